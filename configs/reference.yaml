@@ -1,0 +1,30 @@
+# The classic recipe: a U-Net hides and six convolutions reveal, at full resolution.
+# It needs a GPU and many photos to converge:
+#   stego train --config reference --set data.train=PHOTOS --set data.batch_size=32
+data:
+  train: ../data/samples
+  image_size: 256
+  photo_size: 320
+  batch_size: 4  # Fits a laptop's memory.
+secret:
+  kind: batch
+model:
+  kind: unet
+attacks:
+  - kind: jpeg
+    quality: 80
+train:
+  epochs: 100
+  lr: 1e-3
+  adam_betas: [0.5, 0.999]
+  beta: 0.75
+  clip_norm: null
+  cover_jpeg: true
+  cover_quality: 80
+  schedule:
+    kind: plateau
+    factor: 0.2
+    hnet_patience: 5
+    rnet_patience: 8
+  log_every: 10
+  picture_every: 100

@@ -1,0 +1,52 @@
+"""Hide a picture in a photo with neural nets, and reveal it after real JPEG.
+
+The names in `__all__` are the public interface. The modules behind them are not.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from stego.errors import InputError, NothingFound, StegoError
+from stego.version import __version__
+
+if TYPE_CHECKING:
+    from stego.attacks.jpeg.layer import JPEG
+    from stego.codec import Model, hide, load, reveal
+    from stego.evaluation.scoring import score
+    from stego.training.fit import fit
+    from stego.training.settings import Settings, load_settings
+
+__all__ = [
+    "JPEG",
+    "InputError",
+    "Model",
+    "NothingFound",
+    "Settings",
+    "StegoError",
+    "__version__",
+    "fit",
+    "hide",
+    "load",
+    "load_settings",
+    "reveal",
+    "score",
+]
+
+# Imported on first use: `stego --help` needs no torch, and inference needs no trainer.
+_HOMES = {
+    "JPEG": "stego.attacks.jpeg.layer",
+    **dict.fromkeys(["Model", "hide", "load", "reveal"], "stego.codec"),
+    "score": "stego.evaluation.scoring",
+    "fit": "stego.training.fit",
+    **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stego' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

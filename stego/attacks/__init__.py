@@ -1,0 +1,1 @@
+"""What happens to a container between hiding and revealing."""

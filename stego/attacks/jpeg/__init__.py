@@ -1,0 +1,1 @@
+"""JPEG: the real codec, and the layer that lets gradients through it."""

@@ -1,0 +1,58 @@
+"""Hide a picture in photos."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from stego.commands import options
+from stego.commands.each_file import plan_jobs, run_jobs
+from stego.files import write_atomically
+from stego.images import decode, encode_for, read_image
+from stego.terminal import remark
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "covers", metavar="COVER", type=options.path, nargs="+", help="photos, or folders of them"
+    )
+    parser.add_argument(
+        "--secret", metavar="FILE", type=options.path, required=True, help="the picture to hide"
+    )
+    options.add_output(parser, "OUT", "the container, or a folder for several")
+    options.add_model(parser, "--model")
+    options.add_strength(parser)
+    options.add_key(parser)
+    parser.add_argument(
+        "--quality", metavar="Q", type=_quality, help="1 to 100, for JPEG (default: 95) and WebP"
+    )
+
+
+def _quality(text: str) -> int:
+    if text not in map(str, range(1, 101)):
+        raise ArgumentTypeError(f"should be a whole number from 1 to 100, not {text!r}")
+    return int(text)
+
+
+def run(args: Namespace) -> int:
+    from stego.codec import check_options, load
+    from stego.evaluation.trials import align_with_secret
+    from stego.metrics import mean_squared_error, psnr
+
+    key = options.key_of(args)
+    jobs = plan_jobs(args.covers, args.output, args.quality, args.force)
+    model = load(args.model, device=args.device)
+    check_options(args.strength, key)
+    secret = read_image(args.secret)
+
+    def hide_one(source: Path, target: Path) -> None:
+        cover = read_image(source)
+        content = encode_for(target, model.hide(cover, secret, args.strength, key), args.quality)
+        # The figures are those of the bytes that are saved.
+        saved = decode(content)
+        revealed = align_with_secret(model.reveal(saved, key), secret.size)
+        write_atomically(target, content)
+        remark(
+            f"{target}: container {psnr(mean_squared_error(saved, cover)):.1f} dB, "
+            f"secret {psnr(mean_squared_error(revealed, secret)):.1f} dB"
+        )
+
+    return run_jobs(jobs, hide_one)

@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+_MODEL_HELP = "a run folder (its best weights), a weights file or a training checkpoint"
+
+
+def path(text: str) -> Path:
+    # Path("") is the working directory, which an unset shell variable does not mean.
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(os.path.expanduser(text))
+
+
+def add_model(parser: ArgumentParser, flag: str) -> None:
+    parser.add_argument(flag, dest="model", metavar="MODEL", required=True, help=_MODEL_HELP)
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda[:N] or mps")
+
+
+def add_strength(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strength",
+        choices=["subtle", "normal", "strong"],
+        default="normal",
+        help="for models that have strengths (default: normal)",
+    )
+
+
+def add_key(parser: ArgumentParser) -> None:
+    parser.add_argument("--key", help="for models that take a key (default: $STEGO_KEY)")
+
+
+def key_of(args: Namespace) -> str | None:
+    return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY") or None
+
+
+def add_output(parser: ArgumentParser, metavar: str, description: str) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar=metavar, type=path, required=True, help=description
+    )
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+
+
+def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
+    add_model(parser, "--checkpoint")
+    parser.add_argument(
+        "--images",
+        metavar="PATH",
+        type=path,
+        nargs="+",
+        action="extend",
+        required=True,
+        help="folders, text files that list images, or images",
+    )
+    parser.add_argument(
+        "--attack",
+        metavar="SPEC",
+        nargs="+",
+        action="extend",
+        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, or a chain such as "
+        f"resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
+    )
+    add_strength(parser)
+    parser.add_argument(
+        "--size",
+        metavar="N",
+        type=int,
+        default=256,
+        help="crop and scale each image to N pixels square; 0 keeps it as it is (default: 256)",
+    )

@@ -1,0 +1,1 @@
+"""Settings machinery: reading YAML, applying overrides, and checking against classes."""

@@ -1,0 +1,100 @@
+"""Checking settings against their class, with one plain message for what is wrong."""
+
+import difflib
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from stego.config.keys import Key, list_keys
+from stego.errors import InputError
+
+SectionT = TypeVar("SectionT", bound=BaseModel)
+
+_WORDING = {
+    **dict.fromkeys(
+        ["int_parsing", "int_type", "int_from_float", "int_parsing_size"],
+        "should be a whole number",
+    ),
+    **dict.fromkeys(["float_parsing", "float_type"], "should be a number"),
+    **dict.fromkeys(["bool_parsing", "bool_type"], "should be true or false"),
+    **dict.fromkeys(["model_type", "model_attributes_type"], "should hold `key: value` settings"),
+    "tuple_type": "should be a list",
+    "path_type": "should be a path",
+    "too_short": "needs more entries",
+    "too_long": "has too many entries",
+}
+
+
+def check_settings(section: type[SectionT], values: Mapping[str, Any], source: str) -> SectionT:
+    try:
+        return section.model_validate(values)
+    except ValidationError as failure:
+        # A misspelt key also makes the right one go missing: name the cause.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InputError(f"{source}: {_explain(error, list(list_keys(section)))}") from None
+
+
+def _explain(error: ErrorDetails, keys: list[Key]) -> str:
+    parts = _without_kinds(error["loc"], keys)
+    name = ".".join(map(str, parts))
+    context = error.get("ctx", {})
+    match error["type"]:
+        case "extra_forbidden":
+            plain = ".".join(part for part in parts if isinstance(part, str))
+            return f"{name} {_advice_on_unknown(plain, keys)}"
+        case "missing":
+            return f"{name} is missing; add it to the file, or pass --set {name}=..."
+        case "union_tag_invalid":
+            return (
+                f"{name}.kind should be one of {context['expected_tags']}, not {context['tag']!r}"
+            )
+        case "union_tag_not_found":
+            return f"{name}.kind is missing"
+        case "value_error":
+            problem = str(context["error"])
+        case other:
+            problem = _WORDING.get(other, error["msg"].removeprefix("Input "))
+    given = error["input"]
+    if error["type"] == "value_error" and isinstance(given, Mapping):
+        return f"{name}: {problem}" if name else problem
+    return f"{name} {problem}, not {_show(given)}"
+
+
+def _show(value: Any) -> str:
+    if value is None:
+        return "null"
+    return reprlib.repr(str(value) if isinstance(value, str) else value)
+
+
+def _without_kinds(location: tuple[int | str, ...], keys: list[Key]) -> list[int | str]:
+    """pydantic puts a union's chosen kind into the path; users do not write it there."""
+    unions = {key.name.removesuffix(".kind") for key in keys if key.name.endswith(".kind")}
+    parts: list[int | str] = []
+    names: list[str] = []
+    kind_is_next = False
+    for part in location:
+        if isinstance(part, int):
+            parts.append(part)
+        elif kind_is_next:
+            kind_is_next = False
+        else:
+            parts.append(part)
+            names.append(part)
+            kind_is_next = ".".join(names) in unions
+    return parts
+
+
+def _advice_on_unknown(name: str, keys: list[Key]) -> str:
+    section, _, leaf = name.rpartition(".")
+    if kinds := [str(key.kind) for key in keys if key.name == name]:
+        return f"applies only when {section}.kind is {' or '.join(kinds)}"
+    places = {key.name: key.name.rpartition(".") for key in keys}
+    siblings = {other: full for full, (parent, _, other) in places.items() if parent == section}
+    everywhere = {other: full for full, (_, _, other) in places.items()} | siblings
+    for candidates, cutoff in ((siblings, 0.75), (everywhere, 0.75), (siblings, 0.5)):
+        if nearest := difflib.get_close_matches(leaf.lower(), candidates, 1, cutoff):
+            return f"is not a setting; did you mean {candidates[nearest[0]]}?"
+    return f"is not a setting; {section or 'the top level'} has {', '.join(siblings)}"

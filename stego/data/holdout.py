@@ -1,0 +1,96 @@
+"""Choosing validation photos, and keeping them out of training."""
+
+import hashlib
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from stego.data.finding import Photo
+from stego.data.photo_set import Skipped
+from stego.images import UnreadableImage, centre_square, read_image
+
+_HELD_OUT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Example:
+    """A picture as it is scored."""
+
+    name: str
+    label: str
+    image: Image.Image
+
+
+def holdout_count(photos: Sequence[Photo]) -> int:
+    """A tenth: but two, so that one can hide the other, and one per label, up to half of all."""
+    labels = len({photo.label for photo in photos})
+    wanted = max(2, math.ceil(len(photos) * _HELD_OUT_SHARE), min(labels, len(photos) // 2))
+    return min(wanted, len(photos) - 1)
+
+
+def choose_examples(
+    photos: Sequence[Photo], count: int, size: int, skipped: Skipped
+) -> list[Example]:
+    """`count` readable photos, spread over the labels, in the order that they were given."""
+    chosen: dict[Photo, Example] = {}
+    for photo in _holdout_order(photos):
+        if len(chosen) == count:
+            break
+        try:
+            image = centre_square(read_image(photo.path), size)
+            chosen[photo] = Example(str(photo.path), photo.label, image)
+        except UnreadableImage as error:
+            skipped.add(str(error))
+    return [chosen[photo] for photo in photos if photo in chosen]
+
+
+def _holdout_order(photos: Sequence[Photo]) -> list[Photo]:
+    # By a hash of the name, not by the seed: runs are then compared on the same photos, wherever
+    # the folder lies.
+    by_label = defaultdict(list)
+    for photo in sorted(photos, key=lambda photo: hashlib.sha256(os.fsencode(photo.name)).digest()):
+        by_label[photo.label].append(photo)
+    # Every label's first photo comes first, unless it is the label's only one.
+    places = {
+        photo: rank / len(group) if len(group) > 1 else 1.0
+        for group in by_label.values()
+        for rank, photo in enumerate(group)
+    }
+    return sorted(places, key=places.__getitem__)
+
+
+def without(photos: Sequence[Photo], held_out: Iterable[Path]) -> list[Photo]:
+    """`photos`, less the held-out files and any copies of them or links to them."""
+    by_size = defaultdict(list)
+    for path in held_out:
+        by_size[_size(path)].append(path)
+    by_size.pop(None, None)
+    # Only files of equal size need reading.
+    digests: dict[int | None, set[bytes | None]] = {}
+
+    def is_held_out(path: Path) -> bool:
+        size = _size(path)
+        if size not in by_size:
+            return False
+        if size not in digests:
+            digests[size] = {_digest(other) for other in by_size[size]} - {None}
+        return _digest(path) in digests[size]
+
+    return [photo for photo in photos if not is_held_out(photo.path)]
+
+
+def _size(path: Path) -> int | None:
+    return path.stat().st_size if os.path.isfile(path) else None
+
+
+def _digest(path: Path) -> bytes | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return None

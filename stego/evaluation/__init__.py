@@ -1,0 +1,1 @@
+"""Scoring a model through real attacks, and showing what it makes."""

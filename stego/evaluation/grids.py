@@ -1,0 +1,57 @@
+"""Pictures side by side: one column per sample, one row per stage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+from torch import Tensor
+from torchvision.utils import make_grid
+
+from stego.tensors import to_images, to_tensor
+
+MAX_COLUMNS = 8
+RESIDUAL_GAIN = 10
+
+_GAP = 4
+_FONT_SIZE = 16
+
+Cell = tuple[Image.Image, str]
+"""A picture and its caption."""
+
+
+def plain_grid(rows: Sequence[Tensor]) -> Image.Image:
+    """Each row is a batch (N, 3, H, W), of which the first few are shown."""
+    shown = [row[:MAX_COLUMNS].detach().float().cpu() for row in rows]
+    grid = make_grid(torch.cat(shown), nrow=len(shown[0]), padding=_GAP, pad_value=1)
+    return to_images(grid[None])[0]
+
+
+def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
+    """Rows under their titles. Pictures are never rescaled: that would hide their flaws."""
+    font = ImageFont.load_default(_FONT_SIZE)
+    cells = [cell for row in rows.values() for cell in row]
+    width = max(max(image.width, round(font.getlength(text))) for image, text in cells)
+    height = max(image.height for image, _ in cells)
+    line = _FONT_SIZE + 2 * _GAP
+
+    def tile(image: Image.Image, caption: str) -> Tensor:
+        canvas = Image.new("RGB", (width, height + line), "white")
+        canvas.paste(image, (0, 0))
+        ImageDraw.Draw(canvas).text((0, height + 2), caption, "black", font)
+        return to_tensor(canvas)
+
+    grid = plain_grid([torch.cat([tile(*cell) for cell in row]) for row in rows.values()])
+    margin = round(max(map(font.getlength, rows))) + 4 * _GAP
+    sheet = Image.new("RGB", (margin + grid.width, grid.height), "white")
+    sheet.paste(grid, (margin, 0))
+    for index, title in enumerate(rows):
+        middle = _GAP + index * (height + line + _GAP) + height // 2
+        ImageDraw.Draw(sheet).text((margin - _GAP, middle), title, "black", font, anchor="rm")
+    return sheet
+
+
+def residual(picture: Image.Image, original: Image.Image) -> Image.Image:
+    """The difference, amplified, around mid-grey so that its sign shows."""
+    difference = np.asarray(picture, dtype=np.int16) - np.asarray(original, dtype=np.int16)
+    return Image.fromarray(np.clip(128 + RESIDUAL_GAIN * difference, 0, 255).astype(np.uint8))

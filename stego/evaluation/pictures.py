@@ -1,0 +1,74 @@
+"""Result pictures: labelled grids, and every picture in them as a file of its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from PIL import Image
+
+from stego.attacks.specs import RealAttack
+from stego.codec import Model
+from stego.data.finding import Photo
+from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
+from stego.evaluation.trials import Trial, read_pairs, run_trials
+from stego.metrics import mean_squared_error, psnr
+
+_MAX_CAPTION = 24
+_MAX_GRID_WIDTH = 4096
+
+
+def result_pictures(
+    model: Model, photos: Sequence[Photo], attacks: Sequence[RealAttack], strength: str, size: int
+) -> Iterator[tuple[str, Image.Image]]:
+    """Each picture, with the relative path to save it at."""
+    trials = run_trials(model, read_pairs(photos, size), attacks, strength)
+    # Full-size photos get a grid each, which keeps memory within bounds.
+    columns = max(1, min(MAX_COLUMNS, _MAX_GRID_WIDTH // size)) if size else 1
+    digits = max(2, len(str(len(photos))))
+    page = 0
+    while shown := list(islice(trials, columns)):
+        for number, trial in enumerate(shown, start=page * columns + 1):
+            folder = f"{number:0{digits}}_{_file_name(Path(trial.cover.name).stem)[:40]}"
+            for name, image in _single_pictures(trial):
+                yield f"{folder}/{name}.png", image
+        page += 1
+        for attack in attacks:
+            grid = labelled_grid(_rows(shown, attack.spec))
+            yield f"grid_{_file_name(attack.spec)}_{page:0{digits}}.png", grid
+
+
+def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
+    yield "cover", trial.cover.image
+    yield "container", trial.container
+    yield "residual", residual(trial.container, trial.cover.image)
+    yield "secret", trial.secret.image
+    for spec, revealed in trial.revealed.items():
+        name = _file_name(spec)
+        yield f"attacked_{name}", trial.attacked[spec]
+        yield f"revealed_{name}", revealed
+        yield f"revealed_residual_{name}", residual(revealed, trial.secret.image)
+
+
+def _rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
+    return {
+        "cover": [_named(t.cover.image, t.cover.name) for t in trials],
+        "container": [_measured(t.container, t.cover.image) for t in trials],
+        f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
+        f"after {spec}": [(t.attacked[spec], "") for t in trials],
+        "secret": [_named(t.secret.image, t.secret.name) for t in trials],
+        "revealed": [_measured(t.revealed[spec], t.secret.image) for t in trials],
+    }
+
+
+def _named(image: Image.Image, path: str) -> Cell:
+    # Pillow's own font has little beyond ASCII.
+    return image, re.sub(r"[^ -~]", "?", Path(path).name)[:_MAX_CAPTION]
+
+
+def _measured(image: Image.Image, original: Image.Image) -> Cell:
+    return image, f"{psnr(mean_squared_error(image, original)):.1f} dB"
+
+
+def _file_name(text: str) -> str:
+    return re.sub(r"[^\w.+-]", "-", text).rstrip(".")

@@ -1,0 +1,70 @@
+"""A trial takes one cover and one secret along the way that a user's file goes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from PIL import Image
+
+from stego.attacks.specs import RealAttack
+from stego.codec import Model, secret_box
+from stego.data.finding import Photo
+from stego.data.holdout import Example
+from stego.errors import InputError
+from stego.images import centre_square, read_image
+
+MIN_SIZE = 16
+MAX_SIZE = 8192
+
+
+@dataclass(frozen=True)
+class Trial:
+    cover: Example
+    secret: Example
+    container: Image.Image
+    attacked: dict[str, Image.Image]
+    revealed: dict[str, Image.Image]
+    """By attack, at the secret's own size."""
+
+
+def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
+    """Image i as the cover with image i + 1 as its secret; the last takes the first."""
+    if size and not MIN_SIZE <= size <= MAX_SIZE:
+        raise InputError(f"the size should be 0, or from {MIN_SIZE} to {MAX_SIZE}, not {size}")
+    first = cover = _read(photos[0], size)
+    for photo in photos[1:]:
+        secret = _read(photo, size)
+        yield cover, secret
+        cover = secret
+    yield cover, first
+
+
+def _read(photo: Photo, size: int) -> Example:
+    image = centre_square(read_image(photo.path), size)
+    if min(image.size) < MIN_SIZE:
+        raise InputError(
+            f"{photo.path} is {image.width}x{image.height}, and scoring needs {MIN_SIZE} pixels "
+            "a side; leave it out, or give a size"
+        )
+    return Example(str(photo.path), photo.label, image)
+
+
+def run_trials(
+    model: Model,
+    pairs: Iterable[tuple[Example, Example]],
+    attacks: Sequence[RealAttack],
+    strength: str,
+) -> Iterator[Trial]:
+    for cover, secret in pairs:
+        container = model.hide(cover.image, secret.image, strength)
+        attacked = {attack.spec: attack(container) for attack in attacks}
+        revealed = {
+            spec: align_with_secret(model.reveal(image), secret.image.size)
+            for spec, image in attacked.items()
+        }
+        yield Trial(cover, secret, container, attacked, revealed)
+
+
+def align_with_secret(revealed: Image.Image, secret_size: tuple[int, int]) -> Image.Image:
+    """The secret's part of a revealed picture, at the secret's size: padding earns no credit."""
+    part = revealed.crop(secret_box(secret_size, revealed.size))
+    return part.resize(secret_size, Image.Resampling.BICUBIC)

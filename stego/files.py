@@ -1,0 +1,94 @@
+"""Reading text however it was saved, and writing files whole or not at all."""
+
+import codecs
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from stego.errors import InputError, StegoError
+
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    for encoding in (_BYTE_ORDER_MARKS.get(content[:2], "utf-8-sig"), "cp1252"):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"{path} is not a text file")
+
+
+def check_writable_folder(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, before any work is done."""
+    try:
+        nearest = _nearest_existing(folder)
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+    if not nearest.is_dir():
+        raise InputError(f"cannot write in {folder}: {nearest} is a file, not a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write in {folder}: no permission for {nearest}")
+
+
+def check_writable_file(path: Path, *, replace: bool) -> None:
+    """Refuse a file that cannot be written, or that exists and must not be replaced."""
+    check_writable_folder(path.parent)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file's name")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file; give a file's name")
+    if path.exists() and not replace:
+        raise InputError(f"{path} already exists; choose another name, or pass --force")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write `path` so that a crash or a full disk leaves what was there before."""
+    # Through a link, not over it.
+    target = path.resolve()
+    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise StegoError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: bool) -> list[str]:
+    """Write all of `files` below `folder`, or none if making one fails. Returns their names."""
+    check_writable_folder(folder)
+    # Staged on the same disk, so that moving them in cannot run out of room.
+    with tempfile.TemporaryDirectory(prefix=".stego-", dir=_nearest_existing(folder)) as staging:
+        names: dict[str, None] = {}
+        for name, content in files:
+            check_writable_file(folder / name, replace=replace)
+            write_atomically(Path(staging, name), content)
+            names[name] = None
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(Path(staging, name), folder / name)
+    return list(names)
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(step for step in (path, *path.absolute().parents) if step.exists())

@@ -1,0 +1,83 @@
+"""Block nets: they work on JPEG's own grid, at an eighth of the resolution."""
+
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stego.config.fields import Section, Whole
+from stego.models.block_transform import BLOCK, CHANNELS, ToCoefficients, ToPixels, photo_scales
+from stego.models.nets import Nets
+
+# About one JPEG 80 step, so that Hnet's outputs are near 1 where they matter.
+_SIGNAL_SCALE = 0.05
+# Small, but not zero: a signal that JPEG rounds away teaches Rnet nothing.
+_HEAD_GAIN = 0.3
+
+
+class BlockSettings(Section):
+    kind: Literal["blocks"] = "blocks"
+    """Small, fast nets on the DCT coefficients of 8x8 blocks. Crops are multiples of 8."""
+    width: Annotated[Whole, Field(ge=8, le=1024)] = 128
+    """Features per 8x8 block."""
+    depth: Annotated[Whole, Field(ge=1, le=32)] = 2
+    """Layers in each net. Each one sees one block further."""
+
+    def build(self) -> Nets:
+        return Nets(BlockHnet(self.width, self.depth), BlockRnet(self.width, self.depth))
+
+
+class BlockHnet(nn.Module):
+    size_multiple = BLOCK
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.to_coefficients = ToCoefficients(photo_scales())
+        self.body = _body(2 * CHANNELS, width, depth)
+        self.to_pixels = ToPixels(torch.full((CHANNELS,), _SIGNAL_SCALE))
+
+    def forward(self, covers: Tensor, secrets: Tensor) -> Tensor:
+        both = torch.cat([self.to_coefficients(covers), self.to_coefficients(secrets)], dim=-1)
+        signal: Tensor = self.to_pixels(self.body(both))
+        return (covers + signal).clamp(0, 1)
+
+
+class BlockRnet(nn.Module):
+    size_multiple = BLOCK
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.to_coefficients = ToCoefficients(photo_scales())
+        self.body = _body(CHANNELS, width, depth)
+        self.to_pixels = ToPixels(photo_scales())
+
+    def forward(self, images: Tensor) -> Tensor:
+        difference: Tensor = self.to_pixels(self.body(self.to_coefficients(images)))
+        return difference + 0.5
+
+
+class _Layer(nn.Module):
+    """Mixes each feature with its neighbours, then the features with each other. NHWC."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.neighbours = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.expand = nn.Linear(width, 2 * width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        mixed = self.neighbours(self.norm(features).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        gate, value = self.expand(mixed).chunk(2, dim=-1)
+        update: Tensor = self.project(functional.silu(gate) * value)
+        return features + update
+
+
+def _body(inputs: int, width: int, depth: int) -> nn.Module:
+    head = nn.Linear(width, CHANNELS)
+    with torch.no_grad():
+        head.weight *= _HEAD_GAIN
+        head.bias.zero_()
+    return nn.Sequential(nn.Linear(inputs, width), *(_Layer(width) for _ in range(depth)), head)

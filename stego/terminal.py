@@ -1,0 +1,34 @@
+"""Text for a terminal: file names and labels must not be able to act on it."""
+
+import sys
+import unicodedata
+
+from tqdm import tqdm
+
+_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_DIRECTION_CONTROLS = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
+
+
+def printable(text: object) -> str:
+    """`text` on one line, with control characters and undecodable bytes spelt out."""
+    return "".join(
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in _UNSAFE_CATEGORIES or char in _DIRECTION_CONTROLS
+        else char
+        for char in str(text)
+    )
+
+
+def say(line: str) -> None:
+    """Print a result on standard output, above any progress bar."""
+    tqdm.write(printable(line))
+    sys.stdout.flush()
+
+
+def remark(line: str) -> None:
+    """Print a remark or an error on standard error, above any progress bar."""
+    tqdm.write(printable(line), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

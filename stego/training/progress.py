@@ -1,0 +1,59 @@
+"""How far a run has come, and how far it may go."""
+
+import math
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+
+class Plateau(BaseModel):
+    best: float | None = None
+    stalled: int = 0
+    cuts: int = 0
+
+
+class Progress(BaseModel):
+    """The trainer's state, apart from tensors. Checkpoints store it."""
+
+    step: int = 0
+    """Steps done."""
+    seconds: float = 0.0
+    best_loss: float | None = None
+    hnet_plateau: Plateau = Field(default_factory=Plateau)
+    rnet_plateau: Plateau = Field(default_factory=Plateau)
+    log_sizes: dict[str, int] = Field(default_factory=dict)
+    """Where to cut each log on resuming, so that it holds each step once."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the step just done lies, counted from 0."""
+
+    epoch: int
+    epochs: int
+    batch: int
+    batches: int
+
+
+@dataclass(frozen=True)
+class Budget:
+    steps_per_epoch: int
+    epochs: int | None
+    max_steps: int | None
+    max_minutes: float | None
+
+    @property
+    def steps(self) -> float:
+        return min(self.max_steps or math.inf, (self.epochs or math.inf) * self.steps_per_epoch)
+
+    def done(self, progress: Progress) -> float:
+        """From 0 to 1, by the limit that is nearest."""
+        by_time = progress.seconds / (60 * (self.max_minutes or math.inf))
+        return min(1.0, max(progress.step / self.steps, by_time))
+
+    def position(self, progress: Progress) -> Position:
+        epoch, batch = divmod(progress.step - 1, self.steps_per_epoch)
+        # Under a time limit alone, the number of epochs can only be an estimate.
+        steps = self.steps if self.steps < math.inf else progress.step / self.done(progress)
+        epochs = self.epochs or math.ceil(steps / self.steps_per_epoch)
+        return Position(epoch, epochs, batch, self.steps_per_epoch)

@@ -1,0 +1,72 @@
+"""Learning-rate schedules. Each gives a factor per net, so a changed rate always takes effect."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from stego.config.fields import Section, Whole, default_kind
+from stego.training.progress import Plateau, Progress
+
+Steps = Annotated[Whole, Field(ge=0)]
+
+
+class Schedule(Section):
+    def factors(self, progress: Progress, done: float) -> tuple[float, float]:
+        """Hnet's and Rnet's share of their peak rates, `done` (0 to 1) of the way through."""
+        return 1.0, 1.0
+
+    def observe(self, progress: Progress, loss_sum: float, loss_r: float) -> None:
+        """Take note of a validation."""
+
+
+class ConstantSchedule(Schedule):
+    kind: Literal["constant"] = "constant"
+    """The rate never changes."""
+
+
+class LinearSchedule(Schedule):
+    kind: Literal["linear"] = "linear"
+    """Warm up, hold, then fall to zero at whichever limit ends the run."""
+    warmup_steps: Steps = 100
+    """Steps to reach the peak rate."""
+    decay_share: Annotated[float, Field(gt=0, le=1)] = 0.7
+    """The last share of the run, in which the rate falls."""
+
+    def factors(self, progress: Progress, done: float) -> tuple[float, float]:
+        warmup = (progress.step + 1) / max(1, self.warmup_steps)
+        factor = min(1.0, warmup, (1 - done) / self.decay_share)
+        return factor, factor
+
+
+class PlateauSchedule(Schedule):
+    kind: Literal["plateau"] = "plateau"
+    """Cut Hnet's rate when the validation loss stalls, and Rnet's when the secret's part does."""
+    factor: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    """What a cut multiplies the rate by."""
+    hnet_patience: Steps = 5
+    """Epochs without a better loss that Hnet's rate outlasts."""
+    rnet_patience: Steps = 8
+    """The same for Rnet."""
+
+    def factors(self, progress: Progress, done: float) -> tuple[float, float]:
+        return self.factor**progress.hnet_plateau.cuts, self.factor**progress.rnet_plateau.cuts
+
+    def observe(self, progress: Progress, loss_sum: float, loss_r: float) -> None:
+        _track(progress.hnet_plateau, loss_sum, self.hnet_patience)
+        _track(progress.rnet_plateau, loss_r, self.rnet_patience)
+
+
+def _track(plateau: Plateau, loss: float, patience: int) -> None:
+    if plateau.best is None or loss < plateau.best:
+        plateau.best, plateau.stalled = loss, 0
+    elif plateau.stalled < patience:
+        plateau.stalled += 1
+    else:
+        plateau.cuts, plateau.stalled = plateau.cuts + 1, 0
+
+
+ScheduleSettings = Annotated[
+    LinearSchedule | PlateauSchedule | ConstantSchedule,
+    Field(discriminator="kind"),
+    default_kind("linear"),
+]

@@ -1,0 +1,114 @@
+"""The weights file: safetensors, with a description and a checksum in its header."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from stego.config.checking import check_settings
+from stego.config.fields import Section
+from stego.errors import InputError
+from stego.files import write_atomically
+from stego.models import ModelSettings
+from stego.models.nets import Nets
+from stego.version import __version__
+
+FORMAT_VERSION = 1
+BEST = "best.safetensors"
+LAST = "last.safetensors"
+
+_HEADER_KEY = "stego"
+_NET_PREFIXES = ("hnet.", "rnet.")
+
+
+class Description(Section):
+    version: int = FORMAT_VERSION
+    written_by: str = __version__
+    model: ModelSettings
+    step: int
+    training: dict[str, Any] | None = None
+    """The trainer's state. Only checkpoints have it."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path
+    description: Description
+    tensors: dict[str, Tensor]
+
+    def load_into(self, nets: Nets) -> None:
+        expected = nets.state_dict()
+        stored = {name: t for name, t in self.tensors.items() if name.startswith(_NET_PREFIXES)}
+        for name in sorted(expected.keys() | stored.keys()):
+            have, want = (
+                tuple(s[name].shape) if name in s else "absent" for s in (stored, expected)
+            )
+            if have != want:
+                raise InputError(
+                    f"{self.path} does not fit these nets: {name} is {have} in the file "
+                    f"and {want} in the nets"
+                )
+        nets.load_state_dict(stored)
+
+
+def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
+    # Copies, because safetensors refuses channels-last tensors and tied ones.
+    plain = {
+        name: tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
+        for name, tensor in tensors.items()
+    }
+    header = description.model_dump(mode="json", exclude_none=True)
+    header["checksum"] = _checksum(header, plain)
+    write_atomically(path, safetensors.torch.save(plain, {_HEADER_KEY: json.dumps(header)}))
+
+
+def read_weights(path: Path) -> Weights:
+    try:
+        with safe_open(path, framework="pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            is_newer = header["version"] > FORMAT_VERSION
+            # Cloned, so that nothing depends on the mapped file staying as it is.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(
+            f"{path} is not a stego model, or is cut short; "
+            "give a run folder or a .safetensors file that stego wrote"
+        ) from None
+    if is_newer:
+        raise InputError(
+            f"{path} has format version {header['version']}, and this stego reads up to "
+            f"{FORMAT_VERSION}; upgrade stego"
+        )
+    if header.pop("checksum", None) != _checksum(header, tensors):
+        raise InputError(f"{path} is damaged: its checksum does not match; use another copy")
+    return Weights(path, check_settings(Description, header, str(path)), tensors)
+
+
+def find_weights(model: Path) -> Path:
+    """The file that a MODEL argument means."""
+    try:
+        if model.is_file():
+            return model
+        for name in (BEST, LAST):
+            if (model / name).is_file():
+                return model / name
+    except OSError as error:
+        raise InputError(f"cannot read {model}: {error.strerror}") from None
+    problem = f"holds no {BEST} or {LAST}" if model.is_dir() else "does not exist"
+    raise InputError(f"model {model} {problem}; give a run folder or a .safetensors file")
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
