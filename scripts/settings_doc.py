@@ -1,0 +1,54 @@
+"""Rewrites the table in docs/settings.md from the settings classes. A test keeps it current."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from stego.config.keys import Key, list_keys, sections_in
+from stego.training.settings import Settings
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
+MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
+
+
+def page() -> str:
+    prose = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
+    return prose + "\n".join([MARKER, *_lines()]) + "\n"
+
+
+def _lines() -> Iterator[str]:
+    keys = list(list_keys(Settings))
+    defaults = {key.name: _default_kind(key) for key in keys}
+    tables: dict[str, list[str]] = {}
+    for key in keys:
+        section, _, leaf = key.name.rpartition(".")
+        if sections_in(key.field.annotation):
+            continue
+        if leaf == "kind":
+            name, default = f"**`{key.name}: {key.kind}`**", "yes" * (defaults[section] == key.kind)
+        else:
+            name, default = f"`{key.name}`", _default(key)
+        meaning = " ".join((key.field.description or "").split())
+        tables.setdefault(section, []).append(f"| {name} | {default} | {meaning} |")
+    for section, rows in tables.items():
+        yield from ["", f"## {section or 'Top level'}", "", "| Key | Default | Meaning |"]
+        yield from ["|---|---|---|", *rows]
+
+
+def _default_kind(key: Key) -> str | None:
+    default = key.field.default
+    first = default[0] if isinstance(default, tuple) and default else default
+    return getattr(first, "kind", None) if isinstance(first, BaseModel) else None
+
+
+def _default(key: Key) -> str:
+    if key.field.is_required():
+        return "required"
+    return "`" + json.dumps(to_jsonable_python(key.field.default)).replace('"', "") + "`"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from helpers import photo, psnr, same_pixels, write_photos
+
+
+@pytest.fixture
+def hide(trained):
+    photo(0, (150, 101)).save("cover.png")
+    photo(6, (150, 101)).save("secret.png")
+    return ["hide", "--secret", "secret.png", "--model", trained]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("c.JPG", "JPEG"), ("c.png", "PNG"), ("c.webp", "WEBP")]
+)
+def test_a_secret_comes_back_from_the_saved_file(cli, hide, trained, name, kind):
+    status, out, err = cli(*hide, "cover.png", "-o", name)
+    assert (status, out) == (0, "")
+    assert cli("reveal", name, "-o", "revealed.png", "--model", trained)[:2] == (0, "")
+    container, revealed = Image.open(name), Image.open("revealed.png")
+    assert (container.format, container.size) == (kind, (150, 101))
+    secret_psnr = psnr(revealed, Image.open("secret.png"))
+    container_psnr = psnr(container, Image.open("cover.png"))
+    assert secret_psnr > 18
+    assert f"container {container_psnr:.1f} dB, secret {secret_psnr:.1f} dB" in err
+
+
+def test_a_file_is_replaced_only_with_force(cli, refused, hide):
+    Path("out.png").write_text("precious")
+    assert "--force" in refused(*hide, "cover.png", "-o", "out.png")
+    assert Path("out.png").read_text() == "precious"
+    assert cli(*hide, "cover.png", "-o", "out.png", "--force").status == 0
+    assert Image.open("out.png").size == (150, 101)
+
+
+def test_of_several_covers_a_bad_one_does_not_stop_the_rest(cli, hide, model, tmp_path):
+    folder = write_photos(tmp_path / "covers", 2)
+    (folder / "00-broken.jpg").touch()
+    status, _, err = cli(*hide, folder, "-o", "out")
+    assert status == 2
+    assert "00-broken.jpg" in err
+    assert sorted(path.name for path in Path("out").iterdir()) == ["00.png", "01.png"]
+    expected = model.hide(Image.open(folder / "01.png"), Image.open("secret.png"))
+    assert same_pixels(Image.open("out/01.png"), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--key", "k"], "takes no key"),
+        (["--strength", "subtle"], "one strength"),
+        (["--quality", "101"], "from 1 to 100"),
+        (["--quality", "80"], "PNG is lossless"),
+        (["-o", "out.xyz"], "must end in one of"),
+        (["--secret", "nowhere.png"], "cannot read nowhere.png"),
+        (["--model", "cover.png"], "is not a stego model"),
+    ],
+)
+def test_a_mistake_gets_one_message(refused, hide, arguments, message):
+    assert message in refused(*hide, "cover.png", "-o", "out.png", *arguments)
+
+
+def test_a_key_from_the_environment_is_not_ignored(refused, hide, trained, monkeypatch):
+    monkeypatch.setenv("STEGO_KEY", "k")
+    assert "STEGO_KEY" in refused(*hide, "cover.png", "-o", "out.png")
+    assert "STEGO_KEY" in refused("reveal", "cover.png", "-o", "out.png", "--model", trained)

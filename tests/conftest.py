@@ -1,0 +1,77 @@
+from typing import NamedTuple
+
+import hypothesis
+import pytest
+
+import stego
+from stego.cli import main
+
+from helpers import SAMPLES, write_photos
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("STEGO_KEY", raising=False)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refused(cli, tmp_path):
+    """Runs a command that must give one message, exit 2 and write nothing. Returns the message."""
+
+    def run(*arguments):
+        before = set(tmp_path.rglob("*"))
+        status, out, err = cli(*arguments)
+        assert (status, out) == (2, "")
+        assert len(err.splitlines()) == 1
+        assert set(tmp_path.rglob("*")) == before
+        return err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Ten small photos. Read only."""
+    return write_photos(tmp_path_factory.mktemp("photos"), 10)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A short quickstart run, whose secrets can be recognised. Read only."""
+    overrides = {
+        "data.train": SAMPLES,
+        "data.val_size": 64,
+        "out_dir": tmp_path_factory.mktemp("trained"),
+        "device": "cpu",
+        "precision": "fp32",
+        "train.max_steps": 400,
+        "train.max_minutes": None,
+    }
+    return stego.fit(stego.load_settings("quickstart", overrides))
+
+
+@pytest.fixture(scope="session")
+def model(trained):
+    return stego.load(trained, device="cpu")

@@ -1,0 +1,68 @@
+"""Pictures and settings that many tests use."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import stego
+
+ROOT = Path(__file__).resolve().parents[1]
+SAMPLES = ROOT / "data" / "samples"
+SAMPLE_FILES = sorted(SAMPLES.glob("*.jpg"))
+
+# A run of a fraction of a second.
+TINY = {
+    "device": "cpu",
+    "precision": "fp32",
+    "data.image_size": 32,
+    "data.batch_size": 4,
+    "data.val_size": 32,
+    "model.kind": "blocks",
+    "model.width": 16,
+    "model.depth": 1,
+    "train.max_steps": 6,
+    "train.steps_per_epoch": 3,
+}
+
+
+def photo(index=0, size=(64, 64)):
+    with Image.open(SAMPLE_FILES[index]) as image:
+        return ImageOps.fit(image.convert("RGB"), size, Image.Resampling.LANCZOS)
+
+
+def write_photos(folder, count, size=(64, 48), first=0):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(first, first + count):
+        photo(index, size).save(folder / f"{index:02}.png")
+    return folder
+
+
+def tiny_settings(photos, out_dir, overrides=None):
+    return stego.load_settings(
+        {}, {**TINY, "data.train": photos, "out_dir": out_dir, **(overrides or {})}
+    )
+
+
+def set_flags(settings):
+    return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
+
+
+def metric_lines(run, kind):
+    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    return [line for line in lines if line["kind"] == kind]
+
+
+def psnr(picture, original):
+    """Written apart from the package's own, which it checks."""
+    error = np.mean((np.asarray(picture, float) - np.asarray(original, float)) ** 2)
+    return 10 * np.log10(255**2 / error) if error else 100.0
+
+
+def same_pixels(picture, other):
+    return np.array_equal(np.asarray(picture), np.asarray(other))
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

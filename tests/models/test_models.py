@@ -1,0 +1,49 @@
+import pytest
+import torch
+from torch import nn
+
+from stego.models.block_transform import ToCoefficients, ToPixels, photo_scales
+from stego.models.blocks import BlockSettings
+from stego.models.nets import Nets, count_parameters, evaluating
+from stego.models.unet import UNetSettings
+
+
+def test_the_classic_pair_has_its_published_parameter_counts():
+    nets = UNetSettings().build()
+    assert (count_parameters(nets.hnet), count_parameters(nets.rnet)) == (41_832_067, 742_659)
+    assert nets.size_multiple == 128
+
+
+@pytest.mark.parametrize(
+    ("settings", "shape"),
+    [(BlockSettings(), (2, 3, 24, 40)), (UNetSettings(), (2, 3, 128, 256))],
+    ids=["blocks", "unet"],
+)
+def test_nets_keep_the_shape_and_every_parameter_gets_a_gradient(settings, shape):
+    torch.manual_seed(0)
+    nets = settings.build()
+    containers = nets.hnet(torch.rand(shape), torch.rand(shape))
+    revealed = nets.rnet(containers)
+    assert containers.shape == revealed.shape == shape
+    assert 0 <= containers.min() < containers.max() <= 1
+    revealed.square().mean().backward()
+    assert [name for name, p in nets.named_parameters() if not p.grad.any()] == []
+
+
+def test_block_coefficients_turn_back_into_their_pixels():
+    images = torch.rand(2, 3, 16, 24, generator=torch.Generator().manual_seed(0))
+    coefficients = ToCoefficients(photo_scales())(images)
+    assert coefficients.shape == (2, 2, 3, 192)
+    torch.testing.assert_close(ToPixels(photo_scales())(coefficients) + 0.5, images)
+
+
+def test_flat_grey_has_one_coefficient():
+    coefficients = ToCoefficients(torch.ones(192))(torch.full((1, 3, 8, 8), 0.75)).flatten()
+    torch.testing.assert_close(coefficients, torch.eye(192)[0] * 8 * 0.25)
+
+
+def test_evaluating_puts_each_modules_mode_back():
+    nets = Nets(nn.BatchNorm2d(3), nn.BatchNorm2d(3).eval())
+    with evaluating(nets):
+        assert not nets.hnet.training
+    assert (nets.hnet.training, nets.rnet.training) == (True, False)

@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import stego
+
+from helpers import ROOT, SAMPLE_FILES, TINY, set_flags
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_the_wheel_trains_and_scores_outside_the_checkout(tmp_path):
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    [wheel] = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall("site")
+    assert (tmp_path / "site/stego/_bundled/data/samples/CREDITS.csv").is_file()
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    flags = set_flags({**TINY, "out_dir": "run"})
+    python("-m", "stego.train", "--config", "quickstart", *flags, env=env)
+    assert str(tmp_path / "site") in (tmp_path / "run/config.yaml").read_text()
+    scored = python(
+        "-m", "stego.evaluate", "--checkpoint", "run", "--images", "run/val.txt", env=env
+    )
+    assert "secret, jpeg:80" in scored.stdout
+
+
+@pytest.mark.parametrize("module", ["stego", "stego.train", "stego.evaluate", "stego.export"])
+def test_help_needs_no_torch(module):
+    result = python("-X", "importtime", "-m", module, "--help")
+    assert result.stdout.startswith("usage: stego")
+    assert "stego.cli" in result.stderr
+    assert "torch" not in result.stderr
+
+
+def test_inference_needs_no_trainer(trained):
+    program = (
+        "import sys, stego, PIL.Image\n"
+        "stego.load(sys.argv[1]).reveal(PIL.Image.open(sys.argv[2]))\n"
+        "print(*sys.modules)"
+    )
+    modules = python("-c", program, trained, SAMPLE_FILES[0]).stdout.split()
+    assert "stego.codec" in modules
+    assert "stego.training" not in modules
+
+
+def test_every_public_name_resolves_and_is_documented():
+    manual = (ROOT / "docs" / "python.md").read_text()
+    for name in stego.__all__:
+        assert getattr(stego, name)
+        assert f"stego.{name}" in manual
