@@ -11,6 +11,8 @@ model:
 attacks:
   - kind: jpeg
     quality: 80
+    weight: 15
+  - kind: none  # Without it, a container saved as PNG reveals worse than a JPEG does.
 train:
   max_steps: 5000
   max_minutes: 4  # Only a slow or busy machine meets this first.
