@@ -1,13 +1,14 @@
 """Redraws docs/results.jpg from a run's validation photos: readme_picture.py RUN"""
 
 import sys
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 import stego
 from stego.attacks.specs import parse_attack
 from stego.data.finding import find_photos
-from stego.evaluation.grids import labelled_grid
+from stego.evaluation.grids import Cell, labelled_grid
 from stego.evaluation.trials import read_pairs, run_trials
 from stego.metrics import compare
 
@@ -17,7 +18,7 @@ ATTACK = "jpeg:80"
 
 def draw(run: Path) -> None:
     pairs = islice(read_pairs(find_photos([run / "val.txt"]), 256), 2)
-    rows = {}
+    rows: dict[str, Sequence[Cell]] = {}
     for trial in run_trials(stego.load(run), pairs, [parse_attack(ATTACK)], "normal"):
         cover, secret, revealed = trial.cover.image, trial.secret.image, trial.revealed[ATTACK]
         rows[str(len(rows) + 1)] = [
