@@ -48,9 +48,9 @@ def _explain(error: ErrorDetails, keys: list[Key]) -> str:
         case "missing":
             return f"{name} is missing; add it to the file, or pass --set {name}=..."
         case "union_tag_invalid":
-            return (
-                f"{name}.kind should be one of {context['expected_tags']}, not {context['tag']!r}"
-            )
+            section = error["input"]
+            kind = _show(section["kind"] if isinstance(section, Mapping) else context["tag"])
+            return f"{name}.kind should be one of {context['expected_tags']}, not {kind}"
         case "union_tag_not_found":
             return f"{name}.kind is missing"
         case "value_error":

@@ -38,6 +38,9 @@ def parse_yaml(text: str, source: str, folder: Path) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = " ".join(filter(None, [error.context, error.problem]))
         hint = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+        if "\xa0" in text:
+            number = text[: text.index("\xa0")].count("\n") + 1
+            hint += f"; line {number} has a no-break space, which YAML does not take for a space"
         raise InputError(f"{source}{line}: not valid YAML: {problem}{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{source}: not valid YAML: {str(error).splitlines()[0]}") from None

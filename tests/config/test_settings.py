@@ -106,6 +106,8 @@ def test_a_bundled_name_wins_over_a_path():
         ("attacks: [{qualty: 5}]", "attacks.0.qualty is not a setting; did you mean attacks.qual"),
         ("model: {kind: unet, width: 8}", "model.width applies only when model.kind is blocks"),
         ("model: {kind: resnet}", "model.kind should be one of"),
+        ("model: {kind: }", "not null"),
+        ("train:\n  lr:\xa01\n  beta: 2", "no-break space"),
         ("seed: 1\nseed: 2", "line 3: seed is given twice"),
         ("train:\n  lr: 1\n  lr: 1", "train.lr is given twice"),
         ("train.lr: 1\ntrain:\n  lr: 2", "train.lr is given twice"),
