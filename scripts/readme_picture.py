@@ -10,7 +10,7 @@ from stego.attacks.specs import parse_attack
 from stego.data.finding import find_photos
 from stego.evaluation.grids import Cell, labelled_grid
 from stego.evaluation.trials import read_pairs, run_trials
-from stego.metrics import compare
+from stego.metrics import psnr
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "results.jpg"
 ATTACK = "jpeg:80"
@@ -23,9 +23,9 @@ def draw(run: Path) -> None:
         cover, secret, revealed = trial.cover.image, trial.secret.image, trial.revealed[ATTACK]
         rows[str(len(rows) + 1)] = [
             (cover, "cover"),
-            (trial.container, f"container, {compare(trial.container, cover).psnr:.1f} dB"),
+            (trial.container, f"container, {psnr(trial.container, cover):.1f} dB"),
             (secret, "secret"),
-            (revealed, f"revealed after JPEG 80, {compare(revealed, secret).psnr:.1f} dB"),
+            (revealed, f"revealed after JPEG 80, {psnr(revealed, secret):.1f} dB"),
         ]
     # High enough to keep the containers' grain, which the picture should show.
     labelled_grid(rows).save(PICTURE, quality=95, subsampling="4:4:4")

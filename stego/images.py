@@ -101,6 +101,12 @@ def centre_square(image: Image.Image, size: int) -> Image.Image:
     return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image
 
 
+def parse_quality(text: str) -> int:
+    if text not in map(str, range(1, 101)):
+        raise InputError(f"the quality should be a whole number from 1 to 100, not {text!r}")
+    return int(text)
+
+
 def check_output_format(path: Path, quality: int | None = None) -> str:
     """The format that `path`'s extension asks for, if it exists and can take `quality`."""
     image_format = _WRITE_FORMATS.get(path.suffix.lower())

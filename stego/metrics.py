@@ -24,19 +24,23 @@ class Quality:
 
 def compare(picture: Image.Image, original: Image.Image) -> Quality:
     """PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
-    error = mean_squared_error(picture, original)
+    error = _mean_squared_error(picture, original)
     similarity = kornia.metrics.ssim(
         to_tensor(picture), to_tensor(original), SSIM_WINDOW, padding="valid"
     )
-    return Quality(psnr(error), float(similarity.double().mean()), error)
+    return Quality(_decibels(error), float(similarity.double().mean()), error)
 
 
-def mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
+def psnr(picture: Image.Image, original: Image.Image) -> float:
+    return _decibels(_mean_squared_error(picture, original))
+
+
+def _mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
     difference = np.asarray(picture, dtype=np.float32) - np.asarray(original, dtype=np.float32)
     return float(np.mean(np.square(difference), dtype=np.float64)) / 255**2
 
 
-def psnr(mse: float) -> float:
+def _decibels(mse: float) -> float:
     return min(MAX_PSNR, -10 * math.log10(mse)) if mse else MAX_PSNR
 
 

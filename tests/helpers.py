@@ -1,5 +1,6 @@
 """Pictures and settings that many tests use."""
 
+import io
 import json
 from pathlib import Path
 
@@ -30,6 +31,12 @@ TINY = {
 def photo(index=0, size=(64, 64)):
     with Image.open(SAMPLE_FILES[index]) as image:
         return ImageOps.fit(image.convert("RGB"), size, Image.Resampling.LANCZOS)
+
+
+def reopened(image, image_format, **options):
+    file = io.BytesIO()
+    image.save(file, image_format, **options)
+    return Image.open(file)
 
 
 def write_photos(folder, count, size=(64, 48), first=0):

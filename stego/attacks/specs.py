@@ -8,7 +8,7 @@ from PIL import Image
 
 from stego.attacks.jpeg.libjpeg import check_subsampling, round_trip
 from stego.errors import InputError
-from stego.images import decode, encode
+from stego.images import decode, encode, parse_quality
 
 Operation = Callable[[Image.Image], Image.Image]
 
@@ -55,12 +55,12 @@ def _none() -> Operation:
 
 
 def _jpeg(quality: str, subsampling: str = "4:2:0") -> Operation:
-    level, layout = _quality(quality), check_subsampling(subsampling)
+    level, layout = parse_quality(quality), check_subsampling(subsampling)
     return lambda image: round_trip(image, level, layout)
 
 
 def _webp(quality: str) -> Operation:
-    level = _quality(quality)
+    level = parse_quality(quality)
     return lambda image: decode(encode(image, "WEBP", quality=level))
 
 
@@ -79,12 +79,6 @@ def _resize(scale: str, filter_name: str = "bicubic") -> Operation:
         return image.resize((width, height), _FILTERS[filter_name])
 
     return resize
-
-
-def _quality(text: str) -> int:
-    if text not in map(str, range(1, 101)):
-        raise InputError(f"the quality should be a whole number from 1 to 100, not {text!r}")
-    return int(text)
 
 
 _ATTACKS: dict[str, tuple[str, Callable[..., Operation]]] = {

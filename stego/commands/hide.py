@@ -5,8 +5,9 @@ from pathlib import Path
 
 from stego.commands import options
 from stego.commands.each_file import plan_jobs, run_jobs
+from stego.errors import InputError
 from stego.files import write_atomically
-from stego.images import decode, encode_for, read_image
+from stego.images import decode, encode_for, parse_quality, read_image
 from stego.terminal import remark
 
 
@@ -27,15 +28,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _quality(text: str) -> int:
-    if text not in map(str, range(1, 101)):
-        raise ArgumentTypeError(f"should be a whole number from 1 to 100, not {text!r}")
-    return int(text)
+    try:
+        return parse_quality(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def run(args: Namespace) -> int:
     from stego.codec import check_options, load
     from stego.evaluation.trials import align_with_secret
-    from stego.metrics import mean_squared_error, psnr
+    from stego.metrics import psnr
 
     key = options.key_of(args)
     jobs = plan_jobs(args.covers, args.output, args.quality, args.force)
@@ -51,8 +53,8 @@ def run(args: Namespace) -> int:
         revealed = align_with_secret(model.reveal(saved, key), secret.size)
         write_atomically(target, content)
         remark(
-            f"{target}: container {psnr(mean_squared_error(saved, cover)):.1f} dB, "
-            f"secret {psnr(mean_squared_error(revealed, secret)):.1f} dB"
+            f"{target}: container {psnr(saved, cover):.1f} dB, "
+            f"secret {psnr(revealed, secret):.1f} dB"
         )
 
     return run_jobs(jobs, hide_one)

@@ -26,6 +26,10 @@ class Example:
     image: Image.Image
 
 
+def read_example(photo: Photo, size: int) -> Example:
+    return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
+
+
 def holdout_count(photos: Sequence[Photo]) -> int:
     """A tenth: but two, so that one can hide the other, and one per label, up to half of all."""
     labels = len({photo.label for photo in photos})
@@ -42,8 +46,7 @@ def choose_examples(
         if len(chosen) == count:
             break
         try:
-            image = centre_square(read_image(photo.path), size)
-            chosen[photo] = Example(str(photo.path), photo.label, image)
+            chosen[photo] = read_example(photo, size)
         except UnreadableImage as error:
             skipped.add(str(error))
     return [chosen[photo] for photo in photos if photo in chosen]

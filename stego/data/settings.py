@@ -6,7 +6,10 @@ from pydantic import Field, WrapValidator
 
 from stego.config.fields import Count, InputPaths, Section, Whole, default_kind
 
-Side = Annotated[Whole, Field(ge=16, le=8192)]
+MIN_SIDE = 16
+MAX_SIDE = 8192
+
+Side = Annotated[Whole, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
 def _number_or_auto(value: Any, handler: Any) -> Any:

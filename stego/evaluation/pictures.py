@@ -12,7 +12,7 @@ from stego.codec import Model
 from stego.data.finding import Photo
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
 from stego.evaluation.trials import Trial, read_pairs, run_trials
-from stego.metrics import mean_squared_error, psnr
+from stego.metrics import psnr
 
 _MAX_CAPTION = 24
 _MAX_GRID_WIDTH = 4096
@@ -67,7 +67,7 @@ def _named(image: Image.Image, path: str) -> Cell:
 
 
 def _measured(image: Image.Image, original: Image.Image) -> Cell:
-    return image, f"{psnr(mean_squared_error(image, original)):.1f} dB"
+    return image, f"{psnr(image, original):.1f} dB"
 
 
 def _file_name(text: str) -> str:

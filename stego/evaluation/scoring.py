@@ -96,7 +96,7 @@ def _attack_figures(scores: Sequence[Score], spec: str) -> dict[str, Any]:
     labels = figures_by_label(scores, spec)
     return {
         **figures(score.revealed[spec] for score in scores),
-        "found": sum(spec in score.revealed for score in scores),
+        "found": len(scores),  # These nets cannot tell that a photo holds nothing.
         "worst": {"image": worst.secret, "cover": worst.cover, **figures([worst.revealed[spec]])},
         **({"labels": labels} if labels else {}),
     }

@@ -8,12 +8,9 @@ from PIL import Image
 from stego.attacks.specs import RealAttack
 from stego.codec import Model, secret_box
 from stego.data.finding import Photo
-from stego.data.holdout import Example
+from stego.data.holdout import Example, read_example
+from stego.data.settings import MAX_SIDE, MIN_SIDE
 from stego.errors import InputError
-from stego.images import centre_square, read_image
-
-MIN_SIZE = 16
-MAX_SIZE = 8192
 
 
 @dataclass(frozen=True)
@@ -28,8 +25,8 @@ class Trial:
 
 def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
     """Image i as the cover with image i + 1 as its secret; the last takes the first."""
-    if size and not MIN_SIZE <= size <= MAX_SIZE:
-        raise InputError(f"the size should be 0, or from {MIN_SIZE} to {MAX_SIZE}, not {size}")
+    if size and not MIN_SIDE <= size <= MAX_SIDE:
+        raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
     first = cover = _read(photos[0], size)
     for photo in photos[1:]:
         secret = _read(photo, size)
@@ -39,13 +36,14 @@ def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Ex
 
 
 def _read(photo: Photo, size: int) -> Example:
-    image = centre_square(read_image(photo.path), size)
-    if min(image.size) < MIN_SIZE:
+    example = read_example(photo, size)
+    image = example.image
+    if min(image.size) < MIN_SIDE:
         raise InputError(
-            f"{photo.path} is {image.width}x{image.height}, and scoring needs {MIN_SIZE} pixels "
+            f"{photo.path} is {image.width}x{image.height}, and scoring needs {MIN_SIDE} pixels "
             "a side; leave it out, or give a size"
         )
-    return Example(str(photo.path), photo.label, image)
+    return example
 
 
 def run_trials(

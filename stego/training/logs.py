@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from stego.evaluation.scoring import figures
 from stego.training.progress import Position, Progress
 from stego.training.run_folder import RunFolder
 from stego.training.step import StepResult
@@ -65,8 +66,8 @@ class Logs(ExitStack):
         fields = {
             "attack": validation.attack,
             "val_loss": validation.loss_sum,
-            "container": {"psnr": validation.container.psnr, "ssim": validation.container.ssim},
-            "secret": {"psnr": validation.secret.psnr, "ssim": validation.secret.ssim},
+            "container": figures([validation.container]),
+            "secret": figures([validation.secret]),
             "best": is_best,
             **({"labels": validation.labels} if validation.labels else {}),
         }

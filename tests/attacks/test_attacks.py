@@ -1,5 +1,3 @@
-import io
-
 import pytest
 import torch
 from PIL import Image
@@ -11,13 +9,7 @@ from stego.attacks.mix import draw_attack
 from stego.attacks.specs import parse_attack
 from stego.tensors import to_tensor
 
-from helpers import photo, same_pixels
-
-
-def reopened(image, image_format, **options):
-    file = io.BytesIO()
-    image.save(file, image_format, **options)
-    return Image.open(file)
+from helpers import photo, reopened, same_pixels
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,20 @@
-import io
-
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 import stego
 from stego.attacks.jpeg.unrounded import unrounded_jpeg
 from stego.tensors import to_images, to_tensor
 
-from helpers import photo, psnr, same_pixels
+from helpers import photo, psnr, reopened, same_pixels
 
 SUBSAMPLINGS = ["4:2:0", "4:2:2", "4:4:4"]
 
 
 def saved_and_reopened(image, quality, subsampling):
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=quality, subsampling=subsampling)
-    return Image.open(file)
+    return reopened(image, "JPEG", quality=quality, subsampling=subsampling)
 
 
 @given(

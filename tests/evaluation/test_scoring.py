@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -8,7 +6,7 @@ from PIL import Image, ImageOps
 import stego
 from stego.metrics import compare
 
-from helpers import SAMPLE_FILES, photo, psnr
+from helpers import SAMPLE_FILES, photo, psnr, reopened
 
 
 def ssim(picture, original):
@@ -31,9 +29,7 @@ def test_figures_follow_the_method_step_by_step(model):
     containers, secrets = [], []
     for cover, secret in zip(images, images[1:] + images[:1], strict=True):
         container = model.hide(cover, secret)
-        saved = io.BytesIO()
-        container.save(saved, "JPEG", quality=80)
-        revealed = model.reveal(Image.open(saved))
+        revealed = model.reveal(reopened(container, "JPEG", quality=80))
         containers.append((psnr(container, cover), ssim(container, cover)))
         secrets.append((psnr(revealed, secret), ssim(revealed, secret)))
 

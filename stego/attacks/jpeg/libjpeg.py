@@ -1,6 +1,6 @@
 """The real codec, through Pillow."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from PIL import Image
 
@@ -10,11 +10,17 @@ from stego.images import decode, encode
 Subsampling = Literal["4:2:0", "4:2:2", "4:4:4"]
 
 
+def with_colons(value: Any) -> Any:
+    """`4:2:0` for `420`. Anything that names no subsampling stays as it is."""
+    spellings = {choice.replace(":", ""): choice for choice in get_args(Subsampling)}
+    return spellings.get(str(value), value)
+
+
 def check_subsampling(text: object) -> Subsampling:
     """The subsampling that `text` means, with or without its colons."""
     choices: tuple[Subsampling, ...] = get_args(Subsampling)
     for choice in choices:
-        if str(text) in (choice, choice.replace(":", "")):
+        if str(with_colons(text)) == choice:
             return choice
     raise InputError(f"JPEG subsampling should be one of {', '.join(choices)}, not {text!r}")
 

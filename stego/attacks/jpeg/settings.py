@@ -8,7 +8,7 @@ from torch import Tensor
 
 from stego.attacks.base import TrainingAttack
 from stego.attacks.jpeg.layer import JPEG
-from stego.attacks.jpeg.libjpeg import Subsampling
+from stego.attacks.jpeg.libjpeg import Subsampling, with_colons
 from stego.config.fields import Whole
 
 
@@ -20,10 +20,6 @@ def _both_ends(value: Any, handler: Any) -> tuple[int, int]:
     if not 1 <= low <= high <= 100:
         raise ValueError("should be a whole number from 1 to 100, or a range such as [50, 90]")
     return low, high
-
-
-def _with_colons(value: Any) -> Any:
-    return ":".join(str(value)) if str(value) in ("420", "422", "444") else value
 
 
 QualityRange = Annotated[
@@ -38,7 +34,7 @@ class JpegAttack(TrainingAttack):
     """Real JPEG, through `stego.JPEG`."""
     quality: QualityRange = (80, 80)
     """One quality, or `[low, high]` to draw one for each image."""
-    subsampling: Annotated[Subsampling, BeforeValidator(_with_colons)] = "4:2:0"
+    subsampling: Annotated[Subsampling, BeforeValidator(with_colons)] = "4:2:0"
     """Chroma subsampling: `4:2:0`, `4:2:2` or `4:4:4`."""
 
     def __call__(self, images: Tensor) -> Tensor:
