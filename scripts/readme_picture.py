@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import stego
-from stego.attacks.specs import parse_attack
+from stego.attacks.specs import parse_attacks
 from stego.data.finding import find_photos
 from stego.evaluation.grids import Cell, labelled_grid
 from stego.evaluation.trials import read_pairs, run_trials
@@ -19,7 +19,7 @@ ATTACK = "jpeg:80"
 def draw(run: Path) -> None:
     pairs = islice(read_pairs(find_photos([run / "val.txt"]), 256), 2)
     rows: dict[str, Sequence[Cell]] = {}
-    for trial in run_trials(stego.load(run), pairs, [parse_attack(ATTACK)], "normal"):
+    for trial in run_trials(stego.load(run), pairs, parse_attacks([ATTACK]), "normal"):
         cover, secret, revealed = trial.cover.image, trial.secret.image, trial.revealed[ATTACK]
         rows[str(len(rows) + 1)] = [
             (cover, "cover"),

@@ -25,14 +25,20 @@ def _lines() -> Iterator[str]:
     tables: dict[str, list[str]] = {}
     for key in keys:
         section, _, leaf = key.name.rpartition(".")
-        if sections_in(key.field.annotation):
+        if sections_in(key.field.annotation) and not key.field.description:
             continue
+        if any(section == other.name and other.field.description for other in keys):
+            continue  # The section's own row says what it holds.
         if leaf == "kind":
             name, default = f"**`{key.name}: {key.kind}`**", "yes" * (defaults[section] == key.kind)
         else:
             name, default = f"`{key.name}`", _default(key)
         meaning = " ".join((key.field.description or "").split())
-        tables.setdefault(section, []).append(f"| {name} | {default} | {meaning} |")
+        rows, row = tables.setdefault(section, []), f"| {name} | {default} | {meaning} |"
+        if leaf != "weight":
+            rows.append(row)
+        elif row not in rows:
+            rows.insert(0, row)  # Every kind has it.
     for section, rows in tables.items():
         yield from ["", f"## {section or 'Top level'}", "", "| Key | Default | Meaning |"]
         yield from ["|---|---|---|", *rows]

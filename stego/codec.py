@@ -7,19 +7,16 @@ from pathlib import Path
 import torch
 from PIL import Image
 from torch import nn
-from torch.nn import functional
 
 from stego.devices import pick_device
 from stego.errors import InputError
-from stego.images import MID_GREY, to_rgb
+from stego.images import MID_GREY, Box, to_rgb
 from stego.models.custom import own_nets
-from stego.models.nets import Nets, evaluating, size_multiple
+from stego.models.nets import Nets, evaluating, pad_for, readable_size
 from stego.tensors import to_images, to_tensor
 from stego.weights import find_weights, read_weights
 
 DEFAULT_STRENGTH = "normal"
-
-Box = tuple[int, int, int, int]
 
 
 class Model:
@@ -47,19 +44,14 @@ class Model:
         canvas = Image.new("RGB", cover.size, MID_GREY)
         fitted = secret.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
         canvas.paste(fitted, (left, top))
-        return _run(self.hnet, cover, canvas.resize(self._readable(cover.size)))
+        return _run(self.hnet, cover, canvas.resize(readable_size(self.rnet, cover.size)))
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Image.Image:
         """The secret, at the container's size."""
         check_options(DEFAULT_STRENGTH, key)
         container = _as_rgb(container, "container")
-        readable = container.crop((0, 0, *self._readable(container.size)))
+        readable = container.crop((0, 0, *readable_size(self.rnet, container.size)))
         return _run(self.rnet, readable).resize(container.size)
-
-    def _readable(self, size: tuple[int, int]) -> tuple[int, int]:
-        """The part that holds the secret. A block that the edge cuts would be revealed as noise."""
-        width, height = (side - side % size_multiple(self.rnet) or side for side in size)
-        return width, height
 
 
 def load(
@@ -131,12 +123,7 @@ def _as_rgb(image: Image.Image, role: str) -> Image.Image:
 def _run(net: nn.Module, *images: Image.Image) -> Image.Image:
     """Pad, run in fp32, crop to the first image's size, and round to 8 bits."""
     width, height = images[0].size
-    full_width, full_height = (side + -side % size_multiple(net) for side in (width, height))
     device = next((parameter.device for parameter in net.parameters()), torch.device("cpu"))
-    inputs = []
-    for image in images:
-        # Right and bottom only, so that the nets' blocks stay on JPEG's grid.
-        padding = (0, full_width - image.width, 0, full_height - image.height)
-        inputs.append(functional.pad(to_tensor(image).to(device), padding, "replicate"))
+    inputs = [pad_for(net, to_tensor(image).to(device), (width, height)) for image in images]
     with evaluating(net), torch.autocast(device.type, enabled=False):
         return to_images(net(*inputs)[..., :height, :width])[0]

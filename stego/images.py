@@ -11,6 +11,9 @@ from stego.errors import InputError
 
 MID_GREY = (128, 128, 128)
 
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom."""
+
 # Not every format that Pillow knows: EPS, for one, would hand the file to Ghostscript.
 _READ_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM")
 _WRITE_FORMATS = {
@@ -99,12 +102,6 @@ def scale_to_short_side(image: Image.Image, short_side: int) -> Image.Image:
 def centre_square(image: Image.Image, size: int) -> Image.Image:
     """The image as it is scored: its central square at `size` pixels, or all of it for 0."""
     return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image
-
-
-def parse_quality(text: str) -> int:
-    if text not in map(str, range(1, 101)):
-        raise InputError(f"the quality should be a whole number from 1 to 100, not {text!r}")
-    return int(text)
 
 
 def check_output_format(path: Path, quality: int | None = None) -> str:

@@ -1,9 +1,14 @@
 """Between 8-bit pictures and the nets' float RGB NCHW in [0, 1]."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from PIL import Image
 from torch import Tensor
+
+_CHUNK_PIXELS = 2**19
 
 
 def from_bytes(pixels: Tensor) -> Tensor:
@@ -11,10 +16,14 @@ def from_bytes(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2).float() / 255
 
 
+def to_levels(images: Tensor) -> Tensor:
+    """Whole floats from 0 to 255: clipped and rounded as a saved file is."""
+    return (images.detach().float() * 255).nan_to_num_(128).clamp_(0, 255).round_()
+
+
 def to_bytes(images: Tensor) -> Tensor:
-    """Float (N, 3, H, W) to uint8 (N, H, W, 3), clipped and rounded as a saved file is."""
-    levels = (images.detach().float() * 255).nan_to_num_(128).clamp_(0, 255).round_()
-    return levels.to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+    """Float (N, 3, H, W) to uint8 (N, H, W, 3)."""
+    return to_levels(images).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
 
 
 def to_tensor(image: Image.Image) -> Tensor:
@@ -29,3 +38,40 @@ def to_images(images: Tensor) -> list[Image.Image]:
 def with_gradient_of(values: Tensor, surrogate: Tensor) -> Tensor:
     """Exactly `values` going forward, and `surrogate`'s gradient going back."""
     return values.detach() + (surrogate - surrogate.detach())
+
+
+def as_saved(images: Tensor) -> Tensor:
+    """Clipped and rounded to 8 bits, with the gradient passed straight through."""
+    return with_gradient_of(to_levels(images) / 255, images)
+
+
+def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
+    """`values` with `other`'s type and device. A CUDA device is not waited for."""
+    on_host = torch.from_numpy(np.array(values)).to(other.dtype)
+    return on_host.to(other.device, non_blocking=other.is_cuda)
+
+
+def empty_floats_like(images: Tensor) -> Tensor:
+    """Float32 on the CPU, from NumPy: it asks for huge pages, which are much quicker to fill."""
+    channels, height, width = images.shape[1:]
+    if images.is_contiguous(memory_format=torch.channels_last):
+        strides = (height * width * channels, 1, width * channels, channels)
+    else:
+        strides = (channels * height * width, height * width, width, 1)
+    storage = torch.from_numpy(np.empty(images.numel(), np.float32)).untyped_storage()
+    return torch.empty(0, dtype=torch.float32).set_(storage, 0, images.shape, strides)
+
+
+def in_chunks(compute: Callable[[slice], Tensor], images: Tensor) -> Tensor:
+    """`compute(slice(None))`, a float32 tensor of `images`' shape.
+
+    A CPU takes a few images at a time, so that a large batch is no slower per image: the
+    intermediate results stay in the cache, and reuse the same memory.
+    """
+    length = max(1, _CHUNK_PIXELS // images.shape[-2:].numel())
+    if not images.is_cpu or len(images) <= length:
+        return compute(slice(None))
+    result = empty_floats_like(images)
+    for start in range(0, len(images), length):
+        result[start : start + length] = compute(slice(start, start + length))
+    return result

@@ -2,15 +2,17 @@
 
 from typing import Literal
 
-from torch import Tensor
+from numpy.random import Generator
 
-from stego.attacks.base import TrainingAttack
-from stego.tensors import from_bytes, to_bytes, with_gradient_of
+from stego.attacks.base import Attack, Batch, Picture
 
 
-class NoAttack(TrainingAttack):
+class NoAttack(Attack):
     kind: Literal["none"] = "none"
     """Only the rounding to 8 bits, as in a PNG."""
 
-    def __call__(self, images: Tensor) -> Tensor:
-        return with_gradient_of(from_bytes(to_bytes(images)), images)
+    def real(self, picture: Picture, random: Generator) -> Picture:
+        return picture
+
+    def differentiable(self, batch: Batch, random: Generator) -> Batch:
+        return batch

@@ -6,14 +6,16 @@ from typing import Annotated
 import torch
 from pydantic import Field
 
-from stego.attacks.base import TrainingAttack
-from stego.attacks.jpeg.settings import JpegAttack
-from stego.attacks.lossless import NoAttack
+from stego.attacks.base import Attack
+from stego.attacks.chain import ChainAttack
+from stego.attacks.kinds import SingleAttack
 from stego.config.fields import default_kind
 
-AttackSettings = Annotated[JpegAttack | NoAttack, Field(discriminator="kind"), default_kind("jpeg")]
+AttackSettings = Annotated[
+    SingleAttack | ChainAttack, Field(discriminator="kind"), default_kind("jpeg")
+]
 
 
-def draw_attack(attacks: Sequence[TrainingAttack]) -> TrainingAttack:
+def draw_attack(attacks: Sequence[Attack]) -> Attack:
     weights = torch.tensor([attack.weight for attack in attacks], dtype=torch.float64)
     return attacks[int(torch.multinomial(weights, 1))]

@@ -18,13 +18,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from stego.attacks.specs import parse_attack
+    from stego.attacks.specs import parse_attacks
     from stego.codec import load
     from stego.data.finding import find_photos
     from stego.evaluation.pictures import result_pictures
     from stego.images import encode
 
-    attacks = [parse_attack(spec) for spec in args.attack or [_DEFAULT_ATTACK]]
+    attacks = parse_attacks(args.attack or [_DEFAULT_ATTACK])
     model = load(args.model, device=args.device)
     pictures = result_pictures(model, find_photos(args.images), attacks, args.strength, args.size)
     files = ((name, encode(image, "PNG")) for name, image in pictures)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from stego.commands import options
 from stego.commands.each_file import plan_jobs, run_jobs
-from stego.errors import InputError
 from stego.files import write_atomically
-from stego.images import decode, encode_for, parse_quality, read_image
+from stego.images import decode, encode_for, read_image
 from stego.terminal import remark
 
 
@@ -28,10 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _quality(text: str) -> int:
-    try:
-        return parse_quality(text)
-    except InputError as error:
-        raise ArgumentTypeError(str(error)) from None
+    if text not in map(str, range(1, 101)):
+        raise ArgumentTypeError(f"the quality should be a whole number from 1 to 100, not {text!r}")
+    return int(text)
 
 
 def run(args: Namespace) -> int:

@@ -59,7 +59,8 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
         metavar="SPEC",
         nargs="+",
         action="extend",
-        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, or a chain such as "
+        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, crop:0.5, "
+        "cropout:0.5, dropout:0.5, noise:0.02, blur:1, brightness:1.1, contrast:0.9, or a chain: "
         f"resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
     )
     add_strength(parser)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
+from torch.nn import functional
 from torchvision.utils import make_grid
 
 from stego.tensors import to_images, to_tensor
@@ -21,8 +22,13 @@ Cell = tuple[Image.Image, str]
 
 
 def plain_grid(rows: Sequence[Tensor]) -> Image.Image:
-    """Each row is a batch (N, 3, H, W), of which the first few are shown."""
+    """Each row is a batch (N, 3, H, W), of which the first few are shown. Sizes may differ."""
     shown = [row[:MAX_COLUMNS].detach().float().cpu() for row in rows]
+    height, width = (max(row.shape[axis] for row in shown) for axis in (-2, -1))
+    shown = [
+        functional.pad(row, (0, width - row.shape[-1], 0, height - row.shape[-2]), value=1)
+        for row in shown
+    ]
     grid = make_grid(torch.cat(shown), nrow=len(shown[0]), padding=_GAP, pad_value=1)
     return to_images(grid[None])[0]
 

@@ -1,13 +1,13 @@
 """Result pictures: labelled grids, and every picture in them as a file of its own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
 from PIL import Image
 
-from stego.attacks.specs import RealAttack
+from stego.attacks.base import Attack
 from stego.codec import Model
 from stego.data.finding import Photo
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
@@ -19,7 +19,7 @@ _MAX_GRID_WIDTH = 4096
 
 
 def result_pictures(
-    model: Model, photos: Sequence[Photo], attacks: Sequence[RealAttack], strength: str, size: int
+    model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
 ) -> Iterator[tuple[str, Image.Image]]:
     """Each picture, with the relative path to save it at."""
     trials = run_trials(model, read_pairs(photos, size), attacks, strength)
@@ -33,9 +33,9 @@ def result_pictures(
             for name, image in _single_pictures(trial):
                 yield f"{folder}/{name}.png", image
         page += 1
-        for attack in attacks:
-            grid = labelled_grid(_rows(shown, attack.spec))
-            yield f"grid_{_file_name(attack.spec)}_{page:0{digits}}.png", grid
+        for spec in attacks:
+            grid = labelled_grid(_rows(shown, spec))
+            yield f"grid_{_file_name(spec)}_{page:0{digits}}.png", grid
 
 
 def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from stego.attacks.specs import parse_attack
+from stego.attacks.specs import parse_attacks
 from stego.codec import DEFAULT_STRENGTH, Model
 from stego.data.finding import find_photos
 from stego.evaluation.trials import Trial, read_pairs, run_trials
@@ -53,7 +53,7 @@ def score(
 ) -> dict[str, Any]:
     """Score a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
     specs = [attacks] if isinstance(attacks, str) else list(attacks)
-    real_attacks = [parse_attack(spec) for spec in specs]
+    real_attacks = parse_attacks(specs)
     photos = find_photos(map(Path, [images] if isinstance(images, str | os.PathLike) else images))
     trials = run_trials(model, read_pairs(photos, size), real_attacks, strength)
     with tqdm(trials, "Scoring", len(photos), leave=False, delay=2, disable=None) as bar:

@@ -1,16 +1,17 @@
 """A trial takes one cover and one secret along the way that a user's file goes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from PIL import Image
+from PIL import Image, ImageOps
 
-from stego.attacks.specs import RealAttack
+from stego.attacks.base import Attack, Picture
 from stego.codec import Model, secret_box
 from stego.data.finding import Photo
 from stego.data.holdout import Example, read_example
 from stego.data.settings import MAX_SIDE, MIN_SIDE
 from stego.errors import InputError
+from stego.images import MID_GREY
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,25 @@ def _read(photo: Photo, size: int) -> Example:
 def run_trials(
     model: Model,
     pairs: Iterable[tuple[Example, Example]],
-    attacks: Sequence[RealAttack],
+    attacks: Mapping[str, Attack],
     strength: str,
 ) -> Iterator[Trial]:
     for cover, secret in pairs:
         container = model.hide(cover.image, secret.image, strength)
-        attacked = {attack.spec: attack(container) for attack in attacks}
-        revealed = {
-            spec: align_with_secret(model.reveal(image), secret.image.size)
-            for spec, image in attacked.items()
-        }
+        attacked, revealed = {}, {}
+        for spec, attack in attacks.items():
+            received = attack.on_picture(container, cover.image)
+            attacked[spec] = received.image
+            whole = _reveal_in_place(model, received, container.size)
+            revealed[spec] = align_with_secret(whole, secret.image.size)
         yield Trial(cover, secret, container, attacked, revealed)
+
+
+def _reveal_in_place(model: Model, received: Picture, size: tuple[int, int]) -> Image.Image:
+    """At the container's `size`. What a crop took is mid-grey, like anything else not found."""
+    left, top, right, bottom = map(round, received.margins)
+    whole = ImageOps.expand(model.reveal(received.image), (left, top, right, bottom), MID_GREY)
+    return whole.resize(size, Image.Resampling.BICUBIC)
 
 
 def align_with_secret(revealed: Image.Image, secret_size: tuple[int, int]) -> Image.Image:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, Field, model_validator
 
-from stego.attacks.jpeg.settings import JpegAttack
+from stego.attacks.jpeg.attack import JpegAttack
 from stego.attacks.mix import AttackSettings
 from stego.attacks.specs import parse_attack
 from stego.bundled import bundled_configs
@@ -32,9 +32,10 @@ Momentum = Annotated[float, Field(ge=0, lt=1)]
 
 def _real_attack(spec: str) -> str:
     try:
-        return parse_attack(spec).spec
-    except InputError:
-        raise ValueError("should be an attack such as none, jpeg:80 or jpeg:80:444") from None
+        parse_attack(spec)
+    except InputError as error:
+        raise ValueError(f"should be a real attack ({error})") from None
+    return spec
 
 
 def _known_version(version: int) -> int:

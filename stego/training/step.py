@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from stego.attacks.base import TrainingAttack
+from stego.attacks.base import Attack
 from stego.attacks.jpeg.layer import JPEG
 from stego.attacks.mix import draw_attack
 from stego.models.nets import Nets
 from stego.training.precision import Precision
+from stego.training.revealing import reveal_batch
 from stego.training.settings import TrainSettings
 
 
@@ -41,7 +42,7 @@ class Step:
     def __init__(
         self,
         nets: Nets,
-        attacks: Sequence[TrainingAttack],
+        attacks: Sequence[Attack],
         settings: TrainSettings,
         precision: Precision,
     ) -> None:
@@ -66,9 +67,9 @@ class Step:
         given = JPEG()(covers, settings.cover_quality) if settings.cover_jpeg else covers
         with self.precision.autocast():
             containers = self.nets.hnet(given, secrets).float()
-        attacked = draw_attack(self._attacks)(containers)
+        attacked = draw_attack(self._attacks).on_batch(containers, given)
         with self.precision.autocast():
-            revealed = self.nets.rnet(attacked).float()
+            revealed = reveal_batch(self.nets.rnet, attacked, secrets.shape[-2:])
         loss_h, loss_r = mse_loss(containers, given), mse_loss(revealed, secrets)
         loss_sum = loss_h + settings.beta * loss_r
 
@@ -82,7 +83,8 @@ class Step:
         else:
             self._update(rates, norm)
         self.precision.scaler.update()
-        stages = Stages(covers, containers.detach(), attacked.detach(), secrets, revealed.detach())
+        rows = (covers, containers, attacked.image, secrets, revealed)
+        stages = Stages(*(row.detach() for row in rows))
         return StepResult(values[0], values[1], values[2], rates, skipped, stages)
 
     def _backward(self, loss: Tensor) -> Tensor:

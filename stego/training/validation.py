@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stego.attacks.specs import parse_attack
+from stego.attacks.specs import parse_attacks
 from stego.codec import DEFAULT_STRENGTH, Model
 from stego.data.holdout import Example
 from stego.evaluation.scoring import figures_by_label, score_trial
@@ -26,7 +26,7 @@ def validate(
     nets: Nets, pairs: Sequence[tuple[Example, Example]], settings: TrainSettings
 ) -> Validation:
     spec = settings.val_attack
-    trials = run_trials(Model(nets), pairs, [parse_attack(spec)], DEFAULT_STRENGTH)
+    trials = run_trials(Model(nets), pairs, parse_attacks([spec]), DEFAULT_STRENGTH)
     scores = [score_trial(trial) for trial in trials]
     container = average(score.container for score in scores)
     secret = average(score.revealed[spec] for score in scores)

@@ -1,73 +1,126 @@
+"""The differentiable forms, against the real ones."""
+
+import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 import stego
-from stego.attacks.jpeg.settings import JpegAttack
-from stego.attacks.lossless import NoAttack
+from stego.attacks.base import Attacked
 from stego.attacks.mix import draw_attack
 from stego.attacks.specs import parse_attack
-from stego.tensors import to_tensor
+from stego.tensors import to_images, to_tensor
 
-from helpers import photo, reopened, same_pixels
+from helpers import photo, psnr
+
+FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
+EVERY_KIND = [
+    *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
+    *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "resize:0.5+jpeg:70"],
+]
+
+
+def attacks(*entries):
+    return stego.load_settings({"data": {"train": "photos"}, "attacks": entries}).attacks
+
+
+def both_forms(spec, container, cover):
+    attack, start = parse_attack(spec), Attacked(to_tensor(container), to_tensor(cover))
+    real = attack.real(Attacked(container, cover), np.random.default_rng(0))
+    return real, attack.differentiable(start, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(
-    ("spec", "by_hand"),
+    ("spec", "levels"),
     [
-        ("none", lambda image: image),
-        ("jpeg:80", lambda image: reopened(image, "JPEG", quality=80)),
-        ("jpeg:80:444", lambda image: reopened(image, "JPEG", quality=80, subsampling=0)),
-        ("JPEG:80:4:2:2", lambda image: reopened(image, "JPEG", quality=80, subsampling=1)),
-        ("webp:80", lambda image: reopened(image, "WEBP", quality=80)),
-        ("resize:2:lanczos", lambda image: image.resize((128, 128), Image.Resampling.LANCZOS)),
-        ("resize:0.5+jpeg:70", lambda image: reopened(image.resize((32, 32)), "JPEG", quality=70)),
+        *((spec, 0) for spec in ["none", "jpeg:70:422", "webp:70", "crop:0.4", "cropout:0.4"]),
+        *((f"resize:{scale}:{name}", 1) for scale in (0.37, 0.5, 1.6) for name in FILTERS),
+        *((f"{kind}:{factor}", 1) for kind in ("brightness", "contrast") for factor in (0.7, 1.3)),
+        ("blur:0", 0),
+        ("crop:0.8+resize:0.6+crop:0.5+cropout:0.5", 1),
     ],
 )
-def test_a_spec_is_the_real_operation(spec, by_hand):
-    assert same_pixels(parse_attack(spec)(photo()), by_hand(photo()))
+def test_training_meets_the_real_operation(spec, levels):
+    real, batch = both_forms(spec, photo(0, (75, 53)), photo(1, (75, 53)))
+    assert (255 * (batch.image - to_tensor(real.image)).abs()).max().round() <= levels
+    assert batch.margins == real.margins
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.5, 1, 2, 5])
+def test_the_blur_is_close_to_pillows(sigma):
+    real, batch = both_forms(f"blur:{sigma}", photo(), photo())
+    assert psnr(to_images(batch.image)[0], real.image) > 40
 
 
 @pytest.mark.parametrize(
-    ("spec", "message"),
-    [
-        ("jpg:80", "no attack 'jpg'; choose from none, jpeg"),
-        ("jpeg", "write it as jpeg:QUALITY"),
-        ("jpeg:0", "from 1 to 100"),
-        ("jpeg:80:411", "4:2:0, 4:2:2, 4:4:4"),
-        ("resize:nan", "above 0"),
-        ("resize:0.5:sharp", "bicubic"),
-        ("jpeg:80+", "no attack ''"),
-    ],
+    ("spec", "mean", "deviation"), [("noise:0.1", 128, 25.5), ("dropout:0.25", 32, 55.4)]
 )
-def test_a_wrong_spec_lists_what_is_allowed(spec, message):
-    with pytest.raises(stego.InputError, match=message):
-        parse_attack(spec)
+def test_both_random_forms_have_the_stated_strength(spec, mean, deviation):
+    torch.manual_seed(0)
+    grey, black = (Image.new("RGB", (200, 150), (level,) * 3) for level in (128, 0))
+    real, batch = both_forms(spec, grey, black)
+    for pixels in map(np.asarray, [real.image, *to_images(batch.image)]):
+        assert (pixels.mean(), pixels.std()) == pytest.approx((mean, deviation), rel=0.03)
+
+
+@pytest.mark.parametrize("spec", EVERY_KIND)
+@pytest.mark.parametrize("size", [(24, 31), (1, 1)])
+def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
+    torch.manual_seed(0)
+    containers = (1.2 * torch.rand(4, 3, *size) - 0.1).requires_grad_()
+    result = parse_attack(spec).on_batch(containers, torch.rand(4, 3, *size)).image
+    result.square().sum().backward()
+    assert result.equal((result.clamp(0, 1) * 255).round() / 255)
+    assert 0 < containers.grad.norm() < torch.inf
+
+
+@pytest.mark.parametrize("spec", [spec for spec in EVERY_KIND if "webp" not in spec])
+def test_off_the_cpu_nothing_is_read_back(spec):
+    containers = torch.empty(2, 3, 32, 32, device="meta", requires_grad=True)
+    parse_attack(spec).on_batch(containers, containers.detach()).image.sum().backward()
+    assert containers.grad.is_meta
 
 
 def test_a_ranged_quality_covers_both_ends_within_a_batch():
     torch.manual_seed(0)
-    image = to_tensor(photo(size=(16, 16)))
-    expected = {quality: stego.JPEG()(image, quality)[0] for quality in range(10, 16)}
+    images = to_tensor(photo(size=(16, 16))).expand(30, -1, -1, -1)
+    [attack] = attacks({"quality": [11, 13]})
+    results = attack.on_batch(images, images).image
     drawn = {
-        quality
-        for result in JpegAttack(quality=[11, 13])(image.expand(30, -1, -1, -1))
-        for quality, picture in expected.items()
-        if torch.equal(result, picture)
+        q for q in range(10, 16) if (results == stego.JPEG()(images, q)).flatten(1).all(1).any()
     }
     assert drawn == {11, 12, 13}
 
 
+def test_a_ranged_strength_is_drawn_for_each_image():
+    torch.manual_seed(0)
+    images = torch.full((200, 3, 2, 2), 0.4)
+    [attack] = attacks({"kind": "brightness", "factor": [0.5, 1.5]})
+    means = attack.on_batch(images, images).image.mean((1, 2, 3))
+    assert means.quantile(torch.tensor([0, 0.5, 1])).tolist() == pytest.approx(
+        [0.2, 0.4, 0.6], abs=0.03
+    )
+
+
+def test_a_resize_draws_its_scale_and_its_filter_for_each_batch():
+    torch.manual_seed(0)
+    stripes = (torch.arange(20.0) % 2).expand(1, 3, 20, 20)
+    [attack] = attacks({"kind": "resize", "scale": [0.5, 0.6], "filter": ["nearest", "bilinear"]})
+    results = [attack.on_batch(stripes, stripes).image for _ in range(60)]
+    assert {result.shape[-1] for result in results} == {10, 11, 12}
+    assert {bool(result.frac().any()) for result in results} == {True, False}
+
+
 def test_attacks_are_drawn_by_weight():
     torch.manual_seed(0)
-    attacks = [JpegAttack(weight=3), NoAttack()]
-    share = sum(draw_attack(attacks).kind == "jpeg" for _ in range(2000)) / 2000
+    choices = attacks({"kind": "jpeg", "weight": 3}, "none")
+    share = sum(draw_attack(choices).kind == "jpeg" for _ in range(2000)) / 2000
     assert share == pytest.approx(0.75, abs=0.03)
 
 
-def test_no_attack_still_rounds_to_8_bits():
-    images = torch.full((1, 3, 2, 2), 100.4 / 255, requires_grad=True)
-    result = NoAttack()(images)
-    result.sum().backward()
-    assert (result == torch.tensor(100.0) / 255).all()
-    assert (images.grad == 1).all()
+def test_the_layers_options_are_settings():
+    images = to_tensor(photo())
+    options = {"subsampling": "444", "backend": "imitation", "gradient": "mask"}
+    [attack] = attacks(options)
+    expected = stego.JPEG(**options)(images, 80)
+    assert attack.on_batch(images, images).image.equal(expected)

@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stego.attacks.specs import parse_attack
-
-from helpers import SAMPLE_FILES, files_in, same_pixels
+from helpers import SAMPLE_FILES, files_in, reopened, same_pixels
 
 
 def test_evaluate_prints_a_table_and_saves_the_same_figures(cli, trained, photos):
@@ -57,7 +55,7 @@ def test_export_saves_the_pictures_that_evaluation_scores(cli, refused, trained,
     saved = {path.stem: Image.open(path).copy() for path in Path("out/10_09").iterdir()}
     assert same_pixels(saved["secret"], Image.open("out/01_00/cover.png"))
     assert same_pixels(saved["container"], model.hide(saved["cover"], saved["secret"]))
-    assert same_pixels(saved["attacked_jpeg-80"], parse_attack("jpeg:80")(saved["container"]))
+    assert same_pixels(saved["attacked_jpeg-80"], reopened(saved["container"], "JPEG", quality=80))
     assert same_pixels(saved["revealed_jpeg-80"], model.reveal(saved["attacked_jpeg-80"]))
     difference = np.asarray(saved["container"], int) - np.asarray(saved["cover"], int)
     assert same_pixels(saved["residual"], np.clip(128 + 10 * difference, 0, 255))

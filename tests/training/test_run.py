@@ -98,6 +98,23 @@ def test_a_resumed_run_ends_as_an_unbroken_one(photos, precision):
     assert len((broken / "train.log").read_text().splitlines()) == 6
 
 
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_run_with_every_attack_repeats_from_its_saved_settings(photos, precision):
+    chat_app = [{"kind": "resize", "scale": [0.1, 1.5], "filter": ["box", "lanczos"]}, "jpeg"]
+    steps = ["webp", "crop", "cropout", "dropout", "noise", "blur", "brightness", "contrast"]
+    changes = {
+        "attacks": [{"kind": "chain", "steps": chain} for chain in (chat_app, steps)],
+        "precision": precision,
+        "train.picture_every": 1,
+        "train.val_attack": "crop:0.5+noise:0.02",
+    }
+    first = stego.fit(tiny_settings(photos, "first", changes))
+    second = stego.fit(stego.load_settings(first / "config.yaml", {"out_dir": "second"}))
+    assert same_weights(first, second)
+    assert [line["skipped"] for line in metric_lines(first, "train")] == [False] * 6
+    assert len(list((first / "pictures").iterdir())) == 6
+
+
 def test_validation_reports_each_label(photos, tmp_path, capsys):
     for index, label in enumerate(["birds", "cats\x1b[2J"]):
         write_photos(tmp_path / "secrets" / label, 4, first=10 + 4 * index)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import stego
-from stego.attacks.jpeg.settings import JpegAttack
+from stego.attacks.jpeg.attack import JpegAttack
 from stego.models.blocks import BlockSettings
 from stego.models.nets import Nets
 from stego.tensors import to_tensor

@@ -1,0 +1,44 @@
+"""Pillow's codecs on a batch of tensors, across threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from stego.tensors import empty_floats_like
+
+# On a smaller picture most of the time is spent in Python, where threads only take turns.
+_MIN_PIXELS_FOR_THREADS = 128 * 128
+
+
+def on_host(
+    codec: Callable[[Image.Image, int], Image.Image], images: Tensor, qualities: Sequence[int]
+) -> Tensor:
+    """`codec(picture, quality)` for each of float (N, 3, H, W), rounded as `to_levels` does."""
+    host_images = images.detach().cpu()
+    results = empty_floats_like(host_images)
+    sources, targets = host_images.numpy(), results.numpy()
+
+    # NumPy, not torch: each picture stays in one core's cache, and starts no threads of its own.
+    def work(indices: Iterator[int]) -> None:
+        for index in indices:
+            levels = np.clip(sources[index], 0, 1)
+            levels *= 255
+            np.copyto(levels, 128, where=np.isnan(levels))
+            planes = np.rint(levels, out=levels).astype(np.uint8)
+            decoded = codec(Image.fromarray(np.stack(list(planes), axis=-1)), qualities[index])
+            np.divide(np.asarray(decoded).transpose(2, 0, 1), np.float32(255), out=targets[index])
+
+    queue = iter(range(len(images)))
+    is_large = images.shape[-2:].numel() >= _MIN_PIXELS_FOR_THREADS
+    threads = min(torch.get_num_threads(), len(images)) if is_large else 1
+    # A pool for each call: one that lived on would hang in a forked data loader.
+    with ThreadPoolExecutor(threads) as pool:
+        helpers = [pool.submit(work, queue) for _ in range(threads - 1)]
+        work(queue)
+        for helper in helpers:
+            helper.result()
+    return results.to(images.device)

@@ -1,0 +1,49 @@
+"""Training and scoring treat a cropped or scaled container alike."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import stego
+from stego.attacks.base import Attacked
+from stego.attacks.specs import parse_attacks
+from stego.data.holdout import Example
+from stego.evaluation.trials import run_trials
+from stego.models.nets import Nets
+from stego.tensors import to_images, to_tensor
+from stego.training.revealing import reveal_batch
+
+from helpers import photo, psnr, same_pixels
+
+COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
+
+
+def trial_of(model, spec):
+    [trial] = run_trials(model, [(COVER, SECRET)], parse_attacks([spec]), "normal")
+    received = parse_attacks([spec])[spec].on_picture(trial.container, COVER.image)
+    return trial.revealed[spec], received
+
+
+@pytest.mark.parametrize(
+    "spec", ["none", "resize:0.7", "resize:0.05", "resize:1.5", "crop:0.6", "crop:0.5+resize:0.8"]
+)
+def test_training_reveals_what_scoring_does(model, spec):
+    revealed, received = trial_of(model, spec)
+    batch = Attacked(to_tensor(received.image), to_tensor(received.cover), received.margins)
+    with torch.no_grad():
+        in_training = reveal_batch(model.rnet, batch, torch.Size([64, 96]))
+    assert psnr(to_images(in_training)[0], revealed) > 40
+
+
+def test_what_a_crop_leaves_is_scored_in_its_place_on_mid_grey():
+    class SecretOnly(nn.Module):
+        def forward(self, covers, secrets):
+            return secrets
+
+    revealed, received = trial_of(stego.Model(Nets(SecretOnly(), nn.Identity())), "crop:0.25")
+    left, top = received.margins[:2]
+    window = np.s_[top : top + 32, left : left + 48]
+    expected = np.full((64, 96, 3), 128)
+    expected[window] = np.asarray(SECRET.image)[window]
+    assert same_pixels(revealed, expected)
