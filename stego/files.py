@@ -1,6 +1,7 @@
 """Reading text however it was saved, and writing files whole or not at all."""
 
 import codecs
+import json
 import os
 import secrets
 import shutil
@@ -72,6 +73,10 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, json.dumps(value, indent=2).encode() + b"\n")
 
 
 def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: bool) -> list[str]:

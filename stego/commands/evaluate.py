@@ -1,16 +1,15 @@
 """Score a model through real attacks."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
-from stego.commands.options import add_trial_options, path
-from stego.files import check_writable_file, write_atomically
+from stego.commands.options import add_json, add_trial_options
+from stego.files import check_writable_file, write_json
 from stego.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_trial_options(parser, "none, and JPEG 90, 80, 70 and 50")
-    parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
+    add_json(parser)
 
 
 def run(args: Namespace) -> int:
@@ -26,5 +25,5 @@ def run(args: Namespace) -> int:
     for line in table_lines(result):
         say(line)
     if args.json:
-        write_atomically(args.json, json.dumps(result, indent=2).encode() + b"\n")
+        write_json(args.json, result)
     return 0

@@ -4,6 +4,8 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from stego.bundled import bundled_configs
+
 _MODEL_HELP = "a run folder (its best weights), a weights file or a training checkpoint"
 
 
@@ -12,6 +14,25 @@ def path(text: str) -> Path:
     if not text:
         raise ArgumentTypeError("the path is empty")
     return Path(os.path.expanduser(text))
+
+
+def add_settings(parser: ArgumentParser, default: str | None = None) -> None:
+    recipes = ", ".join(bundled_configs()) + (f" (default: {default})" if default else "")
+    parser.add_argument(
+        "--config", default=default, help=f"a YAML file, or a bundled recipe: {recipes}"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="change a setting, as in train.lr=1e-3; may be repeated",
+    )
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
 
 
 def add_model(parser: ArgumentParser, flag: str) -> None:

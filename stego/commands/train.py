@@ -2,28 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.bundled import bundled_configs
-from stego.commands.options import path
+from stego.commands.options import add_settings, path
 from stego.errors import InputError
 from stego.terminal import remark, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    recipes = ", ".join(bundled_configs())
-    parser.add_argument("--config", help=f"a YAML file, or a bundled recipe: {recipes}")
+    add_settings(parser)
     parser.add_argument(
         "--resume",
         metavar="RUN",
         type=path,
         help="continue the run in this folder; with --config, start one if there is none",
-    )
-    parser.add_argument(
-        "--set",
-        metavar="KEY=VALUE",
-        nargs="+",
-        action="extend",
-        default=[],
-        help="change a setting, as in train.lr=1e-3; may be repeated",
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="check and print everything; write nothing"

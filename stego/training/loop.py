@@ -38,15 +38,13 @@ def run(plan: Plan) -> None:
 
 def _train(plan: Plan, logs: Logs, console: Console) -> None:
     settings, progress, budget = plan.settings.train, plan.progress, plan.budget
-    cover_stream, sampler = plan.data.streams(plan.settings.seed, progress.step)
+    next_batch = plan.batches()
     run_began = time.perf_counter() - progress.seconds
     done, skips = budget.done(progress), 0
     while done < 1:
         step_began = time.perf_counter()
         _seed_step(plan.settings.seed, progress.step, plan.device)
-        covers, _ = cover_stream.next()
-        secrets, _ = sampler.sample(len(covers))
-        covers, secrets = covers.to(plan.device), secrets.to(plan.device)
+        covers, secrets = next_batch()
         data_ready = time.perf_counter()
         result = plan.step(covers, secrets, settings.schedule.factors(progress, done))
         now = time.perf_counter()

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,17 @@ class Plan:
         self.budget = Budget(
             train.steps_per_epoch or one_pass, train.epochs, train.max_steps, train.max_minutes
         )
+
+    def batches(self) -> Callable[[], tuple[torch.Tensor, torch.Tensor]]:
+        """Starts reading. Each call of the result gives a step's covers and secrets."""
+        cover_stream, sampler = self.data.streams(self.settings.seed, self.progress.step)
+
+        def next_batch() -> tuple[torch.Tensor, torch.Tensor]:
+            covers, _ = cover_stream.next()
+            secrets, _ = sampler.sample(len(covers))
+            return covers.to(self.device), secrets.to(self.device)
+
+        return next_batch
 
     def summary(self) -> list[str]:
         precision = self.step.precision

@@ -1,0 +1,59 @@
+"""One run of every measurement."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from statistics import fmean, median
+from typing import Any
+
+from PIL import Image
+
+from stego.bench.jpeg import BATCH, time_jpeg
+from stego.bench.timing import time_jobs
+from stego.bundled import SAMPLES
+from stego.codec import Model
+from stego.data.finding import find_photos
+from stego.data.holdout import read_example
+from stego.devices import describe_device, peak_memory
+from stego.models.nets import count_parameters
+from stego.training.plan import Plan
+from stego.version import __version__
+
+FORMAT_VERSION = 1
+_SIDE = 256
+
+
+def benchmark(plan: Plan) -> dict[str, Any]:
+    """What `stego bench --json` saves."""
+    photos = [read_example(photo, _SIDE).image for photo in find_photos([SAMPLES])[:BATCH]]
+    return {
+        "version": FORMAT_VERSION,
+        "stego_version": __version__,
+        "libraries": {name: version(name) for name in ("torch", "pillow", "kornia")},
+        "device": describe_device(plan.device),
+        "parameters": {name: count_parameters(net) for name, net in plan.nets.named_children()},
+        "training": _time_training(plan),
+        "inference": _time_inference(plan, photos),
+        # A peak cannot be reset, so it is read before the JPEG layer's large batch raises it.
+        "peak_memory_bytes": peak_memory(plan.device),
+        "jpeg": time_jpeg(photos, plan.device),
+    }
+
+
+def _time_training(plan: Plan) -> dict[str, Any]:
+    data, next_batch = plan.settings.data, plan.batches()
+    factors = plan.settings.train.schedule.factors(plan.progress, 0)
+    [times] = time_jobs({"step": lambda: plan.step(*next_batch(), factors)}, plan.device).values()
+    return {
+        "precision": plan.step.precision.name,
+        "batch_size": data.batch_size,
+        "image_size": data.image_size,
+        # Not the median: steps differ by the attack that they draw.
+        "images_per_second": data.batch_size / fmean(times),
+    }
+
+
+def _time_inference(plan: Plan, photos: Sequence[Image.Image]) -> dict[str, Any]:
+    model, (cover, secret) = Model(plan.nets), photos[:2]
+    jobs = {"hide_ms": lambda: model.hide(cover, secret), "reveal_ms": lambda: model.reveal(cover)}
+    times = time_jobs(jobs, plan.device)
+    return {"size": _SIDE, **{name: 1000 * median(each) for name, each in times.items()}}

@@ -1,0 +1,33 @@
+"""Measure speed and memory: training, hiding, revealing and the JPEG layer."""
+
+from argparse import ArgumentParser, Namespace
+
+from stego.commands.options import add_json, add_settings
+from stego.files import check_writable_file, write_json
+from stego.terminal import remark, say
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser, default="quickstart")
+    add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    from stego.bench.benchmark import benchmark
+    from stego.bench.table import table_lines
+    from stego.config.overrides import parse_overrides
+    from stego.training.plan import Plan
+    from stego.training.run_folder import RunFolder
+    from stego.training.settings import load_settings
+
+    if args.json:
+        check_writable_file(args.json, replace=True)
+    settings = load_settings(args.config, parse_overrides(args.set))
+    plan = Plan(settings, RunFolder.with_new_name())  # Never written.
+    remark("Measuring; this takes half a minute, or longer with large nets")
+    result = benchmark(plan)
+    for line in table_lines(result):
+        say(line)
+    if args.json:
+        write_json(args.json, result)
+    return 0
