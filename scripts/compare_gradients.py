@@ -1,0 +1,70 @@
+"""Trains quickstart with each JPEG gradient for the same time, and prints the docs' table.
+
+    python scripts/compare_gradients.py VAL_PHOTOS OUT_DIR [--minutes 1] [--seeds 3]
+
+Finished runs in OUT_DIR are kept, so the command can be repeated after an interruption.
+"""
+
+import argparse
+import contextlib
+import json
+import sys
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import stego
+
+# (gradient, backend)
+CANDIDATES = [
+    *((gradient, "auto") for gradient in ("straight", "cubic", "mask", "drop")),
+    *((gradient, "imitation") for gradient in ("noise", "cubic", "mask", "drop")),
+    ("straight", "kornia"),
+]
+
+
+def train(gradient: str, backend: str, seed: int, args: argparse.Namespace) -> dict[str, Any]:
+    """The run's one validation, which follows its last step."""
+    overrides = {
+        "seed": seed,
+        "attacks": [{"quality": 80, "gradient": gradient, "backend": backend}],
+        "data.val": args.val,
+        "train.max_minutes": args.minutes,
+        "train.max_steps": None,
+        "train.steps_per_epoch": 10**9,
+    }
+    folder = args.out / f"{gradient}-{backend}-{seed}"
+    with contextlib.redirect_stdout(sys.stderr):
+        stego.fit(stego.load_settings("quickstart", overrides), resume=folder)
+    return dict(json.loads((folder / "metrics.jsonl").read_text().splitlines()[-1]))
+
+
+def row(gradient: str, backend: str, runs: list[dict[str, Any]]) -> str:
+    losses = [1000 * run["val_loss"] for run in runs]
+    cells = [
+        "its own" if backend == "kornia" else f"`{gradient}`",
+        "real" if backend == "auto" else f"`{backend}`",
+        f"{fmean(run['step'] for run in runs):,.0f}",
+        *(f"{fmean(run[part]['psnr'] for run in runs):.1f}" for part in ("container", "secret")),
+        f"{fmean(losses):.2f} ({min(losses):.2f} to {max(losses):.2f})",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("val", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    # Seed by seed, so that a slow spell of the machine does not fall on one candidate alone.
+    by_seed = [[train(*each, seed, args) for each in CANDIDATES] for seed in range(args.seeds)]
+    print("| Gradient | Forward | Steps | Container, dB | Secret, dB | Loss x 1000 (range) |")
+    print("|---|---|---|---|---|---|")
+    for index, (gradient, backend) in enumerate(CANDIDATES):
+        print(row(gradient, backend, [runs[index] for runs in by_seed]))
+
+
+if __name__ == "__main__":
+    main()
