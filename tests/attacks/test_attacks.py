@@ -63,6 +63,22 @@ def test_both_random_forms_have_the_stated_strength(spec, mean, deviation):
         assert (pixels.mean(), pixels.std()) == pytest.approx((mean, deviation), rel=0.03)
 
 
+@pytest.mark.parametrize(
+    "spec", ["jpeg:100", "webp:100", "resize:0.7", "blur:0.6", "brightness:0.8", "contrast:1.3"]
+)
+def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
+    torch.manual_seed(0)
+    attack, grey = parse_attack(spec), torch.full((1, 3, 48, 64), 128 / 255, requires_grad=True)
+    before = attack.on_batch(grey, grey).image
+    weights = torch.randn(before.shape)
+    [gradient] = torch.autograd.grad(before, grey, weights)
+    change = 20 / 255 * gradient.sign()
+    [changed] = to_images(grey + change)
+    after = to_tensor(attack.on_picture(changed, changed).image)
+    expected = ((after - before) * weights).sum().item()
+    assert (gradient * change).sum().item() == pytest.approx(expected, rel=0.05)
+
+
 @pytest.mark.parametrize("spec", EVERY_KIND)
 @pytest.mark.parametrize("size", [(24, 31), (1, 1)])
 def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
