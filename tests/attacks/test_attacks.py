@@ -76,7 +76,9 @@ def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
     [changed] = to_images(grey + change)
     after = to_tensor(attack.on_picture(changed, changed).image)
     expected = ((after - before) * weights).sum().item()
-    assert (gradient * change).sum().item() == pytest.approx(expected, rel=0.05)
+    # Pillow's blur is made of box filters, so a narrow one is not quite a Gaussian.
+    tolerance = 0.1 if spec.startswith("blur") else 0.05
+    assert (gradient * change).sum().item() == pytest.approx(expected, rel=tolerance)
 
 
 @pytest.mark.parametrize("spec", EVERY_KIND)
