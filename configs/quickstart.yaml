@@ -18,6 +18,8 @@ train:
   max_minutes: 4  # Only a slow or busy machine meets this first.
   steps_per_epoch: 500
   lr: 6e-3
-  adam_betas: [0.8, 0.95]
+  optimizer:
+    kind: adam
+    betas: [0.8, 0.95]
   beta: 0.5
   log_every: 250

@@ -16,13 +16,16 @@ attacks:
 train:
   epochs: 100
   lr: 1e-3
-  adam_betas: [0.5, 0.999]
+  optimizer:
+    kind: adam
+    betas: [0.5, 0.999]
   beta: 0.75
   clip_norm: null
   cover_jpeg: true
   cover_quality: 80
   schedule:
     kind: plateau
+    warmup_steps: 0
     factor: 0.2
     hnet_patience: 5
     rnet_patience: 8

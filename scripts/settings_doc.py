@@ -12,6 +12,7 @@ from stego.training.settings import Settings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
+SHARED_BY_ALL_KINDS = ("weight", "warmup_steps", "betas")
 
 
 def page() -> str:
@@ -35,10 +36,10 @@ def _lines() -> Iterator[str]:
             name, default = f"`{key.name}`", _default(key)
         meaning = " ".join((key.field.description or "").split())
         rows, row = tables.setdefault(section, []), f"| {name} | {default} | {meaning} |"
-        if leaf != "weight":
+        if leaf not in SHARED_BY_ALL_KINDS:
             rows.append(row)
         elif row not in rows:
-            rows.insert(0, row)  # Every kind has it.
+            rows.insert(0, row)
     for section, rows in tables.items():
         yield from ["", f"## {section or 'Top level'}", "", "| Key | Default | Meaning |"]
         yield from ["|---|---|---|", *rows]

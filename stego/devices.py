@@ -1,8 +1,4 @@
-"""The device to run on: choosing it, naming it, and its memory."""
-
-import re
-import sys
-from pathlib import Path
+"""The device to run on: choosing it and naming it."""
 
 import torch
 
@@ -31,23 +27,6 @@ def describe_device(device: torch.device) -> str:
         details = [known.get("cpu_name"), counted(torch.get_num_threads(), "thread")]
         return f"cpu ({', '.join(filter(None, details))})"
     return str(device)
-
-
-def peak_memory(device: torch.device) -> dict[str, int | None]:
-    """The most bytes that this process has held, or None where the system does not tell."""
-    on_device = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else None
-    return {"host": _peak_resident_bytes(), "device": on_device}
-
-
-def _peak_resident_bytes() -> int | None:
-    if sys.platform == "darwin":
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    # On Linux, getrusage starts from the peak of the process that launched this one.
-    status = Path("/proc/self/status")
-    found = re.search(rb"VmHWM:\s*(\d+) kB", status.read_bytes()) if status.exists() else None
-    return int(found[1]) * 1024 if found else None
 
 
 def _present_devices() -> list[str]:

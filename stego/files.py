@@ -12,6 +12,7 @@ from pathlib import Path
 from stego.errors import InputError, StegoError
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_PARTIAL = ".stego-partial"
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -60,7 +61,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Write `path` so that a crash or a full disk leaves what was there before."""
     # Through a link, not over it.
     target = path.resolve()
-    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -73,6 +74,12 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what a killed `write_atomically` left, in a folder that nothing else writes in."""
+    for path in folder.glob(f".*{_PARTIAL}"):
+        path.unlink()
 
 
 def write_json(path: Path, value: object) -> None:

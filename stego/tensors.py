@@ -46,9 +46,13 @@ def as_saved(images: Tensor) -> Tensor:
 
 
 def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
-    """`values` with `other`'s type and device. A CUDA device is not waited for."""
-    on_host = torch.from_numpy(np.array(values)).to(other.dtype)
-    return on_host.to(other.device, non_blocking=other.is_cuda)
+    """`values` with `other`'s type and device."""
+    return sent_to(torch.from_numpy(np.array(values)).to(other.dtype), other.device)
+
+
+def sent_to(tensor: Tensor, device: torch.device) -> Tensor:
+    """`tensor` on `device`. A CUDA device is not waited for."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def empty_floats_like(images: Tensor) -> Tensor:

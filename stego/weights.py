@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,6 @@ BEST = "best.safetensors"
 LAST = "last.safetensors"
 
 _HEADER_KEY = "stego"
-_NET_PREFIXES = ("hnet.", "rnet.")
 
 
 class Description(Section):
@@ -42,9 +42,8 @@ class Weights:
     description: Description
     tensors: dict[str, Tensor]
 
-    def load_into(self, nets: Nets) -> None:
-        expected = nets.state_dict()
-        stored = {name: t for name, t in self.tensors.items() if name.startswith(_NET_PREFIXES)}
+    def load_into(self, nets: Nets, prefix: str = "") -> None:
+        expected, stored = nets.state_dict(), net_tensors(self.tensors, prefix)
         for name in sorted(expected.keys() | stored.keys()):
             have, want = (
                 tuple(s[name].shape) if name in s else "absent" for s in (stored, expected)
@@ -57,15 +56,28 @@ class Weights:
         nets.load_state_dict(stored)
 
 
-def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
-    # Copies, because safetensors refuses channels-last tensors and tied ones.
-    plain = {
+def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Copies that training cannot change, and that safetensors takes: not channels-last or tied."""
+    return {
         name: tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
         for name, tensor in tensors.items()
     }
+
+
+def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
+    """`tensors` come from `snapshot`."""
     header = description.model_dump(mode="json", exclude_none=True)
-    header["checksum"] = _checksum(header, plain)
-    write_atomically(path, safetensors.torch.save(plain, {_HEADER_KEY: json.dumps(header)}))
+    header["checksum"] = _checksum(header, tensors)
+    write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+
+def net_tensors(tensors: Mapping[str, Tensor], prefix: str = "") -> dict[str, Tensor]:
+    """Hnet's and Rnet's tensors, out of those stored under `prefix`."""
+    return {
+        name.removeprefix(prefix): tensor
+        for name, tensor in tensors.items()
+        if name.startswith((f"{prefix}hnet.", f"{prefix}rnet."))
+    }
 
 
 def read_weights(path: Path) -> Weights:

@@ -2,12 +2,16 @@
 
 import io
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
+import torch
 from PIL import Image, ImageOps
 
 import stego
+from stego.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "data" / "samples"
@@ -56,8 +60,38 @@ def set_flags(settings):
     return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
 
 
+def train_command(photos, overrides=None):
+    return [
+        "train",
+        "--config",
+        "quickstart",
+        *set_flags({**TINY, "data.train": photos, **(overrides or {})}),
+    ]
+
+
+def run_and_exit(arguments):
+    """What the `stego` program does, for a process that a test starts."""
+    sys.exit(main(arguments))
+
+
+def stored_tensors(path):
+    return safetensors.torch.load_file(path)
+
+
+def same_weights(run, other, name="last.safetensors"):
+    ours, theirs = (stored_tensors(Path(each, name)) for each in (run, other))
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[key], theirs[key]) for key in ours)
+
+
+def logged_steps(run):
+    """The steps in metrics.jsonl, once train.log is seen to hold as many."""
+    steps = [line["step"] for line in metric_lines(run, "train")]
+    assert len(Path(run, "train.log").read_text().splitlines()) == len(steps)
+    return steps
+
+
 def metric_lines(run, kind):
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+    lines = map(json.loads, Path(run, "metrics.jsonl").read_text().splitlines())
     return [line for line in lines if line["kind"] == kind]
 
 

@@ -28,7 +28,7 @@ def test_a_partial_block_at_the_edge_is_not_revealed_as_noise(model):
 
 def test_every_kind_of_model_path_opens(trained, model):
     expected = model.hide(photo(0), photo(1))
-    [checkpoint] = (trained / "checkpoints").iterdir()
+    checkpoint = max((trained / "checkpoints").iterdir())
     for path in [str(trained), trained / "last.safetensors", checkpoint]:
         assert same_pixels(stego.load(path, device="cpu").hide(photo(0), photo(1)), expected)
 

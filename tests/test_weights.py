@@ -7,14 +7,16 @@ import torch
 
 import stego
 from stego.models.blocks import BlockSettings
-from stego.weights import Description, read_weights, write_weights
+from stego.weights import Description, read_weights, snapshot, write_weights
 
 SETTINGS = BlockSettings(width=8, depth=1)
 
 
 def write(**fields):
     tensors = SETTINGS.build().to(memory_format=torch.channels_last).state_dict()
-    write_weights(Path("w.safetensors"), Description(model=SETTINGS, step=3, **fields), tensors)
+    write_weights(
+        Path("w.safetensors"), Description(model=SETTINGS, step=3, **fields), snapshot(tensors)
+    )
     return Path("w.safetensors"), tensors
 
 

@@ -40,7 +40,7 @@ class Attack(Section):
     """The settings that follow the kind in a spec. Only the first must be given."""
 
     weight: Positive = 1.0
-    """How often this attack is drawn, against the others' weights. One is drawn per step."""
+    """How often this attack is drawn, against the others' weights. One is drawn per batch."""
 
     def on_picture(self, container: Image.Image, cover: Image.Image) -> Picture:
         """The real operation. Chance comes from the cover, so all models meet the same attack."""

@@ -13,9 +13,11 @@ from stego.bundled import SAMPLES
 from stego.codec import Model
 from stego.data.finding import find_photos
 from stego.data.holdout import read_example
-from stego.devices import describe_device, peak_memory
+from stego.devices import describe_device
+from stego.memory import peak_memory
 from stego.models.nets import count_parameters
 from stego.training.plan import Plan
+from stego.training.tuning import fastest_convolutions
 from stego.version import __version__
 
 FORMAT_VERSION = 1
@@ -40,15 +42,16 @@ def benchmark(plan: Plan) -> dict[str, Any]:
 
 
 def _time_training(plan: Plan) -> dict[str, Any]:
-    data, next_batch = plan.settings.data, plan.batches()
+    shape = plan.dealing.shape_at(0)
     factors = plan.settings.train.schedule.factors(plan.progress, 0)
-    [times] = time_jobs({"step": lambda: plan.step(*next_batch(), factors)}, plan.device).values()
+    with plan.batches() as next_batch, fastest_convolutions():
+        times = time_jobs({"step": lambda: plan.step(*next_batch(), factors)}, plan.device)["step"]
     return {
-        "precision": plan.step.precision.name,
-        "batch_size": data.batch_size,
-        "image_size": data.image_size,
+        "precision": plan.precision.name,
+        "batch_size": shape.batch_size,
+        "image_size": shape.image_size,
         # Not the median: steps differ by the attack that they draw.
-        "images_per_second": data.batch_size / fmean(times),
+        "images_per_second": plan.dealing.photos_per_step(0) / fmean(times),
     }
 
 

@@ -2,14 +2,11 @@
 
 from typing import Any
 
+from stego.memory import describe_peaks
+
 
 def table_lines(result: dict[str, Any]) -> list[str]:
     training, inference, counts = result["training"], result["inference"], result["parameters"]
-    peaks = [
-        f"{size / 2**20:,.0f} MiB {place}"
-        for place, size in result["peak_memory_bytes"].items()
-        if size is not None
-    ]
     rows = {
         "Device": result["device"],
         "Parameters": f"Hnet {counts['hnet']:,}, Rnet {counts['rnet']:,}",
@@ -17,7 +14,7 @@ def table_lines(result: dict[str, Any]) -> list[str]:
         f"{training['batch_size']}, {training['image_size']} pixels, {training['precision']})",
         "Hide": f"{inference['hide_ms']:,.1f} ms ({inference['size']} pixels)",
         "Reveal": f"{inference['reveal_ms']:,.1f} ms ({inference['size']} pixels)",
-        "Peak memory": ", ".join(peaks) or "not known on this system",
+        "Peak memory": describe_peaks(result["peak_memory_bytes"]),
     }
     return [*(f"{title:13}{text}" for title, text in rows.items()), "", *_jpeg(result["jpeg"])]
 

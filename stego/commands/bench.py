@@ -16,16 +16,19 @@ def run(args: Namespace) -> int:
     from stego.bench.benchmark import benchmark
     from stego.bench.table import table_lines
     from stego.config.overrides import parse_overrides
+    from stego.training.failures import explaining_failures
     from stego.training.plan import Plan
     from stego.training.run_folder import RunFolder
     from stego.training.settings import load_settings
 
     if args.json:
         check_writable_file(args.json, replace=True)
-    settings = load_settings(args.config, parse_overrides(args.set))
-    plan = Plan(settings, RunFolder.with_new_name())  # Never written.
-    remark("Measuring; this takes half a minute, or longer with large nets")
-    result = benchmark(plan)
+    # The first size alone, since the number of steps that are timed varies.
+    settings = load_settings(args.config, {**parse_overrides(args.set), "data.progressive": []})
+    with explaining_failures():
+        plan = Plan(settings, RunFolder.with_new_name())  # Never written.
+        remark("Measuring; this takes half a minute, or longer with large nets")
+        result = benchmark(plan)
     for line in table_lines(result):
         say(line)
     if args.json:

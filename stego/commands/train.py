@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from stego.commands.options import add_settings, path
 from stego.errors import InputError
-from stego.terminal import remark, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,20 +24,7 @@ def run(args: Namespace) -> int:
         raise InputError("give --config CONFIG (try quickstart), or --resume RUN")
 
     from stego.config.overrides import parse_overrides
-    from stego.training import loop
-    from stego.training.plan import Plan, resolve_run
-    from stego.training.settings import settings_yaml
+    from stego.training import run as training
 
-    plan = Plan(*resolve_run(args.config, parse_overrides(args.set), args.resume))
-    if args.dry_run:
-        # The summary is in comments, so that the whole output is a settings file.
-        summary = [f"# {line}" for line in plan.summary()]
-        for line in settings_yaml(plan.settings).splitlines() + summary:
-            say(line)
-        return 0
-    try:
-        loop.run(plan)
-    except KeyboardInterrupt:
-        remark(f"Continue from the last checkpoint with: stego train --resume {plan.folder.path}")
-        raise
+    training.run(args.config, parse_overrides(args.set), args.resume, dry_run=args.dry_run)
     return 0

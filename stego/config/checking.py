@@ -39,7 +39,7 @@ def check_settings(section: type[SectionT], values: Mapping[str, Any], source: s
 
 def _explain(error: ErrorDetails, keys: list[Key]) -> str:
     parts = _without_kinds(error["loc"], keys)
-    name = ".".join(map(str, parts))
+    name = ".".join(str(part) for part in parts if part != "")
     context = error.get("ctx", {})
     match error["type"]:
         case "extra_forbidden":
@@ -93,7 +93,8 @@ def _advice_on_unknown(name: str, keys: list[Key]) -> str:
         return f"applies only when {section}.kind is {' or '.join(kinds)}"
     places = {key.name: key.name.rpartition(".") for key in keys}
     siblings = {other: full for full, (parent, _, other) in places.items() if parent == section}
-    everywhere = {other: full for full, (_, _, other) in places.items()} | siblings
+    # Of keys with the same last part, the first is the main one.
+    everywhere = {other: full for full, (_, _, other) in reversed(places.items())} | siblings
     for candidates, cutoff in ((siblings, 0.75), (everywhere, 0.75), (siblings, 0.5)):
         if nearest := difflib.get_close_matches(leaf.lower(), candidates, 1, cutoff):
             return f"is not a setting; did you mean {candidates[nearest[0]]}?"

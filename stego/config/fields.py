@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WrapValidator,
+    model_validator,
+)
 
 from stego.config.reader import Scalar
 
@@ -46,16 +54,35 @@ def _whole_number(value: Any) -> Any:
     return value
 
 
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | Path) and bool(str(value))
+
+
+def _input_path(value: Any) -> Path:
+    if not _is_path(value):
+        raise ValueError("should be a path")
+    folder = value.folder if isinstance(value, Scalar) else Path()
+    return folder.joinpath(os.path.expanduser(value)).resolve()
+
+
 def _input_paths(value: Any) -> list[Path]:
     items = value if isinstance(value, list | tuple) else [value]
-    if not items or not all(isinstance(item, str | Path) and str(item) for item in items):
+    if not items or not all(map(_is_path, items)):
         raise ValueError("should be a path or a list of paths")
-    return [
-        (item.folder if isinstance(item, Scalar) else Path())
-        .joinpath(os.path.expanduser(item))
-        .resolve()
-        for item in items
-    ]
+    return [_input_path(item) for item in items]
+
+
+def word_or_number(word: str, low: float, high: float, number: str = "whole number") -> Any:
+    """Checks a setting that is `word` or a number, with one message for all that it may be."""
+
+    def check(value: Any, handler: Any) -> Any:
+        with contextlib.suppress(ValueError):
+            checked = handler(value)
+            if checked == word or low <= checked <= high:
+                return checked
+        raise ValueError(f"should be {word} or a {number} from {low:,} to {high:,}")
+
+    return WrapValidator(check)
 
 
 def _dump_paths(paths: tuple[Path, ...]) -> str | list[str]:
@@ -65,6 +92,7 @@ def _dump_paths(paths: tuple[Path, ...]) -> str | list[str]:
 Whole = Annotated[int, BeforeValidator(_whole_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
+InputPath = Annotated[Path, BeforeValidator(_input_path)]
 InputPaths = Annotated[
     tuple[Path, ...], BeforeValidator(_input_paths), PlainSerializer(_dump_paths)
 ]

@@ -1,20 +1,18 @@
 """Random crops and flips. A batch depends only on the seed and the step, so resuming is exact."""
 
-import itertools
-import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
+from stego.data.dealing import Dealing
 from stego.data.finding import Photo
-from stego.data.photo_set import PhotoSet, Pixels, Skipped
+from stego.data.photo_set import PhotoSet, Pixels
 from stego.errors import StegoError
 from stego.images import UnreadableImage
-from stego.tensors import from_bytes
 
 _SHUFFLE, _CROP = range(2)
 
@@ -26,32 +24,36 @@ class Crops(NamedTuple):
 
 
 class CropBatches(Dataset[Crops]):
-    """Item `step` is that step's batch. Each pass shows every photo once, in a new order."""
+    """Item `step` is that step's crops. Each pass shows every photo once, in a new order."""
 
-    def __init__(self, photos: PhotoSet, batch_size: int, flip: bool, seed: tuple[int, ...]):
+    def __init__(self, photos: PhotoSet, dealing: Dealing, flip: bool, seed: tuple[int, ...]):
         self.photos = photos
-        self._batch_size = batch_size
+        self._dealing = dealing
         self._flip = flip
         self._seed = seed
         self._label_numbers = {label: number for number, label in enumerate(photos.labels)}
-        self._order_of_pass: dict[int, list[int]] = {}
+        self._order_of_pass: dict[int, NDArray[np.int64]] = {}
 
     def __getitem__(self, step: int) -> Crops:
-        random = np.random.default_rng([*self._seed, _CROP, step])
-        crops, labels = [], []
+        random = np.random.default_rng([*self._seed, _CROP, step, self._dealing.rank])
+        size = self._dealing.shape_at(step).image_size
+        places = self._dealing.places(step)
+        # Filled as it goes: a view of each crop would keep its whole photo in memory.
+        crops = np.empty((len(places), size, size, 3), np.uint8)
+        labels = []
         problems: list[str] = []
-        for position in range(step * self._batch_size, (step + 1) * self._batch_size):
-            photo, pixels = self._first_readable(self._index_at(position), problems)
-            crops.append(self._crop(pixels, random))
+        for crop, place in zip(crops, places, strict=True):
+            photo, pixels = self._first_readable(self._index_at(place), problems)
+            crop[:] = self._crop(pixels, size, random)
             labels.append(self._label_numbers[photo.label])
-        return Crops(torch.from_numpy(np.stack(crops)), torch.tensor(labels), problems)
+        return Crops(torch.from_numpy(crops), torch.tensor(labels), problems)
 
-    def _index_at(self, position: int) -> int:
-        pass_number, offset = divmod(position, len(self.photos))
+    def _index_at(self, place: int) -> int:
+        pass_number, offset = divmod(place, len(self.photos))
         if pass_number not in self._order_of_pass:
             random = np.random.default_rng([*self._seed, _SHUFFLE, pass_number])
-            self._order_of_pass = {pass_number: random.permutation(len(self.photos)).tolist()}
-        return self._order_of_pass[pass_number][offset]
+            self._order_of_pass = {pass_number: random.permutation(len(self.photos))}
+        return int(self._order_of_pass[pass_number][offset])
 
     def _first_readable(self, index: int, problems: list[str]) -> tuple[Photo, Pixels]:
         for offset in range(len(self.photos)):
@@ -62,36 +64,7 @@ class CropBatches(Dataset[Crops]):
                 problems.append(str(error))
         raise StegoError(f"no training photo can be read any more: {problems[-1]}")
 
-    def _crop(self, pixels: Pixels, random: np.random.Generator) -> Pixels:
-        size = self.photos.crop
+    def _crop(self, pixels: Pixels, size: int, random: np.random.Generator) -> Pixels:
         top, left = (random.integers(side - size + 1) for side in pixels.shape[:2])
         crop = pixels[top : top + size, left : left + size]
         return crop[:, ::-1] if self._flip and random.random() < 0.5 else crop
-
-
-class CropStream:
-    """Batches in order from `first_step`, as (images, labels), read ahead by any workers."""
-
-    def __init__(
-        self, batches: CropBatches, first_step: int, workers: int | str, skipped: Skipped
-    ) -> None:
-        if isinstance(workers, str):
-            workers = 0 if batches.photos.in_memory else min(8, (os.cpu_count() or 1) // 2)
-        loader = DataLoader(
-            batches,
-            batch_size=None,
-            sampler=itertools.count(first_step),
-            num_workers=workers,
-            # Its own, so that starting to read does not move the global generator.
-            generator=torch.Generator(),
-        )
-        self._batches: Iterator[Crops] = iter(loader)
-        self._skipped = skipped
-        self.latest = (torch.empty(0), torch.empty(0))
-
-    def next(self) -> tuple[Tensor, Tensor]:
-        crops = next(self._batches)
-        for problem in crops.problems:
-            self._skipped.add(problem)
-        self.latest = (from_bytes(crops.pixels), crops.labels)
-        return self.latest

@@ -18,11 +18,21 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _MAX_LIST_BYTES = 512 * 2**20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Photo:
-    path: Path
+    """Small, since there may be millions: a source's photos share one `folder` object."""
+
+    folder: Path
+    """The folder that was given, or the one that a list's photos share."""
     name: str
-    """The path below the folder that was given, or below the one that a list's photos share."""
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
+
+    def __fspath__(self) -> str:
+        """Several times quicker than `path`."""
+        return os.path.join(self.folder, self.name)
 
     @property
     def label(self) -> str:
@@ -51,7 +61,7 @@ def _photos_of(source: Path) -> list[Photo]:
     if not source.exists():
         raise InputError(f"{source} does not exist; give a folder, a list of files or an image")
     if _has_image_suffix(source.name) or (source.is_file() and looks_like_image(source)):
-        return [Photo(source, source.name)]
+        return [Photo(source.parent, source.name)]
     return _listed(source)
 
 
@@ -59,24 +69,24 @@ def _has_image_suffix(name: str) -> bool:
     return name.lower().endswith(_IMAGE_SUFFIXES)
 
 
-def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo]:
-    real = folder.resolve()
+def _walk(root: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo]:
+    real = (root / prefix).resolve()
     if real in ancestors:  # A link that leads back up.
         return
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+    with os.scandir(root / prefix) as listing:
+        is_folder = {entry.name: entry.is_dir() for entry in listing}
+    for name in sorted(is_folder):
+        if name.startswith(".") or name in _SYSTEM_FOLDERS:
             continue
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", ancestors | {real})
-        elif _has_image_suffix(entry.name):
-            yield Photo(folder / entry.name, prefix + entry.name)
+        if is_folder[name]:
+            yield from _walk(root, f"{prefix}{name}/", ancestors | {real})
+        elif _has_image_suffix(name):
+            yield Photo(root, prefix + name)
 
 
 def _listed(list_file: Path) -> list[Photo]:
     lines = (line.strip() for line in read_text(list_file, _MAX_LIST_BYTES).split("\n"))
-    entries = [(line, _listed_path(line, list_file.parent)) for line in lines if line]
+    entries = ((line, _listed_path(line, list_file.parent)) for line in lines if line)
     paths = [path for line, path in entries if not line.startswith("#") or os.path.isfile(path)]
     if not paths:
         return []
@@ -86,15 +96,16 @@ def _listed(list_file: Path) -> list[Photo]:
             "a list has one path a line, relative to the list's own folder"
         )
     try:
-        shared = os.path.commonpath([path.parent for path in paths])
+        shared = Path(os.path.commonpath(list(set(map(os.path.dirname, paths)))))
     except ValueError:  # Several Windows drives.
-        return [Photo(path, path.name) for path in paths]
-    return [Photo(path, path.relative_to(shared).as_posix()) for path in paths]
+        return [Photo(Path(path).parent, Path(path).name) for path in paths]
+    start = len(os.path.join(shared, ""))
+    return [Photo(shared, path[start:].replace(os.sep, "/")) for path in paths]
 
 
-def _listed_path(line: str, folder: Path) -> Path:
+def _listed_path(line: str, folder: Path) -> str:
     if len(line) > 1 and line[0] == line[-1] and line[0] in "\"'":
         line = line[1:-1]
     if "\\" in line and not os.path.exists(folder / line):
         line = line.replace("\\", "/")  # Written on Windows.
-    return Path(os.path.abspath(folder / os.path.expanduser(line)))
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(line)))

@@ -1,12 +1,14 @@
 """Choosing validation photos, and keeping them out of training."""
 
 import hashlib
+import heapq
 import math
 import os
+import stat
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from operator import itemgetter
 
 from PIL import Image
 
@@ -52,22 +54,22 @@ def choose_examples(
     return [chosen[photo] for photo in photos if photo in chosen]
 
 
-def _holdout_order(photos: Sequence[Photo]) -> list[Photo]:
+def _holdout_order(photos: Sequence[Photo]) -> Iterator[Photo]:
     # By a hash of the name, not by the seed: runs are then compared on the same photos, wherever
     # the folder lies.
     by_label = defaultdict(list)
     for photo in sorted(photos, key=lambda photo: hashlib.sha256(os.fsencode(photo.name)).digest()):
         by_label[photo.label].append(photo)
-    # Every label's first photo comes first, unless it is the label's only one.
-    places = {
-        photo: rank / len(group) if len(group) > 1 else 1.0
-        for group in by_label.values()
-        for rank, photo in enumerate(group)
-    }
-    return sorted(places, key=places.__getitem__)
+
+    def placed(group: list[Photo]) -> Iterator[tuple[float, Photo]]:
+        # Every label's first photo comes first, unless it is the label's only one.
+        for rank, photo in enumerate(group):
+            yield rank / len(group) if len(group) > 1 else 1.0, photo
+
+    return (photo for _, photo in heapq.merge(*map(placed, by_label.values()), key=itemgetter(0)))
 
 
-def without(photos: Sequence[Photo], held_out: Iterable[Path]) -> list[Photo]:
+def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> list[Photo]:
     """`photos`, less the held-out files and any copies of them or links to them."""
     by_size = defaultdict(list)
     for path in held_out:
@@ -76,24 +78,28 @@ def without(photos: Sequence[Photo], held_out: Iterable[Path]) -> list[Photo]:
     # Only files of equal size need reading.
     digests: dict[int | None, set[bytes | None]] = {}
 
-    def is_held_out(path: Path) -> bool:
-        size = _size(path)
+    def is_held_out(photo: Photo) -> bool:
+        size = _size(photo)
         if size not in by_size:
             return False
         if size not in digests:
             digests[size] = {_digest(other) for other in by_size[size]} - {None}
-        return _digest(path) in digests[size]
+        return _digest(photo) in digests[size]
 
-    return [photo for photo in photos if not is_held_out(photo.path)]
-
-
-def _size(path: Path) -> int | None:
-    return path.stat().st_size if os.path.isfile(path) else None
+    return [photo for photo in photos if not is_held_out(photo)]
 
 
-def _digest(path: Path) -> bytes | None:
+def _size(path: os.PathLike[str]) -> int | None:
     try:
-        with path.open("rb") as file:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _digest(path: os.PathLike[str]) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return None

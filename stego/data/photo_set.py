@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,6 @@ from stego.images import UnreadableImage, read_image, scale_to_short_side
 from stego.terminal import remark
 
 CHECKED_UP_TO = 2000
-CACHE_BYTES = 2**30
 
 Pixels = NDArray[np.uint8]
 
@@ -41,9 +41,15 @@ class PhotoSet:
     """
 
     def __init__(
-        self, photos: Sequence[Photo], crop: int, short_side: int | None, skipped: Skipped
+        self,
+        photos: Sequence[Photo],
+        crop: int,
+        short_side: int | None,
+        cache_bytes: float,
+        skipped: Skipped,
     ) -> None:
-        self.crop = crop
+        self.unused_cache_bytes = cache_bytes
+        self._crop = crop
         self._short_side = short_side
         self._cache: dict[Photo, Pixels] = {}
         self.photos = self._readable(photos, skipped) if len(photos) <= CHECKED_UP_TO else photos
@@ -51,6 +57,10 @@ class PhotoSet:
 
     def __len__(self) -> int:
         return len(self.photos)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker that is spawned, not forked, would hold its own copy of the cache.
+        return {**vars(self), "_cache": {}}
 
     @property
     def in_memory(self) -> bool:
@@ -61,13 +71,12 @@ class PhotoSet:
         if photo in self._cache:
             return self._cache[photo]
         image = read_image(photo.path, self._short_side)
-        if min(image.size) < self.crop:
-            image = scale_to_short_side(image, self.crop)
+        if min(image.size) < self._crop:
+            image = scale_to_short_side(image, self._crop)
         return np.asarray(image)
 
     def _readable(self, photos: Sequence[Photo], skipped: Skipped) -> list[Photo]:
         readable = []
-        room = CACHE_BYTES
         pool = ThreadPoolExecutor(min(4, torch.get_num_threads()))
         try:
             results = pool.map(self._pixels_or_problem, photos)
@@ -77,9 +86,9 @@ class PhotoSet:
                     skipped.add(result)
                     continue
                 readable.append(photo)
-                if result.nbytes <= room:
+                if result.nbytes <= self.unused_cache_bytes:
                     self._cache[photo] = result
-                    room -= result.nbytes
+                    self.unused_cache_bytes -= result.nbytes
         finally:
             pool.shutdown(cancel_futures=True)
         return readable

@@ -1,32 +1,41 @@
 """All the pictures of a run: training covers and secrets, and the validation pairs."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
-from stego.data.crops import CropBatches, CropStream
+from stego.data.crops import CropBatches
+from stego.data.dealing import Dealing
 from stego.data.finding import Photo, find_photos
 from stego.data.holdout import Example, choose_examples, holdout_count, without
 from stego.data.photo_set import PhotoSet, Skipped
 from stego.data.secrets import BatchSampler, CheckedSampler, FolderSampler, SecretSampler
-from stego.data.settings import CustomSecrets, DataSettings, FolderSecrets, SecretSettings
+from stego.data.settings import UNNAMED, CustomSecrets, DataSettings, FolderSecrets, SecretSettings
+from stego.data.stream import CropStream
 from stego.errors import InputError
 from stego.images import centre_square
-from stego.tensors import to_images
+from stego.memory import GB
+from stego.tensors import sent_to, to_images
 from stego.terminal import counted
 
 _COVERS, _SECRETS = range(2)
+
+Pairs = list[tuple[Example, Example]]
+NextBatch = Callable[[], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
 class _Split:
     key: str
     candidates: list[Photo]
-    val: list[Example]
-    held_out: list[Path]
+    val: dict[str, list[Example]]
+    held_out: list[os.PathLike[str]]
 
 
 class RunData:
@@ -37,40 +46,65 @@ class RunData:
     ) -> None:
         if isinstance(secret, CustomSecrets) and sampler is None:
             raise InputError("secret.kind is custom: pass your sampler to stego.fit in Python")
+        if sampler is not None and len({shape.image_size for shape in data.shapes}) > 1:
+            raise InputError(
+                "data.progressive cannot change image_size with your own sampler, "
+                "whose secrets have one size; change only batch_size"
+            )
         self._data = data
+        self._cache_bytes = data.cache_gb * GB
         self._own_sampler = None if sampler is None else CheckedSampler(sampler, data.image_size)
         self._folder_secrets: tuple[PhotoSet, bool] | None = None
         self.skipped = Skipped()
 
         splits = [self._split("data.train", data.train, "data.val", data.val)]
         if isinstance(secret, FolderSecrets):
-            splits.append(self._split("secret.path", secret.path, "secret.val", secret.val))
+            val = {UNNAMED: secret.val} if secret.val else None
+            splits.append(self._split("secret.path", secret.path, "secret.val", val))
         held_out = [path for split in splits for path in split.held_out]
         self.covers = self._training_set(splits[0], held_out)
-        self.val_covers = splits[0].val
+        self._val_sets = splits[0].val
+        self.val_covers = [cover for covers in self._val_sets.values() for cover in covers]
+        self.val_secrets: list[Example] = []
+        """Empty if each set's covers hide each other."""
         if isinstance(secret, FolderSecrets):
             self._folder_secrets = (self._training_set(splits[1], held_out), secret.flip)
-        self.val_secrets = splits[-1].val
+            self.val_secrets = splits[1].val[UNNAMED]
         if self._own_sampler is not None:
             self.val_secrets = self._sample_val_secrets(self._own_sampler)
 
-    def streams(self, seed: int, first_step: int) -> tuple[CropStream, SecretSampler]:
-        """The covers and the secret sampler, both about to give `first_step`'s batch."""
+    @contextmanager
+    def batches(
+        self, dealing: Dealing, seed: int, first_step: int, device: torch.device
+    ) -> Iterator[NextBatch]:
+        """Starts reading. Each call of the result gives a step's covers and secrets."""
+        with ExitStack() as streams:
 
-        def stream(photos: PhotoSet, flip: bool, purpose: int) -> CropStream:
-            batches = CropBatches(photos, self._data.batch_size, flip, (seed, purpose))
-            return CropStream(batches, first_step, self._data.workers, self.skipped)
+            def stream(photos: PhotoSet, flip: bool, purpose: int) -> CropStream:
+                batches = CropBatches(photos, dealing, flip, (seed, purpose))
+                crops = CropStream(batches, first_step, self._data.workers, self.skipped, device)
+                return streams.enter_context(closing(crops))
 
-        covers = stream(self.covers, self._data.flip, _COVERS)
-        if self._folder_secrets is not None:
-            return covers, FolderSampler(stream(*self._folder_secrets, _SECRETS))
-        return covers, self._own_sampler or BatchSampler(covers)
+            cover_stream = stream(self.covers, self._data.flip, _COVERS)
+            sampler: SecretSampler = self._own_sampler or BatchSampler(cover_stream)
+            if self._folder_secrets is not None:
+                sampler = FolderSampler(stream(*self._folder_secrets, _SECRETS))
 
-    def val_pairs(self) -> list[tuple[Example, Example]]:
-        """Cover i with secret i + 1, the shorter list repeating."""
-        count = max(len(self.val_covers), len(self.val_secrets))
-        secrets = islice(cycle(self.val_secrets), 1, count + 1)
-        return list(zip(cycle(self.val_covers), secrets))
+            def next_batch() -> tuple[Tensor, Tensor]:
+                covers, _ = cover_stream.next()
+                secrets, _ = sampler.sample(len(covers))
+                return covers, sent_to(secrets, device)
+
+            yield next_batch
+
+    def val_pairs(self) -> dict[str, Pairs]:
+        """For each set, cover i with secret i + 1, the shorter list repeating."""
+        pairs = {}
+        for name, covers in self._val_sets.items():
+            secrets = self.val_secrets or covers
+            count = max(len(covers), len(secrets))
+            pairs[name] = list(zip(cycle(covers), islice(cycle(secrets), 1, count + 1)))
+        return pairs
 
     def summary(self) -> list[str]:
         lines = [f"Covers: {len(self.covers):,} training, {len(self.val_covers):,} validation"]
@@ -83,27 +117,44 @@ class RunData:
         return lines
 
     def _split(
-        self, key: str, sources: Sequence[Path], val_key: str, val_sources: Sequence[Path] | None
+        self,
+        key: str,
+        sources: Sequence[Path],
+        val_key: str,
+        val_sets: Mapping[str, Sequence[Path]] | None,
     ) -> _Split:
-        photos = _find(key, sources)
-        pool = _find(val_key, val_sources) if val_sources else photos
-        count = min(self._data.val_count, len(pool) if val_sources else holdout_count(photos))
-        if not count:
-            raise InputError(
-                f"{key}: {photos[0].path} is the only photo, so none can be held out; "
-                f"add photos, or set {val_key}"
-            )
-        val = choose_examples(pool, count, self._data.val_size, self.skipped)
-        if not val:
-            where = ", ".join(map(str, val_sources or sources))
-            raise InputError(f"{val_key if val_sources else key}: no photo in {where} can be read")
-        if val_sources:
-            return _Split(key, photos, val, [photo.path for photo in pool])
-        return _Split(key, photos, val, [Path(example.name) for example in val])
+        split = _Split(key, _find(key, sources), {}, [])
+        for name, val_sources in (val_sets or {}).items():
+            set_key = f"{val_key}.{name}" if name else val_key
+            pool = _find(set_key, val_sources)
+            split.val[name] = self._examples(set_key, val_sources, pool, len(pool))
+            split.held_out.extend(pool)
+        if not val_sets:
+            count = holdout_count(split.candidates)
+            if not count:
+                raise InputError(
+                    f"{key}: {split.candidates[0].path} is the only photo, so none can be held "
+                    f"out; add photos, or set {val_key}"
+                )
+            split.val[UNNAMED] = self._examples(key, sources, split.candidates, count)
+            split.held_out.extend(Path(example.name) for example in split.val[UNNAMED])
+        return split
 
-    def _training_set(self, split: _Split, held_out: list[Path]) -> PhotoSet:
-        photos = without(split.candidates, held_out)
-        training = PhotoSet(photos, self._data.image_size, self._data.short_side, self.skipped)
+    def _examples(
+        self, key: str, sources: Sequence[Path], pool: Sequence[Photo], count: int
+    ) -> list[Example]:
+        data = self._data
+        examples = choose_examples(pool, min(count, data.val_count), data.val_size, self.skipped)
+        if not examples:
+            raise InputError(f"{key}: no photo in {', '.join(map(str, sources))} can be read")
+        return examples
+
+    def _training_set(self, split: _Split, held_out: list[os.PathLike[str]]) -> PhotoSet:
+        photos, data = without(split.candidates, held_out), self._data
+        training = PhotoSet(
+            photos, data.largest_crop, data.short_side, self._cache_bytes, self.skipped
+        )
+        self._cache_bytes = training.unused_cache_bytes
         if not training:
             raise InputError(
                 f"{split.key}: no readable photo is left to train on once the validation photos "
@@ -123,6 +174,6 @@ class RunData:
 
 def _find(key: str, sources: Sequence[Path]) -> list[Photo]:
     try:
-        return list({photo.path: photo for photo in find_photos(sources)}.values())
+        return list({os.fspath(photo): photo for photo in find_photos(sources)}.values())
     except InputError as error:
         raise InputError(f"{key}: {error}") from None

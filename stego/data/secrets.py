@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from stego.data.crops import CropStream
+from stego.data.stream import CropStream
 from stego.errors import InputError
 
 

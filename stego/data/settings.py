@@ -1,49 +1,99 @@
 """The `data` and `secret` settings."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, WrapValidator
+from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
-from stego.config.fields import Count, InputPaths, Section, Whole, default_kind
+from stego.config.fields import Count, InputPaths, Section, Whole, default_kind, word_or_number
 
 MIN_SIDE = 16
 MAX_SIDE = 8192
+MAX_BATCH = 65536
+UNNAMED = ""
+"""The name of the validation set, if `data.val` gives none."""
 
 Side = Annotated[Whole, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
-def _number_or_auto(value: Any, handler: Any) -> Any:
-    try:
-        return handler(value)
-    except ValueError:
-        raise ValueError("should be auto or a whole number from 0 to 256") from None
+def _with_names(sets: Any) -> Any:
+    return sets if isinstance(sets, Mapping) else {UNNAMED: sets}
+
+
+def _without_empty_name(sets: dict[str, tuple[Path, ...]], dump: Any) -> Any:
+    dumped = dump(sets)
+    return dumped[UNNAMED] if list(dumped) == [UNNAMED] else dumped
+
+
+NamedPaths = Annotated[
+    dict[str, InputPaths],
+    Field(min_length=1),
+    BeforeValidator(_with_names),
+    WrapSerializer(_without_empty_name),
+]
+
+
+class Shape(NamedTuple):
+    """The batches from `step` on."""
+
+    step: int
+    image_size: int
+    batch_size: int
+    """0 for `auto`, until the memory probe has replaced that."""
+
+
+class ShapeChange(Section):
+    step: Count
+    image_size: Side | None = None
+    batch_size: Annotated[Count, Field(le=MAX_BATCH)] | None = None
 
 
 class DataSettings(Section):
     train: InputPaths
     """The covers: a folder, a text file that lists images, or a list of these."""
-    val: InputPaths | None = None
-    """Photos to validate on. With null, a tenth of `data.train` is held out."""
+    val: NamedPaths | None = None
+    """Photos to validate on, or named sets of them. With null, a tenth of `data.train`."""
     val_count: Count = 100
-    """Validate on at most this many covers, and this many secrets."""
+    """Validate on at most this many covers of each set, and this many secrets."""
     val_size: Side = 256
     """The side of the squares that validation scores, as `stego evaluate --size`."""
     image_size: Side = 64
     """The side of a training crop. Smaller photos are enlarged to it."""
     photo_size: Side | None = 256
-    """Shrink photos to this short side (never below the crop) before cropping; null keeps them."""
+    """Shrink photos to this short side (never below a crop) before cropping; null keeps them."""
     flip: bool = True
     """Mirror half of the crops left to right."""
-    batch_size: Annotated[Count, Field(le=65536)] = 16
-    """Covers per step."""
-    workers: Annotated[
-        Literal["auto"] | Annotated[Whole, Field(ge=0, le=256)], WrapValidator(_number_or_auto)
-    ] = "auto"
+    batch_size: Annotated[Literal["auto"] | Whole, word_or_number("auto", 1, MAX_BATCH)] = 16
+    """Covers that go through the nets at once, in each process. `auto` is the most that fit."""
+    progressive: tuple[ShapeChange, ...] = ()
+    """Later sizes: entries of a `step`, with the `image_size` or `batch_size` from then on."""
+    workers: Annotated[Literal["auto"] | Whole, word_or_number("auto", 0, 256)] = "auto"
     """Processes that read photos. `auto` uses none when all photos are held in memory."""
+    cache_gb: Annotated[float, Field(ge=0)] = 1.0
+    """The most memory that decoded training photos may take, in each process."""
+
+    @model_validator(mode="after")
+    def _changes_in_order(self) -> Self:
+        if any(first.step >= second.step for first, second in pairwise(self.progressive)):
+            raise ValueError("the steps of data.progressive should rise")
+        return self
+
+    @property
+    def shapes(self) -> list[Shape]:
+        shapes = [Shape(0, self.image_size, 0 if self.batch_size == "auto" else self.batch_size)]
+        for change in self.progressive:
+            shapes.append(shapes[-1]._replace(**change.model_dump(exclude_none=True)))
+        return shapes
+
+    @property
+    def largest_crop(self) -> int:
+        return max(shape.image_size for shape in self.shapes)
 
     @property
     def short_side(self) -> int | None:
-        return None if self.photo_size is None else max(self.photo_size, self.image_size)
+        return None if self.photo_size is None else max(self.photo_size, self.largest_crop)
 
 
 class BatchSecrets(Section):

@@ -14,6 +14,7 @@ from stego.models.nets import Nets
 
 _LEVEL_WIDTHS = (64, 128, 256, 512, 512, 512, 512)
 _REVEAL_WIDTHS = (3, 64, 128, 256, 128, 64)
+LEVELS = len(_LEVEL_WIDTHS)
 
 
 class UNetSettings(Section):
@@ -25,14 +26,14 @@ class UNetSettings(Section):
 
 
 class UNetHnet(nn.Module):
-    size_multiple = 2 ** len(_LEVEL_WIDTHS)
+    size_multiple = 2**LEVELS
 
     def __init__(self) -> None:
         super().__init__()
         self.down = nn.ModuleList([_halve(6, _LEVEL_WIDTHS[0])])
         self.up = nn.ModuleList([nn.Sequential(nn.ReLU(), _double(2 * _LEVEL_WIDTHS[0], 3, True))])
         for level, (outer, inner) in enumerate(pairwise(_LEVEL_WIDTHS), start=2):
-            innermost = level == len(_LEVEL_WIDTHS)
+            innermost = level == LEVELS
             norm = nn.Identity() if innermost else nn.BatchNorm2d(inner)
             self.down.append(nn.Sequential(nn.LeakyReLU(0.2), _halve(outer, inner), norm))
             stacked = inner if innermost else 2 * inner

@@ -1,65 +1,97 @@
-"""Checkpoints: a weights file that also holds the optimizers, the scaler and the progress."""
+"""Checkpoints: a weights file that also holds the optimizers, the loss scale and the progress."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
-from typing import Any
+
+from torch import Tensor
 
 from stego.errors import InputError
 from stego.models import ModelSettings
-from stego.terminal import remark
+from stego.terminal import counted, remark
+from stego.training.loss_scale import LossScale
 from stego.training.progress import Progress
+from stego.training.run_folder import RunFolder
 from stego.training.step import Step
-from stego.weights import Description, Weights, read_weights, write_weights
-
-KEPT = 3
+from stego.weights import Description, Weights, read_weights, snapshot, write_weights
 
 _NAME = re.compile(r"step_(\d+)\.safetensors")
+_OPTIMIZER = "optimizer."
+_LIVE = "live."
 
 
-def save_checkpoint(folder: Path, model: ModelSettings, step: Step, progress: Progress) -> None:
-    tensors = dict(step.nets.state_dict())
-    for net, optimizer in step.optimizers.items():
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{net}.{index}.{key}": value for key, value in state.items()}
-    training = {"progress": progress.model_dump(), "scaler": step.precision.scaler.state_dict()}
+def take_checkpoint(
+    folder: RunFolder, model: ModelSettings, step: Step, progress: Progress
+) -> Weights:
+    """A copy of the run's state, which another thread can write while training goes on."""
+    # The plain names go to the weights that inference should use.
+    tensors = dict(step.average.nets.state_dict())
+    if step.average.nets is not step.nets:
+        tensors |= step.nets.state_dict(prefix=_LIVE)
+    tensors |= {_OPTIMIZER + name: tensor for name, tensor in step.optimizers.tensors().items()}
+    training = {
+        "progress": progress.model_dump(),
+        "optimizer": step.optimizers.kind,
+        "loss_scale": step.loss_scale.model_dump(),
+        "average_updates": step.average.updates,
+    }
     description = Description(model=model, step=progress.step, training=training)
-    write_weights(folder / f"step_{progress.step:08}.safetensors", description, tensors)
+    path = folder.checkpoints / f"step_{progress.step:08}.safetensors"
+    return Weights(path, description, snapshot(tensors))
+
+
+def write_checkpoint(checkpoint: Weights, kept: int) -> None:
+    write_weights(checkpoint.path, checkpoint.description, checkpoint.tensors)
     # Later ones can only be damaged files that resuming passed over.
-    for path in [path for at, path in _newest_first(folder) if at <= progress.step][KEPT:]:
+    stored = _newest_first(checkpoint.path.parent)
+    for path in [path for step, path in stored if step <= checkpoint.description.step][kept:]:
         path.unlink()
 
 
-def newest_checkpoint(folder: Path) -> Weights | None:
+def newest_checkpoint(folder: RunFolder) -> Weights | None:
     """The newest checkpoint that is whole, or None if the run has not written any."""
-    paths = [path for _, path in _newest_first(folder)]
-    for path in paths:
+    stored = _newest_first(folder.checkpoints) if folder.is_resumed else []
+    problems: list[str] = []
+    for step, path in stored:
         try:
-            return read_weights(path)
+            checkpoint = read_weights(path)
         except InputError as error:
-            if path == paths[-1]:
-                raise
-            remark(f"Falling back to an earlier checkpoint: {error}")
+            problems.append(str(error))
+            continue
+        if problems:
+            cost = counted(stored[0][0] - step, "step")
+            remark(f"Going back to the checkpoint of step {step:,}, at a cost of {cost}:")
+            for problem in problems:
+                remark(f"  {problem}")
+        return checkpoint
+    if stored and stored[0][0] > 0:
+        raise InputError(
+            f"no checkpoint is whole ({problems[0]}); "
+            f"start a new run with --set train.start_from={folder.path}"
+        )
     return None
 
 
 def restore(checkpoint: Weights, step: Step) -> Progress:
+    """Rates, betas and the precision stay as the present settings have them."""
     training = checkpoint.description.training
     if training is None:
         raise InputError(f"{checkpoint.path} holds weights only, so training cannot resume from it")
-    checkpoint.load_into(step.nets)
-    for net, optimizer in step.optimizers.items():
-        state: dict[int, dict[str, Any]] = defaultdict(dict)
-        for name, tensor in checkpoint.tensors.items():
-            if name.startswith(f"optimizer.{net}."):
-                _, _, index, key = name.split(".")
-                state[int(index)][key] = tensor
-        # Rates and betas stay as the present settings have them.
-        optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(state)})
-    # Empty if the run was not in fp16 until now.
-    if training["scaler"]:
-        step.precision.scaler.load_state_dict(training["scaler"])
+    checkpoint.load_into(step.average.nets)
+    checkpoint.load_into(step.nets, _LIVE if _under(_LIVE, checkpoint) else "")
+    step.average.updates = training["average_updates"]
+    if training["optimizer"] == step.optimizers.kind:
+        step.optimizers.load(_under(_OPTIMIZER, checkpoint))
+    else:
+        remark(f"The optimizer was {training['optimizer']}; {step.optimizers.kind} starts afresh")
+    loss_scale = LossScale.model_validate(training["loss_scale"])
+    if loss_scale.dynamic and step.loss_scale.dynamic:
+        step.loss_scale = loss_scale
     return Progress.model_validate(training["progress"])
+
+
+def _under(prefix: str, checkpoint: Weights) -> dict[str, Tensor]:
+    tensors = checkpoint.tensors.items()
+    return {name.removeprefix(prefix): each for name, each in tensors if name.startswith(prefix)}
 
 
 def _newest_first(folder: Path) -> list[tuple[int, Path]]:

@@ -6,11 +6,10 @@ from contextlib import ExitStack
 
 from tqdm import tqdm
 
-from stego.terminal import remark, say
-from stego.training.logs import Timing, loss_line
-from stego.training.progress import Position
-from stego.training.step import StepResult
-from stego.training.validation import Validation
+from stego.terminal import counted, remark, say
+from stego.training.logs import loss_line
+from stego.training.report import Report
+from stego.training.validation import SetResult, Validation
 
 _LABELS_SHOWN = 20
 _BAR = "{percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
@@ -20,8 +19,10 @@ _SECONDS_BETWEEN_LINES = 30
 class Console(ExitStack):
     """A progress bar on a terminal. A log file would keep every redraw, so it gets rare lines."""
 
-    def __init__(self, done: float) -> None:
+    def __init__(self, done: float, every: int) -> None:
         super().__init__()
+        self._every = every
+        self._skipped = self._images = 0
         # The bar counts the share done, not steps, so that it is right under a time limit too.
         bar = tqdm(
             total=1.0,
@@ -36,8 +37,25 @@ class Console(ExitStack):
         self._done_before = done
         self._began = self._last_line = time.monotonic()
 
-    def advance(self, step: int, done: float) -> None:
-        postfix, now = f"step {step:,}", time.monotonic()
+    def record(self, report: Report) -> None:
+        self._advance(report)
+        self._skipped += report.result.skipped
+        if report.at.is_due(self._every):
+            tqdm.write(loss_line(report))
+            sys.stdout.flush()
+            if self._skipped:
+                scale = report.result.loss_scale
+                scaled = f"; the loss scale is {scale:,.0f}" if scale != 1 else ""
+                remark(f"Skipped {counted(self._skipped, 'non-finite step')}{scaled}")
+                self._skipped = 0
+        if report.validation is not None:
+            self._show_validation(report.validation, report.at.epoch, report.is_best)
+
+    def _advance(self, report: Report) -> None:
+        done, now = report.at.done, time.monotonic()
+        self._images += report.timing.images
+        speed = self._images / max(now - self._began, report.timing.seconds)
+        postfix = f"step {report.at.step:,}, {speed:,.0f} images/s"
         if not self._bar.disable:
             self._bar.set_postfix_str(postfix, refresh=False)
             self._bar.n = done
@@ -49,18 +67,17 @@ class Console(ExitStack):
             times = f"{tqdm.format_interval(spent)} spent, {tqdm.format_interval(left)} left"
             remark(f"{done:.0%} done, {times}, {postfix}")
 
-    def losses(self, at: Position, result: StepResult, timing: Timing) -> None:
-        tqdm.write(loss_line(at, result, timing))
-        sys.stdout.flush()
-
-    def validation(self, at: Position, validation: Validation, is_best: bool) -> None:
-        container, secret = validation.container, validation.secret
-        say(
-            f"Validation, epoch {at.epoch}: container {container.psnr:.2f} dB, secret "
-            f"{secret.psnr:.2f} dB after {validation.attack}{' (best)' if is_best else ''}"
-        )
-        labels = sorted(validation.labels.items(), key=lambda item: item[1]["psnr"])
+    def _show_validation(self, validation: Validation, epoch: int, is_best: bool) -> None:
+        after = f"after {validation.attack}{' (best)' if is_best else ''}"
+        say(f"Validation, epoch {epoch}: {_figures(validation.overall)} {after}")
+        for name, result in validation.sets.items():
+            say(f"  {name}: {_figures(result)}")
+        labels = sorted(validation.overall.labels.items(), key=lambda item: item[1]["psnr"])
         for label, figures in labels[:_LABELS_SHOWN]:
             say(f"  {figures['psnr']:6.2f} dB  {label}")
         if len(labels) > _LABELS_SHOWN:
             say(f"  and {len(labels) - _LABELS_SHOWN} better labels, in metrics.jsonl")
+
+
+def _figures(result: SetResult) -> str:
+    return f"container {result.container.psnr:.2f} dB, secret {result.secret.psnr:.2f} dB"

@@ -7,8 +7,7 @@ from torch import nn
 
 from stego.data.secrets import SecretSampler
 from stego.models.custom import own_nets
-from stego.training.loop import run
-from stego.training.plan import Plan, resolve_run
+from stego.training.run import run
 from stego.training.settings import Config
 
 
@@ -30,6 +29,4 @@ def fit(
     nets = own_nets(hnet, rnet)
     supplied = {"model": nets, "secret": sampler}
     overrides = {key: {"kind": "custom"} for key, part in supplied.items() if part is not None}
-    plan = Plan(*resolve_run(settings, overrides, resume), nets, sampler)
-    run(plan)
-    return plan.folder.path
+    return run(settings, overrides, resume, nets, sampler)

@@ -3,88 +3,102 @@
 import json
 import math
 import os
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+import torch
+
+from stego.errors import StegoError
 from stego.evaluation.scoring import figures
-from stego.training.progress import Position, Progress
+from stego.memory import peak_memory
+from stego.training.progress import Progress
+from stego.training.report import Report
 from stego.training.run_folder import RunFolder
-from stego.training.step import StepResult
-from stego.training.validation import Validation
+from stego.training.validation import SetResult
 
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Timing:
-    data: float
-    batch: float
-    """The whole step, waiting for data included."""
-
-
-def loss_line(at: Position, result: StepResult, timing: Timing) -> str:
+def loss_line(report: Report) -> str:
     """The classic line. People parse it, so its shape is fixed."""
+    at, losses, timing = report.at, report.result.losses, report.timing
     return (
         f"[{at.epoch}/{at.epochs}][{at.batch}/{at.batches}]\t"
-        f"Loss_H: {result.loss_h:.4f} Loss_R: {result.loss_r:.4f} "
-        f"Loss_sum: {result.loss_sum:.4f} \t"
-        f"datatime: {timing.data:.4f} \tbatchtime: {timing.batch:.4f}"
+        f"Loss_H: {losses['loss_h']:.4f} Loss_R: {losses['loss_r']:.4f} "
+        f"Loss_sum: {losses['loss_sum']:.4f} \t"
+        f"datatime: {timing.data_seconds:.4f} \tbatchtime: {timing.seconds:.4f}"
     )
 
 
 class Logs(ExitStack):
-    def __init__(self, folder: RunFolder, progress: Progress) -> None:
+    def __init__(self, folder: RunFolder, progress: Progress, device: torch.device) -> None:
         super().__init__()
         self._progress = progress
+        self._device = device
         self._losses = self._open(folder.loss_log)
         self._metrics = self._open(folder.metrics)
 
-    def _open(self, path: Path) -> BinaryIO:
-        file = self.enter_context(path.open("ab"))
+    def _open(self, path: Path) -> FileIO:
+        # Unbuffered, so that a full disk fails once, and not again on closing.
+        file = self.enter_context(path.open("ab", buffering=0))
         file.truncate(min(path.stat().st_size, self._progress.log_sizes.get(path.name, 0)))
         return file
 
     def sizes(self) -> dict[str, int]:
         files = (self._losses, self._metrics)
-        return {Path(file.name).name: os.fstat(file.fileno()).st_size for file in files}
+        return {Path(str(file.name)).name: os.fstat(file.fileno()).st_size for file in files}
 
-    def step(self, at: Position, result: StepResult, timing: Timing) -> None:
-        _append(self._losses, loss_line(at, result, timing))
-        losses = {"loss_h": result.loss_h, "loss_r": result.loss_r, "loss_sum": result.loss_sum}
-        fields = {
-            # JSON has no NaN.
-            **{name: loss if math.isfinite(loss) else None for name, loss in losses.items()},
-            "lr": result.rates[0],
-            "rnet_lr": result.rates[1],
-            "skipped": result.skipped,
-        }
-        self._record("train", at, fields)
+    def sync(self) -> None:
+        for file in (self._losses, self._metrics):
+            with _naming(file):
+                os.fsync(file.fileno())
 
-    def validation(self, at: Position, validation: Validation, is_best: bool) -> None:
-        fields = {
-            "attack": validation.attack,
-            "val_loss": validation.loss_sum,
-            "container": figures([validation.container]),
-            "secret": figures([validation.secret]),
-            "best": is_best,
-            **({"labels": validation.labels} if validation.labels else {}),
-        }
-        self._record("val", at, fields)
+    def record(self, report: Report) -> None:
+        _append(self._losses, loss_line(report))
+        # JSON has no NaN.
+        measures = {name: x if math.isfinite(x) else None for name, x in report.measures.items()}
+        memory = peak_memory(self._device)
+        self._add("train", report, **measures, skipped=report.result.skipped, peak_memory=memory)
+        if validation := report.validation:
+            fields = _set_fields(validation.overall)
+            if validation.sets:
+                fields["sets"] = {name: _set_fields(each) for name, each in validation.sets.items()}
+            self._add("val", report, attack=validation.attack, best=report.is_best, **fields)
 
-    def _record(self, kind: str, at: Position, fields: dict[str, Any]) -> None:
+    def _add(self, kind: str, report: Report, **fields: Any) -> None:
         line = {
             "version": FORMAT_VERSION,
             "kind": kind,
-            "step": self._progress.step,
-            "epoch": at.epoch,
+            "step": report.at.step,
+            "epoch": report.at.epoch,
             **fields,
             "seconds": round(self._progress.seconds, 4),
         }
         _append(self._metrics, json.dumps(line))
 
 
-def _append(file: BinaryIO, line: str) -> None:
-    file.write(line.encode() + b"\n")
-    file.flush()
+def _set_fields(result: SetResult) -> dict[str, Any]:
+    return {
+        "val_loss": result.loss_sum,
+        "container": figures([result.container]),
+        "secret": figures([result.secret]),
+        **({"labels": result.labels} if result.labels else {}),
+    }
+
+
+def _append(file: FileIO, line: str) -> None:
+    rest = line.encode() + b"\n"
+    with _naming(file):
+        while rest:
+            rest = rest[file.write(rest) :]
+
+
+@contextmanager
+def _naming(file: FileIO) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StegoError(f"cannot write {file.name}: {error.strerror}") from None

@@ -1,58 +1,30 @@
 """Everything that is decided, built and checked before a run writes its first byte."""
 
 import math
-import os
-from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
 
-from stego.data.run_data import RunData
+from stego.data.dealing import Dealing
+from stego.data.run_data import NextBatch, RunData
 from stego.data.secrets import SecretSampler
-from stego.devices import describe_device, pick_device
+from stego.data.settings import DataSettings
+from stego.devices import describe_device
 from stego.errors import InputError
-from stego.files import check_writable_folder
 from stego.models.nets import Nets, count_parameters, evaluating
-from stego.terminal import remark
+from stego.training.board import check_installed
 from stego.training.checkpoints import newest_checkpoint, restore
 from stego.training.precision import Precision
+from stego.training.probe import Probe
 from stego.training.progress import Budget, Progress
+from stego.training.ranks import ALONE, Ranks
 from stego.training.run_folder import RunFolder
-from stego.training.settings import Config, Settings, load_settings
+from stego.training.settings import Settings
 from stego.training.step import Step
-
-
-def resolve_run(
-    config: Config | None, overrides: Mapping[str, Any], resume: str | os.PathLike[str] | None
-) -> tuple[Settings, RunFolder]:
-    """The settings to train with, and a folder that is free or is the one to resume."""
-    folder = None if resume is None else RunFolder(Path(resume).expanduser())
-    if folder is not None and folder.holds_run():
-        check_writable_folder(folder.path)
-        settings = load_settings(folder.config if config is None else config, overrides)
-        before = load_settings(folder.config).model
-        if settings.model != before:
-            raise InputError(
-                f"{folder.path} was trained with model settings ({before}) that cannot change "
-                f"on resuming, to ({settings.model}); start a new run"
-            )
-    elif config is None:
-        where = "" if folder is None else f"{folder.path} holds no run to resume; "
-        raise InputError(f"{where}give --config to start a run")
-    else:
-        settings = load_settings(config, overrides)
-        if folder is None and settings.out_dir is not None:
-            folder = RunFolder(settings.out_dir.expanduser())
-        folder = folder or RunFolder.with_new_name()
-        folder.check_free()
-    if (
-        resume is not None
-        and settings.out_dir
-        and settings.out_dir.resolve() != folder.path.resolve()
-    ):
-        remark(f"The run stays in {folder.path}; out_dir ({settings.out_dir}) is not used")
-    return settings, folder
+from stego.training.tuning import use_channels_last
+from stego.weights import Weights, find_weights, read_weights
 
 
 class Plan:
@@ -62,55 +34,86 @@ class Plan:
         folder: RunFolder,
         nets: Nets | None = None,
         sampler: SecretSampler | None = None,
+        ranks: Ranks = ALONE,
     ) -> None:
-        self.settings = settings
+        train = settings.train
         self.folder = folder
-        self.device = pick_device(settings.device)
-        precision = Precision(settings.precision, self.device)
+        self.ranks = ranks
+        self.device = ranks.own_device(settings.device)
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+        self.precision = Precision(settings.precision, self.device)
+        if train.tensorboard:
+            check_installed()
+
         torch.manual_seed(settings.seed)
         self.nets = (settings.model.build() if nets is None else nets).to(self.device).train()
-        _check_nets(self.nets, settings.data.image_size, self.device)
+        use_channels_last(self.nets)
+        _check_nets(self.nets, settings.data, self.device)
+        # Only the first process reads the folder, so machines need not share a disk.
+        checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
+        if checkpoint is None and (start := train.start_from):
+            ranks.from_first(lambda: _starting_weights(start)).load_into(self.nets)
+
         self.data = RunData(settings.data, settings.secret, sampler)
-        self.step = Step(self.nets, settings.attacks, settings.train, precision)
-        checkpoint = newest_checkpoint(folder.checkpoints) if folder.holds_run() else None
+        val_pairs = next(iter(self.data.val_pairs().values()))
+        batch_size = Probe(settings, self.nets, self.precision, ranks).batch_size(val_pairs)
+        self.settings = settings.with_batch_size(batch_size)
+        self.dealing = Dealing(self.settings.data.shapes, train.accumulate, ranks.rank, ranks.count)
+
+        self.step = Step(
+            self.nets, settings.attacks, train, self.precision, ranks, nets is not None
+        )
         self.progress = Progress() if checkpoint is None else restore(checkpoint, self.step)
-        train = settings.train
-        one_pass = math.ceil(len(self.data.covers) / settings.data.batch_size)
+        self.has_checkpoint = checkpoint is not None
+        one_pass = math.ceil(len(self.data.covers) / self.dealing.photos_per_step(0))
         self.budget = Budget(
             train.steps_per_epoch or one_pass, train.epochs, train.max_steps, train.max_minutes
         )
 
-    def batches(self) -> Callable[[], tuple[torch.Tensor, torch.Tensor]]:
-        """Starts reading. Each call of the result gives a step's covers and secrets."""
-        cover_stream, sampler = self.data.streams(self.settings.seed, self.progress.step)
+    def batches(self) -> AbstractContextManager[NextBatch]:
+        return self.data.batches(self.dealing, self.settings.seed, self.progress.step, self.device)
 
-        def next_batch() -> tuple[torch.Tensor, torch.Tensor]:
-            covers, _ = cover_stream.next()
-            secrets, _ = sampler.sample(len(covers))
-            return covers.to(self.device), secrets.to(self.device)
-
-        return next_batch
+    def seed(self, step: int) -> None:
+        """A step's chance comes from its number, so a checkpoint needs no generator state."""
+        sequence = np.random.SeedSequence(self.settings.seed, spawn_key=[step])
+        value = int(sequence.generate_state(self.ranks.rank + 1)[-1])
+        if self.device.type == "cpu":
+            torch.default_generator.manual_seed(value)  # Far cheaper than seeding every device.
+        else:
+            torch.manual_seed(value)
 
     def summary(self) -> list[str]:
-        precision = self.step.precision
         hnet, rnet = count_parameters(self.nets.hnet), count_parameters(self.nets.rnet)
         resuming = f", resuming after step {self.progress.step:,}" if self.progress.step else ""
+        _, side, batch_size = self.dealing.shape_at(self.progress.step)
+        factors = {"accumulated": self.dealing.accumulate, "processes": self.ranks.count}
+        times = "".join(f" x {count} {what}" for what, count in factors.items() if count > 1)
         return [
             f"Run folder: {self.folder.path}{resuming}",
             f"Device: {describe_device(self.device)}",
-            f"Precision: {precision.name} ({precision.reason})",
+            f"Precision: {self.precision.name} ({self.precision.reason})",
             f"Parameters: Hnet {hnet:,}, Rnet {rnet:,}",
+            f"Batch: {batch_size:,} of {side} pixels{times}",
             *self.data.summary(),
         ]
 
 
-def _check_nets(nets: Nets, size: int, device: torch.device) -> None:
-    if size % nets.size_multiple:
-        raise InputError(
-            f"data.image_size should be a multiple of {nets.size_multiple} for these nets, "
-            f"not {size}"
-        )
-    images = torch.full((1, 3, size, size), 0.5, device=device)
+def _starting_weights(model: Path) -> Weights:
+    try:
+        return read_weights(find_weights(model))
+    except InputError as error:
+        raise InputError(f"train.start_from: {error}") from None
+
+
+def _check_nets(nets: Nets, data: DataSettings, device: torch.device) -> None:
+    for step, size, _ in data.shapes:
+        if size % nets.size_multiple:
+            key = f"data.progressive's image_size at step {step}" if step else "data.image_size"
+            raise InputError(
+                f"{key} should be a multiple of {nets.size_multiple} for these nets, not {size}"
+            )
+    images = torch.full((1, 3, data.image_size, data.image_size), 0.5, device=device)
     with evaluating(nets):
         outputs = {"hnet": nets.hnet(images, images), "rnet": nets.rnet(images)}
     for name, output in outputs.items():

@@ -12,16 +12,16 @@ class Precision:
         self.name, self.reason = (
             _fastest_sound(device) if setting == "auto" else (setting, "as set")
         )
-        self._device = device
+        self.device = device
         if self.name == "bf16" and device.type == "cuda" and not torch.cuda.is_bf16_supported():
             raise InputError(f"precision bf16 does not run on {device}; choose fp16, fp32 or auto")
-        # One scaler serves both optimizers. Disabled, it changes nothing.
-        self.scaler = torch.amp.GradScaler(device.type, enabled=self.name == "fp16")
+        # For Muon's iteration, which fp16's range is too narrow for.
+        self.matrix_dtype = torch.bfloat16 if self.name == "bf16" else torch.float32
 
     def autocast(self) -> torch.autocast:
         if self.name == "fp32":
-            return torch.autocast(self._device.type, enabled=False)
-        return torch.autocast(self._device.type, _DTYPES[self.name])
+            return torch.autocast(self.device.type, enabled=False)
+        return torch.autocast(self.device.type, _DTYPES[self.name])
 
 
 def _fastest_sound(device: torch.device) -> tuple[str, str]:

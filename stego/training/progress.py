@@ -17,6 +17,8 @@ class Progress(BaseModel):
 
     step: int = 0
     """Steps done."""
+    skipped: int = 0
+    """Those of them that were not finite, and changed nothing."""
     seconds: float = 0.0
     best_loss: float | None = None
     hnet_plateau: Plateau = Field(default_factory=Plateau)
@@ -27,12 +29,18 @@ class Progress(BaseModel):
 
 @dataclass(frozen=True)
 class Position:
-    """Where the step just done lies, counted from 0."""
+    """Where the step just done lies. Epoch and batch count from 0."""
 
+    step: int
+    done: float
     epoch: int
     epochs: int
     batch: int
     batches: int
+
+    def is_due(self, every: int) -> bool:
+        """Whether it is time for what happens `every` so many steps, and at the end."""
+        return self.step % every == 0 or self.done == 1
 
 
 @dataclass(frozen=True)
@@ -51,9 +59,13 @@ class Budget:
         by_time = progress.seconds / (60 * (self.max_minutes or math.inf))
         return min(1.0, max(progress.step / self.steps, by_time))
 
-    def position(self, progress: Progress) -> Position:
-        epoch, batch = divmod(progress.step - 1, self.steps_per_epoch)
+    def advance(self, progress: Progress, seconds: float, skipped: bool) -> Position:
+        """Count a step that ended `seconds` into the run."""
+        epoch, batch = divmod(progress.step, self.steps_per_epoch)
+        progress.step, progress.seconds = progress.step + 1, seconds
+        progress.skipped += skipped
+        done = self.done(progress)
         # Under a time limit alone, the number of epochs can only be an estimate.
-        steps = self.steps if self.steps < math.inf else progress.step / self.done(progress)
+        steps = self.steps if self.steps < math.inf else progress.step / done
         epochs = self.epochs or math.ceil(steps / self.steps_per_epoch)
-        return Position(epoch, epochs, batch, self.steps_per_epoch)
+        return Position(progress.step, done, epoch, epochs, batch, self.steps_per_epoch)

@@ -2,29 +2,32 @@
 
 import os
 import secrets
+import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from stego.errors import InputError
-from stego.evaluation.grids import plain_grid
-from stego.files import check_writable_folder, write_atomically
-from stego.images import encode
-from stego.training.progress import Position
+from filelock import FileLock, Timeout
+
+from stego.errors import InputError, StegoError
+from stego.files import check_writable_folder, remove_partial_files, write_atomically
 from stego.training.settings import Settings, settings_yaml
-from stego.training.step import Stages
 from stego.weights import BEST, LAST
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.is_resumed = False
+        self.resume_command = f"stego train --resume {shlex.quote(str(path))}"
         self.config = path / "config.yaml"
         self.val_list = path / "val.txt"
         self.loss_log = path / "train.log"
         self.metrics = path / "metrics.jsonl"
         self.pictures = path / "pictures"
         self.checkpoints = path / "checkpoints"
+        self.board = path / "tensorboard"
         self.best = path / BEST
         self.last = path / LAST
 
@@ -49,12 +52,27 @@ class RunFolder:
             if path.exists() and not (path.is_dir() and not any(path.iterdir())):
                 raise InputError(f"a run would overwrite {path}; choose another out_dir")
 
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other runs out. The system lifts the lock when the process ends, in any way."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"another run is using {self.path}; let it end, or choose another out_dir"
+            ) from None
+        except OSError as error:
+            raise StegoError(f"cannot write in {self.path}: {error.strerror}") from None
+        with lock:
+            if not self.is_resumed:
+                self.check_free()  # Another may have come and gone while this one was planned.
+            yield
+
     def begin(self, settings: Settings, val_paths: Sequence[str]) -> None:
-        self.checkpoints.mkdir(parents=True, exist_ok=True)
-        self.pictures.mkdir(exist_ok=True)
+        for folder in (self.checkpoints, self.pictures):
+            folder.mkdir(exist_ok=True)
+        for folder in (self.path, self.checkpoints, self.pictures):
+            remove_partial_files(folder)
         write_atomically(self.config, settings_yaml(settings).encode())
         write_atomically(self.val_list, b"".join(os.fsencode(path) + b"\n" for path in val_paths))
-
-    def save_grid(self, position: Position, stages: Stages) -> None:
-        name = f"ResultPics_epoch{position.epoch:03}_batch{position.batch:04}.png"
-        write_atomically(self.pictures / name, encode(plain_grid(stages), "PNG"))

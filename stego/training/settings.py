@@ -13,13 +13,14 @@ from stego.attacks.mix import AttackSettings
 from stego.attacks.specs import parse_attack
 from stego.bundled import bundled_configs
 from stego.config.checking import check_settings
-from stego.config.fields import Count, Positive, Section, Whole
+from stego.config.fields import Count, InputPath, Positive, Section, Whole, word_or_number
 from stego.config.overrides import apply_overrides
 from stego.config.reader import read_yaml
 from stego.data.settings import BatchSecrets, DataSettings, SecretSettings
 from stego.errors import InputError
 from stego.models import ModelSettings
 from stego.models.blocks import BlockSettings
+from stego.training.optimizers import AdamSettings, Momentum, OptimizerSettings
 from stego.training.schedules import LinearSchedule, ScheduleSettings
 
 FORMAT_VERSION = 1
@@ -27,7 +28,8 @@ FORMAT_VERSION = 1
 _LIMITS = ("epochs", "max_steps", "max_minutes")
 _EPOCHS_WITHOUT_LIMIT = 100
 
-Momentum = Annotated[float, Field(ge=0, lt=1)]
+# Far past any rate that trains, and short of where the optimizers' own arithmetic overflows.
+Rate = Annotated[float, Field(gt=0, le=1e12)]
 
 
 def _real_attack(spec: str) -> str:
@@ -53,17 +55,32 @@ class TrainSettings(Section):
     """A limit in time, validation included. A run that it shapes is not repeatable."""
     steps_per_epoch: Count | None = None
     """Steps between validations. With null, an epoch shows each training photo once."""
-    lr: Positive = 3e-3
+    start_from: InputPath | None = None
+    """A run folder or a weights file, whose weights a new run starts with."""
+    lr: Rate = 3e-3
     """The peak learning rate."""
-    rnet_lr: Positive | None = None
+    rnet_lr: Rate | None = None
     """Rnet's own rate. With null, it has `train.lr` too."""
-    adam_betas: tuple[Momentum, Momentum] = (0.9, 0.99)
-    """For both nets' Adam optimizers."""
+    optimizer: OptimizerSettings = AdamSettings()
     schedule: ScheduleSettings = LinearSchedule()
+    average: Momentum | None = None
+    """Validate and save a moving average of the weights, with this decay, such as 0.999."""
+    accumulate: Annotated[Count, Field(le=4096)] = 1
+    """Batches whose gradients are averaged for each step."""
     beta: Positive = 0.75
     """The loss is `loss_h + beta * loss_r`. More gives a better secret and a worse container."""
     clip_norm: Positive | None = 1.0
     """Clip the gradient of both nets together to this norm; null does not clip."""
+    loss_scale: Annotated[
+        Literal["dynamic"] | float, word_or_number("dynamic", 1, 2**24, "number")
+    ] = "dynamic"
+    """In fp16, the loss is multiplied by this before the backward pass: `dynamic`, or a number."""
+    max_skips: Count = 50
+    """Stop after this many non-finite steps in a row. A dynamic scale may need 16 to settle."""
+    memory_gb: Positive | None = None
+    """The most memory that each process may need on its device. With null, what is free."""
+    compile: bool = False
+    """Run both nets through `torch.compile`. On a CPU that needs a C++ compiler."""
     cover_jpeg: bool = False
     """Put each cover through JPEG before hiding in it, as real covers have been."""
     cover_quality: Annotated[Count, Field(le=100)] = 80
@@ -71,11 +88,15 @@ class TrainSettings(Section):
     val_attack: Annotated[str, AfterValidator(_real_attack)] = "jpeg:80"
     """The real attack that validation applies, written as for `stego evaluate`."""
     log_every: Count = 100
-    """Steps between loss lines on the console. The files get every step."""
+    """Steps between loss lines on the console, and TensorBoard's. The files get every step."""
+    tensorboard: bool = False
+    """Also log for TensorBoard, in the run folder. It needs `stego[tensorboard]`."""
     picture_every: Count = 1000
     """Steps between result grids. The last step has one too."""
     checkpoint_every: Count = 1000
     """Steps between checkpoints. The last step has one too."""
+    keep_checkpoints: Annotated[Whole, Field(ge=2)] = 3
+    """How many of the newest checkpoints are kept."""
 
     @model_validator(mode="before")
     @classmethod
@@ -112,12 +133,17 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _secret_differs_from_cover(self) -> Self:
-        if isinstance(self.secret, BatchSecrets) and self.data.batch_size < 2:
+        per_step = (shape.batch_size * self.train.accumulate for shape in self.data.shapes)
+        if isinstance(self.secret, BatchSecrets) and 1 in per_step:
             raise ValueError(
                 "data.batch_size should be at least 2 when secret.kind is batch, "
                 "or each cover would hide itself"
             )
         return self
+
+    def with_batch_size(self, batch_size: int | str) -> Self:
+        data = self.data.model_copy(update={"batch_size": batch_size})
+        return self.model_copy(update={"data": data})
 
 
 Config = Settings | Mapping[str, Any] | str | os.PathLike[str]

@@ -1,38 +1,31 @@
-"""One training step: hide, attack, reveal, and update both nets or neither."""
+"""One training step. It updates both nets in every process, or nothing at all."""
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
 
 from stego.attacks.base import Attack
-from stego.attacks.jpeg.layer import JPEG
-from stego.attacks.mix import draw_attack
 from stego.models.nets import Nets
+from stego.training.averaging import Average
+from stego.training.loss_scale import LossScale
+from stego.training.objective import Objective, Stages
+from stego.training.optimizers import Optimizers
 from stego.training.precision import Precision
-from stego.training.revealing import reveal_batch
+from stego.training.ranks import ALONE, Ranks
+from stego.training.running_statistics import RunningStatistics
 from stego.training.settings import TrainSettings
-
-
-class Stages(NamedTuple):
-    """The five rows of a result grid."""
-
-    covers: Tensor
-    containers: Tensor
-    attacked: Tensor
-    secrets: Tensor
-    revealed: Tensor
 
 
 @dataclass(frozen=True)
 class StepResult:
-    loss_h: float
-    loss_r: float
-    loss_sum: float
+    losses: dict[str, float]
+    """`loss_h`, `loss_r` and `loss_sum`, averaged over batches and processes."""
+    grad_norm: float
+    loss_scale: float
     rates: tuple[float, float]
     skipped: bool
     stages: Stages
@@ -45,65 +38,62 @@ class Step:
         attacks: Sequence[Attack],
         settings: TrainSettings,
         precision: Precision,
+        ranks: Ranks = ALONE,
+        may_skip_parameters: bool = False,
     ) -> None:
         self.nets = nets
-        self.precision = precision
-        self.optimizers = {"hnet": _adam(nets.hnet, settings), "rnet": _adam(nets.rnet, settings)}
-        self._attacks = attacks
+        self.objective = Objective(nets, attacks, settings, precision)
+        self.statistics = RunningStatistics(nets)
+        self.loss_scale = LossScale.for_precision(precision.name, settings.loss_scale)
+        self.optimizers = Optimizers(nets, settings.optimizer, precision.matrix_dtype)
+        self._parallel = ranks.parallel(self.objective, may_skip_parameters)
+        self.average = Average(nets, settings.average)
         self._settings = settings
+        self._ranks = ranks
         self._parameters = list(nets.parameters())
-        self._statistics = [
-            buffer
-            for module in nets.modules()
-            if getattr(module, "track_running_stats", False)
-            for buffer in module.buffers(recurse=False)
-        ]
 
     def __call__(self, covers: Tensor, secrets: Tensor, factors: tuple[float, float]) -> StepResult:
-        settings = self._settings
+        settings, scale = self._settings, self.loss_scale.value
         rates = (settings.lr * factors[0], (settings.rnet_lr or settings.lr) * factors[1])
-        statistics = [buffer.clone() for buffer in self._statistics]
+        statistics_before = self.statistics.copy()
+        losses, stages = self._backward(covers, secrets, scale)
+        norm = self._unscale(scale)
 
-        given = JPEG()(covers, settings.cover_quality) if settings.cover_jpeg else covers
-        with self.precision.autocast():
-            containers = self.nets.hnet(given, secrets).float()
-        attacked = draw_attack(self._attacks).on_batch(containers, given)
-        with self.precision.autocast():
-            revealed = reveal_batch(self.nets.rnet, attacked, secrets.shape[-2:])
-        loss_h, loss_r = mse_loss(containers, given), mse_loss(revealed, secrets)
-        loss_sum = loss_h + settings.beta * loss_r
-
-        norm = self._backward(loss_sum)
-        values = torch.stack([loss_h, loss_r, loss_sum, norm]).tolist()
-        # Decided here, for both nets: a scaler skips each optimizer by itself, and bf16 has none.
+        # The step's one wait for the device.
+        own = torch.stack([*losses, norm, *self.statistics.pool(self._ranks)]).tolist()
+        values = [sum(each) / len(each) for each in self._ranks.gather(own)]
+        loss_h, loss_r, loss_sum, grad_norm = values[:4]
         skipped = not all(map(math.isfinite, values))
         if skipped:
-            for buffer, before in zip(self._statistics, statistics, strict=True):
-                buffer.copy_(before)
+            self.statistics.restore(statistics_before)
         else:
-            self._update(rates, norm)
-        self.precision.scaler.update()
-        rows = (covers, containers, attacked.image, secrets, revealed)
-        stages = Stages(*(row.detach() for row in rows))
-        return StepResult(values[0], values[1], values[2], rates, skipped, stages)
+            if settings.clip_norm is not None:
+                nn.utils.clip_grads_with_norm_(self._parameters, settings.clip_norm, norm)
+            self.optimizers.step(rates)
+            self.average.update()
+        # A smaller scale cannot mend a loss that was not finite to begin with.
+        if math.isfinite(loss_sum):
+            self.loss_scale.update(overflowed=not math.isfinite(grad_norm))
+        named = {"loss_h": loss_h, "loss_r": loss_r, "loss_sum": loss_sum}
+        return StepResult(named, grad_norm, scale, rates, skipped, stages)
 
-    def _backward(self, loss: Tensor) -> Tensor:
-        """Leave unscaled gradients on the parameters, and return their norm."""
+    def _backward(self, covers: Tensor, secrets: Tensor, scale: float) -> tuple[Tensor, Stages]:
+        """Leaves scaled gradients on the parameters. Gives the mean losses and the last batch."""
+        count = self._settings.accumulate
         self.nets.zero_grad()
-        self.precision.scaler.scale(loss).backward()
-        for optimizer in self.optimizers.values():
-            self.precision.scaler.unscale_(optimizer)
-        return nn.utils.get_total_norm([p.grad for p in self._parameters if p.grad is not None])
+        each = []
+        for number, batch in enumerate(zip(covers.chunk(count), secrets.chunk(count), strict=True)):
+            # Processes exchange their gradients once, after the last batch.
+            is_last = number == count - 1
+            with nullcontext() if is_last else getattr(self._parallel, "no_sync", nullcontext)():
+                losses, stages = self._parallel(*batch)
+                (losses[-1] * (scale / count)).backward()
+            each.append(losses.detach())
+        return torch.stack(each).mean(dim=0), stages
 
-    def _update(self, rates: tuple[float, float], norm: Tensor) -> None:
-        if self._settings.clip_norm is not None:
-            nn.utils.clip_grads_with_norm_(self._parameters, self._settings.clip_norm, norm)
-        for optimizer, rate in zip(self.optimizers.values(), rates, strict=True):
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-
-
-def _adam(net: nn.Module, settings: TrainSettings) -> torch.optim.Optimizer:
-    # As a group, which may be empty: a fixed Hnet or Rnet has nothing to learn.
-    group = {"params": list(net.parameters())}
-    return torch.optim.Adam([group], settings.lr, settings.adam_betas, fused=True)
+    def _unscale(self, scale: float) -> Tensor:
+        """Gives the true gradient's norm."""
+        gradients = [weight.grad for weight in self._parameters if weight.grad is not None]
+        if scale != 1:
+            torch._foreach_div_(gradients, scale)
+        return nn.utils.get_total_norm(gradients)

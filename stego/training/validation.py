@@ -1,34 +1,69 @@
 """Validation: the method of `stego evaluate`, on the held-out photos."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import torch
+from PIL import Image
 
 from stego.attacks.specs import parse_attacks
 from stego.codec import DEFAULT_STRENGTH, Model
-from stego.data.holdout import Example
-from stego.evaluation.scoring import figures_by_label, score_trial
-from stego.evaluation.trials import run_trials
+from stego.data.run_data import Pairs
+from stego.data.settings import UNNAMED
+from stego.evaluation.grids import plain_grid
+from stego.evaluation.scoring import Score, figures_by_label, score_trial
+from stego.evaluation.trials import Trial, run_trials
 from stego.metrics import Quality, average
 from stego.models.nets import Nets
+from stego.tensors import to_tensor
 from stego.training.settings import TrainSettings
+
+_GRID_COLUMNS = 4
 
 
 @dataclass(frozen=True)
-class Validation:
-    attack: str
+class SetResult:
     container: Quality
     secret: Quality
     loss_sum: float
     labels: dict[str, dict[str, float]]
 
 
-def validate(
-    nets: Nets, pairs: Sequence[tuple[Example, Example]], settings: TrainSettings
-) -> Validation:
+@dataclass(frozen=True)
+class Validation:
+    attack: str
+    overall: SetResult
+    """Each set counts the same, whatever its size."""
+    sets: dict[str, SetResult]
+    """The named ones."""
+    grid: Image.Image
+    """The same pairs every time."""
+
+
+def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
     spec = settings.val_attack
-    trials = run_trials(Model(nets), pairs, parse_attacks([spec]), DEFAULT_STRENGTH)
-    scores = [score_trial(trial) for trial in trials]
-    container = average(score.container for score in scores)
-    secret = average(score.revealed[spec] for score in scores)
-    loss_sum = container.mse + settings.beta * secret.mse
-    return Validation(spec, container, secret, loss_sum, figures_by_label(scores, spec))
+    scores: dict[str, list[Score]] = {name: [] for name in sets}
+    shown = []
+    for name, pairs in sets.items():
+        for trial in run_trials(Model(nets), pairs, parse_attacks([spec]), DEFAULT_STRENGTH):
+            if len(scores[name]) < max(1, _GRID_COLUMNS // len(sets)):
+                shown.append(trial)
+            scores[name].append(score_trial(trial))
+    named = {name: _result([each], settings) for name, each in scores.items() if name != UNNAMED}
+    return Validation(spec, _result(list(scores.values()), settings), named, _grid(shown, spec))
+
+
+def _result(sets: Sequence[Sequence[Score]], settings: TrainSettings) -> SetResult:
+    spec = settings.val_attack
+    container = average(average(score.container for score in each) for each in sets)
+    secret = average(average(score.revealed[spec] for score in each) for each in sets)
+    labels = figures_by_label([score for each in sets for score in each], spec)
+    return SetResult(container, secret, container.mse + settings.beta * secret.mse, labels)
+
+
+def _grid(trials: Sequence[Trial], spec: str) -> Image.Image:
+    columns = [
+        (t.cover.image, t.container, t.attacked[spec], t.secret.image, t.revealed[spec])
+        for t in trials
+    ]
+    return plain_grid([torch.cat(list(map(to_tensor, row))) for row in zip(*columns, strict=True)])

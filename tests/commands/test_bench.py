@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from stego.bench import jpeg, timing
-from stego.devices import peak_memory
+from stego.memory import peak_memory
 
 from helpers import TINY, set_flags
 

@@ -4,12 +4,12 @@ import pytest
 
 import stego
 
-from helpers import TINY, files_in, metric_lines, set_flags, write_photos
+from helpers import files_in, metric_lines, train_command, write_photos
 
 
 @pytest.fixture
 def train(photos):
-    return ["train", "--config", "quickstart", *set_flags({**TINY, "data.train": photos})]
+    return train_command(photos)
 
 
 def test_a_dry_run_prints_the_settings_and_counts_and_writes_nothing(cli, train, tmp_path):
@@ -28,7 +28,16 @@ def test_a_dry_run_prints_the_settings_and_counts_and_writes_nothing(cli, train,
     ("change", "message"),
     [
         ("train.betta=1", "did you mean train.beta?"),
-        ("data.batch_size=many", "data.batch_size should be a whole number, not 'many'"),
+        (
+            "data.batch_size=many",
+            "data.batch_size should be auto or a whole number from 1 to 65,536",
+        ),
+        ("data.progressive=[{step: 2, image_size: 36}]", "at step 2 should be a multiple of 8"),
+        ("data.progressive=[{step: 2}, {step: 2}]", "steps of data.progressive should rise"),
+        ("data.val={near: empty}", "data.val.near: "),
+        ("train.start_from=nowhere", "train.start_from: model "),
+        ("train.loss_scale=0", "should be dynamic or a number from 1"),
+        ("train.memory_gb=0.05", "fit in train.memory_gb (0.05 GB)"),
         ("data.train=nowhere", "nowhere does not exist"),
         ("data.train=empty", "empty holds no photos"),
         ("data.val=empty", "data.val: "),
@@ -76,7 +85,7 @@ def test_a_requeued_job_can_repeat_its_command(cli, train):
 
 
 def test_resuming_takes_a_new_limit_and_rate_but_no_new_nets(cli, refused, train):
-    cli(*train, "--set", "out_dir=run", "train.schedule.kind=constant")
+    cli(*train, "--set", "out_dir=run", "train.schedule={kind: constant, warmup_steps: 0}")
     assert cli("train", "--resume", "run", "--set", "train.max_steps=8", "train.lr=1e-4")[0] == 0
     assert [line["lr"] for line in metric_lines(Path("run"), "train")[6:]] == [1e-4, 1e-4]
     assert "cannot change" in refused("train", "--resume", "run", "--set", "model.width=24")

@@ -59,7 +59,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
 def test_paths_are_relative_to_where_they_were_written(tmp_path):
     settings = load(CLEAN + "out_dir: here\n", "data.val=other")
     assert settings.data.train == (tmp_path / "recipes" / "photos",)
-    assert settings.data.val == (tmp_path / "other",)
+    assert settings.data.val == {"": (tmp_path / "other",)}
     assert settings.out_dir.resolve() == tmp_path / "here"
 
 
@@ -77,6 +77,13 @@ def test_overrides_reach_into_lists_lift_limits_and_change_kinds():
     assert settings.attacks[0].quality == (70, 70)
     assert (settings.train.max_steps, settings.train.epochs) == (None, 2)
     assert (settings.model.kind, settings.seed) == ("unet", 2)
+
+
+def test_named_validation_sets_survive_a_runs_config(tmp_path):
+    settings = load("data: {train: a, val: {sky: b, people: [c, d]}}", "data.val.text=e")
+    assert list(settings.data.val) == ["sky", "people", "text"]
+    assert settings.data.val["people"] == (tmp_path / "recipes/c", tmp_path / "recipes/d")
+    assert load(settings_yaml(settings)) == settings
 
 
 def test_dotted_keys_in_a_file_mean_the_nested_form():

@@ -6,7 +6,12 @@ import torch
 from PIL import Image
 
 from stego.data import photo_set
+from stego.data.crops import CropBatches
+from stego.data.dealing import Dealing
 from stego.data.run_data import RunData
+from stego.data.secrets import FolderSampler
+from stego.data.settings import Shape
+from stego.data.stream import CropStream
 from stego.tensors import to_bytes
 
 from helpers import tiny_settings, write_photos
@@ -15,6 +20,13 @@ from helpers import tiny_settings, write_photos
 def run_data(photos, overrides=None):
     settings = tiny_settings(photos, None, overrides)
     return RunData(settings.data, settings.secret)
+
+
+def draw(data, count, seed=0, first_step=0, rank=0, ranks=1):
+    """The covers and the secrets of `count` steps."""
+    dealing = Dealing([Shape(0, 32, 4 // ranks)], rank=rank, ranks=ranks)
+    with data.batches(dealing, seed, first_step, torch.device("cpu")) as next_batch:
+        return tuple(map(torch.cat, zip(*(next_batch() for _ in range(count)), strict=True)))
 
 
 def names(examples):
@@ -43,27 +55,38 @@ def test_crops_move_and_flip(tmp_path):
     for index in range(3):
         pixels = np.dstack([columns, rows, np.full_like(rows, index)]).astype(np.uint8)
         Image.fromarray(pixels).save(tmp_path / f"{index}.png")
-    covers, _ = run_data(tmp_path).streams(seed=0, first_step=0)
-    crops = torch.cat([to_bytes(covers.next()[0]) for _ in range(50)]).int()
+    crops = to_bytes(draw(run_data(tmp_path), 50)[0]).int()
     assert set((crops[:, 0, -1, 0] - crops[:, 0, 0, 0]).tolist()) == {31, -31}
     assert set(crops[:, 0, 0, 1].tolist()) == set(range(40 - 32 + 1))
 
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_batch_depends_on_the_seed_and_the_step_alone(photos, workers):
-    covers, _ = run_data(photos).streams(seed=0, first_step=0)
-    fourth = [covers.next()[0] for _ in range(4)][-1]
-    data = run_data(photos, {"data.workers": workers})
-    assert torch.equal(data.streams(seed=0, first_step=3)[0].next()[0], fourth)
-    assert not torch.equal(data.streams(seed=1, first_step=3)[0].next()[0], fourth)
+    fourth = draw(run_data(photos), 4)[0][-4:]
+    data = run_data(photos, {"data.workers": workers, "data.cache_gb": 0})
+    assert torch.equal(draw(data, 1, first_step=3)[0], fourth)
+    assert not torch.equal(draw(data, 1, seed=1, first_step=3)[0], fourth)
+
+
+def test_processes_share_out_each_pass(tmp_path):
+    for level in range(10):
+        Image.new("L", (32, 32), level).save(tmp_path / f"{level}.png")
+    shares = [draw(run_data(tmp_path), 2, rank=rank, ranks=2)[0] for rank in range(2)]
+    assert len(torch.cat(shares).unique()) == 8
+
+
+def test_covers_and_secrets_share_one_cache_budget(photos):
+    one_photo = 64 * 48 * 3 / 10**9
+    secrets = {"secret.kind": "folder", "secret.path": photos}
+    data = run_data(photos, {**secrets, "data.cache_gb": 8.5 * one_photo})
+    assert data.covers.in_memory
+    assert not data._folder_secrets[0]._cache
+    assert not run_data(photos, {"data.cache_gb": 7.5 * one_photo}).covers.in_memory
 
 
 def test_batch_secrets_are_the_other_covers(photos):
-    stream, sampler = run_data(photos).streams(seed=0, first_step=0)
-    covers, _ = stream.next()
-    secrets, labels = sampler.sample(4)
+    covers, secrets = draw(run_data(photos), 1)
     assert torch.equal(secrets, covers[[1, 2, 3, 0]])
-    assert labels.tolist() == [0] * 4
 
 
 def test_folder_secrets_of_any_size_and_mode_come_with_their_labels(photos, tmp_path):
@@ -74,7 +97,9 @@ def test_folder_secrets_of_any_size_and_mode_come_with_their_labels(photos, tmp_
             picture.save(tmp_path / label / f"{index}.png")
     data = run_data(photos, {"secret.kind": "folder", "secret.path": tmp_path})
     assert sorted(example.label for example in data.val_secrets) == ["dark", "light"]
-    _, sampler = data.streams(seed=0, first_step=0)
+    batches = CropBatches(data._folder_secrets[0], Dealing([Shape(0, 32, 4)]), False, (0,))
+    sampler = FolderSampler(CropStream(batches, 0, 0, data.skipped, torch.device("cpu")))
+    assert draw(data, 1)[1].std((1, 2, 3)).max() < 1e-6
     secrets, labels = map(torch.cat, zip(*(sampler.sample(4) for _ in range(5)), strict=True))
     assert secrets.shape == (20, 3, 32, 32)
     assert set(labels.tolist()) == {0, 1}
@@ -88,7 +113,6 @@ def test_unreadable_photos_are_named_once_and_counted(tmp_path, capsys, monkeypa
     (folder / "cut.png").write_bytes((folder / "00.png").read_bytes()[:900])
     (folder / "empty.jpg").touch()
     data = run_data(folder, {"data.workers": 0})
-    covers, _ = data.streams(seed=0, first_step=0)
-    assert [len(covers.next()[0]) for _ in range(6)] == [4] * 6
+    assert len(draw(data, 6)[0]) == 24
     remarks = capsys.readouterr().err
     assert (remarks.count("cut.png"), remarks.count("empty.jpg"), len(data.skipped)) == (1, 1, 2)

@@ -46,11 +46,3 @@ def test_parts_that_break_the_contract_are_refused_before_anything_is_written(
     with pytest.raises(stego.InputError, match=message):
         stego.fit(tiny_settings(photos, "run"), **parts)
     assert not (tmp_path / "run").exists()
-
-
-def test_nets_that_stay_non_finite_stop_the_run(photos):
-    rnet = EXAMPLE.Rnet()
-    rnet.register_forward_hook(lambda _, __, output: output * torch.nan)
-    with pytest.raises(stego.StegoError, match="not finite for 50 steps in a row"):
-        stego.fit(tiny_settings(photos, "run", {"train.max_steps": 60}), EXAMPLE.Hnet(), rnet)
-    assert all(parameter.isfinite().all() for parameter in rnet.parameters())

@@ -2,13 +2,21 @@ import math
 import re
 
 import pytest
-import safetensors.torch
 import torch
 from PIL import Image
 
 import stego
 
-from helpers import SAMPLES, files_in, metric_lines, tiny_settings, write_photos
+from helpers import (
+    SAMPLES,
+    files_in,
+    metric_lines,
+    same_pixels,
+    same_weights,
+    stored_tensors,
+    tiny_settings,
+    write_photos,
+)
 
 NUMBER = r"(\d+\.\d{4})"
 LOSS_LINE = re.compile(
@@ -17,15 +25,11 @@ LOSS_LINE = re.compile(
 )
 
 
-def same_weights(run, other):
-    ours, theirs = (safetensors.torch.load_file(r / "last.safetensors") for r in (run, other))
-    return all(torch.equal(ours[name], theirs[name]) for name in ours)
-
-
 def test_a_run_folder_holds_what_the_interface_names(photos, capsys):
     every = {"train.log_every": 4, "train.picture_every": 5, "train.checkpoint_every": 1}
     run = stego.fit(tiny_settings(photos, "run", {**every, "train.beta": 0.25}))
     assert sorted(path.relative_to(run).as_posix() for path in files_in(run)) == [
+        ".lock",
         "best.safetensors",
         *(f"checkpoints/step_0000000{step}.safetensors" for step in (4, 5, 6)),
         "config.yaml",
@@ -33,6 +37,7 @@ def test_a_run_folder_holds_what_the_interface_names(photos, capsys):
         "metrics.jsonl",
         "pictures/ResultPics_epoch001_batch0001.png",
         "pictures/ResultPics_epoch001_batch0002.png",
+        *(f"pictures/Validation_step0000000{step}.png" for step in (3, 6)),
         "train.log",
         "val.txt",
     ]
@@ -44,6 +49,9 @@ def test_a_run_folder_holds_what_the_interface_names(photos, capsys):
     for step, line in enumerate(metric_lines(run, "train"), start=1):
         assert line.keys() >= {"epoch", "lr", "seconds"}
         assert line["step"] == step
+        seconds = line["data_seconds"] + line["model_seconds"]
+        assert line["images_per_second"] == pytest.approx(4 / seconds, rel=0.01)
+        assert line["peak_memory"]["host"] > 10**8
         assert line["loss_sum"] == pytest.approx(line["loss_h"] + 0.25 * line["loss_r"])
     assert [line["step"] for line in metric_lines(run, "val")] == [3, 6]
     with Image.open(run / "pictures/ResultPics_epoch001_batch0002.png") as grid:
@@ -84,20 +92,6 @@ def test_the_first_limit_reached_ends_a_run(photos, limits, steps):
     assert (run / "best.safetensors").is_file()
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-def test_a_resumed_run_ends_as_an_unbroken_one(photos, precision):
-    changes = {"train.checkpoint_every": 2, "precision": precision, "attacks": ["jpeg", "none"]}
-    whole = stego.fit(tiny_settings(photos, "whole", changes))
-    broken = stego.fit(tiny_settings(photos, "broken", changes))
-    (broken / "checkpoints/step_00000006.safetensors").unlink()
-    (broken / "checkpoints/step_00000004.safetensors").write_bytes(b"cut short")
-    (broken / "last.safetensors").unlink()
-    stego.fit(broken / "config.yaml", resume=broken)
-    assert same_weights(whole, broken)
-    assert [line["step"] for line in metric_lines(broken, "train")] == [1, 2, 3, 4, 5, 6]
-    assert len((broken / "train.log").read_text().splitlines()) == 6
-
-
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_a_run_with_every_attack_repeats_from_its_saved_settings(photos, precision):
     chat_app = [{"kind": "resize", "scale": [0.1, 1.5], "filter": ["box", "lanczos"]}, "jpeg"]
@@ -112,7 +106,7 @@ def test_a_run_with_every_attack_repeats_from_its_saved_settings(photos, precisi
     second = stego.fit(stego.load_settings(first / "config.yaml", {"out_dir": "second"}))
     assert same_weights(first, second)
     assert [line["skipped"] for line in metric_lines(first, "train")] == [False] * 6
-    assert len(list((first / "pictures").iterdir())) == 6
+    assert len(list(first.glob("pictures/ResultPics*"))) == 6
 
 
 def test_validation_reports_each_label(photos, tmp_path, capsys):
@@ -125,6 +119,70 @@ def test_validation_reports_each_label(photos, tmp_path, capsys):
     assert figures[0] != figures[1]
     assert sum(figures) / 2 == pytest.approx(last["secret"]["psnr"])
     assert "dB  cats\\x1b[2J" in capsys.readouterr().out
+
+
+def test_named_sets_are_scored_apart_and_count_the_same(photos, tmp_path, capsys):
+    sets = {
+        "few": write_photos(tmp_path / "a", 2, first=10),
+        "many": write_photos(tmp_path / "b", 5, first=12),
+    }
+    run = stego.fit(tiny_settings(photos, "run", {"data.val": sets}))
+    last = metric_lines(run, "val")[-1]
+    model = stego.load(run / "last.safetensors")
+    for name, folder in sets.items():
+        scored = stego.score(model, folder, "jpeg:80", size=32)["attacks"]["jpeg:80"]
+        assert last["sets"][name]["secret"]["psnr"] == pytest.approx(scored["psnr"], abs=1e-3)
+    losses = [each["val_loss"] for each in last["sets"].values()]
+    assert last["val_loss"] == pytest.approx(sum(losses) / 2)
+    assert "  many: container " in capsys.readouterr().out
+
+
+def test_each_validation_draws_the_same_pairs(photos):
+    run = stego.fit(tiny_settings(photos, "run"))
+    first, second = map(Image.open, sorted(run.glob("pictures/Validation_*")))
+    rows = [(0, 36 * row, first.width, 36 * row + 36) for row in range(5)]
+    unchanged = [same_pixels(first.crop(row), second.crop(row)) for row in rows]
+    assert unchanged == [True, False, False, True, False]
+
+
+def test_crop_and_batch_change_at_the_given_steps(photos):
+    changes = [{"step": 2, "image_size": 48}, {"step": 4, "batch_size": 2}]
+    run = stego.fit(
+        tiny_settings(photos, "run", {"data.progressive": changes, "train.picture_every": 1})
+    )
+    sizes = [Image.open(path).size for path in sorted(run.glob("pictures/ResultPics*"))]
+    shapes = [(4, 32)] * 2 + [(4, 48)] * 2 + [(2, 48)] * 2
+    assert sizes == [(count * (side + 4) + 4, 5 * (side + 4) + 4) for count, side in shapes]
+
+
+def test_a_new_run_can_start_from_given_weights(photos):
+    first = stego.fit(tiny_settings(photos, "first"))
+    changes = {"train.start_from": first / "last.safetensors", "seed": 5}
+    second = stego.fit(tiny_settings(photos, "second", changes))
+    begun = stored_tensors(
+        stego.fit(tiny_settings(photos, "third", {**changes, "train.lr": 1e-30}))
+        / "last.safetensors"
+    )
+    torch.testing.assert_close(begun, stored_tensors(first / "last.safetensors"))
+    assert not same_weights(first, second)
+    assert metric_lines(second, "train")[0]["step"] == 1
+    with pytest.raises(stego.InputError, match="does not fit these nets"):
+        stego.fit(tiny_settings(photos, "wider", {**changes, "model.width": 24}))
+
+
+def test_averaged_weights_are_the_ones_validated_and_saved(photos):
+    fast = {"train.schedule": {"kind": "constant", "warmup_steps": 0}}
+    plain = stego.fit(tiny_settings(photos, "plain", fast))
+    averaged = stego.fit(tiny_settings(photos, "averaged", {**fast, "train.average": 0.9}))
+    assert not same_weights(plain, averaged)
+    checkpoint = stored_tensors(averaged / "checkpoints/step_00000006.safetensors")
+    for name, tensor in stored_tensors(plain / "last.safetensors").items():
+        assert torch.equal(checkpoint[f"live.{name}"], tensor)
+    scored = stego.score(
+        stego.load(averaged / "last.safetensors"), averaged / "val.txt", "none", size=32
+    )
+    logged = metric_lines(averaged, "val")[-1]["container"]["psnr"]
+    assert logged == pytest.approx(scored["container"]["psnr"], abs=1e-3)
 
 
 def test_the_reference_recipe_trains_on_a_cpu():

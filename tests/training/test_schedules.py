@@ -1,7 +1,7 @@
 import pytest
 
 from stego.training.progress import Progress
-from stego.training.schedules import LinearSchedule, PlateauSchedule
+from stego.training.schedules import CosineSchedule, LinearSchedule, PlateauSchedule, StepSchedule
 
 
 @pytest.mark.parametrize(("step", "factor"), [(0, 0.1), (9, 1), (50, 1), (75, 0.5), (99, 0.02)])
@@ -10,8 +10,23 @@ def test_linear_warms_up_holds_and_falls(step, factor):
     assert schedule.factors(Progress(step=step), step / 100) == pytest.approx((factor, factor))
 
 
+@pytest.mark.parametrize(("step", "factor"), [(0, 0.1), (50, 0.6), (100, 0.2)])
+def test_cosine_falls_to_its_floor(step, factor):
+    schedule = CosineSchedule(warmup_steps=10, floor=0.2)
+    assert schedule.factors(Progress(step=step), step / 100) == pytest.approx((factor, factor))
+
+
+@pytest.mark.parametrize(("step", "factor"), [(4, 0.5), (29, 1), (30, 0.1), (60, 0.01)])
+def test_step_cuts_at_regular_steps(step, factor):
+    schedule = StepSchedule(warmup_steps=10, every=30, factor=0.1)
+    assert schedule.factors(Progress(step=step), 0) == pytest.approx((factor, factor))
+
+
 def test_plateau_cuts_each_rate_after_its_own_patience():
-    schedule, progress = PlateauSchedule(hnet_patience=1, rnet_patience=2), Progress()
+    schedule, progress = (
+        PlateauSchedule(hnet_patience=1, rnet_patience=2, warmup_steps=0),
+        Progress(),
+    )
     factors = []
     for _ in range(4):
         schedule.observe(progress, loss_sum=1.0, loss_r=1.0)

@@ -3,12 +3,14 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 import stego
 from stego.attacks.jpeg.attack import JpegAttack
 from stego.models.blocks import BlockSettings
 from stego.models.nets import Nets
 from stego.tensors import to_tensor
+from stego.training import loss_scale
 from stego.training import precision as precision_module
 from stego.training.precision import Precision
 from stego.training.settings import TrainSettings
@@ -19,12 +21,13 @@ from helpers import photo
 CPU = torch.device("cpu")
 COVERS = torch.cat([to_tensor(photo(index, (32, 32))) for index in range(4)])
 SECRETS = COVERS.roll(1, 0)
+READS = {"item", "tolist", "cpu", "numpy", "__bool__", "__float__", "__int__"}
 
 
-def make_step(precision="fp32", **settings):
+def make_step(precision="fp32", norm=nn.BatchNorm2d, **settings):
     torch.manual_seed(0)
     nets = BlockSettings(width=16, depth=1).build()
-    nets = Nets(nets.hnet, nn.Sequential(nn.BatchNorm2d(3), nets.rnet))
+    nets = Nets(nets.hnet, nn.Sequential(norm(3), nets.rnet))
     return Step(nets, [JpegAttack()], TrainSettings(**settings), Precision(precision, CPU))
 
 
@@ -42,33 +45,97 @@ def test_every_precision_computes_in_its_type_and_learns(precision, dtype):
     for module in step.nets.modules():
         if isinstance(module, nn.Linear):
             module.register_forward_hook(lambda _, __, output: seen.add(output.dtype))
-    losses = [step(COVERS, SECRETS, (1, 1)).loss_sum for _ in range(60)]
+    losses = [step(COVERS, SECRETS, (1, 1)).losses["loss_sum"] for _ in range(60)]
     assert seen == {dtype}
     assert losses[-1] < 0.7 * losses[0]
-    assert step.precision.scaler.is_enabled() == (precision == "fp16")
+    assert (step.loss_scale.value > 1) == (precision == "fp16")
 
 
-def test_fp16_gradients_are_unscaled_before_they_are_used():
-    def gradient(precision):
-        step = make_step(precision, clip_norm=None)
-        step(COVERS, SECRETS, (1, 1))
-        return torch.cat([p.grad.flatten() for p in step.nets.parameters()])
+def gradient(step):
+    step(COVERS, SECRETS, (1, 1))
+    return torch.cat([p.grad.flatten() for p in step.nets.parameters()])
 
-    assert gradient("fp16").norm().item() == pytest.approx(gradient("fp32").norm().item(), rel=0.1)
+
+@pytest.mark.parametrize("scale", ["dynamic", 128])
+def test_fp16_gradients_are_unscaled_and_then_clipped(scale):
+    true_norm = gradient(make_step(clip_norm=None)).norm().item()
+    for clip_norm, expected in [(10 * true_norm, true_norm), (true_norm / 4, true_norm / 4)]:
+        step = make_step("fp16", clip_norm=clip_norm, loss_scale=scale)
+        assert gradient(step).norm().item() == pytest.approx(expected, rel=0.1)
+
+
+def test_accumulated_batches_give_the_gradient_of_one_large_batch():
+    whole, halves = (gradient(make_step(norm=nn.Identity, accumulate=n)) for n in (1, 2))
+    assert (whole - halves).norm() < 1e-3 * whole.norm()
+
+
+def overflow_backward(net):
+    return next(net.parameters()).register_hook(lambda grad: grad + torch.inf)
+
+
+def overflow_forward(net):
+    layer = next(module for module in net.modules() if isinstance(module, nn.Linear))
+    return layer.register_forward_hook(lambda _, __, output: output * 1e30 * 1e30)
+
+
+def whole_state(step):
+    averages = step.average.nets.state_dict(prefix="average.")
+    return copy.deepcopy({**step.nets.state_dict(), **step.optimizers.tensors(), **averages})
 
 
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])
 @pytest.mark.parametrize("net", ["hnet", "rnet"])
-def test_an_overflow_in_one_net_skips_the_step_for_both(precision, net):
-    step = make_step(precision)
-    before, scale = copy.deepcopy(step.nets.state_dict()), step.precision.scaler.get_scale()
-    hook = next(getattr(step.nets, net).parameters()).register_hook(lambda grad: grad + torch.inf)
+@pytest.mark.parametrize("inject", [overflow_forward, overflow_backward])
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_an_overflow_in_one_net_changes_nothing_in_either(precision, net, inject, optimizer):
+    step = make_step(precision, optimizer=optimizer, average=0.9, accumulate=2)
+    assert not step(COVERS, SECRETS, (1, 1)).skipped
+    before, scale = whole_state(step), step.loss_scale.value
+    hook = inject(getattr(step.nets, net))
     assert step(COVERS, SECRETS, (1, 1)).skipped
-    assert changed(step.nets, before) == []
-    assert step.precision.scaler.get_scale() == (scale / 2 if precision == "fp16" else 1)
+    torch.testing.assert_close(whole_state(step), before, rtol=0, atol=0)
+    halved = precision == "fp16" and inject is overflow_backward
+    assert step.loss_scale.value == (scale / 2 if halved else scale)
     hook.remove()
     assert not step(COVERS, SECRETS, (1, 1)).skipped
     assert {name[:4] for name in changed(step.nets, before)} == {"hnet", "rnet"}
+
+
+def test_statistics_that_overflow_under_a_finite_loss_skip_the_step():
+    step = make_step()
+    step.nets.rnet[0].register_forward_pre_hook(lambda _, images: images[0].detach() * 1e25)
+    result = step(COVERS, SECRETS, (1, 1))
+    assert result.skipped
+    assert result.losses["loss_sum"] < 1
+    assert step.nets.rnet[0].running_var.isfinite().all()
+
+
+def test_a_dynamic_scale_grows_and_has_a_floor_and_a_fixed_one_stays():
+    dynamic, fixed = (loss_scale.LossScale.for_precision("fp16", each) for each in ("dynamic", 64))
+    for scale in (dynamic, fixed):
+        for overflowed in [True] * 100 + [False] * loss_scale.STEPS_TO_GROW:
+            scale.update(overflowed)
+    assert (dynamic.value, fixed.value) == (2, 64)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_a_step_reads_from_the_device_once(optimizer):
+    step = make_step("fp16", optimizer=optimizer, average=0.9, accumulate=2)
+    step.objective.attacks = [JpegAttack(backend="tensor")]
+    step(COVERS, SECRETS, (1, 1))
+    reads = []
+
+    class CountingReads(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            name = function.__name__
+            # Whole numbers are the host's own: the attack and its quality, and their seed.
+            if name in READS and args[0].is_floating_point():
+                reads.append(name)
+            return function(*args, **(kwargs or {}))
+
+    with CountingReads():
+        step(COVERS, SECRETS, (1, 1))
+    assert reads == ["tolist"]
 
 
 def test_each_net_has_its_own_rate():
@@ -85,7 +152,7 @@ def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
     result = make_step(cover_jpeg=True, cover_quality=20)(COVERS, SECRETS, (1, 1))
     stages = result.stages
     error = (stages.containers - stego.JPEG()(COVERS, 20)).square().mean().item()
-    assert result.loss_h == pytest.approx(error)
+    assert result.losses["loss_h"] == pytest.approx(error)
     assert torch.equal(stages.covers, COVERS)
     assert torch.equal(stages.attacked, stego.JPEG()(stages.containers, 80))
 

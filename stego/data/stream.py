@@ -1,0 +1,70 @@
+"""Batches in order, read ahead by worker processes and moved to the device."""
+
+import itertools
+import os
+import signal
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from stego.data.crops import CropBatches, Crops
+from stego.data.photo_set import Skipped
+from stego.tensors import from_bytes, sent_to
+
+_MAX_AUTO_WORKERS = 8
+
+
+class CropStream:
+    """Batches from `first_step` on, as (images, labels). Close it to end its workers."""
+
+    def __init__(
+        self,
+        batches: CropBatches,
+        first_step: int,
+        workers: int | str,
+        skipped: Skipped,
+        device: torch.device,
+    ) -> None:
+        if isinstance(workers, str):
+            workers = 0 if batches.photos.in_memory else _spare_cores()
+        loader = DataLoader(
+            batches,
+            batch_size=None,
+            sampler=itertools.count(first_step),
+            num_workers=workers,
+            pin_memory=device.type == "cuda",
+            worker_init_fn=_leave_signals_to_the_trainer,
+            # Its own, so that starting to read does not move the global generator.
+            generator=torch.Generator(),
+        )
+        self._batches: Iterator[Crops] = iter(loader)
+        self._skipped = skipped
+        self._device = device
+        self.latest = (torch.empty(0), torch.empty(0))
+
+    def next(self) -> tuple[Tensor, Tensor]:
+        crops = next(self._batches)
+        for problem in crops.problems:
+            self._skipped.add(problem)
+        # Sent as bytes, a quarter of the floats' size.
+        self.latest = (from_bytes(sent_to(crops.pixels, self._device)), crops.labels)
+        return self.latest
+
+    def close(self) -> None:
+        # Python's own clean-up at exit would wait for ever on workers that ignore SIGTERM.
+        if shut_down := getattr(self._batches, "_shutdown_workers", None):
+            shut_down()
+
+
+def _spare_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    sharing = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return min(_MAX_AUTO_WORKERS, (cores or 1) // (2 * sharing))
+
+
+def _leave_signals_to_the_trainer(_: int) -> None:
+    # A terminal or a job scheduler signals the workers too, and a dead one would fail the save.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,57 @@
+"""TensorBoard's scalars and grids. It is an extra, so it is imported only when asked for."""
+
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from stego.errors import InputError
+from stego.memory import GB, peak_memory
+from stego.training.report import Report
+
+
+def check_installed() -> None:
+    if importlib.util.find_spec("tensorboard") is None:
+        raise InputError("train.tensorboard needs an extra: pip install 'stego[tensorboard]'")
+
+
+class Board:
+    def __init__(self, folder: Path, steps_done: int, every: int, device: torch.device) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        # Purging hides what a killed run logged after its last checkpoint.
+        self._writer = SummaryWriter(str(folder), purge_step=steps_done + 1)
+        self._every = every
+        self._device = device
+        self._skipped = 0
+
+    def record(self, report: Report) -> None:
+        scalars: dict[str, float] = {}
+        self._skipped += report.result.skipped
+        if report.at.is_due(self._every):
+            measures = {**report.measures, "skipped": self._skipped}
+            scalars |= {f"train/{name}": value for name, value in measures.items()}
+            peaks = peak_memory(self._device).items()
+            scalars |= {f"peak_memory_gb/{place}": peak / GB for place, peak in peaks if peak}
+            self._skipped = 0
+        if validation := report.validation:
+            for name, result in {"": validation.overall, **validation.sets}.items():
+                figures = {
+                    "loss": result.loss_sum,
+                    "container_psnr": result.container.psnr,
+                    "container_ssim": result.container.ssim,
+                    "secret_psnr": result.secret.psnr,
+                    "secret_ssim": result.secret.ssim,
+                }
+                group = f"val_{name}" if name else "val"
+                scalars |= {f"{group}/{figure}": value for figure, value in figures.items()}
+        for tag, value in scalars.items():
+            self._writer.add_scalar(tag, value, report.at.step)
+
+    def add_grid(self, kind: str, grid: Image.Image, step: int) -> None:
+        self._writer.add_image(f"{kind}/grid", np.asarray(grid), step, dataformats="HWC")
+
+    def close(self) -> None:
+        self._writer.close()

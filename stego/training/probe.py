@@ -1,0 +1,97 @@
+"""Trial steps before training, which check the memory budget and choose an `auto` batch size."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from stego import memory
+from stego.data.run_data import Pairs
+from stego.data.settings import MAX_BATCH
+from stego.errors import InputError
+from stego.models.nets import Nets
+from stego.training.batch_search import largest_batch
+from stego.training.precision import Precision
+from stego.training.ranks import Ranks
+from stego.training.settings import Settings
+from stego.training.step import Step
+from stego.training.validation import validate
+
+# A long run needs a little more than one step does, as its heap splinters.
+_USABLE_SHARE = 0.9
+# While a checkpoint is written: its tensors, safetensors' copy of them, and the file's bytes.
+_CHECKPOINT_COPIES = 3
+
+
+class Probe:
+    """Leaves the nets as they were: its steps have a rate of 0, and optimizers of their own."""
+
+    def __init__(self, settings: Settings, nets: Nets, precision: Precision, ranks: Ranks) -> None:
+        self._settings = settings
+        self._device = precision.device
+        self._ranks = ranks
+        limit = settings.train.memory_gb
+        self._budget = (
+            limit * memory.GB if limit else memory.obtainable(self._device, ranks.local_count)
+        )
+        # Two batches show all that accumulating holds.
+        accumulate = min(2, settings.train.accumulate)
+        self._train = settings.train.model_copy(update={"compile": False, "accumulate": accumulate})
+        self._step = Step(nets, settings.attacks, self._train, precision)
+
+    def batch_size(self, val_pairs: Pairs) -> int:
+        """`data.batch_size`, checked or found. All processes get the same answer."""
+        step, data = self._step, self._settings.data
+        usable, auto_size = _USABLE_SHARE * self._budget, MAX_BATCH
+        statistics = step.statistics.copy()
+        validating = self._peak(partial(validate, step.nets, {"": val_pairs[:1]}, self._train))
+        if max(self._ranks.gather([validating > usable])[0]):
+            self._refuse("validation does not", "lower data.val_size or data.cache_gb")
+        for size, wanted in dict.fromkeys(shape[1:] for shape in data.shapes):
+            own = largest_batch(partial(self._need, size), usable, wanted or auto_size)
+            largest = int(min(self._ranks.gather([own])[0]))
+            if largest < 2 and largest != wanted:
+                self._refuse(f"two crops of {size} pixels do not", "lower data.image_size")
+            if largest < wanted:
+                self._refuse(
+                    f"a batch of {wanted:,} crops of {size} pixels does not",
+                    f"set data.batch_size to auto or to at most {largest:,}, with "
+                    f"train.accumulate={math.ceil(wanted / largest)} to make up for it",
+                )
+            auto_size = auto_size if wanted else largest
+        step.statistics.restore(statistics)
+        step.nets.zero_grad()
+        return auto_size if data.batch_size == "auto" else data.batch_size
+
+    def _need(self, image_size: int, batch_size: int) -> float:
+        step = self._step
+
+        def step_with_each_attack() -> None:
+            shape = (batch_size * self._train.accumulate, image_size, image_size, 3)
+            covers, secrets = torch.rand(2, *shape, device=self._device).permute(0, 1, 4, 2, 3)
+            for attack in self._settings.attacks:
+                step.objective.attacks = [attack]
+                step(covers, secrets, (0, 0))
+
+        needed = self._peak(step_with_each_attack)
+        if self._device.type != "cpu":
+            return needed
+        stored = [*step.nets.state_dict().values(), *step.optimizers.tensors().values()]
+        return needed + _CHECKPOINT_COPIES * sum(tensor.nbytes for tensor in stored)
+
+    def _peak(self, work: Callable[[], object]) -> float:
+        try:
+            return memory.peak_during(work, self._device)
+        except (MemoryError, RuntimeError) as error:
+            if memory.is_out_of_memory(error):
+                return math.inf
+            raise
+
+    def _refuse(self, what_does_not: str, remedy: str) -> None:
+        budget = memory.in_gb(self._budget)
+        if self._settings.train.memory_gb:
+            where, lift = f"train.memory_gb ({budget})", "raise the budget"
+        else:
+            where, lift = f"the {budget} to be had on {self._device}", "set train.memory_gb to try"
+        raise InputError(f"{what_does_not} fit in {where}; {remedy}, or {lift}")
