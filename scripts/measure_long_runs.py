@@ -2,7 +2,7 @@
 
     python scripts/measure_long_runs.py OUT_DIR
 
-It needs Linux, and takes about six minutes. The large sets are links to the sample photos.
+It needs Linux, and takes about ten minutes. The large sets are links to the sample photos.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -23,19 +24,19 @@ from stego.memory import GB
 from stego.training.settings import load_settings
 
 
-def train(run: Path, settings: dict[str, object]) -> tuple[list[dict[str, Any]], int]:
-    """The run's training lines, and the most memory that it held together with its workers."""
+def train(run: Path, settings: dict[str, object]) -> tuple[list[dict[str, Any]], list[float]]:
+    """The run's training lines, and each second the GB that it held together with its workers."""
     flags = [f"{key}={value}" for key, value in {**settings, "out_dir": run}.items()]
     command = [sys.executable, "-m", "stego.train", "--config", "quickstart", "--set", *flags]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
+    process, held = psutil.Popen(command, stdout=subprocess.DEVNULL), []
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             # PSS counts a page that processes share once.
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_full_info().pss for each in family))
-        time.sleep(0.5)
+            held.append(sum(each.memory_full_info().pss for each in family) / GB)
+        time.sleep(1)
     lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return [line for line in lines if line["kind"] == "train"], peak
+    return [line for line in lines if line["kind"] == "train"], held
 
 
 def waiting_share(lines: list[dict[str, Any]]) -> str:
@@ -56,9 +57,12 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
 
-    lines, _ = train(out / "long", {"train.max_steps": 10_000, "train.max_minutes": "null"})
+    lines, held = train(out / "long", {"train.max_steps": 10_000, "train.max_minutes": "null"})
     for step in (1000, 2000, 5000, 10_000):
         print(f"Peak by step {step:,}: {lines[step - 1]['peak_memory']['host'] / GB:.3f} GB")
+    tenth = len(held) // 10
+    early, late = median(held[tenth : 2 * tenth]), median(held[-tenth:])
+    print(f"Held in the run's second tenth: {early:.3f} GB; in its last: {late:.3f} GB")
     print(f"Waiting for data: {waiting_share(lines)}")
 
     originals = sorted(shutil.copytree(SAMPLES, out / "samples").glob("*.jpg"))
@@ -71,10 +75,10 @@ def main() -> None:
         settings, began = load_settings("quickstart", photos), time.perf_counter()
         RunData(settings.data, settings.secret)
         indexing = time.perf_counter() - began
-        lines, together = train(out / f"run{count}", {**photos, "train.max_steps": 1100})
+        lines, held = train(out / f"run{count}", {**photos, "train.max_steps": 600})
         print(
             f"{count:,} photos: indexed in {indexing:.1f} s; peak "
-            f"{lines[-1]['peak_memory']['host'] / GB:.3f} GB, and {together / GB:.3f} GB with "
+            f"{lines[-1]['peak_memory']['host'] / GB:.3f} GB, and holds {median(held):.3f} GB with "
             f"its workers; waiting for data: {waiting_share(lines)}"
         )
 

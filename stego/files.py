@@ -5,7 +5,9 @@ import json
 import os
 import secrets
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from stego.errors import InputError, StegoError
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _PARTIAL = ".stego-partial"
+_WINDOWS_RETRIES = 50
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -69,11 +72,22 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(target)
+            _replace(partial, target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(new: Path, target: Path) -> None:
+    # Windows refuses for as long as a reader or a virus scanner has the target open.
+    for _ in range(_WINDOWS_RETRIES if sys.platform == "win32" else 0):
+        try:
+            new.replace(target)
+            return
+        except PermissionError:
+            time.sleep(0.1)
+    new.replace(target)
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -38,11 +38,17 @@ def obtainable(device: torch.device, sharing: int = 1) -> int:
     return min([free, *(limit // sharing for limit in _container_limits())])
 
 
-def peak_during(work: Callable[[], object], device: torch.device) -> int:
-    """The most bytes that this process holds there while `work` runs."""
+def start_afresh(device: torch.device) -> None:
+    """Hand a CUDA device's spare memory back, and forget its peak."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
+
+
+def peak_during(work: Callable[[], object], device: torch.device) -> int:
+    """The most bytes that this process holds there while `work` runs."""
+    if device.type == "cuda":
+        start_afresh(device)
         work()
         return torch.cuda.max_memory_reserved(device)
     # Sampled, because the system's own peak may be an earlier one.

@@ -32,6 +32,8 @@ class Description(Section):
     written_by: str = __version__
     model: ModelSettings
     step: int
+    val_loss: dict[str, float] | None = None
+    """Only a run's best weights have it. The key is a digest of how it was measured."""
     training: dict[str, Any] | None = None
     """The trainer's state. Only checkpoints have it."""
 

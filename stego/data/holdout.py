@@ -1,5 +1,6 @@
 """Choosing validation photos, and keeping them out of training."""
 
+import functools
 import hashlib
 import heapq
 import math
@@ -17,6 +18,7 @@ from stego.data.photo_set import Skipped
 from stego.images import UnreadableImage, centre_square, read_image
 
 _HELD_OUT_SHARE = 0.1
+_HEAD_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,17 @@ def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> li
     for path in held_out:
         by_size[_size(path)].append(path)
     by_size.pop(None, None)
-    # Only files of equal size need reading.
-    digests: dict[int | None, set[bytes | None]] = {}
+
+    @functools.cache
+    def held_out_digests(size: int | None, length: int) -> set[bytes | None]:
+        return {_digest(path, length) for path in by_size[size]} - {None}
 
     def is_held_out(photo: Photo) -> bool:
         size = _size(photo)
-        if size not in by_size:
-            return False
-        if size not in digests:
-            digests[size] = {_digest(other) for other in by_size[size]} - {None}
-        return _digest(photo) in digests[size]
+        # Only files of equal size are opened, and only those that start alike are read whole.
+        return size in by_size and all(
+            _digest(photo, length) in held_out_digests(size, length) for length in (_HEAD_BYTES, -1)
+        )
 
     return [photo for photo in photos if not is_held_out(photo)]
 
@@ -97,9 +100,9 @@ def _size(path: os.PathLike[str]) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _digest(path: os.PathLike[str]) -> bytes | None:
+def _digest(path: os.PathLike[str], length: int) -> bytes | None:
     try:
         with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+            return hashlib.sha256(file.read(length)).digest()
     except OSError:
         return None

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -34,6 +35,7 @@ class CropStream:
             batch_size=None,
             sampler=itertools.count(first_step),
             num_workers=workers,
+            collate_fn=_in_shared_memory if workers else None,
             pin_memory=device.type == "cuda",
             worker_init_fn=_leave_signals_to_the_trainer,
             # Its own, so that starting to read does not move the global generator.
@@ -56,6 +58,11 @@ class CropStream:
         # Python's own clean-up at exit would wait for ever on workers that ignore SIGTERM.
         if shut_down := getattr(self._batches, "_shutdown_workers", None):
             shut_down()
+
+
+def _in_shared_memory(crops: Any) -> Any:
+    # Left to the queue's thread, a lack of shared memory would drop the batch and hang the run.
+    return crops._replace(pixels=crops.pixels.share_memory_(), labels=crops.labels.share_memory_())
 
 
 def _spare_cores() -> int:

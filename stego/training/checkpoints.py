@@ -63,9 +63,10 @@ def newest_checkpoint(folder: RunFolder) -> Weights | None:
             for problem in problems:
                 remark(f"  {problem}")
         return checkpoint
-    if stored and stored[0][0] > 0:
+    # Starting again from step 0 would write over these.
+    if folder.best.exists() or folder.last.exists():
         raise InputError(
-            f"no checkpoint is whole ({problems[0]}); "
+            f"no checkpoint is whole ({problems[0] if problems else 'there are none'}); "
             f"start a new run with --set train.start_from={folder.path}"
         )
     return None

@@ -26,9 +26,10 @@ def _advice(error: Exception) -> str | None:
             "out of memory; lower data.batch_size and raise train.accumulate to make up for it, "
             "or lower data.image_size or data.val_size"
         )
-    if re.match(r"DataLoader worker|unable to (write|allocate).*(/torch_|shared memory)", text):
+    if "DataLoader worker" in first_line:
+        last_line = text.rpartition("\n")[2].rstrip(". ")
         return (
-            f"a process that reads photos failed ({first_line}); it may have run out of memory "
+            f"a process that reads photos failed ({last_line}); it may have run out of memory "
             "or of shared memory, so lower data.workers"
         )
     if re.search("gloo|NCCL", text):

@@ -24,6 +24,7 @@ from stego.training.run_folder import RunFolder
 from stego.training.settings import Settings
 from stego.training.step import Step
 from stego.training.tuning import use_channels_last
+from stego.training.validation import criterion
 from stego.weights import Weights, find_weights, read_weights
 
 
@@ -56,8 +57,8 @@ class Plan:
             ranks.from_first(lambda: _starting_weights(start)).load_into(self.nets)
 
         self.data = RunData(settings.data, settings.secret, sampler)
-        val_pairs = next(iter(self.data.val_pairs().values()))
-        batch_size = Probe(settings, self.nets, self.precision, ranks).batch_size(val_pairs)
+        val_sets = self.data.val_pairs()
+        batch_size = Probe(settings, self.nets, self.precision, ranks).batch_size(val_sets)
         self.settings = settings.with_batch_size(batch_size)
         self.dealing = Dealing(self.settings.data.shapes, train.accumulate, ranks.rank, ranks.count)
 
@@ -66,10 +67,13 @@ class Plan:
         )
         self.progress = Progress() if checkpoint is None else restore(checkpoint, self.step)
         self.has_checkpoint = checkpoint is not None
+        self.progress.judge_by(criterion(val_sets, train))
         one_pass = math.ceil(len(self.data.covers) / self.dealing.photos_per_step(0))
-        self.budget = Budget(
-            train.steps_per_epoch or one_pass, train.epochs, train.max_steps, train.max_minutes
+        self.progress.steps_per_pass = self.progress.steps_per_pass or ranks.from_first(
+            lambda: one_pass
         )
+        epoch = train.steps_per_epoch or self.progress.steps_per_pass
+        self.budget = Budget(epoch, train.epochs, train.max_steps, train.max_minutes)
 
     def batches(self) -> AbstractContextManager[NextBatch]:
         return self.data.batches(self.dealing, self.settings.seed, self.progress.step, self.device)

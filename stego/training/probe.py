@@ -1,7 +1,7 @@
 """Trial steps before training, which check the memory budget and choose an `auto` batch size."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import torch
@@ -19,7 +19,7 @@ from stego.training.step import Step
 from stego.training.validation import validate
 
 # A long run needs a little more than one step does, as its heap splinters.
-_USABLE_SHARE = 0.9
+_AUTO_SHARE = 0.9
 # While a checkpoint is written: its tensors, safetensors' copy of them, and the file's bytes.
 _CHECKPOINT_COPIES = 3
 
@@ -35,33 +35,40 @@ class Probe:
         self._budget = (
             limit * memory.GB if limit else memory.obtainable(self._device, ranks.local_count)
         )
-        # Two batches show all that accumulating holds.
-        accumulate = min(2, settings.train.accumulate)
-        self._train = settings.train.model_copy(update={"compile": False, "accumulate": accumulate})
+        changes = {
+            "compile": False,
+            "accumulate": min(2, settings.train.accumulate),  # Two show all that it holds.
+            "loss_scale": 1.0,  # A skipped step would leave the optimizers' state unmade.
+        }
+        self._train = settings.train.model_copy(update=changes)
         self._step = Step(nets, settings.attacks, self._train, precision)
 
-    def batch_size(self, val_pairs: Pairs) -> int:
+    def batch_size(self, val_sets: Mapping[str, Pairs]) -> int:
         """`data.batch_size`, checked or found. All processes get the same answer."""
         step, data = self._step, self._settings.data
-        usable, auto_size = _USABLE_SHARE * self._budget, MAX_BATCH
         statistics = step.statistics.copy()
-        validating = self._peak(partial(validate, step.nets, {"": val_pairs[:1]}, self._train))
-        if max(self._ranks.gather([validating > usable])[0]):
+        one_pair = {name: pairs[:1] for name, pairs in val_sets.items()}
+        validating = self._peak(partial(validate, step.nets, one_pair, self._train))
+        if max(self._ranks.gather([validating > self._budget])[0]):
             self._refuse("validation does not", "lower data.val_size or data.cache_gb")
-        for size, wanted in dict.fromkeys(shape[1:] for shape in data.shapes):
-            own = largest_batch(partial(self._need, size), usable, wanted or auto_size)
+        auto_size = MAX_BATCH
+        for first_step, size, wanted in data.shapes:
+            budget = self._budget * (1 if wanted else _AUTO_SHARE)
+            own = largest_batch(partial(self._need, size), budget, wanted or auto_size)
             largest = int(min(self._ranks.gather([own])[0]))
+            later = f" for step {first_step:,} of data.progressive" if first_step else ""
             if largest < 2 and largest != wanted:
-                self._refuse(f"two crops of {size} pixels do not", "lower data.image_size")
+                self._refuse(f"two crops of {size} pixels do not", f"lower data.image_size{later}")
             if largest < wanted:
                 self._refuse(
                     f"a batch of {wanted:,} crops of {size} pixels does not",
-                    f"set data.batch_size to auto or to at most {largest:,}, with "
-                    f"train.accumulate={math.ceil(wanted / largest)} to make up for it",
+                    f"about {largest:,} do, so lower data.batch_size{later} "
+                    "and raise train.accumulate to make up for it",
                 )
             auto_size = auto_size if wanted else largest
         step.statistics.restore(statistics)
         step.nets.zero_grad()
+        memory.start_afresh(self._device)
         return auto_size if data.batch_size == "auto" else data.batch_size
 
     def _need(self, image_size: int, batch_size: int) -> float:

@@ -20,11 +20,21 @@ class Progress(BaseModel):
     skipped: int = 0
     """Those of them that were not finite, and changed nothing."""
     seconds: float = 0.0
+    steps_per_pass: int = 0
+    """As the run began: a batch size changed later must not move the run's end."""
+    criterion: str = ""
+    """A digest of all that validation losses depend on, besides the weights."""
     best_loss: float | None = None
     hnet_plateau: Plateau = Field(default_factory=Plateau)
     rnet_plateau: Plateau = Field(default_factory=Plateau)
     log_sizes: dict[str, int] = Field(default_factory=dict)
     """Where to cut each log on resuming, so that it holds each step once."""
+
+    def judge_by(self, criterion: str) -> None:
+        """Forget the best losses, if they cannot be compared with those to come."""
+        if criterion != self.criterion:
+            self.criterion = criterion
+            self.best_loss = self.hnet_plateau.best = self.rnet_plateau.best = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import atexit
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -26,21 +27,27 @@ class Ranks:
     """A gloo group, so that agreeing on a number never waits for a GPU."""
 
     @classmethod
-    def join(cls) -> "Ranks":
+    @contextmanager
+    def joined(cls) -> Iterator["Ranks"]:
         """The processes that torchrun started, or this one alone."""
         if "RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) == 1:
-            return cls()
+            yield cls()
+            return
         if not distributed.is_initialized():
             has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
             distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
-            atexit.register(distributed.destroy_process_group)
-        return cls(
-            distributed.get_rank(),
-            distributed.get_world_size(),
-            int(os.environ.get("LOCAL_RANK", "0")),
-            int(os.environ.get("LOCAL_WORLD_SIZE", "1")),
-            cast(distributed.ProcessGroup, distributed.new_group(backend="gloo")),
-        )
+            atexit.register(_leave)  # Not sooner: a script may train again.
+        try:
+            yield cls(
+                distributed.get_rank(),
+                distributed.get_world_size(),
+                int(os.environ.get("LOCAL_RANK", "0")),
+                int(os.environ.get("LOCAL_WORLD_SIZE", "1")),
+                cast(distributed.ProcessGroup, distributed.new_group(backend="gloo")),
+            )
+        except Exception:
+            atexit.unregister(_leave)  # It could wait for processes that wait for this one.
+            raise
 
     @property
     def is_first(self) -> bool:
@@ -94,3 +101,8 @@ class Ranks:
 
 
 ALONE = Ranks()
+
+
+def _leave() -> None:
+    if distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -29,14 +29,16 @@ def recording(plan: Plan) -> Iterator[list[Recorder]]:
         with explaining_failures(), ExitStack() as stack:
             logs = stack.enter_context(Logs(folder, progress, plan.device))
             background = stack.enter_context(Background())
-            console = Console(plan.budget.done(progress), settings.log_every)
-            recorders: list[Recorder] = [logs, stack.enter_context(console)]
+            recorders: list[Recorder] = [logs]
             board = None
             if settings.tensorboard:
                 board = Board(folder.board, progress.step, settings.log_every, plan.device)
                 recorders.append(stack.enter_context(closing(board)))
-            saver = Saver(plan, logs, background)
-            yield [*recorders, Pictures(folder, settings.picture_every, background, board), saver]
+            pictures = Pictures(folder, settings.picture_every, background, board)
+            saver = stack.enter_context(closing(Saver(plan, logs, background)))
+            console = stack.enter_context(Console(plan.budget.done(progress), settings.log_every))
+            # The console is last: Ctrl-C may have ended the program that it is piped to.
+            yield [*recorders, pictures, saver, console]
     except (StegoError, OSError) as error:
         saved = progress.step if saver is None else saver.saved_step
         kind = type(error) if isinstance(error, StegoError) else StegoError

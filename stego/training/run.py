@@ -30,8 +30,7 @@ def run(
     *,
     dry_run: bool = False,
 ) -> Path:
-    with explaining_failures(), ExitStack() as stack:
-        ranks = Ranks.join()
+    with explaining_failures(), Ranks.joined() as ranks, ExitStack() as stack:
         settings, folder = ranks.from_first(lambda: resolve_run(config, overrides, resume))
 
         def claim() -> None:

@@ -2,8 +2,12 @@
 
 import signal
 import threading
+import time
 from contextlib import ExitStack
 from typing import NoReturn
+
+# A second Ctrl-C insists, unless it comes so soon that a launcher has passed on the first.
+_ECHO_SECONDS = 1
 
 
 class StopSignals(ExitStack):
@@ -11,6 +15,7 @@ class StopSignals(ExitStack):
         super().__init__()
         self.received = 0
         """The signal's number, or 0."""
+        self._when = 0.0
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 before = signal.getsignal(number)
@@ -19,10 +24,10 @@ class StopSignals(ExitStack):
                     self.callback(signal.signal, number, before)
 
     def _note(self, number: int, _: object) -> None:
-        # A second Ctrl-C insists. A second SIGTERM is only the launcher passing on the first.
-        if number == self.received == signal.SIGINT:
+        if not self.received:
+            self.received, self._when = number, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() - self._when > _ECHO_SECONDS:
             raise KeyboardInterrupt
-        self.received = number
 
 
 def exit_for(number: int) -> NoReturn:

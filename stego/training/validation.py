@@ -1,5 +1,6 @@
 """Validation: the method of `stego evaluate`, on the held-out photos."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -51,6 +52,16 @@ def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> 
             scores[name].append(score_trial(trial))
     named = {name: _result([each], settings) for name, each in scores.items() if name != UNNAMED}
     return Validation(spec, _result(list(scores.values()), settings), named, _grid(shown, spec))
+
+
+def criterion(sets: Mapping[str, Pairs], settings: TrainSettings) -> str:
+    """Equal whenever validation losses can be compared."""
+    sizes = list(map(len, sets.values()))
+    digest = hashlib.sha256(repr((settings.val_attack, settings.beta, sizes)).encode())
+    for pairs in sets.values():
+        for cover, secret in pairs:
+            digest.update(cover.image.tobytes() + secret.image.tobytes())
+    return digest.hexdigest()
 
 
 def _result(sets: Sequence[Sequence[Score]], settings: TrainSettings) -> SetResult:

@@ -1,4 +1,5 @@
 import math
+import multiprocessing
 from pathlib import Path
 
 import pytest
@@ -78,14 +79,14 @@ def test_auto_takes_the_largest_batch_and_keeps_it_on_resuming(photos, cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("data.batch_size=30", "at most 12, with train.accumulate=3"),
-        ("data.progressive=[{step: 900, image_size: 64}]", "4 crops of 64 pixels does not fit"),
+        ("data.batch_size=30", "about 15 do, so lower data.batch_size and raise"),
+        ("data.progressive=[{step: 900, image_size: 64}]", "for step 900 of data.progressive"),
         ("data.image_size=96", "two crops of 96 pixels do not fit"),
-        ("data.val_size=128", "validation does not fit in train.memory_gb (2.50 GB)"),
+        ("data.val_size=128", "validation does not fit in train.memory_gb (2.55 GB)"),
     ],
 )
 def test_what_will_not_fit_is_refused_before_training(photos, refused, change, message):
-    assert message in refused(*train_command(photos, {"train.memory_gb": 2.5}), "--set", change)
+    assert message in refused(*train_command(photos, {"train.memory_gb": 2.55}), "--set", change)
 
 
 @pytest.mark.usefixtures("costly_images")
@@ -105,9 +106,26 @@ def test_running_out_of_memory_gives_advice(photos, cli, monkeypatch, run_out):
     forward = BlockHnet.forward
 
     def failing(*arguments):
-        return run_out() if Path("run/train.log").exists() else forward(*arguments)
+        log = Path("run/train.log")
+        return (
+            run_out() if log.exists() and log.read_text().count("\n") == 2 else forward(*arguments)
+        )
 
     monkeypatch.setattr(BlockHnet, "forward", failing)
-    status, _, err = cli(*train_command(photos, {"out_dir": "run"}))
+    status, _, err = cli(*train_command(photos, {"out_dir": "run", "train.checkpoint_every": 2}))
     assert (status, len(err.splitlines())) == (3, 1)
     assert "out of memory; lower data.batch_size" in err
+    assert "saved up to step 2, so this costs 0 steps" in err
+
+
+def test_a_lack_of_shared_memory_gives_advice(photos, cli, monkeypatch):
+    if multiprocessing.get_start_method() != "fork":
+        pytest.skip("only a forked worker inherits the fault")
+
+    def full(_):
+        raise RuntimeError("unable to allocate shared memory(shm)")
+
+    monkeypatch.setattr(torch.Tensor, "share_memory_", full)
+    status, _, err = cli(*train_command(photos, {"data.workers": 1}))
+    assert (status, len(err.splitlines())) == (3, 1)
+    assert "lower data.workers" in err

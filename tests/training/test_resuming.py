@@ -13,6 +13,7 @@ import pytest
 
 import stego
 from stego.training import checkpoints
+from stego.weights import read_weights
 
 from helpers import (
     logged_steps,
@@ -147,10 +148,11 @@ def test_a_damaged_checkpoint_costs_the_steps_since_the_one_before(photos, cli, 
     assert logged_steps("broken") == [1, 2, 3, 4, 5, 6]
 
 
-def test_a_run_without_a_whole_checkpoint_is_not_trained_over(photos, refused):
+@pytest.mark.parametrize("ruin", [lambda path: path.write_bytes(b""), Path.unlink])
+def test_a_run_without_a_whole_checkpoint_is_not_trained_over(photos, refused, ruin):
     run = stego.fit(tiny_settings(photos, "run"))
     for path in run.glob("checkpoints/*"):
-        path.write_bytes(b"")
+        ruin(path)
     assert "no checkpoint is whole" in refused("train", "--resume", run)
 
 
@@ -191,6 +193,28 @@ def test_training_goes_on_while_a_checkpoint_is_written(photos, monkeypatch):
     assert [(thread is threading.main_thread(), went_on) for thread, went_on in seen] == [
         (False, True)
     ] * 2
+
+
+def test_a_larger_batch_does_not_move_the_end_of_a_run(photos, cli):
+    limits = {"train.steps_per_epoch": "null", "train.epochs": 4, "train.max_steps": 5}
+    cli(*train_command(photos, limits), "--resume", "run")
+    cli("train", "--resume", "run", "--set", "data.batch_size=8", "train.max_steps=null")
+    assert logged_steps("run") == list(range(1, 9))
+
+
+def test_the_best_weights_outlast_a_worse_replay_but_not_another_measure(photos, cli):
+    def best_step():
+        return read_weights(Path("run/best.safetensors")).description.step
+
+    changes = {"train.schedule": "{kind: constant, warmup_steps: 0}"}
+    cli(*train_command(photos, {**changes, "train.max_steps": 30}), "--resume", "run")
+    before = best_step()
+    Path("run/checkpoints/step_00000030.safetensors").unlink()
+    cli("train", "--resume", "run", "--set", "train.max_steps=1")
+    assert metric_lines("run", "val")[-1]["best"]
+    assert best_step() == before > 1
+    cli("train", "--resume", "run", "--set", "train.beta=50", "train.max_steps=2")
+    assert best_step() == 2
 
 
 def test_precision_optimizer_and_averaging_may_change_on_resuming(photos, cli):
