@@ -18,6 +18,10 @@ def on_host(
     codec: Callable[[Image.Image, int], Image.Image], images: Tensor, qualities: Sequence[int]
 ) -> Tensor:
     """`codec(picture, quality)` for each of float (N, 3, H, W), rounded as `to_levels` does."""
+    # The compiler would try to trace NumPy and Pillow. A decorator would import it for everyone.
+    if torch.compiler.is_compiling():
+        result: Tensor = torch.compiler.disable(on_host)(codec, images, qualities)
+        return result
     host_images = images.detach().cpu()
     results = empty_floats_like(host_images)
     sources, targets = host_images.numpy(), results.numpy()

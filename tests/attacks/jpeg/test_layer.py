@@ -90,3 +90,14 @@ def test_wrong_input_is_named(images, quality, message):
 def test_a_wrong_option_lists_what_is_allowed(options, message):
     with pytest.raises(stego.InputError, match=message):
         stego.JPEG(**options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_layer_works_inside_a_compiled_function():
+    images, layer = torch.rand(2, 3, 24, 40, requires_grad=True), stego.JPEG()
+    results = []
+    for function in (layer, torch.compile(layer, backend="eager")):
+        attacked = function(images, 80)
+        results.append((attacked, *torch.autograd.grad(attacked.square().sum(), images)))
+    torch.compiler.reset()
+    torch.testing.assert_close(*results, rtol=0, atol=0)
