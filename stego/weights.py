@@ -44,8 +44,13 @@ class Weights:
     description: Description
     tensors: dict[str, Tensor]
 
+    def under(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors whose names start with `prefix`, without it."""
+        named = self.tensors.items()
+        return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
+
     def load_into(self, nets: Nets, prefix: str = "") -> None:
-        expected, stored = nets.state_dict(), net_tensors(self.tensors, prefix)
+        expected, stored = nets.state_dict(), net_tensors(self.under(prefix))
         for name in sorted(expected.keys() | stored.keys()):
             have, want = (
                 tuple(s[name].shape) if name in s else "absent" for s in (stored, expected)
@@ -73,13 +78,9 @@ def write_weights(path: Path, description: Description, tensors: dict[str, Tenso
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
 
 
-def net_tensors(tensors: Mapping[str, Tensor], prefix: str = "") -> dict[str, Tensor]:
-    """Hnet's and Rnet's tensors, out of those stored under `prefix`."""
-    return {
-        name.removeprefix(prefix): tensor
-        for name, tensor in tensors.items()
-        if name.startswith((f"{prefix}hnet.", f"{prefix}rnet."))
-    }
+def net_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Hnet's and Rnet's, without those that only training needs."""
+    return {name: each for name, each in tensors.items() if name.startswith(("hnet.", "rnet."))}
 
 
 def read_weights(path: Path) -> Weights:

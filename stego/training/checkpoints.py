@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-from torch import Tensor
-
 from stego.errors import InputError
 from stego.models import ModelSettings
 from stego.terminal import counted, remark
@@ -78,21 +76,16 @@ def restore(checkpoint: Weights, step: Step) -> Progress:
     if training is None:
         raise InputError(f"{checkpoint.path} holds weights only, so training cannot resume from it")
     checkpoint.load_into(step.average.nets)
-    checkpoint.load_into(step.nets, _LIVE if _under(_LIVE, checkpoint) else "")
+    checkpoint.load_into(step.nets, _LIVE if checkpoint.under(_LIVE) else "")
     step.average.updates = training["average_updates"]
     if training["optimizer"] == step.optimizers.kind:
-        step.optimizers.load(_under(_OPTIMIZER, checkpoint))
+        step.optimizers.load(checkpoint.under(_OPTIMIZER))
     else:
         remark(f"The optimizer was {training['optimizer']}; {step.optimizers.kind} starts afresh")
     loss_scale = LossScale.model_validate(training["loss_scale"])
     if loss_scale.dynamic and step.loss_scale.dynamic:
         step.loss_scale = loss_scale
     return Progress.model_validate(training["progress"])
-
-
-def _under(prefix: str, checkpoint: Weights) -> dict[str, Tensor]:
-    tensors = checkpoint.tensors.items()
-    return {name.removeprefix(prefix): each for name, each in tensors if name.startswith(prefix)}
 
 
 def _newest_first(folder: Path) -> list[tuple[int, Path]]:
