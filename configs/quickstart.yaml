@@ -1,25 +1,31 @@
-# Block nets on the sample photos, in two or three minutes on two CPU cores.
+# Small lattice nets on the sample photos, in two or three minutes on two CPU cores.
 data:
   train: ../data/samples
   image_size: 64
-  photo_size: 160  # More detail in each crop: it learns faster than at 256.
-  batch_size: 8
+  batch_size: 16
 model:
-  kind: blocks
+  kind: lattice
   width: 128
   depth: 2
+  rnet_depth: 4
 attacks:
   - kind: jpeg
-    quality: 80
-    weight: 15
-  - kind: none  # Without it, a container saved as PNG reveals worse than a JPEG does.
+    quality: [70, 94]
+    weight: 3
+  - kind: jpeg
+    quality: [40, 70]
 train:
-  max_steps: 5000
+  max_steps: 2000
   max_minutes: 4  # Only a slow or busy machine meets this first.
   steps_per_epoch: 500
-  lr: 6e-3
+  lr: 1e-2
   optimizer:
-    kind: adam
-    betas: [0.8, 0.95]
-  beta: 0.5
-  log_every: 250
+    kind: muon
+    momentum: 0.9
+    weight_decay: 0.05
+  schedule:
+    kind: linear
+    warmup_steps: 30
+    decay_share: 1
+  beta: 0.2
+  clip_norm: 0.002

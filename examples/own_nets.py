@@ -68,7 +68,7 @@ def main(steps: int = 1000) -> Path:
         "train.lr": 2e-3,
     }
     torch.manual_seed(0)
-    run = stego.fit(stego.load_settings("quickstart", overrides), Hnet(), Rnet(), Stripes())
+    run = stego.fit(stego.load_settings("blocks", overrides), Hnet(), Rnet(), Stripes())
 
     # A weights file holds no code, so loading takes new instances.
     model = stego.load(run, hnet=Hnet(), rnet=Rnet())

@@ -1,4 +1,4 @@
-"""Trains quickstart with each JPEG gradient for the same time, and prints the docs' table.
+"""Trains block nets with each JPEG gradient for the same time, and prints the docs' table.
 
     python scripts/compare_gradients.py VAL_PHOTOS OUT_DIR [--minutes 1] [--seeds 3]
 
@@ -35,7 +35,7 @@ def train(gradient: str, backend: str, seed: int, args: argparse.Namespace) -> d
     }
     folder = args.out / f"{gradient}-{backend}-{seed}"
     with contextlib.redirect_stdout(sys.stderr):
-        stego.fit(stego.load_settings("quickstart", overrides), resume=folder)
+        stego.fit(stego.load_settings("blocks", overrides), resume=folder)
     return dict(json.loads((folder / "metrics.jsonl").read_text().splitlines()[-1]))
 
 

@@ -27,7 +27,7 @@ from stego.training.settings import load_settings
 def train(run: Path, settings: dict[str, object]) -> tuple[list[dict[str, Any]], list[float]]:
     """The run's training lines, and each second the GB that it held together with its workers."""
     flags = [f"{key}={value}" for key, value in {**settings, "out_dir": run}.items()]
-    command = [sys.executable, "-m", "stego.train", "--config", "quickstart", "--set", *flags]
+    command = [sys.executable, "-m", "stego.train", "--config", "blocks", "--set", *flags]
     process, held = psutil.Popen(command, stdout=subprocess.DEVNULL), []
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
@@ -72,7 +72,7 @@ def main() -> None:
             "data.train": many_photos(out / f"{count}", originals[3:], count),
             "data.val": val,
         }
-        settings, began = load_settings("quickstart", photos), time.perf_counter()
+        settings, began = load_settings("blocks", photos), time.perf_counter()
         RunData(settings.data, settings.secret)
         indexing = time.perf_counter() - began
         lines, held = train(out / f"run{count}", {**photos, "train.max_steps": 600})

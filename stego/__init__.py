@@ -11,7 +11,7 @@ from stego.version import __version__
 
 if TYPE_CHECKING:
     from stego.attacks.jpeg.layer import JPEG
-    from stego.codec import Model, hide, load, reveal
+    from stego.codec.model import Model, hide, load, reveal
     from stego.evaluation.scoring import score
     from stego.training.fit import fit
     from stego.training.settings import Settings, load_settings
@@ -35,7 +35,7 @@ __all__ = [
 # Imported on first use: `stego --help` needs no torch, and inference needs no trainer.
 _HOMES = {
     "JPEG": "stego.attacks.jpeg.layer",
-    **dict.fromkeys(["Model", "hide", "load", "reveal"], "stego.codec"),
+    **dict.fromkeys(["Model", "hide", "load", "reveal"], "stego.codec.model"),
     "score": "stego.evaluation.scoring",
     "fit": "stego.training.fit",
     **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),

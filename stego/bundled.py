@@ -1,4 +1,4 @@
-"""The recipes and sample photos that come with the package."""
+"""The recipes, models and sample photos that come with the package."""
 
 from pathlib import Path
 
@@ -7,7 +7,18 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 
 SAMPLES = _ROOT / "data" / "samples"
+MODELS = _ROOT / "data" / "models"
+DEFAULT_MODEL = "picture"
 
 
 def bundled_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted((_ROOT / "configs").glob("*.yaml"))}
+
+
+def bundled_models() -> dict[str, list[Path]]:
+    """`picture-1` names one file, and `picture` all of its family, the newest last."""
+    models: dict[str, list[Path]] = {}
+    for path in sorted(MODELS.glob("*.safetensors"), key=lambda path: (len(path.name), path.name)):
+        for name in (path.stem.rpartition("-")[0], path.stem):
+            models.setdefault(name, []).append(path)
+    return models

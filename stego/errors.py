@@ -1,5 +1,8 @@
 """The errors that stego raises on purpose, each with its exit status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class StegoError(Exception):
     """A job failed. The message is complete, and is shown without a traceback."""
@@ -17,3 +20,12 @@ class NothingFound(StegoError):
     """The photo holds no secret that the model can read."""
 
     exit_status = 1
+
+
+@contextmanager
+def naming(culprit: object) -> Iterator[None]:
+    """Puts a file or a key before the message of an error that does not know it."""
+    try:
+        yield
+    except StegoError as error:
+        raise type(error)(f"{culprit}: {error}") from None

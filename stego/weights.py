@@ -12,6 +12,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from stego.bundled import bundled_models
 from stego.config.checking import check_settings
 from stego.config.fields import Section
 from stego.errors import InputError
@@ -117,8 +118,9 @@ def find_weights(model: Path) -> Path:
                 return model / name
     except OSError as error:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
+    kinds = ["a run folder", "a .safetensors file", *bundled_models()]
     problem = f"holds no {BEST} or {LAST}" if model.is_dir() else "does not exist"
-    raise InputError(f"model {model} {problem}; give a run folder or a .safetensors file")
+    raise InputError(f"model {model} {problem}; give one of: {', '.join(kinds)}")
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:

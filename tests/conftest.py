@@ -6,7 +6,7 @@ import pytest
 import stego
 from stego.cli import main
 
-from helpers import SAMPLES, write_photos
+from helpers import write_photos
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
@@ -57,19 +57,23 @@ def photos(tmp_path_factory):
     return write_photos(tmp_path_factory.mktemp("photos"), 10)
 
 
+def _short_run(recipe, folder, overrides):
+    common = {"out_dir": folder, "device": "cpu", "precision": "fp32", "train.max_minutes": None}
+    return stego.fit(stego.load_settings(recipe, {**common, **overrides}))
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A short quickstart run, whose secrets can be recognised. Read only."""
-    overrides = {
-        "data.train": SAMPLES,
-        "data.val_size": 64,
-        "out_dir": tmp_path_factory.mktemp("trained"),
-        "device": "cpu",
-        "precision": "fp32",
-        "train.max_steps": 400,
-        "train.max_minutes": None,
-    }
-    return stego.fit(stego.load_settings("quickstart", overrides))
+    """A short run of block nets, whose secrets can be recognised. Read only."""
+    overrides = {"data.val_size": 64, "train.max_steps": 400}
+    return _short_run("blocks", tmp_path_factory.mktemp("blocks"), overrides)
+
+
+@pytest.fixture(scope="session")
+def trained_lattice(tmp_path_factory):
+    """The same for lattice nets."""
+    overrides = {"model.width": 48, "model.rnet_depth": 2, "train.max_steps": 200}
+    return _short_run("quickstart", tmp_path_factory.mktemp("lattice"), overrides)
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ TINY = {
     "train.max_steps": 6,
     "train.steps_per_epoch": 3,
 }
+TINY_LATTICE = {"model.kind": "lattice", "model.rnet_depth": 1, "data.val_size": 128}
 
 
 def photo(index=0, size=(64, 64)):
@@ -64,7 +65,7 @@ def train_command(photos, overrides=None):
     return [
         "train",
         "--config",
-        "quickstart",
+        "blocks",
         *set_flags({**TINY, "data.train": photos, **(overrides or {})}),
     ]
 

@@ -7,7 +7,7 @@ import pytest
 
 import stego
 
-from helpers import ROOT, SAMPLE_FILES, TINY, set_flags
+from helpers import ROOT, SAMPLE_FILES, TINY, TINY_LATTICE, set_flags
 
 
 def python(*arguments, **options):
@@ -24,7 +24,7 @@ def test_the_wheel_trains_and_scores_outside_the_checkout(tmp_path):
         archive.extractall("site")
     assert (tmp_path / "site/stego/_bundled/data/samples/CREDITS.csv").is_file()
     env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
-    flags = set_flags({**TINY, "out_dir": "run"})
+    flags = set_flags({**TINY, **TINY_LATTICE, "out_dir": "run"})
     python("-m", "stego.train", "--config", "quickstart", *flags, env=env)
     assert str(tmp_path / "site") in (tmp_path / "run/config.yaml").read_text()
     scored = python(
@@ -48,7 +48,7 @@ def test_inference_needs_no_trainer(trained):
         "print(*sys.modules)"
     )
     modules = python("-c", program, trained, SAMPLE_FILES[0]).stdout.split()
-    assert "stego.codec" in modules
+    assert "stego.codec.model" in modules
     assert "stego.training" not in modules
 
 

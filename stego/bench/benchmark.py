@@ -10,7 +10,7 @@ from PIL import Image
 from stego.bench.jpeg import BATCH, time_jpeg
 from stego.bench.timing import time_jobs
 from stego.bundled import SAMPLES
-from stego.codec import Model
+from stego.codec.model import Model
 from stego.data.finding import find_photos
 from stego.data.holdout import read_example
 from stego.devices import describe_device
@@ -57,6 +57,10 @@ def _time_training(plan: Plan) -> dict[str, Any]:
 
 def _time_inference(plan: Plan, photos: Sequence[Image.Image]) -> dict[str, Any]:
     model, (cover, secret) = Model(plan.nets), photos[:2]
-    jobs = {"hide_ms": lambda: model.hide(cover, secret), "reveal_ms": lambda: model.reveal(cover)}
+    container = model.hide(cover, secret)
+    jobs = {
+        "hide_ms": lambda: model.hide(cover, secret),
+        "reveal_ms": lambda: model.reveal(container),
+    }
     times = time_jobs(jobs, plan.device)
     return {"size": _SIDE, **{name: 1000 * median(each) for name, each in times.items()}}

@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from stego.codec import load
+    from stego.codec.model import load
     from stego.evaluation.scoring import DEFAULT_ATTACKS, score
     from stego.evaluation.table import table_lines
 

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from stego.attacks.specs import parse_attacks
-    from stego.codec import load
+    from stego.codec.model import load
     from stego.data.finding import find_photos
     from stego.evaluation.pictures import result_pictures
     from stego.images import encode

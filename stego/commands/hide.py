@@ -3,8 +3,10 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from stego.bundled import DEFAULT_MODEL
 from stego.commands import options
 from stego.commands.each_file import plan_jobs, run_jobs
+from stego.errors import NothingFound, StegoError, naming
 from stego.files import write_atomically
 from stego.images import decode, encode_for, read_image
 from stego.terminal import remark
@@ -18,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--secret", metavar="FILE", type=options.path, required=True, help="the picture to hide"
     )
     options.add_output(parser, "OUT", "the container, or a folder for several")
-    options.add_model(parser, "--model")
+    options.add_model(parser, "--model", DEFAULT_MODEL)
     options.add_strength(parser)
     options.add_key(parser)
     parser.add_argument(
@@ -33,22 +35,31 @@ def _quality(text: str) -> int:
 
 
 def run(args: Namespace) -> int:
-    from stego.codec import check_options, load
-    from stego.evaluation.trials import align_with_secret
+    from stego.attacks.base import Picture
+    from stego.codec.model import load
+    from stego.evaluation.trials import reveal_to_score
     from stego.metrics import psnr
 
     key = options.key_of(args)
     jobs = plan_jobs(args.covers, args.output, args.quality, args.force)
     model = load(args.model, device=args.device)
-    check_options(args.strength, key)
+    model.coder.check(args.strength, key)
     secret = read_image(args.secret)
 
     def hide_one(source: Path, target: Path) -> None:
         cover = read_image(source)
-        content = encode_for(target, model.hide(cover, secret, args.strength, key), args.quality)
+        with naming(source):
+            container = model.hide(cover, secret, args.strength, key)
+        content = encode_for(target, container, args.quality)
         # The figures are those of the bytes that are saved.
         saved = decode(content)
-        revealed = align_with_secret(model.reveal(saved, key), secret.size)
+        try:
+            revealed = reveal_to_score(model, Picture(saved, cover), secret.size, cover.size, key)
+        except NothingFound:
+            raise StegoError(
+                f"{target} is not written, since the secret could not be read back from it; "
+                "raise --quality or --strength"
+            ) from None
         write_atomically(target, content)
         remark(
             f"{target}: container {psnr(saved, cover):.1f} dB, "

@@ -2,11 +2,11 @@
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
-from stego.bundled import bundled_configs
-
-_MODEL_HELP = "a run folder (its best weights), a weights file or a training checkpoint"
+from stego.bundled import bundled_configs, bundled_models
+from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 
 
 def path(text: str) -> Path:
@@ -16,8 +16,12 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def _listed(names: Iterable[str], default: str | None) -> str:
+    return ", ".join(names) + (f" (default: {default})" if default else "")
+
+
 def add_settings(parser: ArgumentParser, default: str | None = None) -> None:
-    recipes = ", ".join(bundled_configs()) + (f" (default: {default})" if default else "")
+    recipes = _listed(bundled_configs(), default)
     parser.add_argument(
         "--config", default=default, help=f"a YAML file, or a bundled recipe: {recipes}"
     )
@@ -35,22 +39,32 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
 
 
-def add_model(parser: ArgumentParser, flag: str) -> None:
-    parser.add_argument(flag, dest="model", metavar="MODEL", required=True, help=_MODEL_HELP)
+def add_model(parser: ArgumentParser, flag: str, default: str | None = None) -> None:
+    parser.add_argument(
+        flag,
+        dest="model",
+        metavar="MODEL",
+        default=default,
+        required=default is None,
+        help="a run folder (its best weights), a weights file, a checkpoint or a shipped model: "
+        f"{_listed(bundled_models(), default)}",
+    )
     parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda[:N] or mps")
 
 
 def add_strength(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strength",
-        choices=["subtle", "normal", "strong"],
-        default="normal",
-        help="for models that have strengths (default: normal)",
+        choices=list(STRENGTHS),
+        default=DEFAULT_STRENGTH,
+        help=f"stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
     )
 
 
 def add_key(parser: ArgumentParser) -> None:
-    parser.add_argument("--key", help="for models that take a key (default: $STEGO_KEY)")
+    parser.add_argument(
+        "--key", help="scrambles the picture; it is not encryption (default: $STEGO_KEY)"
+    )
 
 
 def key_of(args: Namespace) -> str | None:

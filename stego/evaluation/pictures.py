@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from stego.attacks.base import Attack
-from stego.codec import Model
+from stego.codec.model import Model
 from stego.data.finding import Photo
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
 from stego.evaluation.trials import Trial, read_pairs, run_trials

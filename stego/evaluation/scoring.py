@@ -10,7 +10,8 @@ from typing import Any
 from tqdm import tqdm
 
 from stego.attacks.specs import parse_attacks
-from stego.codec import DEFAULT_STRENGTH, Model
+from stego.codec.model import Model
+from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.data.finding import find_photos
 from stego.evaluation.trials import Trial, read_pairs, run_trials
 from stego.metrics import Quality, average, compare
@@ -31,6 +32,7 @@ class Score:
     label: str
     container: Quality
     revealed: dict[str, Quality]
+    found: set[str]
 
 
 def score_trial(trial: Trial) -> Score:
@@ -40,6 +42,7 @@ def score_trial(trial: Trial) -> Score:
         trial.secret.label,
         compare(trial.container, trial.cover.image),
         {spec: compare(image, trial.secret.image) for spec, image in trial.revealed.items()},
+        trial.found,
     )
 
 
@@ -96,7 +99,7 @@ def _attack_figures(scores: Sequence[Score], spec: str) -> dict[str, Any]:
     labels = figures_by_label(scores, spec)
     return {
         **figures(score.revealed[spec] for score in scores),
-        "found": len(scores),  # These nets cannot tell that a photo holds nothing.
+        "found": sum(spec in score.found for score in scores),
         "worst": {"image": worst.secret, "cover": worst.cover, **figures([worst.revealed[spec]])},
         **({"labels": labels} if labels else {}),
     }

@@ -17,5 +17,7 @@ def table_lines(result: dict[str, Any]) -> list[str]:
     ]
     for title, row in rows.items():
         worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
+        lost = result["images"] - row.get("found", result["images"])
+        worst += f"  (nothing found in {lost})" if lost else ""
         lines.append(f"{title:{width}}  {row['psnr']:7.2f}  {row['ssim']:6.4f}  {worst}")
     return lines

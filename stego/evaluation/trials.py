@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from stego.attacks.base import Attack, Picture
-from stego.codec import Model, secret_box
+from stego.codec.model import Model
 from stego.data.finding import Photo
 from stego.data.holdout import Example, read_example
 from stego.data.settings import MAX_SIDE, MIN_SIDE
-from stego.errors import InputError
+from stego.errors import InputError, NothingFound, naming
 from stego.images import MID_GREY
 
 
@@ -21,7 +21,8 @@ class Trial:
     container: Image.Image
     attacked: dict[str, Image.Image]
     revealed: dict[str, Image.Image]
-    """By attack, at the secret's own size."""
+    """By attack, at the secret's own size. It is mid-grey where nothing was found."""
+    found: set[str]
 
 
 def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
@@ -53,25 +54,31 @@ def run_trials(
     attacks: Mapping[str, Attack],
     strength: str,
 ) -> Iterator[Trial]:
+    model.coder.check(strength, None)
     for cover, secret in pairs:
-        container = model.hide(cover.image, secret.image, strength)
-        attacked, revealed = {}, {}
+        with naming(cover.name):
+            container = model.hide(cover.image, secret.image, strength)
+        attacked, revealed, found = {}, {}, set()
         for spec, attack in attacks.items():
             received = attack.on_picture(container, cover.image)
             attacked[spec] = received.image
-            whole = _reveal_in_place(model, received, container.size)
-            revealed[spec] = align_with_secret(whole, secret.image.size)
-        yield Trial(cover, secret, container, attacked, revealed)
+            try:
+                revealed[spec] = reveal_to_score(model, received, secret.image.size, container.size)
+                found.add(spec)
+            except NothingFound:
+                revealed[spec] = Image.new("RGB", secret.image.size, MID_GREY)
+        yield Trial(cover, secret, container, attacked, revealed, found)
 
 
-def _reveal_in_place(model: Model, received: Picture, size: tuple[int, int]) -> Image.Image:
-    """At the container's `size`. What a crop took is mid-grey, like anything else not found."""
+def reveal_to_score(
+    model: Model,
+    received: Picture,
+    secret_size: tuple[int, int],
+    cover_size: tuple[int, int],
+    key: str | None = None,
+) -> Image.Image:
+    """The secret's part of the revealed picture, at the secret's size: padding earns no credit."""
     left, top, right, bottom = map(round, received.margins)
-    whole = ImageOps.expand(model.reveal(received.image), (left, top, right, bottom), MID_GREY)
-    return whole.resize(size, Image.Resampling.BICUBIC)
-
-
-def align_with_secret(revealed: Image.Image, secret_size: tuple[int, int]) -> Image.Image:
-    """The secret's part of a revealed picture, at the secret's size: padding earns no credit."""
-    part = revealed.crop(secret_box(secret_size, revealed.size))
+    revealed = model.reveal(received.image, key)
+    part = model.coder.secret_part(revealed, secret_size, cover_size, (left, top, right, bottom))
     return part.resize(secret_size, Image.Resampling.BICUBIC)

@@ -1,4 +1,4 @@
-"""Hnet and Rnet pairs: one file each, with its settings class, and an entry in this union."""
+"""Hnet and Rnet pairs: each with its settings class, and an entry in this union."""
 
 from typing import Annotated
 
@@ -7,10 +7,11 @@ from pydantic import Field
 from stego.config.fields import default_kind
 from stego.models.blocks import BlockSettings
 from stego.models.custom import CustomSettings
+from stego.models.lattice.nets import LatticeSettings
 from stego.models.unet import UNetSettings
 
 ModelSettings = Annotated[
-    BlockSettings | UNetSettings | CustomSettings,
+    LatticeSettings | BlockSettings | UNetSettings | CustomSettings,
     Field(discriminator="kind"),
-    default_kind("blocks"),
+    default_kind("lattice"),
 ]

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional
 
 from stego.config.fields import Section, Whole
 from stego.models.block_transform import BLOCK, CHANNELS, ToCoefficients, ToPixels, photo_scales
+from stego.models.layers import BlockLayer
 from stego.models.nets import Nets
 
 # About one JPEG 80 step, so that Hnet's outputs are near 1 where they matter.
@@ -58,26 +58,9 @@ class BlockRnet(nn.Module):
         return difference + 0.5
 
 
-class _Layer(nn.Module):
-    """Mixes each feature with its neighbours, then the features with each other. NHWC."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(width)
-        self.neighbours = nn.Conv2d(width, width, 3, padding=1, groups=width)
-        self.expand = nn.Linear(width, 2 * width)
-        self.project = nn.Linear(width, width)
-
-    def forward(self, features: Tensor) -> Tensor:
-        mixed = self.neighbours(self.norm(features).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        gate, value = self.expand(mixed).chunk(2, dim=-1)
-        update: Tensor = self.project(functional.silu(gate) * value)
-        return features + update
-
-
 def _body(inputs: int, width: int, depth: int) -> nn.Module:
     head = nn.Linear(width, CHANNELS)
     with torch.no_grad():
         head.weight *= _HEAD_GAIN
         head.bias.zero_()
-    return nn.Sequential(nn.Linear(inputs, width), *(_Layer(width) for _ in range(depth)), head)
+    return nn.Sequential(nn.Linear(inputs, width), *(BlockLayer(width) for _ in range(depth)), head)

@@ -12,7 +12,7 @@ from stego.data.run_data import NextBatch, RunData
 from stego.data.secrets import SecretSampler
 from stego.data.settings import DataSettings
 from stego.devices import describe_device
-from stego.errors import InputError
+from stego.errors import InputError, naming
 from stego.models.nets import Nets, count_parameters, evaluating
 from stego.training.board import check_installed
 from stego.training.checkpoints import newest_checkpoint, restore
@@ -104,10 +104,8 @@ class Plan:
 
 
 def _starting_weights(model: Path) -> Weights:
-    try:
+    with naming("train.start_from"):
         return read_weights(find_weights(model))
-    except InputError as error:
-        raise InputError(f"train.start_from: {error}") from None
 
 
 def _check_nets(nets: Nets, data: DataSettings, device: torch.device) -> None:

@@ -9,7 +9,7 @@ import torch
 from stego import memory
 from stego.data.run_data import Pairs
 from stego.data.settings import MAX_BATCH
-from stego.errors import InputError
+from stego.errors import InputError, naming
 from stego.models.nets import Nets
 from stego.training.batch_search import largest_batch
 from stego.training.precision import Precision
@@ -48,7 +48,8 @@ class Probe:
         step, data = self._step, self._settings.data
         statistics = step.statistics.copy()
         one_pair = {name: pairs[:1] for name, pairs in val_sets.items()}
-        validating = self._peak(partial(validate, step.nets, one_pair, self._train))
+        with naming("data.val_size"):
+            validating = self._peak(partial(validate, step.nets, one_pair, self._train))
         if max(self._ranks.gather([validating > self._budget])[0]):
             self._refuse("validation does not", "lower data.val_size or data.cache_gb")
         auto_size = MAX_BATCH

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stego.attacks.jpeg.attack import JpegAttack
 from stego.attacks.mix import AttackSettings
 from stego.attacks.specs import parse_attack
-from stego.bundled import bundled_configs
+from stego.bundled import bundled_configs, bundled_models
 from stego.config.checking import check_settings
 from stego.config.fields import Count, InputPath, Positive, Section, Whole, word_or_number
 from stego.config.overrides import apply_overrides
@@ -19,7 +19,7 @@ from stego.config.reader import read_yaml
 from stego.data.settings import BatchSecrets, DataSettings, SecretSettings
 from stego.errors import InputError
 from stego.models import ModelSettings
-from stego.models.blocks import BlockSettings
+from stego.models.lattice.nets import LatticeSettings
 from stego.training.optimizers import AdamSettings, Momentum, OptimizerSettings
 from stego.training.schedules import LinearSchedule, ScheduleSettings
 
@@ -40,6 +40,11 @@ def _real_attack(spec: str) -> str:
     return spec
 
 
+def _shipped_or_path(model: Any) -> Any:
+    shipped = bundled_models().get(model) if isinstance(model, str) else None
+    return shipped[-1] if shipped else model
+
+
 def _known_version(version: int) -> int:
     if version > FORMAT_VERSION:
         raise ValueError(f"should be at most {FORMAT_VERSION} (a newer stego wrote this file)")
@@ -55,8 +60,8 @@ class TrainSettings(Section):
     """A limit in time, validation included. A run that it shapes is not repeatable."""
     steps_per_epoch: Count | None = None
     """Steps between validations. With null, an epoch shows each training photo once."""
-    start_from: InputPath | None = None
-    """A run folder or a weights file, whose weights a new run starts with."""
+    start_from: Annotated[InputPath, BeforeValidator(_shipped_or_path)] | None = None
+    """A shipped model, a run folder or a weights file, whose weights a new run starts with."""
     lr: Rate = 3e-3
     """The peak learning rate."""
     rnet_lr: Rate | None = None
@@ -127,7 +132,7 @@ class Settings(Section):
     """`auto`, `fp32`, `bf16` or `fp16`."""
     data: DataSettings = Field({}, validate_default=True)
     secret: SecretSettings = BatchSecrets()
-    model: ModelSettings = BlockSettings()
+    model: ModelSettings = LatticeSettings()
     attacks: Annotated[tuple[AttackSettings, ...], Field(min_length=1)] = (JpegAttack(),)
     train: TrainSettings = TrainSettings()
 

@@ -8,7 +8,8 @@ import torch
 from PIL import Image
 
 from stego.attacks.specs import parse_attacks
-from stego.codec import DEFAULT_STRENGTH, Model
+from stego.codec.model import Model
+from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.data.run_data import Pairs
 from stego.data.settings import UNNAMED
 from stego.evaluation.grids import plain_grid

@@ -67,3 +67,23 @@ def test_a_key_from_the_environment_is_not_ignored(refused, hide, trained, monke
     monkeypatch.setenv("STEGO_KEY", "k")
     assert "STEGO_KEY" in refused(*hide, "cover.png", "-o", "out.png")
     assert "STEGO_KEY" in refused("reveal", "cover.png", "-o", "out.png", "--model", trained)
+
+
+def test_a_wrong_key_finds_nothing_and_writes_nothing(cli, hide, trained_lattice, monkeypatch):
+    photo(0, (160, 128)).save("cover.png")
+    lattice = ["--model", trained_lattice]
+    assert cli(*hide, *lattice, "cover.png", "-o", "c.jpg", "--key", "right").status == 0
+    status, out, err = cli("reveal", "c.jpg", "-o", "out.png", *lattice, "--key", "wrong")
+    assert (status, out, Path("out.png").exists()) == (1, "", False)
+    assert "c.jpg: nothing found" in err
+    monkeypatch.setenv("STEGO_KEY", "right")
+    assert cli("reveal", "c.jpg", "-o", "out.png", *lattice).status == 0
+    assert psnr(Image.open("out.png"), Image.open("secret.png")) > 19
+
+
+def test_a_file_that_would_not_reveal_is_not_written(cli, hide, trained_lattice):
+    photo(0, (160, 128)).save("cover.png")
+    flags = ["--model", trained_lattice, "--quality", 5]
+    status, _, err = cli(*hide, "cover.png", "-o", "c.jpg", *flags)
+    assert (status, Path("c.jpg").exists()) == (3, False)
+    assert "raise --quality" in err

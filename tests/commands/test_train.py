@@ -54,7 +54,7 @@ def test_a_mistake_gets_one_message(refused, train, dry_run, change, message):
 
 
 def test_a_config_that_is_not_there_lists_the_bundled_ones(refused):
-    assert "quickstart, reference" in refused("train", "--config", "quikstart")
+    assert "picture, quickstart, reference" in refused("train", "--config", "quikstart")
     assert "--config" in refused("train")
     assert "holds no run" in refused("train", "--resume", "nowhere")
 

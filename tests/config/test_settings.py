@@ -94,8 +94,13 @@ def test_dotted_keys_in_a_file_mean_the_nested_form():
 
 @pytest.mark.parametrize("name", bundled_configs())
 def test_bundled_recipes_load_and_survive_being_written_out(name):
-    settings = stego.load_settings(name)
+    settings = stego.load_settings(name, {"data.train": "photos"})
     assert load(settings_yaml(settings)) == settings
+
+
+def test_the_shipped_models_recipe_asks_for_photos():
+    with pytest.raises(stego.InputError, match=r"data\.train is missing; .* --set data\.train="):
+        stego.load_settings("picture")
 
 
 def test_a_bundled_name_wins_over_a_path():
@@ -111,7 +116,10 @@ def test_a_bundled_name_wins_over_a_path():
         ("trian: {lr: 5}", "did you mean train?"),
         ("batch_size: 5", "did you mean data.batch_size?"),
         ("attacks: [{qualty: 5}]", "attacks.0.qualty is not a setting; did you mean attacks.qual"),
-        ("model: {kind: unet, width: 8}", "model.width applies only when model.kind is blocks"),
+        (
+            "model: {kind: unet, width: 8}",
+            "model.width applies only when model.kind is lattice or blocks",
+        ),
         ("model: {kind: resnet}", "model.kind should be one of"),
         ("model: {kind: }", "not null"),
         ("train:\n  lr:\xa01\n  beta: 2", "no-break space"),

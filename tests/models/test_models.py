@@ -4,6 +4,7 @@ from torch import nn
 
 from stego.models.block_transform import ToCoefficients, ToPixels, photo_scales
 from stego.models.blocks import BlockSettings
+from stego.models.lattice.nets import LatticeSettings
 from stego.models.nets import Nets, count_parameters, evaluating
 from stego.models.unet import UNetSettings
 
@@ -16,8 +17,12 @@ def test_the_classic_pair_has_its_published_parameter_counts():
 
 @pytest.mark.parametrize(
     ("settings", "shape"),
-    [(BlockSettings(), (2, 3, 24, 40)), (UNetSettings(), (2, 3, 128, 256))],
-    ids=["blocks", "unet"],
+    [
+        (LatticeSettings(), (2, 3, 64, 72)),
+        (BlockSettings(), (2, 3, 24, 40)),
+        (UNetSettings(), (2, 3, 128, 256)),
+    ],
+    ids=["lattice", "blocks", "unet"],
 )
 def test_nets_keep_the_shape_and_every_parameter_gets_a_gradient(settings, shape):
     torch.manual_seed(0)

@@ -5,7 +5,7 @@ import torch
 
 import stego
 
-from helpers import metric_lines, stored_tensors, tiny_settings, train_command
+from helpers import TINY_LATTICE, metric_lines, stored_tensors, tiny_settings, train_command
 
 
 @pytest.fixture
@@ -17,12 +17,13 @@ def compile_with(monkeypatch):
     torch.compiler.reset()
 
 
-def test_compiled_nets_train_alike_and_are_saved_under_their_own_names(photos, compile_with):
+@pytest.mark.parametrize("nets", [{}, TINY_LATTICE], ids=["blocks", "lattice"])
+def test_compiled_nets_train_alike_and_are_saved_under_their_own_names(photos, compile_with, nets):
     graphs = []
     compile_with(lambda graph, _: graphs.append(graph) or graph)
-    plain = stego.fit(tiny_settings(photos, "plain"))
-    compiled = stego.fit(tiny_settings(photos, "compiled", {"train.compile": True}))
-    assert len(graphs) == 2
+    plain = stego.fit(tiny_settings(photos, "plain", nets))
+    compiled = stego.fit(tiny_settings(photos, "compiled", {**nets, "train.compile": True}))
+    assert len(graphs) >= 2
     assert len(metric_lines(compiled, "val")) == 2
     torch.testing.assert_close(*(stored_tensors(r / "last.safetensors") for r in (plain, compiled)))
 

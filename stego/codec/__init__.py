@@ -1,0 +1,1 @@
+"""The one inference path. Hiding, revealing, validation and evaluation all go through it."""

@@ -1,0 +1,21 @@
+"""Each strength is a promise about the container. The signal is as strong as the promise allows."""
+
+from typing import NamedTuple
+
+
+class Strength(NamedTuple):
+    least_psnr: float
+    most_grain: float
+    """About 1 - SSIM. It is what holds the signal down on a smooth cover."""
+    safe_level: int
+    """Grain does not push the header's level of gain below this, or JPEG would ruin the secret."""
+    top_level: int
+    """A small secret leaves most carriers idle, and the rest must not grow into specks."""
+
+
+DEFAULT_STRENGTH = "normal"
+STRENGTHS = {
+    "subtle": Strength(38, 0.045, 95, 155),
+    "normal": Strength(33, 0.09, 150, 210),
+    "strong": Strength(30, 0.25, 190, 250),
+}

@@ -1,0 +1,21 @@
+"""The layer that nets on the grid of 8x8 blocks are made of."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class BlockLayer(nn.Module):
+    """Mixes each feature with its neighbours, then the features with each other. NHWC."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.neighbours = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.expand = nn.Linear(width, 2 * width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        mixed = self.neighbours(self.norm(features).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        gate, value = self.expand(mixed).chunk(2, dim=-1)
+        update: Tensor = self.project(functional.silu(gate) * value)
+        return features + update
