@@ -6,14 +6,11 @@ Finished runs in OUT_DIR are kept, so the command can be repeated after an inter
 """
 
 import argparse
-import contextlib
-import json
-import sys
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import stego
+from timed_runs import train_for
 
 # (gradient, backend)
 CANDIDATES = [
@@ -24,19 +21,13 @@ CANDIDATES = [
 
 
 def train(gradient: str, backend: str, seed: int, args: argparse.Namespace) -> dict[str, Any]:
-    """The run's one validation, which follows its last step."""
     overrides = {
         "seed": seed,
         "attacks": [{"quality": 80, "gradient": gradient, "backend": backend}],
         "data.val": args.val,
-        "train.max_minutes": args.minutes,
-        "train.max_steps": None,
-        "train.steps_per_epoch": 10**9,
     }
     folder = args.out / f"{gradient}-{backend}-{seed}"
-    with contextlib.redirect_stdout(sys.stderr):
-        stego.fit(stego.load_settings("blocks", overrides), resume=folder)
-    return dict(json.loads((folder / "metrics.jsonl").read_text().splitlines()[-1]))
+    return train_for(args.minutes, "blocks", overrides, folder).validation
 
 
 def row(gradient: str, backend: str, runs: list[dict[str, Any]]) -> str:

@@ -1,12 +1,11 @@
-"""Redraws docs/results.jpg from a run's validation photos: readme_picture.py RUN"""
+"""Redraws docs/results.jpg with the shipped model, on sample photos."""
 
-import sys
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 import stego
 from stego.attacks.specs import parse_attacks
+from stego.bundled import DEFAULT_MODEL, SAMPLES
 from stego.data.finding import find_photos
 from stego.evaluation.grids import Cell, labelled_grid
 from stego.evaluation.trials import read_pairs, run_trials
@@ -14,12 +13,15 @@ from stego.metrics import psnr
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "results.jpg"
 ATTACK = "jpeg:80"
+PAIRS = [("cat.jpg", "parrot.jpg"), ("rocket.jpg", "coffee.jpg")]
 
 
-def draw(run: Path) -> None:
-    pairs = islice(read_pairs(find_photos([run / "val.txt"]), 256), 2)
+def draw() -> None:
+    pairs = [
+        next(read_pairs(find_photos([SAMPLES / name for name in pair]), 256)) for pair in PAIRS
+    ]
     rows: dict[str, Sequence[Cell]] = {}
-    for trial in run_trials(stego.load(run), pairs, parse_attacks([ATTACK]), "normal"):
+    for trial in run_trials(stego.load(DEFAULT_MODEL), pairs, parse_attacks([ATTACK]), "normal"):
         cover, secret, revealed = trial.cover.image, trial.secret.image, trial.revealed[ATTACK]
         rows[str(len(rows) + 1)] = [
             (cover, "cover"),
@@ -32,4 +34,4 @@ def draw(run: Path) -> None:
 
 
 if __name__ == "__main__":
-    draw(Path(sys.argv[1]))
+    draw()

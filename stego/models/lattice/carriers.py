@@ -33,7 +33,7 @@ _MASKING = 5.3
 # Pixels are kept this many deviations of the signal away from black and white.
 _HEADROOM = 0.5
 # Each round makes up for what clipping took. The middle ones overshoot, as half is clipped again.
-_CLIPPING_ROUNDS = (1, 1.8, 1.8, 1.2)
+_CLIPPING_ROUNDS = (1, 1.9, 1.9, 1.9, 1.3)
 
 
 class Signal(NamedTuple):

@@ -1,0 +1,97 @@
+"""Trains the classic, block and lattice nets for the same times, and plots what each reaches.
+
+    python scripts/compare_nets.py TRAIN_PHOTOS VAL_PHOTOS OUT_DIR
+
+It takes 40 minutes, on a machine that does nothing else. Finished runs in OUT_DIR are kept.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from timed_runs import train_for
+
+PLOT = Path(__file__).resolve().parents[1] / "docs" / "training-time.png"
+SECONDS = (6, 60, 600)
+
+# Every rate falls to zero within its run's time, so each point is a finished model.
+RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "classic": (
+        "reference",
+        {
+            "data.image_size": 128,  # The least that the U-Net takes.
+            "data.photo_size": 256,
+            "train.cover_jpeg": False,
+            "train.schedule": {"kind": "linear", "warmup_steps": 0},
+        },
+    ),
+    "blocks": (
+        "blocks",
+        {
+            "data.batch_size": 16,
+            "data.photo_size": 256,
+            "attacks": [{"quality": 80}],
+            "train.optimizer": "muon",
+            "train.schedule.warmup_steps": 30,
+        },
+    ),
+    "lattice": ("quickstart", {}),
+}
+
+
+class Point(NamedTuple):
+    seconds: float
+    steps: int
+    pixels_per_second: float
+    container: float
+    secret: float
+
+
+def measure(name: str, seconds: int, args: argparse.Namespace) -> Point:
+    recipe, changes = RECIPES[name]
+    overrides = {**changes, "data.train": args.train, "data.val": args.val}
+    run = train_for(seconds / 60, recipe, overrides, args.out / f"{name}-{seconds}")
+    data, last = run.settings.data, run.validation
+    pixels = last["step"] * int(data.batch_size) * data.image_size**2
+    psnrs = (last[part]["psnr"] for part in ("container", "secret"))
+    return Point(last["seconds"], last["step"], pixels / last["seconds"], *psnrs)
+
+
+def plot(results: dict[str, list[Point]]) -> None:
+    figure = Figure((9, 3.6), layout="constrained")
+    titles = {"secret": "Secret after JPEG 80", "container": "Container"}
+    for axes, (part, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for (name, points), marker in zip(results.items(), "s^o", strict=True):
+            times, values = [p.seconds for p in points], [getattr(p, part) for p in points]
+            axes.semilogx(times, values, marker=marker, label=name)
+        axes.set(title=title, xlabel="Seconds of training", ylabel="PSNR, dB")
+        axes.set_xticks(SECONDS, map(str, SECONDS))
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", reverse=True)
+    figure.savefig(PLOT)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("train", "val", "out"):
+        parser.add_argument(name, type=Path)
+    args = parser.parse_args()
+    by_time = [[measure(name, seconds, args) for name in RECIPES] for seconds in SECONDS]
+    results = {name: [row[index] for row in by_time] for index, name in enumerate(RECIPES)}
+    plot(results)
+
+    classic = results["classic"][-1]
+    times = " | ".join(f"{seconds} s" for seconds in SECONDS)
+    print(f"| Nets | {times} | Steps | Pixels a second | Times the classic nets' |")
+    print("|---" * (4 + len(SECONDS)) + "|")
+    for name, points in results.items():
+        qualities = " | ".join(f"{p.container:.1f} / {p.secret:.1f}" for p in points)
+        speed, steps = points[-1].pixels_per_second, points[-1].steps
+        ratio = speed / classic.pixels_per_second
+        print(f"| {name} | {qualities} | {steps:,} | {speed:,.0f} | {ratio:.0f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""Prints the tables of a picture model's card.
+
+python scripts/measure_model.py MODEL VAL_PHOTOS KODAK
+"""
+
+import argparse
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from PIL import Image
+
+import stego
+from stego.attacks.specs import parse_attacks
+from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
+from stego.data.finding import find_photos
+from stego.data.holdout import Example, read_example
+from stego.evaluation.scoring import score_trial
+from stego.evaluation.trials import run_trials
+from stego.images import read_image
+
+JPEGS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
+OTHER_ATTACKS = (
+    *("jpeg:40", "jpeg:30", "jpeg:85+jpeg:70", "webp:90", "webp:75", "noise:0.01", "blur:0.5"),
+    *("brightness:1.02", "brightness:1.1", "cropout:0.9", "crop:0.9", "resize:0.9"),
+)
+FLAT_COLOURS = ("white", "black", "grey", "yellow")
+TRIES = 1000
+
+
+def print_table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    titles = list(heading)
+    print("| " + " | ".join(titles) + " |", "|---" * len(titles) + "|", sep="\n")
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)
+    print()
+
+
+def cell(figures: dict[str, Any], images: int) -> str:
+    lost = images - figures.get("found", images)
+    if lost == images:
+        return "nothing found"
+    return f"{figures['psnr']:.2f} / {figures['ssim']:.3f}" + (f", {lost} lost" if lost else "")
+
+
+def quality_rows(model: stego.Model, name: str, photos: Path, size: int) -> Iterator[list[str]]:
+    for strength in STRENGTHS:
+        result = stego.score(model, photos, JPEGS, strength=strength, size=size)
+        parts = (result["container"], *result["attacks"].values())
+        worst = result["attacks"]["jpeg:80"]["worst"]["psnr"]
+        yield [name, strength, *(cell(part, result["images"]) for part in parts), f"{worst:.1f}"]
+
+
+def attack_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
+    results = [stego.score(model, photos, OTHER_ATTACKS, strength=each) for each in STRENGTHS]
+    for spec in OTHER_ATTACKS:
+        yield [f"`{spec}`", *(cell(each["attacks"][spec], each["images"]) for each in results)]
+
+
+def flat_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
+    """A flat cover hides each of the photos in turn."""
+    secrets = [read_example(photo, 256) for photo in find_photos([photos])]
+    attacks = parse_attacks(["jpeg:80", "jpeg:50"])
+    for colour in FLAT_COLOURS:
+        cover = Example(colour, "", Image.new("RGB", (256, 256), colour))
+        trials = run_trials(model, ((cover, each) for each in secrets), attacks, DEFAULT_STRENGTH)
+        scores = [score_trial(trial) for trial in trials]
+        container = fmean(score.container.psnr for score in scores)
+        revealed = (fmean(score.revealed[spec].psnr for score in scores) for spec in attacks)
+        yield [colour, *(f"{psnr:.1f}" for psnr in (container, *revealed))]
+
+
+def unmarked_crops(photos: list[Image.Image]) -> Iterator[Image.Image]:
+    chance = random.Random(0)
+    for _ in range(TRIES):
+        photo = chance.choice(photos)
+        width, height = (chance.randint(128, side) for side in photo.size)
+        left, top = chance.randint(0, photo.width - width), chance.randint(0, photo.height - height)
+        yield photo.crop((left, top, left + width, top + height))
+
+
+def is_found(model: stego.Model, image: Image.Image, key: str | None = None) -> bool:
+    try:
+        model.reveal(image, key)
+    except stego.NothingFound:
+        return False
+    return True
+
+
+def print_false_finds(model: stego.Model, folder: Path) -> None:
+    photos = [read_image(photo.path) for photo in find_photos([folder])]
+    unmarked = sum(is_found(model, crop) for crop in unmarked_crops(photos))
+    containers = [model.hide(photo, photos[0], key="key") for photo in photos]
+    right = sum(is_found(model, container, "key") for container in containers)
+    wrong = sum(is_found(model, containers[n % len(photos)], f"key{n}") for n in range(TRIES))
+    print(f"Found in {unmarked} of {TRIES:,} unmarked crops, with {wrong} of {TRIES:,} wrong keys,")
+    print(f"and in {right} of {len(photos)} containers with the right key.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("val", type=Path)
+    parser.add_argument("kodak", type=Path)
+    args = parser.parse_args()
+    model = stego.load(args.model)
+    sets = [
+        ("Kodak", args.kodak, 256),
+        ("Kodak, whole", args.kodak, 0),
+        ("CID22", args.val, 256),
+    ]
+    print_table(
+        ["Photos", "Strength", "Container", *(f"`{spec}`" for spec in JPEGS), "Worst, `jpeg:80`"],
+        (row for each in sets for row in quality_rows(model, *each)),
+    )
+    print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
+    print_table(["Cover", "Container", "`jpeg:80`", "`jpeg:50`"], flat_rows(model, args.kodak))
+    print_false_finds(model, args.kodak)
+
+
+if __name__ == "__main__":
+    main()
