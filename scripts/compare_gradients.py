@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from tables import print_table
 from timed_runs import train_for
 
 # (gradient, backend)
@@ -30,16 +31,15 @@ def train(gradient: str, backend: str, seed: int, args: argparse.Namespace) -> d
     return train_for(args.minutes, "blocks", overrides, folder).validation
 
 
-def row(gradient: str, backend: str, runs: list[dict[str, Any]]) -> str:
+def row(gradient: str, backend: str, runs: list[dict[str, Any]]) -> list[str]:
     losses = [1000 * run["val_loss"] for run in runs]
-    cells = [
+    return [
         "its own" if backend == "kornia" else f"`{gradient}`",
         "real" if backend == "auto" else f"`{backend}`",
         f"{fmean(run['step'] for run in runs):,.0f}",
         *(f"{fmean(run[part]['psnr'] for run in runs):.1f}" for part in ("container", "secret")),
         f"{fmean(losses):.2f} ({min(losses):.2f} to {max(losses):.2f})",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -51,10 +51,10 @@ def main() -> None:
     args = parser.parse_args()
     # Seed by seed, so that a slow spell of the machine does not fall on one candidate alone.
     by_seed = [[train(*each, seed, args) for each in CANDIDATES] for seed in range(args.seeds)]
-    print("| Gradient | Forward | Steps | Container, dB | Secret, dB | Loss x 1000 (range) |")
-    print("|---|---|---|---|---|---|")
-    for index, (gradient, backend) in enumerate(CANDIDATES):
-        print(row(gradient, backend, [runs[index] for runs in by_seed]))
+    print_table(
+        ["Gradient", "Forward", "Steps", "Container, dB", "Secret, dB", "Loss x 1000 (range)"],
+        (row(*each, [runs[index] for runs in by_seed]) for index, each in enumerate(CANDIDATES)),
+    )
 
 
 if __name__ == "__main__":

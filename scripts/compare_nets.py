@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from tables import print_table
 from timed_runs import train_for
 
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "training-time.png"
@@ -73,24 +74,27 @@ def plot(results: dict[str, list[Point]]) -> None:
     figure.savefig(PLOT)
 
 
+def row(name: str, points: list[Point], classic: Point) -> list[str]:
+    qualities = (f"{point.container:.1f} / {point.secret:.1f}" for point in points)
+    speed, steps = points[-1].pixels_per_second, points[-1].steps
+    ratio = speed / classic.pixels_per_second
+    return [name, *qualities, f"{steps:,}", f"{speed:,.0f}", f"{ratio:.0f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("train", "val", "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
     by_time = [[measure(name, seconds, args) for name in RECIPES] for seconds in SECONDS]
-    results = {name: [row[index] for row in by_time] for index, name in enumerate(RECIPES)}
+    results = {name: [points[index] for points in by_time] for index, name in enumerate(RECIPES)}
     plot(results)
 
-    classic = results["classic"][-1]
-    times = " | ".join(f"{seconds} s" for seconds in SECONDS)
-    print(f"| Nets | {times} | Steps | Pixels a second | Times the classic nets' |")
-    print("|---" * (4 + len(SECONDS)) + "|")
-    for name, points in results.items():
-        qualities = " | ".join(f"{p.container:.1f} / {p.secret:.1f}" for p in points)
-        speed, steps = points[-1].pixels_per_second, points[-1].steps
-        ratio = speed / classic.pixels_per_second
-        print(f"| {name} | {qualities} | {steps:,} | {speed:,.0f} | {ratio:.0f} |")
+    times = (f"{seconds} s" for seconds in SECONDS)
+    print_table(
+        ["Nets", *times, "Steps", "Pixels a second", "Times the classic nets'"],
+        (row(name, points, results["classic"][-1]) for name, points in results.items()),
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ python scripts/measure_model.py MODEL VAL_PHOTOS KODAK
 
 import argparse
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,12 +14,15 @@ from PIL import Image
 
 import stego
 from stego.attacks.specs import parse_attacks
+from stego.codec.lattice import MIN_SIDE
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
 from stego.evaluation.scoring import score_trial
 from stego.evaluation.trials import run_trials
 from stego.images import read_image
+
+from tables import print_table
 
 JPEGS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
 OTHER_ATTACKS = (
@@ -28,14 +31,6 @@ OTHER_ATTACKS = (
 )
 FLAT_COLOURS = ("white", "black", "grey", "yellow")
 TRIES = 1000
-
-
-def print_table(heading: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    titles = list(heading)
-    print("| " + " | ".join(titles) + " |", "|---" * len(titles) + "|", sep="\n")
-    for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
-    print()
 
 
 def cell(figures: dict[str, Any], images: int) -> str:
@@ -76,7 +71,7 @@ def unmarked_crops(photos: list[Image.Image]) -> Iterator[Image.Image]:
     chance = random.Random(0)
     for _ in range(TRIES):
         photo = chance.choice(photos)
-        width, height = (chance.randint(128, side) for side in photo.size)
+        width, height = (chance.randint(MIN_SIDE, side) for side in photo.size)
         left, top = chance.randint(0, photo.width - width), chance.randint(0, photo.height - height)
         yield photo.crop((left, top, left + width, top + height))
 

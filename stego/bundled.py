@@ -22,3 +22,8 @@ def bundled_models() -> dict[str, list[Path]]:
         for name in (path.stem.rpartition("-")[0], path.stem):
             models.setdefault(name, []).append(path)
     return models
+
+
+def shipped_weights(model: object) -> list[Path]:
+    """The files that `model` names, if it is a shipped model's name. A `Path` never is."""
+    return bundled_models().get(model, []) if isinstance(model, str) else []

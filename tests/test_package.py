@@ -50,6 +50,7 @@ def test_inference_needs_no_trainer(trained):
     modules = python("-c", program, trained, SAMPLE_FILES[0]).stdout.split()
     assert "stego.codec.model" in modules
     assert "stego.training" not in modules
+    assert "torch._dynamo" not in modules
 
 
 def test_every_public_name_resolves_and_is_documented():

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from stego.bundled import DEFAULT_MODEL, bundled_models
+from stego.bundled import DEFAULT_MODEL, shipped_weights
 from stego.codec.lattice import LatticeCoder
 from stego.codec.plain import PlainCoder
 from stego.codec.strengths import DEFAULT_STRENGTH
@@ -72,8 +72,7 @@ def load(
     For nets of your own, pass new instances as `hnet` and `rnet`: they receive the weights.
     """
     target = pick_device(device)
-    shipped = bundled_models().get(model) if isinstance(model, str) else None
-    *older, newest = shipped or [find_weights(Path(model).expanduser())]
+    *older, newest = shipped_weights(model) or [find_weights(Path(model).expanduser())]
     forerunners = [load(path, device=device) for path in older]
     weights = read_weights(newest)
     nets = own_nets(hnet, rnet)

@@ -18,7 +18,7 @@ from stego.data.photo_set import PhotoSet, Skipped
 from stego.data.secrets import BatchSampler, CheckedSampler, FolderSampler, SecretSampler
 from stego.data.settings import UNNAMED, CustomSecrets, DataSettings, FolderSecrets, SecretSettings
 from stego.data.stream import CropStream
-from stego.errors import InputError
+from stego.errors import InputError, naming
 from stego.images import centre_square
 from stego.memory import GB
 from stego.tensors import sent_to, to_images
@@ -173,7 +173,5 @@ class RunData:
 
 
 def _find(key: str, sources: Sequence[Path]) -> list[Photo]:
-    try:
+    with naming(key):
         return list({os.fspath(photo): photo for photo in find_photos(sources)}.values())
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None

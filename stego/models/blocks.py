@@ -1,14 +1,13 @@
 """Block nets: they work on JPEG's own grid, at an eighth of the resolution."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from stego.config.fields import Section, Whole
+from stego.config.fields import Section
 from stego.models.block_transform import BLOCK, CHANNELS, ToCoefficients, ToPixels, photo_scales
-from stego.models.layers import BlockLayer
+from stego.models.layers import BlockLayer, Depth, Width
 from stego.models.nets import Nets
 
 # About one JPEG 80 step, so that Hnet's outputs are near 1 where they matter.
@@ -20,9 +19,9 @@ _HEAD_GAIN = 0.3
 class BlockSettings(Section):
     kind: Literal["blocks"] = "blocks"
     """Small, fast nets on the DCT coefficients of 8x8 blocks. Crops are multiples of 8."""
-    width: Annotated[Whole, Field(ge=8, le=1024)] = 128
+    width: Width = 128
     """Features per 8x8 block."""
-    depth: Annotated[Whole, Field(ge=1, le=32)] = 2
+    depth: Depth = 2
     """Layers in each net. Each one sees one block further."""
 
     def build(self) -> Nets:

@@ -1,7 +1,15 @@
 """The layer that nets on the grid of 8x8 blocks are made of."""
 
+from typing import Annotated
+
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
+
+from stego.config.fields import Whole
+
+Width = Annotated[Whole, Field(ge=8, le=1024)]
+Depth = Annotated[Whole, Field(ge=1, le=32)]
 
 
 class BlockLayer(nn.Module):

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from stego.attacks.jpeg.attack import JpegAttack
 from stego.attacks.mix import AttackSettings
 from stego.attacks.specs import parse_attack
-from stego.bundled import bundled_configs, bundled_models
+from stego.bundled import bundled_configs, shipped_weights
 from stego.config.checking import check_settings
 from stego.config.fields import Count, InputPath, Positive, Section, Whole, word_or_number
 from stego.config.overrides import apply_overrides
@@ -41,7 +41,7 @@ def _real_attack(spec: str) -> str:
 
 
 def _shipped_or_path(model: Any) -> Any:
-    shipped = bundled_models().get(model) if isinstance(model, str) else None
+    shipped = shipped_weights(model)
     return shipped[-1] if shipped else model
 
 

@@ -86,14 +86,13 @@ class Carriers(nn.Module):
         flatness = _FLAT_VARIANCE / self._masking_variance(blocks)
         cost = 1 + _MASKING * flatness * self.contrast[: self.count]
         moves = (offsets - offsets.round()) * steps * torch.sigmoid(signal.weights - cost.log())
-        change = moves @ self.to_grey
         with torch.no_grad():
             room = _HEADROOM * moves.norm(dim=-1, keepdim=True) / (BLOCK * 255)
             result = blocks.clamp(room, 1 - room)
             for share in _CLIPPING_ROUNDS:
                 missing = share * (hosts + moves - self.read(result))
                 result = (missing @ self.to_grey).add_(result).clamp_(0, 1)
-        return with_gradient_of(result, change) if change.requires_grad else result
+        return with_gradient_of(result, moves @ self.to_grey) if moves.requires_grad else result
 
     def grain(self, containers: Tensor, covers: Tensor) -> Tensor:
         """How plainly the change shows in these blocks, from 0 to 1: close to 1 - SSIM."""

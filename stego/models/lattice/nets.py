@@ -20,10 +20,8 @@ from stego.models.lattice.carriers import MAX_CARRIERS, Carriers, Signal
 from stego.models.lattice.channel import FEATURES_PER_CARRIER, Channel, phase_features
 from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL
 from stego.models.lattice.layout import draw_layout
-from stego.models.layers import BlockLayer
+from stego.models.layers import BlockLayer, Depth, Width
 from stego.models.nets import Nets
-
-Depth = Annotated[Whole, Field(ge=1, le=32)]
 
 _PHASE_SCALE = 0.15
 # Carriers start by moving most of the way: one that starts idle never learns to say anything.
@@ -40,7 +38,7 @@ _training_layout = lru_cache(maxsize=4)(draw_layout)
 class LatticeSettings(Section):
     kind: Literal["lattice"] = "lattice"
     """The best nets for JPEG, with strengths and keys. Crops are multiples of 8."""
-    width: Annotated[Whole, Field(ge=8, le=1024)] = 128
+    width: Width = 128
     """Features per 8x8 block."""
     depth: Depth = 2
     """Hnet's layers. Each one sees one block further."""
@@ -74,8 +72,14 @@ class _LatticeNet(nn.Module):
         outputs: Tensor = self.head(self.layers(self.stem(inputs)))
         return outputs.float()
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def channel(self, blocks: int, key: str | None = None) -> Channel:
+        # Not a decorator, which would import the compiler and double every command's start-up.
+        is_traced = torch.compiler.is_compiling()
+        make = torch.compiler.disable(self._channel) if is_traced else self._channel
+        channel: Channel = make(blocks, key)
+        return channel
+
+    def _channel(self, blocks: int, key: str | None) -> Channel:
         if self.training:
             layout = _training_layout(b"", key, blocks, self.carriers.count)
         else:
