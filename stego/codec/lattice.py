@@ -62,6 +62,7 @@ class LatticeCoder:
         carriers = self._hnet.carriers
         with inferring(self._hnet) as device:
             symbols = self._hnet.symbols(to_tensor(fitted).to(device))
+            symbols = Signal(symbols.phases, symbols.weights + STRENGTHS[strength].extra_weight)
             grid = _whole_blocks(cover).to(device)
             blocks = grid.flatten(1, 2)
             channel = self._hnet.channel(count, key)

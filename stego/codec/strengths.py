@@ -11,11 +11,13 @@ class Strength(NamedTuple):
     """Grain does not push the header's level of gain below this, or JPEG would ruin the secret."""
     top_level: int
     """A small secret leaves most carriers idle, and the rest must not grow into specks."""
+    extra_weight: float
+    """Added to every symbol's. With more error to spend, it pays to come closer to each phase."""
 
 
 DEFAULT_STRENGTH = "normal"
 STRENGTHS = {
-    "subtle": Strength(38, 0.045, 95, 155),
-    "normal": Strength(33, 0.09, 150, 210),
-    "strong": Strength(30, 0.25, 190, 250),
+    "subtle": Strength(38, 0.045, 95, 155, 0),
+    "normal": Strength(33, 0.08, 150, 210, 0.6),
+    "strong": Strength(30, 0.25, 190, 250, 1),
 }
