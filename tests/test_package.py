@@ -17,7 +17,7 @@ def python(*arguments, **options):
     return result
 
 
-def test_the_wheel_trains_and_scores_outside_the_checkout(tmp_path):
+def test_the_wheel_trains_scores_and_reveals_outside_the_checkout(tmp_path):
     python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     [wheel] = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
@@ -31,6 +31,16 @@ def test_the_wheel_trains_and_scores_outside_the_checkout(tmp_path):
         "-m", "stego.evaluate", "--checkpoint", "run", "--images", "run/val.txt", env=env
     )
     assert "secret, jpeg:80" in scored.stdout
+    python(
+        "-m",
+        "stego",
+        "reveal",
+        ROOT / "tests/containers/picture-1/normal.jpg",
+        "-o",
+        "a.png",
+        env=env,
+    )
+    assert (tmp_path / "site/stego/_bundled/data/models/picture-1.md").is_file()
 
 
 @pytest.mark.parametrize("module", ["stego", "stego.train", "stego.evaluate", "stego.export"])
