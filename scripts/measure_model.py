@@ -20,7 +20,7 @@ from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
 from stego.evaluation.scoring import score_trial
 from stego.evaluation.trials import run_trials
-from stego.images import read_image
+from stego.images.reading import read_image
 
 from tables import print_table
 

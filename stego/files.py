@@ -18,23 +18,40 @@ _PARTIAL = ".stego-partial"
 _WINDOWS_RETRIES = 50
 
 
+class NotText(InputError):
+    """A file that no encoding of text fits."""
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    content = _read(path, max_bytes + 1)
     if len(content) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    return _decoded(path, content, is_whole=True)
+
+
+def read_text_start(path: Path, count: int) -> str:
+    """The same, of the file's first `count` bytes."""
+    return _decoded(path, _read(path, count), is_whole=False)
+
+
+def _read(path: Path, count: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _decoded(path: Path, content: bytes, is_whole: bool) -> str:
     for encoding in (_BYTE_ORDER_MARKS.get(content[:2], "utf-8-sig"), "cp1252"):
         try:
-            text = content.decode(encoding)
+            text = codecs.getincrementaldecoder(encoding)().decode(content, is_whole)
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path} is not a text file")
+    raise NotText(f"{path} is not a text file")
 
 
 def check_writable_folder(folder: Path) -> None:

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-import kornia.metrics
-import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
 from stego.tensors import to_tensor
 
 MAX_PSNR = 100.0
 SSIM_WINDOW = 11
+_STRIP_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,7 @@ class Quality:
 def compare(picture: Image.Image, original: Image.Image) -> Quality:
     """PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
     error = _mean_squared_error(picture, original)
-    similarity = kornia.metrics.ssim(
-        to_tensor(picture), to_tensor(original), SSIM_WINDOW, padding="valid"
-    )
-    return Quality(_decibels(error), float(similarity.double().mean()), error)
+    return Quality(_decibels(error), _ssim(picture, original), error)
 
 
 def psnr(picture: Image.Image, original: Image.Image) -> float:
@@ -36,8 +32,22 @@ def psnr(picture: Image.Image, original: Image.Image) -> float:
 
 
 def _mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
-    difference = np.asarray(picture, dtype=np.float32) - np.asarray(original, dtype=np.float32)
-    return float(np.mean(np.square(difference), dtype=np.float64)) / 255**2
+    squares = ImageStat.Stat(ImageChops.difference(picture, original)).sum2
+    return fmean(squares[:3]) / math.prod(original.size) / 255**2
+
+
+def _ssim(picture: Image.Image, original: Image.Image) -> float:
+    """In strips, since kornia holds a dozen float copies of what it is given."""
+    import kornia.metrics  # Here, so that `hide` does not wait for it.
+
+    (width, height), overlap = original.size, SSIM_WINDOW - 1
+    rows, total = max(SSIM_WINDOW, _STRIP_PIXELS // width), 0.0
+    for top in range(0, height - overlap, rows):
+        box = (0, top, width, min(height, top + rows + overlap))
+        ours, theirs = (to_tensor(each.crop(box)) for each in (picture, original))
+        similarity = kornia.metrics.ssim(ours, theirs, SSIM_WINDOW, padding="valid")
+        total += float(similarity.double().sum())
+    return total / (3 * (width - overlap) * (height - overlap))
 
 
 def _decibels(mse: float) -> float:

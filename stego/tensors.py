@@ -26,13 +26,24 @@ def to_bytes(images: Tensor) -> Tensor:
     return to_levels(images).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
 
 
+def pixels_of(image: Image.Image) -> Tensor:
+    """An RGB or RGBA picture's colours, as uint8 (1, H, W, 3)."""
+    content = bytearray(image.tobytes("raw", "RGB"))
+    return torch.frombuffer(content, dtype=torch.uint8).view(1, image.height, image.width, 3)
+
+
+def image_of(pixels: Tensor) -> Image.Image:
+    """The inverse of `pixels_of`."""
+    return Image.fromarray(pixels[0].cpu().numpy())
+
+
 def to_tensor(image: Image.Image) -> Tensor:
     """An RGB picture as a batch of one."""
-    return from_bytes(torch.from_numpy(np.array(image))[None])
+    return from_bytes(pixels_of(image))
 
 
 def to_images(images: Tensor) -> list[Image.Image]:
-    return [Image.fromarray(pixels) for pixels in to_bytes(images).cpu().numpy()]
+    return [image_of(pixels) for pixels in to_bytes(images).split(1)]
 
 
 def with_gradient_of(values: Tensor, surrogate: Tensor) -> Tensor:

@@ -51,6 +51,24 @@ def test_help_needs_no_torch(module):
     assert "torch" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["hide", "bad.jpg", "--secret", SAMPLE_FILES[0], "-o", "out.jpg"],
+        ["hide", SAMPLE_FILES[0], "--secret", "bad.jpg", "-o", "out.jpg"],
+        ["reveal", "bad.jpg", "-o", "out.jpg"],
+        ["train", "--config", "bad.jpg"],
+    ],
+    ids=["cover", "secret", "container", "settings"],
+)
+def test_a_bad_file_is_refused_without_the_wait_for_torch(command, tmp_path):
+    (tmp_path / "bad.jpg").write_bytes(SAMPLE_FILES[0].read_bytes()[:2000])
+    program = "import sys, stego.cli; print(stego.cli.main(sys.argv[1:]), 'torch' in sys.modules)"
+    result = python("-c", program, *command)
+    assert result.stdout == "2 False\n"
+    assert "bad.jpg" in result.stderr
+
+
 def test_inference_needs_no_trainer(trained):
     program = (
         "import sys, stego, PIL.Image\n"

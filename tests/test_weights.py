@@ -50,3 +50,10 @@ def test_damage_is_noticed(damage, message):
 def test_a_newer_format_asks_for_an_upgrade():
     with pytest.raises(stego.InputError, match="upgrade stego"):
         stego.load(write(version=99)[0])
+
+
+def test_a_description_of_an_absurd_size_is_refused_before_anything_is_built():
+    absurd = SETTINGS.model_copy(update={"width": 10**9})
+    write_weights(Path("w.safetensors"), Description.model_construct(model=absurd, step=3), {})
+    with pytest.raises(stego.InputError, match=r"w\.safetensors.*model\.width.*1024"):
+        stego.load("w.safetensors")

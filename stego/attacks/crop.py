@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from stego.attacks.base import Attack, Attacked, Batch, Picture
 from stego.attacks.strengths import Share
-from stego.images import Box
+from stego.images.geometry import Box
 
 
 class CropAttack(Attack):

@@ -10,7 +10,8 @@ from stego.attacks.base import Attack, Batch, Picture
 from stego.attacks.host import on_host
 from stego.attacks.jpeg.straight import straight_through
 from stego.attacks.strengths import Quality, draw_qualities
-from stego.images import decode, encode
+from stego.images.reading import decode
+from stego.images.writing import encode
 
 
 class WebpAttack(Attack):

@@ -10,15 +10,16 @@ from torch import Tensor
 
 from stego.codec.running import inferring
 from stego.codec.strengths import STRENGTHS, Strength
+from stego.codec.tiles import in_tiles
 from stego.errors import InputError, NothingFound
-from stego.images import Box
+from stego.images.geometry import Box, Size
 from stego.models.block_transform import BLOCK, from_blocks, to_blocks
 from stego.models.lattice.carriers import Signal
 from stego.models.lattice.channel import phase_features
-from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL, gain_at
+from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL, Reading, gain_at
 from stego.models.lattice.layout import HEADER_SYMBOLS
-from stego.models.lattice.nets import LatticeHnet, LatticeRnet
-from stego.tensors import as_saved, to_images, to_tensor
+from stego.models.lattice.nets import LatticeHnet, LatticeRnet, as_signal
+from stego.tensors import as_saved, from_bytes, image_of, pixels_of, to_bytes
 
 MIN_SIDE = BLOCK * math.ceil(math.sqrt(HEADER_SYMBOLS))
 
@@ -28,8 +29,12 @@ _ALWAYS_FILLED = 256
 _SAMPLE_BLOCKS = 8192
 # The gain is chosen before the header spells it, which moves the PSNR by about 0.005 dB.
 _PSNR_MARGIN = 0.03
+# A sample of a large cover's blocks errs by about 0.03 dB.
+_SAMPLED_PSNR_MARGIN = 0.15
 
-Size = tuple[int, int]
+# In blocks. The nets' tiles overlap, so they are large; the others fit in a processor's cache.
+_NET_TILE = 96
+_CARRIER_TILE = 64
 
 
 class LatticeCoder:
@@ -59,31 +64,44 @@ class LatticeCoder:
         size = _revealed_size(secret.size, cover.size)
         columns, rows = _secret_grid(size, count)
         fitted = secret.resize((columns * BLOCK, rows * BLOCK), Image.Resampling.LANCZOS)
-        carriers = self._hnet.carriers
         with inferring(self._hnet) as device:
-            symbols = self._hnet.symbols(to_tensor(fitted).to(device))
-            symbols = Signal(symbols.phases, symbols.weights + STRENGTHS[strength].extra_weight)
-            grid = _whole_blocks(cover).to(device)
-            blocks = grid.flatten(1, 2)
+            symbols = self._symbols(pixels_of(fitted).to(device))
+            symbols.weights.add_(STRENGTHS[strength].extra_weight)
+            pixels = pixels_of(cover).to(device)
+            whole = _whole_blocks(pixels)
             channel = self._hnet.channel(count, key)
-            trial = channel.scatter(symbols, TRAINING_LEVEL, size)
-            level = self._strongest_level(blocks, trial, STRENGTHS[strength])
-            written = carriers.write(
-                blocks, channel.scatter(symbols, level, size), _gain(level, grid)
+            level = self._strongest_level(
+                whole, channel.scatter(symbols, TRAINING_LEVEL, size), STRENGTHS[strength]
             )
-        container = cover.copy()
-        container.paste(to_images(from_blocks(written.view_as(grid)))[0])
-        return container
+            whole.copy_(self._written(whole, channel.scatter(symbols, level, size), level))
+        return image_of(pixels)
 
-    def _strongest_level(self, blocks: Tensor, signal: Signal, strength: Strength) -> int:
-        carriers, count = self._hnet.carriers, blocks.shape[1]
+    def _symbols(self, secret: Tensor) -> Signal:
+        def compute(tile: Tensor) -> Tensor:
+            return self._hnet.symbols(from_bytes(tile))
+
+        reach = len(self._hnet.layers)
+        return as_signal(in_tiles(compute, secret, cell=BLOCK, side=_NET_TILE, reach=reach))
+
+    def _written(self, cover: Tensor, signal: Signal, level: int) -> Tensor:
+        def compute(tile: Tensor, *parts: Tensor) -> Tensor:
+            blocks, part = _blocks(tile), Signal(*(each.flatten(1, 2) for each in parts))
+            written = self._hnet.carriers.write(blocks.flatten(1, 2), part, _gain(level, blocks))
+            return to_bytes(from_blocks(written.view_as(blocks)))
+
+        on_grid = (each.unflatten(1, (cover.shape[1] // BLOCK, -1)) for each in signal)
+        return in_tiles(compute, cover, *on_grid, cell=BLOCK, side=_CARRIER_TILE)
+
+    def _strongest_level(self, cover: Tensor, signal: Signal, strength: Strength) -> int:
+        carriers, count = self._hnet.carriers, signal.phases.shape[1]
         # Not every n-th block, which can fall on a few columns.
-        shuffled = torch.randperm(count, generator=torch.Generator().manual_seed(0))
-        covers, *sample = (each[:, shuffled[:_SAMPLE_BLOCKS]] for each in (blocks, *signal))
-        most_error = 10 ** (-(strength.least_psnr + _PSNR_MARGIN) / 10)
+        chosen = torch.randperm(count, generator=torch.Generator().manual_seed(0))[:_SAMPLE_BLOCKS]
+        covers, sample = _chosen_blocks(cover, chosen), Signal(*(x[:, chosen] for x in signal))
+        margin = _PSNR_MARGIN if len(chosen) == count else _SAMPLED_PSNR_MARGIN
+        most_error = 10 ** (-(strength.least_psnr + margin) / 10)
 
         def is_too_strong(level: int) -> bool:
-            containers = as_saved(carriers.write(covers, Signal(*sample), _gain(level, covers)))
+            containers = as_saved(carriers.write(covers, sample, _gain(level, covers)))
             if (containers - covers).square().mean() > most_error:
                 return True
             is_grainy = bool(carriers.grain(containers, covers) > strength.most_grain)
@@ -99,8 +117,13 @@ class LatticeCoder:
                 f"nothing found: a container has at least {MIN_SIDE}x{MIN_SIDE} pixels"
             )
         with inferring(self._rnet) as device:
-            coefficients = carriers.read(_whole_blocks(container).to(device).flatten(1, 2))
-            ordered, header = self._rnet.channel(count, key).gather(coefficients)
+            coefficients = in_tiles(
+                lambda tile: carriers.read(_blocks(tile)),
+                _whole_blocks(pixels_of(container).to(device)),
+                cell=BLOCK,
+                side=_CARRIER_TILE,
+            )
+            ordered, header = self._rnet.channel(count, key).gather(coefficients.flatten(1, 2))
             size = header.secret_size()
             if size is None or 0 in size:
                 raise NothingFound(
@@ -109,10 +132,17 @@ class LatticeCoder:
                     "or it was resized, cropped or compressed too hard"
                 )
             columns, rows = _secret_grid(size, count)
-            features = phase_features(carriers, ordered[:, : rows * columns], header)
-            [picture] = to_images(self._rnet.picture(features.unflatten(1, (rows, columns))))
+            picture = self._picture(ordered[:, : rows * columns].unflatten(1, (rows, -1)), header)
         # Limited again, since a damaged header could ask for gigabytes.
         return picture.resize(_revealed_size(size, container.size), Image.Resampling.LANCZOS)
+
+    def _picture(self, ordered: Tensor, header: Reading) -> Image.Image:
+        def compute(tile: Tensor) -> Tensor:
+            features = phase_features(self._rnet.carriers, tile.flatten(1, 2), header)
+            return to_bytes(self._rnet.picture(features.unflatten(1, tile.shape[1:3])))
+
+        reach = len(self._rnet.layers)
+        return image_of(in_tiles(compute, ordered, cell=1, side=_NET_TILE, reach=reach))
 
     def secret_part(
         self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
@@ -128,10 +158,21 @@ def _count_blocks(size: Size) -> int:
     return (size[0] // BLOCK) * (size[1] // BLOCK)
 
 
-def _whole_blocks(image: Image.Image) -> Tensor:
+def _whole_blocks(pixels: Tensor) -> Tensor:
     """A block that the edge cuts is left as it is: JPEG would fill it up in a way of its own."""
-    width, height = (side - side % BLOCK for side in image.size)
-    return to_blocks(to_tensor(image)[..., :height, :width])
+    height, width = (side - side % BLOCK for side in pixels.shape[1:3])
+    return pixels[:, :height, :width]
+
+
+def _blocks(pixels: Tensor) -> Tensor:
+    return to_blocks(pixels.permute(0, 3, 1, 2)) / 255
+
+
+def _chosen_blocks(pixels: Tensor, numbers: Tensor) -> Tensor:
+    """(1, chosen, 192), without turning all of a large photo into floats."""
+    grid = pixels[0].unflatten(1, (-1, BLOCK)).unflatten(0, (-1, BLOCK))
+    columns = grid.shape[2]
+    return _blocks(grid[numbers // columns, :, numbers % columns]).view(1, len(numbers), -1)
 
 
 def _revealed_size(secret_size: Size, cover_size: Size) -> Size:

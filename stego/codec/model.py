@@ -16,7 +16,7 @@ from stego.codec.plain import PlainCoder
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.devices import pick_device
 from stego.errors import InputError, NothingFound
-from stego.images import to_rgb
+from stego.images.pixels import as_shown, normalised
 from stego.models.custom import own_nets
 from stego.models.lattice.nets import LatticeHnet, LatticeRnet
 from stego.models.nets import Nets
@@ -46,14 +46,19 @@ class Model:
         strength: str = DEFAULT_STRENGTH,
         key: str | None = None,
     ) -> Image.Image:
-        """The container: the cover, at its own size, with the secret in it."""
+        """The container: the cover, upright, with its size, transparency and colour profile."""
         self.coder.check(strength, key)
-        return self.coder.hide(_as_rgb(cover, "cover"), _as_rgb(secret, "secret"), strength, key)
+        cover, secret = _checked(cover, "cover"), as_shown(_checked(secret, "secret"))
+        container = self.coder.hide(cover, secret, strength, key)
+        if cover.mode == "RGBA":
+            container.putalpha(cover.getchannel("A"))
+        container.info = cover.info
+        return container
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Image.Image:
         """The secret. A model that can tell raises `NothingFound` if there is none."""
         self.coder.check(DEFAULT_STRENGTH, key)
-        container = _as_rgb(container, "container")
+        container = _checked(container, "container")
         for model in self._forerunners:
             with suppress(NothingFound):
                 return model.coder.reveal(container, key)
@@ -105,9 +110,12 @@ def reveal(
     return load(DEFAULT_MODEL if model is None else model).reveal(container, key)
 
 
-def _as_rgb(image: Image.Image, role: str) -> Image.Image:
+def _checked(image: Image.Image, role: str) -> Image.Image:
     if not isinstance(image, Image.Image):
         raise InputError(f"the {role} must be a PIL image, not a {type(image).__name__}")
     if 0 in image.size:
         raise InputError(f"the {role} has no pixels")
-    return to_rgb(image)
+    try:
+        return normalised(image)
+    except OSError as error:  # Pillow decodes a file only when its pixels are needed.
+        raise InputError(f"cannot read the {role}: {error}") from None

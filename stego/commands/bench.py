@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.commands.options import add_json, add_settings
+from stego.commands.options import add_json, add_settings, overrides_of
 from stego.files import check_writable_file, write_json
 from stego.terminal import remark, say
 
@@ -13,9 +13,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    overrides = overrides_of(args)
+
     from stego.bench.benchmark import benchmark
     from stego.bench.table import table_lines
-    from stego.config.overrides import parse_overrides
     from stego.training.failures import explaining_failures
     from stego.training.plan import Plan
     from stego.training.run_folder import RunFolder
@@ -24,7 +25,7 @@ def run(args: Namespace) -> int:
     if args.json:
         check_writable_file(args.json, replace=True)
     # The first size alone, since the number of steps that are timed varies.
-    settings = load_settings(args.config, {**parse_overrides(args.set), "data.progressive": []})
+    settings = load_settings(args.config, {**overrides, "data.progressive": []})
     with explaining_failures():
         plan = Plan(settings, RunFolder.with_new_name())  # Never written.
         remark("Measuring; this takes half a minute, or longer with large nets")

@@ -1,44 +1,122 @@
 """Running `hide` or `reveal` on one file or on many."""
 
-from collections.abc import Callable, Sequence
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from stego.data.finding import find_photos
+from tqdm import tqdm
+
+from stego.data.finding import Photo, find_photos
 from stego.errors import InputError, StegoError
-from stego.files import check_writable_file
-from stego.images import check_output_format
-from stego.terminal import remark
+from stego.files import check_writable_file, check_writable_folder
+from stego.images.formats import WRITTEN_BY_SUFFIX
+from stego.images.reading import ImageFile, read_image_file
+from stego.images.writing import output_format
+from stego.terminal import counted, remark
 
-Job = tuple[Path, Path]
-
-
-def plan_jobs(inputs: Sequence[Path], output: Path, quality: int | None, force: bool) -> list[Job]:
-    """Each input file with the file to write for it. For several, `output` is a folder."""
-    photos = find_photos(inputs)
-    if [photo.path for photo in photos] == list(inputs[:1]) and not output.is_dir():
-        jobs = [(photos[0].path, output)]
-    else:
-        suffix = ".png" if quality is None else ".jpg"
-        jobs = [(photo.path, (output / photo.name).with_suffix(suffix)) for photo in photos]
-    sources: dict[str, Path] = {}
-    for source, target in jobs:
-        check_output_format(target, quality)
-        check_writable_file(target, replace=force)
-        # Many disks do not tell upper case from lower.
-        name = str(target).casefold()
-        if name in sources:
-            raise InputError(f"{sources[name]} and {source} would both be saved as {target}")
-        sources[name] = source
-    return jobs
+ModelT = TypeVar("ModelT")
 
 
-def run_jobs(jobs: Sequence[Job], work: Callable[[Path, Path], None]) -> int:
-    """One bad file does not stop the rest. Returns the worst exit status."""
-    status = 0
-    for source, target in jobs:
+class Job(NamedTuple):
+    source: Path
+    target: Path
+
+
+class Jobs:
+    """Each input file, with the file to write for it. For several, `output` is a folder."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        output: str,
+        suffix_for: Callable[[Path], str],
+        quality: int | None,
+        force: bool,
+    ) -> None:
+        self._force = force
+        self._failures: list[int] = []
+        target = Path(output)
+        photos = list(self._photos_of(inputs))
+        is_one = len(inputs) == 1 and [photo.path for photo in photos] == list(inputs)
+        if is_one and not target.is_dir() and not output.endswith(("/", os.sep)):
+            output_format(target, quality)
+            check_writable_file(target, replace=force)
+            self._jobs = [Job(inputs[0], target)]
+            return
+        if target.suffix.lower() in WRITTEN_BY_SUFFIX and not target.is_dir():
+            raise InputError(f"{target} names one picture; for several, -o takes a folder")
+        check_writable_folder(target)
+        self._jobs = list(_in_folder(target, photos, suffix_for))
+
+    def _photos_of(self, inputs: Sequence[Path]) -> Iterator[Photo]:
+        for source in inputs:
+            try:
+                yield from find_photos([source])
+            except InputError as error:
+                if len(inputs) == 1:
+                    raise
+                self._fail(error)
+
+    def run(
+        self,
+        load_model: Callable[[], ModelT],
+        work: Callable[[ModelT, ImageFile, Job], None],
+        with_exif: bool = False,
+    ) -> int:
+        """One bad file does not stop the rest. Returns the worst exit status."""
+        count = len(self._jobs) + len(self._failures)
+        # Not until a photo has been read, so that a bad one is refused without waiting for torch.
+        model = functools.cache(load_model)
+        for job in tqdm(self._jobs, unit="photo", leave=False, disable=count == 1 or None):
+            file = None
+            with self._outliving_failure(job):
+                check_writable_file(job.target, replace=self._force)
+                file = read_image_file(job.source, with_exif=with_exif)
+            if file is not None:
+                loaded = model()
+                with self._outliving_failure(job):
+                    work(loaded, file, job)
+        if count > 1:
+            remark(f"Wrote {count - len(self._failures):,} of {counted(count, 'file')}")
+        return max(self._failures, default=0)
+
+    @contextmanager
+    def _outliving_failure(self, job: Job) -> Iterator[None]:
         try:
-            work(source, target)
+            yield
         except StegoError as error:
-            remark(f"error: {error}")
-            status = max(status, error.exit_status)
-    return status
+            self._fail(error)
+        except (MemoryError, RuntimeError) as error:
+            from stego.memory import is_out_of_memory
+
+            if not is_out_of_memory(error):
+                raise
+            self._fail(StegoError(f"{job.source}: not enough memory; use a smaller photo"))
+
+    def _fail(self, error: StegoError) -> None:
+        remark(f"error: {error}")
+        self._failures.append(error.exit_status)
+
+
+def _in_folder(
+    folder: Path, photos: Sequence[Photo], suffix_for: Callable[[Path], str]
+) -> Iterator[Job]:
+    """Targets are numbered where they would replace each other, or another job's source."""
+
+    def identity(path: Path) -> str:
+        return os.path.realpath(path).casefold()  # Many disks do not tell upper case from lower.
+
+    sources, taken = {identity(photo.path) for photo in photos}, set()
+    for photo in photos:
+        target = first = (folder / photo.name).with_suffix(suffix_for(photo.path))
+        for number in itertools.count(2):
+            name = identity(target)
+            if name not in taken and (name not in sources or name == identity(photo.path)):
+                break
+            target = first.with_stem(f"{first.stem}-{number}")
+        taken.add(name)
+        yield Job(photo.path, target)

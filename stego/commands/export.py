@@ -1,6 +1,7 @@
 """Export a model's result pictures."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from stego.commands.options import add_output, add_trial_options
 from stego.files import write_folder
@@ -22,13 +23,13 @@ def run(args: Namespace) -> int:
     from stego.codec.model import load
     from stego.data.finding import find_photos
     from stego.evaluation.pictures import result_pictures
-    from stego.images import encode
+    from stego.images.writing import encode
 
     attacks = parse_attacks(args.attack or [_DEFAULT_ATTACK])
     model = load(args.model, device=args.device)
     pictures = result_pictures(model, find_photos(args.images), attacks, args.strength, args.size)
     files = ((name, encode(image, "PNG")) for name, image in pictures)
-    names = write_folder(args.output, files, replace=args.force)
+    names = write_folder(Path(args.output), files, replace=args.force)
     grid = next(name for name in names if name.startswith("grid_"))
-    say(f"Wrote {counted(len(names), 'picture')}; start with {args.output / grid}")
+    say(f"Wrote {counted(len(names), 'picture')}; start with {Path(args.output, grid)}")
     return 0

@@ -4,16 +4,27 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from stego.bundled import bundled_configs, bundled_models
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
+from stego.config.overrides import parse_overrides
+from stego.config.reader import read_yaml
+
+if TYPE_CHECKING:
+    from stego.codec.model import Model
 
 
 def path(text: str) -> Path:
+    return Path(_path_as_typed(text))
+
+
+def _path_as_typed(text: str) -> str:
+    """It keeps a last slash, which says that a folder is meant."""
     # Path("") is the working directory, which an unset shell variable does not mean.
     if not text:
         raise ArgumentTypeError("the path is empty")
-    return Path(os.path.expanduser(text))
+    return os.path.expanduser(text)
 
 
 def _listed(names: Iterable[str], default: str | None) -> str:
@@ -33,6 +44,13 @@ def add_settings(parser: ArgumentParser, default: str | None = None) -> None:
         default=[],
         help="change a setting, as in train.lr=1e-3; may be repeated",
     )
+
+
+def overrides_of(args: Namespace) -> dict[str, Any]:
+    """Those of `--set`. Also refuses a file that is no sound YAML, before the wait for torch."""
+    if args.config and args.config not in bundled_configs() and os.path.isfile(args.config):
+        read_yaml(Path(args.config))
+    return parse_overrides(args.set)
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -71,9 +89,18 @@ def key_of(args: Namespace) -> str | None:
     return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY") or None
 
 
+def model_of(args: Namespace, strength: str = DEFAULT_STRENGTH) -> "Model":
+    """The model, if it can honour the key and `strength`."""
+    from stego.codec.model import load
+
+    model = load(args.model, device=args.device)
+    model.coder.check(strength, key_of(args))
+    return model
+
+
 def add_output(parser: ArgumentParser, metavar: str, description: str) -> None:
     parser.add_argument(
-        "-o", "--output", metavar=metavar, type=path, required=True, help=description
+        "-o", "--output", metavar=metavar, type=_path_as_typed, required=True, help=description
     )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 

@@ -1,15 +1,19 @@
 """Reveal the picture hidden in containers."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stego.bundled import DEFAULT_MODEL
 from stego.commands import options
-from stego.commands.each_file import plan_jobs, run_jobs
+from stego.commands.each_file import Job, Jobs
 from stego.errors import naming
 from stego.files import write_atomically
-from stego.images import encode_for, read_image
+from stego.images.reading import ImageFile
+from stego.images.writing import encode_as, output_format, suited_to
 from stego.terminal import remark
+
+if TYPE_CHECKING:
+    from stego.codec.model import Model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,19 +30,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from stego.codec.model import load
-    from stego.codec.strengths import DEFAULT_STRENGTH
+    def reveal_one(model: "Model", file: ImageFile, job: Job) -> None:
+        saved_as = output_format(job.target)
+        with naming(job.source):
+            secret = model.reveal(file.image, options.key_of(args))
+            content = encode_as(saved_as, suited_to(saved_as, secret))
+        write_atomically(job.target, content)
+        remark(f"Wrote {job.target}")
 
-    key = options.key_of(args)
-    jobs = plan_jobs(args.containers, args.output, None, args.force)
-    model = load(args.model, device=args.device)
-    model.coder.check(DEFAULT_STRENGTH, key)
-
-    def reveal_one(source: Path, target: Path) -> None:
-        container = read_image(source)
-        with naming(source):
-            secret = model.reveal(container, key)
-        write_atomically(target, encode_for(target, secret))
-        remark(f"Wrote {target}")
-
-    return run_jobs(jobs, reveal_one)
+    jobs = Jobs(args.containers, args.output, lambda _: ".png", None, args.force)
+    return jobs.run(lambda: options.model_of(args), reveal_one)

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.commands.options import add_settings, path
+from stego.commands.options import add_settings, overrides_of, path
 from stego.errors import InputError
 
 
@@ -22,9 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.config is None and args.resume is None:
         raise InputError("give --config CONFIG (try quickstart), or --resume RUN")
+    overrides = overrides_of(args)
 
-    from stego.config.overrides import parse_overrides
     from stego.training import run as training
 
-    training.run(args.config, parse_overrides(args.set), args.resume, dry_run=args.dry_run)
+    training.run(args.config, overrides, args.resume, dry_run=args.dry_run)
     return 0

@@ -12,7 +12,7 @@ from stego.data.dealing import Dealing
 from stego.data.finding import Photo
 from stego.data.photo_set import PhotoSet, Pixels
 from stego.errors import StegoError
-from stego.images import UnreadableImage
+from stego.images.reading import UnreadableImage
 
 _SHUFFLE, _CROP = range(2)
 

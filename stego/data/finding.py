@@ -6,16 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stego.errors import InputError
-from stego.files import read_text
-from stego.images import looks_like_image
+from stego.files import NotText, read_text, read_text_start
+from stego.images.formats import READ_NAMES, READ_SUFFIXES
+from stego.images.reading import looks_like_image
 
-# HEIC is here so that such photos are named as unreadable instead of passed over in silence.
-_IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif"),
-)
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _MAX_LIST_BYTES = 512 * 2**20
+_LIST_START_BYTES = 2**18
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +47,7 @@ def find_photos(sources: Iterable[Path]) -> list[Photo]:
         except OSError as error:
             raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
         if not found:
-            raise InputError(f"{source} holds no photos (JPEG, PNG, WebP, TIFF, BMP, GIF or AVIF)")
+            raise InputError(f"{source} holds no photos ({READ_NAMES})")
         photos += found
     return photos
 
@@ -60,13 +57,20 @@ def _photos_of(source: Path) -> list[Photo]:
         return list(_walk(source, "", frozenset()))
     if not source.exists():
         raise InputError(f"{source} does not exist; give a folder, a list of files or an image")
-    if _has_image_suffix(source.name) or (source.is_file() and looks_like_image(source)):
+    if _has_image_suffix(source.name) or _is_image(source):
         return [Photo(source.parent, source.name)]
-    return _listed(source)
+    try:
+        return _listed(source)
+    except NotText:
+        raise InputError(f"{source} is neither an image ({READ_NAMES}) nor a list") from None
 
 
 def _has_image_suffix(name: str) -> bool:
-    return name.lower().endswith(_IMAGE_SUFFIXES)
+    return name.lower().endswith(READ_SUFFIXES)
+
+
+def _is_image(path: Path) -> bool:
+    return path.is_file() and looks_like_image(path)
 
 
 def _walk(root: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo]:
@@ -80,27 +84,35 @@ def _walk(root: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo
             continue
         if is_folder[name]:
             yield from _walk(root, f"{prefix}{name}/", ancestors | {real})
-        elif _has_image_suffix(name):
+        # Other suffixes are not tried: a camera's raw files and previews start as images do.
+        elif _has_image_suffix(name) or ("." not in name and _is_image(root / prefix / name)):
             yield Photo(root, prefix + name)
 
 
 def _listed(list_file: Path) -> list[Photo]:
-    lines = (line.strip() for line in read_text(list_file, _MAX_LIST_BYTES).split("\n"))
-    entries = ((line, _listed_path(line, list_file.parent)) for line in lines if line)
-    paths = [path for line, path in entries if not line.startswith("#") or os.path.isfile(path)]
+    if list_file.stat().st_size > _LIST_START_BYTES:  # A film is refused without reading it all.
+        _listed_paths(list_file, read_text_start(list_file, _LIST_START_BYTES))
+    paths = _listed_paths(list_file, read_text(list_file, _MAX_LIST_BYTES))
     if not paths:
         return []
-    if not any(map(os.path.isfile, paths)):
-        raise InputError(
-            f"{list_file} is neither an image nor a list of image files that exist; "
-            "a list has one path a line, relative to the list's own folder"
-        )
     try:
         shared = Path(os.path.commonpath(list(set(map(os.path.dirname, paths)))))
     except ValueError:  # Several Windows drives.
         return [Photo(Path(path).parent, Path(path).name) for path in paths]
     start = len(os.path.join(shared, ""))
     return [Photo(shared, path[start:].replace(os.sep, "/")) for path in paths]
+
+
+def _listed_paths(list_file: Path, text: str) -> list[str]:
+    lines = (line.strip() for line in text.split("\n"))
+    entries = ((line, _listed_path(line, list_file.parent)) for line in lines if line)
+    paths = [path for line, path in entries if not line.startswith("#") or os.path.isfile(path)]
+    if paths and not any(map(os.path.isfile, paths)):
+        raise InputError(
+            f"{list_file} is neither an image nor a list of image files that exist; "
+            "a list has one path a line, relative to the list's own folder"
+        )
+    return paths
 
 
 def _listed_path(line: str, folder: Path) -> str:

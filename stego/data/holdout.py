@@ -15,7 +15,8 @@ from PIL import Image
 
 from stego.data.finding import Photo
 from stego.data.photo_set import Skipped
-from stego.images import UnreadableImage, centre_square, read_image
+from stego.images.geometry import centre_square
+from stego.images.reading import UnreadableImage, read_image
 
 _HELD_OUT_SHARE = 0.1
 _HEAD_BYTES = 8192

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from stego.data.finding import Photo
-from stego.images import UnreadableImage, read_image, scale_to_short_side
+from stego.images.geometry import scale_to_short_side
+from stego.images.reading import UnreadableImage, read_image
 from stego.terminal import remark
 
 CHECKED_UP_TO = 2000
@@ -66,11 +67,11 @@ class PhotoSet:
     def in_memory(self) -> bool:
         return len(self._cache) == len(self)
 
-    def pixels(self, photo: Photo) -> Pixels:
+    def pixels(self, photo: Photo, *, quiet: bool = True) -> Pixels:
         """(H, W, 3). Raises UnreadableImage."""
         if photo in self._cache:
             return self._cache[photo]
-        image = read_image(photo.path, self._short_side)
+        image = read_image(photo.path, self._short_side, quiet=quiet)
         if min(image.size) < self._crop:
             image = scale_to_short_side(image, self._crop)
         return np.asarray(image)
@@ -95,6 +96,6 @@ class PhotoSet:
 
     def _pixels_or_problem(self, photo: Photo) -> Pixels | str:
         try:
-            return self.pixels(photo)
+            return self.pixels(photo, quiet=False)
         except UnreadableImage as error:
             return str(error)

@@ -19,7 +19,7 @@ from stego.data.secrets import BatchSampler, CheckedSampler, FolderSampler, Secr
 from stego.data.settings import UNNAMED, CustomSecrets, DataSettings, FolderSecrets, SecretSettings
 from stego.data.stream import CropStream
 from stego.errors import InputError, naming
-from stego.images import centre_square
+from stego.images.geometry import centre_square
 from stego.memory import GB
 from stego.tensors import sent_to, to_images
 from stego.terminal import counted

@@ -11,7 +11,7 @@ from stego.data.finding import Photo
 from stego.data.holdout import Example, read_example
 from stego.data.settings import MAX_SIDE, MIN_SIDE
 from stego.errors import InputError, NothingFound, naming
-from stego.images import MID_GREY
+from stego.images.pixels import MID_GREY
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class BlockHnet(nn.Module):
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.to_coefficients = ToCoefficients(photo_scales())
+        self.reach = BLOCK * depth
         self.body = _body(2 * CHANNELS, width, depth)
         self.to_pixels = ToPixels(torch.full((CHANNELS,), _SIGNAL_SCALE))
 
@@ -49,6 +50,7 @@ class BlockRnet(nn.Module):
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.to_coefficients = ToCoefficients(photo_scales())
+        self.reach = BLOCK * depth
         self.body = _body(CHANNELS, width, depth)
         self.to_pixels = ToPixels(photo_scales())
 

@@ -27,6 +27,7 @@ class UNetSettings(Section):
 
 class UNetHnet(nn.Module):
     size_multiple = 2**LEVELS
+    reach = 2 * size_multiple
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,6 +56,8 @@ class UNetHnet(nn.Module):
 
 
 class ConvRnet(nn.Module):
+    reach = len(_REVEAL_WIDTHS)
+
     def __init__(self) -> None:
         super().__init__()
         self.main = nn.Sequential()

@@ -6,7 +6,7 @@ from PIL import Image
 
 from stego.evaluation.grids import plain_grid
 from stego.files import write_atomically
-from stego.images import encode
+from stego.images.writing import encode
 from stego.training.background import Background
 from stego.training.board import Board
 from stego.training.report import Report

@@ -4,7 +4,7 @@ from torch import Size, Tensor, nn
 from torch.nn import functional
 
 from stego.attacks.base import Batch
-from stego.images import MID_GREY
+from stego.images.pixels import MID_GREY
 from stego.models.nets import pad_for, readable_size
 
 

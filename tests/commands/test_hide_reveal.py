@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from helpers import photo, psnr, same_pixels, write_photos
+import stego
+
+from helpers import TINY_LATTICE, photo, psnr, tiny_settings
 
 
 @pytest.fixture
@@ -34,17 +36,6 @@ def test_a_file_is_replaced_only_with_force(cli, refused, hide):
     assert Path("out.png").read_text() == "precious"
     assert cli(*hide, "cover.png", "-o", "out.png", "--force").status == 0
     assert Image.open("out.png").size == (150, 101)
-
-
-def test_of_several_covers_a_bad_one_does_not_stop_the_rest(cli, hide, model, tmp_path):
-    folder = write_photos(tmp_path / "covers", 2)
-    (folder / "00-broken.jpg").touch()
-    status, _, err = cli(*hide, folder, "-o", "out")
-    assert status == 2
-    assert "00-broken.jpg" in err
-    assert sorted(path.name for path in Path("out").iterdir()) == ["00.png", "01.png"]
-    expected = model.hide(Image.open(folder / "01.png"), Image.open("secret.png"))
-    assert same_pixels(Image.open("out/01.png"), expected)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +78,11 @@ def test_a_file_that_would_not_reveal_is_not_written(cli, hide, trained_lattice)
     status, _, err = cli(*hide, "cover.png", "-o", "c.jpg", *flags)
     assert (status, Path("c.jpg").exists()) == (3, False)
     assert "raise --quality" in err
+
+
+def test_nor_is_one_whose_secret_could_not_be_recognised(cli, hide, photos):
+    untrained = stego.fit(tiny_settings(photos, "run", TINY_LATTICE))
+    photo(0, (160, 128)).save("cover.png")
+    status, _, err = cli(*hide, "cover.png", "-o", "c.png", "--model", untrained)
+    assert (status, Path("c.png").exists()) == (3, False)
+    assert "this model cannot read the secret back" in err

@@ -54,3 +54,28 @@ def test_an_image_is_known_by_its_content():
 def test_a_text_that_lists_no_files_is_refused(album):
     with pytest.raises(InputError, match="neither an image nor a list"):
         find_photos([album / "notes.txt"])
+
+
+def test_a_folders_photo_needs_no_extension(album):
+    photo().save(album / "download", "JPEG")
+    photo().save(album / "b.thm", "JPEG")
+    (album / "README").write_text("words")
+    assert {found.name for found in find_photos([album])} & {"download", "b.thm", "README"} == {
+        "download"
+    }
+
+
+@pytest.mark.parametrize("start", [b"\0\0\0 ftypisom", b"a line of a log\n" * 20_000], ids=len)
+def test_a_huge_file_of_another_kind_is_refused_from_its_start(start):
+    with Path("huge").open("wb") as file:
+        file.write(start)
+        file.truncate(2**29 + 1)  # Past the limit of a list, which would give another message.
+    with pytest.raises(InputError, match="huge is neither an image"):
+        find_photos([Path("huge")])
+
+
+def test_a_long_list_may_be_cut_inside_a_character_when_its_start_is_checked(album):
+    for padding in range(2):
+        text = " " * padding + "cats/ü.webp\n#" + "ü" * 2**17
+        (album / "list.txt").write_text(text, encoding="utf-8")
+        assert [found.name for found in find_photos([album / "list.txt"])] == ["ü.webp"]

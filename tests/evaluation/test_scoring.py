@@ -4,6 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 
 import stego
+from stego import metrics
 from stego.metrics import compare
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened
@@ -55,3 +56,10 @@ def test_size_0_scores_photos_of_different_shapes_as_they_are(model, tmp_path):
     both = [psnr(model.hide(cover, secret), cover), psnr(model.hide(secret, cover), secret)]
     assert result["container"]["psnr"] == pytest.approx(np.mean(both), abs=1e-3)
     assert result["attacks"]["none"]["psnr"] > result["attacks"]["resize:0.5"]["psnr"]
+
+
+@pytest.mark.parametrize("height", [11, 21, 22, 50])
+def test_ssim_in_strips_is_that_of_the_whole(monkeypatch, height):
+    monkeypatch.setattr(metrics, "_STRIP_PIXELS", 1)
+    picture, original = photo(0, (30, height)), photo(1, (30, height))
+    assert compare(picture, original).ssim == pytest.approx(ssim(picture, original), abs=1e-4)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from stego.attacks.host import on_host
 from stego.attacks.jpeg.options import Subsampling
-from stego.images import encode
+from stego.images.writing import encode
 
 
 def round_trip(image: Image.Image, quality: int, subsampling: Subsampling) -> Image.Image:

@@ -97,18 +97,18 @@ class LatticeHnet(_LatticeNet):
         with torch.no_grad():
             self.head.weight[carriers:] *= 0.1
 
-    def symbols(self, secrets: Tensor) -> Signal:
+    def symbols(self, secrets: Tensor) -> Tensor:
+        """(N, rows, columns, each carrier's phase and then each one's weight)."""
         coefficients = self.to_coefficients(secrets)
         # Blocks differ in contrast a hundredfold. Its root is taken out, and given apart.
         energy = 5 * (coefficients * self.is_detail * self.scales).square().sum(-1, True) + 0.02
         evened = coefficients * energy ** (-self.is_detail / 4)
-        outputs = self._run(torch.cat([evened, energy.log() / 2], dim=-1)).flatten(1, 2)
-        phases, weights = outputs.chunk(2, dim=-1)
-        return Signal(phases * _PHASE_SCALE, weights + _FIRST_WEIGHT)
+        phases, weights = self._run(torch.cat([evened, energy.log() / 2], dim=-1)).chunk(2, dim=-1)
+        return torch.cat([phases * _PHASE_SCALE, weights + _FIRST_WEIGHT], dim=-1)
 
     def forward(self, covers: Tensor, secrets: Tensor) -> Tensor:
         """Without a key, and at one gain for all covers: about the normal strength."""
-        symbols, blocks = self.symbols(secrets), to_blocks(covers).float()
+        symbols, blocks = as_signal(self.symbols(secrets)), to_blocks(covers).float()
         size = min(secrets.shape[-1], MAX_SIDE), min(secrets.shape[-2], MAX_SIDE)
         with torch.autocast(covers.device.type, enabled=False):
             signal = self.channel(blocks.shape[1:3].numel()).scatter(symbols, TRAINING_LEVEL, size)
@@ -140,6 +140,10 @@ class LatticeRnet(_LatticeNet):
             ordered, header = self.channel(coefficients.shape[1]).gather(coefficients)
             features = phase_features(self.carriers, ordered, header)
         return self.picture(features.unflatten(1, blocks.shape[1:3]))
+
+
+def as_signal(symbols: Tensor) -> Signal:
+    return Signal(*symbols.flatten(1, 2).chunk(2, dim=-1))
 
 
 def _scales() -> Tensor:

@@ -1,0 +1,44 @@
+"""EXIF data: the orientation, and the rest for those who ask to keep it."""
+
+from PIL import ExifTags, Image, ImageOps
+
+_Tag = ExifTags.Base
+# Tags that describe the stored pixels, or that hold what is no EXIF data in other formats.
+_STORAGE_TAGS = {
+    *range(_Tag.NewSubfileType, _Tag.FillOrder + 1),
+    *range(_Tag.StripOffsets, _Tag.MaxSampleValue + 1),
+    *range(_Tag.Predictor, _Tag.ReferenceBlackWhite + 1),
+    *(_Tag.PlanarConfiguration, _Tag.T4Options, _Tag.T6Options, _Tag.PageNumber),
+    *(_Tag.InterColorProfile, _Tag.XMLPacket, _Tag.ImageResources),
+}
+
+
+def orientation_of(image: Image.Image) -> int:
+    """From 1, upright, to 8. Damaged EXIF data is no reason to refuse a photo."""
+    try:
+        orientation = image.getexif().get(_Tag.Orientation, 1)
+    except Exception:  # Pillow's parser raises many kinds.
+        return 1
+    return int(orientation) if orientation in range(1, 9) else 1
+
+
+def turn_upright(image: Image.Image, orientation: int) -> None:
+    """In place, on a picture with no EXIF data: Pillow fails to rewrite some cameras' tags."""
+    if orientation != 1:
+        image.getexif()[_Tag.Orientation] = orientation
+        ImageOps.exif_transpose(image, in_place=True)
+
+
+def exif_of_upright(image: Image.Image) -> bytes:
+    """A loaded file's EXIF data, for an upright copy of it."""
+    stored = image.info.get("exif")
+    if stored and orientation_of(image) == 1:
+        # As it is, since writing it anew loses the thumbnail and moves the maker's notes.
+        return b"Exif\0\0" + bytes(stored).removeprefix(b"Exif\0\0")
+    return without_storage_tags(image.getexif())
+
+
+def without_storage_tags(exif: Image.Exif) -> bytes:
+    for tag in _STORAGE_TAGS.intersection(exif):
+        del exif[tag]
+    return exif.tobytes() if exif else b""

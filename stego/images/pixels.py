@@ -1,0 +1,83 @@
+"""From any of Pillow's modes to what a viewer shows."""
+
+import numpy as np
+from PIL import Image
+
+from stego.images.exif import orientation_of, turn_upright
+from stego.images.profiles import profile_of, to_srgb
+
+MID_GREY = (128, 128, 128)
+
+_GREY_MODES = ("1", "L", "LA")
+# Pillow scales these PNG pixels to 8 bits, but not the colour that stands for transparent.
+_SHALLOW_GREY_WHITES = {"L;2": 3, "L;4": 15}
+_DEEP_RGB = "RGB;16B"
+
+
+def normalised(image: Image.Image) -> Image.Image:
+    """A new picture: upright, and RGB, or RGBA if any of it is transparent.
+
+    Its `info` holds an RGB colour profile, or nothing. Grey and CMYK become sRGB.
+    """
+    eight_bits = _in_8_bits(image)
+    alpha = _alpha_of(eight_bits)
+    mode = "L" if eight_bits.mode in _GREY_MODES else "CMYK" if image.mode == "CMYK" else "RGB"
+    if alpha is not None:
+        eight_bits = eight_bits.convert("RGBA")  # Undoes premultiplied alpha.
+    result = eight_bits.convert(mode)
+    if mode != "RGB":
+        result.info = dict(image.info)
+        result = to_srgb(result)
+    result.info = {}
+    if alpha is not None:
+        result.putalpha(alpha)
+    turn_upright(result, orientation_of(image))
+    if profile := profile_of(image, "RGB"):
+        result.info["icc_profile"] = profile
+    return result
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    """A normalised picture as RGB."""
+    if image.mode == "RGB":
+        return image
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    flat.info = dict(image.info)
+    return flat
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """A normalised picture as sRGB on white, with no `info`."""
+    flat = on_white(image)
+    return to_srgb(flat) if flat.info else flat
+
+
+def _in_8_bits(image: Image.Image) -> Image.Image:
+    # Read first: loading forgets how the pixels were stored.
+    stored_as = next((tile[3] for tile in getattr(image, "tile", None) or ()), None)
+    image.load()
+    clear = image.info.get("transparency")
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow's own conversion clips these to white instead of scaling them.
+        values = np.asarray(image)
+        shares = np.nan_to_num(values / np.float32(1 if image.mode == "F" else 65535))
+        grey = Image.fromarray(np.rint(shares.clip(0, 1) * 255).astype(np.uint8))
+        if clear is not None:
+            grey.putalpha(Image.fromarray(values != clear))
+        return grey
+    if clear is None or image.format != "PNG":
+        return image
+    keyed = image.copy()
+    if stored_as == _DEEP_RGB:
+        keyed.info["transparency"] = tuple(value >> 8 for value in clear)
+    elif clear in range(1 + (white := _SHALLOW_GREY_WHITES.get(str(stored_as), 255))):
+        keyed.info["transparency"] = clear * 255 // white
+    return keyed
+
+
+def _alpha_of(image: Image.Image) -> Image.Image | None:
+    if not image.has_transparency_data:
+        return None
+    alpha = image.convert("RGBA").getchannel("A")
+    return None if alpha.getextrema()[0] == 255 else alpha
