@@ -18,13 +18,12 @@ from stego.codec.lattice import MIN_SIDE
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
-from stego.evaluation.scoring import score_trial
+from stego.evaluation.scoring import DEFAULT_ATTACKS, score_trial
 from stego.evaluation.trials import run_trials
 from stego.images.reading import read_image
 
 from tables import print_table
 
-JPEGS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
 OTHER_ATTACKS = (
     *("jpeg:40", "jpeg:30", "jpeg:85+jpeg:70", "webp:90", "webp:75", "noise:0.01", "blur:0.5"),
     *("brightness:1.02", "brightness:1.1", "cropout:0.9", "crop:0.9", "resize:0.9"),
@@ -42,7 +41,7 @@ def cell(figures: dict[str, Any], images: int) -> str:
 
 def quality_rows(model: stego.Model, name: str, photos: Path, size: int) -> Iterator[list[str]]:
     for strength in STRENGTHS:
-        result = stego.score(model, photos, JPEGS, strength=strength, size=size)
+        result = stego.score(model, photos, strength=strength, size=size)
         parts = (result["container"], *result["attacks"].values())
         worst = result["attacks"]["jpeg:80"]["worst"]["psnr"]
         yield [name, strength, *(cell(part, result["images"]) for part in parts), f"{worst:.1f}"]
@@ -106,8 +105,9 @@ def main() -> None:
         ("Kodak, whole", args.kodak, 0),
         ("CID22", args.val, 256),
     ]
+    attacks = (f"`{spec}`" for spec in DEFAULT_ATTACKS)
     print_table(
-        ["Photos", "Strength", "Container", *(f"`{spec}`" for spec in JPEGS), "Worst, `jpeg:80`"],
+        ["Photos", "Strength", "Container", *attacks, "Worst, `jpeg:80`"],
         (row for each in sets for row in quality_rows(model, *each)),
     )
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))

@@ -1,7 +1,6 @@
 """Export a model's result pictures."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from stego.commands.options import add_output, add_trial_options
 from stego.files import write_folder
@@ -29,7 +28,7 @@ def run(args: Namespace) -> int:
     model = load(args.model, device=args.device)
     pictures = result_pictures(model, find_photos(args.images), attacks, args.strength, args.size)
     files = ((name, encode(image, "PNG")) for name, image in pictures)
-    names = write_folder(Path(args.output), files, replace=args.force)
+    names = write_folder(args.output, files, replace=args.force)
     grid = next(name for name in names if name.startswith("grid_"))
-    say(f"Wrote {counted(len(names), 'picture')}; start with {Path(args.output, grid)}")
+    say(f"Wrote {counted(len(names), 'picture')}; start with {args.output / grid}")
     return 0

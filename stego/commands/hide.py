@@ -26,7 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--secret", metavar="FILE", type=options.path, required=True, help="the picture to hide"
     )
-    options.add_output(parser, "OUT", "the container, or a folder for several")
+    options.add_output(
+        parser, "OUT", "the container, or a folder for several", options.path_as_typed
+    )
     options.add_model(parser, "--model", DEFAULT_MODEL)
     options.add_strength(parser)
     options.add_key(parser)

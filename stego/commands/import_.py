@@ -1,7 +1,6 @@
 """Turn classic netH_*.pth and netR_*.pth checkpoints into a weights file."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from stego.commands.options import add_output, path
 from stego.files import check_writable_file
@@ -19,9 +18,8 @@ def run(args: Namespace) -> int:
     from stego.models.unet import UNetSettings
     from stego.weights import Description, snapshot, write_weights
 
-    output = Path(args.output)
-    check_writable_file(output, replace=args.force)
+    check_writable_file(args.output, replace=args.force)
     tensors = snapshot(read_classic(args.hnet, args.rnet).state_dict())
-    write_weights(output, Description(model=UNetSettings(), step=0), tensors)
-    say(f"Wrote {output}; give it to --model, --checkpoint or train.start_from")
+    write_weights(args.output, Description(model=UNetSettings(), step=0), tensors)
+    say(f"Wrote {args.output}; give it to --model, --checkpoint or train.start_from")
     return 0

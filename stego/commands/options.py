@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def path(text: str) -> Path:
-    return Path(_path_as_typed(text))
+    return Path(path_as_typed(text))
 
 
-def _path_as_typed(text: str) -> str:
+def path_as_typed(text: str) -> str:
     """It keeps a last slash, which says that a folder is meant."""
     # Path("") is the working directory, which an unset shell variable does not mean.
     if not text:
@@ -98,9 +98,11 @@ def model_of(args: Namespace, strength: str = DEFAULT_STRENGTH) -> "Model":
     return model
 
 
-def add_output(parser: ArgumentParser, metavar: str, description: str) -> None:
+def add_output(
+    parser: ArgumentParser, metavar: str, description: str, read: Callable[[str], object] = path
+) -> None:
     parser.add_argument(
-        "-o", "--output", metavar=metavar, type=_path_as_typed, required=True, help=description
+        "-o", "--output", metavar=metavar, type=read, required=True, help=description
     )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 

@@ -24,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         help="photos, or folders of them",
     )
-    options.add_output(parser, "OUT", "the revealed picture, or a folder for several")
+    options.add_output(
+        parser, "OUT", "the revealed picture, or a folder for several", options.path_as_typed
+    )
     options.add_model(parser, "--model", DEFAULT_MODEL)
     options.add_key(parser)
 
