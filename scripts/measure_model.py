@@ -18,7 +18,7 @@ from stego.codec.lattice import MIN_SIDE
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
-from stego.evaluation.scoring import DEFAULT_ATTACKS, score_trial
+from stego.evaluation.scoring import DEFAULT_ATTACKS, figures, score_trial
 from stego.evaluation.trials import run_trials
 from stego.images.reading import read_image
 
@@ -32,11 +32,11 @@ FLAT_COLOURS = ("white", "black", "grey", "yellow")
 TRIES = 1000
 
 
-def cell(figures: dict[str, Any], images: int) -> str:
-    lost = images - figures.get("found", images)
+def cell(part: dict[str, Any], images: int) -> str:
+    lost = images - part.get("found", images)
     if lost == images:
         return "nothing found"
-    return f"{figures['psnr']:.2f} / {figures['ssim']:.3f}" + (f", {lost} lost" if lost else "")
+    return f"{part['psnr']:.2f} / {part['ssim']:.3f}" + (f", {lost} lost" if lost else "")
 
 
 def quality_rows(model: stego.Model, name: str, photos: Path, size: int) -> Iterator[list[str]]:
@@ -62,7 +62,7 @@ def flat_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
         trials = run_trials(model, ((cover, each) for each in secrets), attacks, DEFAULT_STRENGTH)
         scores = [score_trial(trial) for trial in trials]
         container = fmean(score.container.psnr for score in scores)
-        revealed = (fmean(score.revealed[spec].psnr for score in scores) for spec in attacks)
+        revealed = (figures(each.revealed[spec] for each in scores)["psnr"] for spec in attacks)
         yield [colour, *(f"{psnr:.1f}" for psnr in (container, *revealed))]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import stego
 from stego.attacks.specs import parse_attacks
-from stego.bundled import DEFAULT_MODEL, SAMPLES
+from stego.bundled import PICTURE_MODEL, SAMPLES
 from stego.data.finding import find_photos
 from stego.evaluation.grids import Cell, labelled_grid
 from stego.evaluation.trials import read_pairs, run_trials
@@ -21,8 +21,9 @@ def draw() -> None:
         next(read_pairs(find_photos([SAMPLES / name for name in pair]), 256)) for pair in PAIRS
     ]
     rows: dict[str, Sequence[Cell]] = {}
-    for trial in run_trials(stego.load(DEFAULT_MODEL), pairs, parse_attacks([ATTACK]), "normal"):
-        cover, secret, revealed = trial.cover.image, trial.secret.image, trial.revealed[ATTACK]
+    for trial in run_trials(stego.load(PICTURE_MODEL), pairs, parse_attacks([ATTACK]), "normal"):
+        cover, secret = trial.cover.image, trial.secret.image
+        revealed = trial.outcomes[ATTACK].revealed
         rows[str(len(rows) + 1)] = [
             (cover, "cover"),
             (trial.container, f"container, {psnr(trial.container, cover):.1f} dB"),

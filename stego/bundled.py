@@ -8,7 +8,8 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 
 SAMPLES = _ROOT / "data" / "samples"
 MODELS = _ROOT / "data" / "models"
-DEFAULT_MODEL = "picture"
+PICTURE_MODEL = "picture"
+MESSAGE_MODEL = "message"
 
 
 def bundled_configs() -> dict[str, Path]:

@@ -42,7 +42,7 @@ def _parser() -> ArgumentParser:
     # No abbreviations: a flag added later would break the scripts that relied on one.
     parser = _Parser(
         "stego",
-        description="Hide a picture in a photo, and reveal it after JPEG.",
+        description="Hide a picture or a text in a photo, and reveal it after JPEG.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"stego {__version__}")

@@ -22,6 +22,10 @@ class NothingFound(StegoError):
     exit_status = 1
 
 
+class Locked(NothingFound):
+    """The photo holds a text, which does not open with the key that was given, or without one."""
+
+
 @contextmanager
 def naming(culprit: object) -> Iterator[None]:
     """Puts a file or a key before the message of an error that does not know it."""

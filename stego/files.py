@@ -24,18 +24,25 @@ class NotText(InputError):
 
 def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
-    content = _read(path, max_bytes + 1)
-    if len(content) > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    return _decoded(path, content, is_whole=True)
+    return _as_lines(path, read_exact_text(path, max_bytes))
 
 
 def read_text_start(path: Path, count: int) -> str:
     """The same, of the file's first `count` bytes."""
-    return _decoded(path, _read(path, count), is_whole=False)
+    return _as_lines(path, _decoded(path, _read(path, count), is_whole=False))
 
 
-def _read(path: Path, count: int) -> bytes:
+def read_exact_text(path: Path | None, max_bytes: int) -> str:
+    """As `read_text`, with every character kept. No path means standard input."""
+    name, content = path or "standard input", _read(path, max_bytes + 1)
+    if len(content) > max_bytes:
+        raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
+    return _decoded(name, content, is_whole=True)
+
+
+def _read(path: Path | None, count: int) -> bytes:
+    if path is None:
+        return sys.stdin.buffer.read(count) if sys.stdin else b""
     try:
         with path.open("rb") as file:
             return file.read(count)
@@ -43,15 +50,22 @@ def _read(path: Path, count: int) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _decoded(path: Path, content: bytes, is_whole: bool) -> str:
+def _decoded(name: Path | str, content: bytes, is_whole: bool) -> str:
     for encoding in (_BYTE_ORDER_MARKS.get(content[:2], "utf-8-sig"), "cp1252"):
         try:
             text = codecs.getincrementaldecoder(encoding)().decode(content, is_whole)
         except UnicodeDecodeError:
             continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise NotText(f"{path} is not a text file")
+        # Windows-1252 fits nearly any bytes, so a zero byte is what gives a binary file away.
+        if encoding != "cp1252" or "\0" not in text:
+            return text
+    raise NotText(f"{name} is not a text file")
+
+
+def _as_lines(path: Path, text: str) -> str:
+    if "\0" in text:
+        raise NotText(f"{path} is not a text file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_writable_folder(folder: Path) -> None:

@@ -1,9 +1,10 @@
-"""How close two 8-bit pictures are."""
+"""How close two 8-bit pictures are, or two rows of bits."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import fmean
+from typing import Any, TypeVar
 
 from PIL import Image, ImageChops, ImageStat
 
@@ -20,15 +21,48 @@ class Quality:
     ssim: float
     mse: float
 
+    @property
+    def error(self) -> float:
+        return self.mse
+
+    def figures(self) -> dict[str, float]:
+        return {"psnr": self.psnr, "ssim": self.ssim}
+
+    def __str__(self) -> str:
+        return f"{self.psnr:.2f} dB"
+
+
+@dataclass(frozen=True)
+class BitQuality:
+    bit_accuracy: float
+    exact_texts: float | None
+    """The share of texts that came back exactly. None if the bits are too few for a text."""
+
+    @property
+    def error(self) -> float:
+        return 1 - self.bit_accuracy
+
+    def figures(self) -> dict[str, float]:
+        texts = {} if self.exact_texts is None else {"exact_texts": self.exact_texts}
+        return {"bit_accuracy": self.bit_accuracy, **texts}
+
+    def __str__(self) -> str:
+        texts = "" if self.exact_texts is None else f", {self.exact_texts:.0%} of texts"
+        return f"{self.bit_accuracy:.2%} of bits{texts}"
+
+
+SecretQuality = Quality | BitQuality
+QualityT = TypeVar("QualityT", bound=SecretQuality)
+
 
 def compare(picture: Image.Image, original: Image.Image) -> Quality:
     """PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
     error = _mean_squared_error(picture, original)
-    return Quality(_decibels(error), _ssim(picture, original), error)
+    return Quality(decibels(error), _ssim(picture, original), error)
 
 
 def psnr(picture: Image.Image, original: Image.Image) -> float:
-    return _decibels(_mean_squared_error(picture, original))
+    return decibels(_mean_squared_error(picture, original))
 
 
 def _mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
@@ -50,11 +84,13 @@ def _ssim(picture: Image.Image, original: Image.Image) -> float:
     return total / (3 * (width - overlap) * (height - overlap))
 
 
-def _decibels(mse: float) -> float:
+def decibels(mse: float) -> float:
     return min(MAX_PSNR, -10 * math.log10(mse)) if mse else MAX_PSNR
 
 
-def average(qualities: Iterable[Quality]) -> Quality:
+def average(qualities: Iterable[QualityT]) -> QualityT:
     """Each figure's mean over the images: PSNR is not taken of the pooled error."""
-    rows = [(quality.psnr, quality.ssim, quality.mse) for quality in qualities]
-    return Quality(*(fmean(column) for column in zip(*rows, strict=True)))
+    first, *_ = qualities = list(qualities)
+    columns = zip(*map(astuple, qualities), strict=True)
+    means: list[Any] = [None if None in column else fmean(column) for column in columns]
+    return type(first)(*means)

@@ -25,6 +25,16 @@ def say(line: str) -> None:
     sys.stdout.flush()
 
 
+def say_exactly(text: str) -> None:
+    """Print a user's text: as UTF-8 in a pipe or file, and safely, line by line, on a terminal."""
+    if sys.stdout.isatty():
+        for line in text.removesuffix("\n").split("\n"):
+            say(line)
+    else:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+
+
 def remark(line: str) -> None:
     """Print a remark or an error on standard error, above any progress bar."""
     tqdm.write(printable(line), file=sys.stderr)

@@ -7,6 +7,7 @@ from stego.attacks.lossless import NoAttack
 from stego.attacks.noise import NoiseAttack
 from stego.attacks.patching import CropoutAttack, DropoutAttack
 from stego.attacks.resize import ResizeAttack
+from stego.attacks.rotate import RotateAttack
 from stego.attacks.tone import BrightnessAttack, ContrastAttack
 from stego.attacks.webp import WebpAttack
 
@@ -16,6 +17,7 @@ SingleAttack = (
     | WebpAttack
     | ResizeAttack
     | CropAttack
+    | RotateAttack
     | CropoutAttack
     | DropoutAttack
     | NoiseAttack

@@ -1,16 +1,20 @@
 """One run of every measurement."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from statistics import fmean, median
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from stego.bench.jpeg import BATCH, time_jpeg
 from stego.bench.timing import time_jobs
 from stego.bundled import SAMPLES
+from stego.codec.bits import BitCoder
 from stego.codec.model import Model
+from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.data.finding import find_photos
 from stego.data.holdout import read_example
 from stego.devices import describe_device
@@ -57,10 +61,12 @@ def _time_training(plan: Plan) -> dict[str, Any]:
 
 def _time_inference(plan: Plan, photos: Sequence[Image.Image]) -> dict[str, Any]:
     model, (cover, secret) = Model(plan.nets), photos[:2]
-    container = model.hide(cover, secret)
-    jobs = {
-        "hide_ms": lambda: model.hide(cover, secret),
-        "reveal_ms": lambda: model.reveal(container),
-    }
+    hide = partial(model.hide, cover, secret)
+    reveal: Callable[[Image.Image], object] = model.reveal
+    if isinstance(coder := model.coder, BitCoder):
+        # Raw bits: the time to decode a text depends on how far the nets are trained.
+        bits = np.random.default_rng(0).integers(2, size=coder.bits, dtype=np.uint8)
+        hide, reveal = partial(coder.write_bits, cover, bits, DEFAULT_STRENGTH), coder.read_bits
+    jobs: dict[str, Callable[[], object]] = {"hide_ms": hide, "reveal_ms": partial(reveal, hide())}
     times = time_jobs(jobs, plan.device)
     return {"size": _SIDE, **{name: 1000 * median(each) for name, each in times.items()}}

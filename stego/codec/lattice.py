@@ -38,19 +38,14 @@ _CARRIER_TILE = 64
 
 
 class LatticeCoder:
+    strengths = tuple(STRENGTHS)
+    takes_key = True
+
     def __init__(self, hnet: LatticeHnet, rnet: LatticeRnet) -> None:
         self._hnet, self._rnet = hnet, rnet
         # It keys the layout, so that other weights find nothing rather than reveal nonsense.
         weights = hnet.head.weight.detach().float().cpu().numpy().astype("<f4")
         hnet.fingerprint = rnet.fingerprint = hashlib.sha256(weights.tobytes()).digest()
-
-    def check(self, strength: str, key: str | None) -> None:
-        if strength not in STRENGTHS:
-            raise InputError(f"the strength should be {', '.join(STRENGTHS)}, not {strength!r}")
-        if key is not None and not isinstance(key, str):
-            raise InputError(f"the key must be a str, not a {type(key).__name__}")
-        if key == "":
-            raise InputError("the key is empty; give one, or leave it out")
 
     def hide(
         self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None

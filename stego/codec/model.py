@@ -3,24 +3,29 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import torch
 from PIL import Image
 from torch import nn
 
-from stego.bundled import DEFAULT_MODEL, shipped_weights
+from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
+from stego.codec.bits import BitCoder
 from stego.codec.lattice import LatticeCoder
+from stego.codec.message import MessageCoder
 from stego.codec.plain import PlainCoder
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.devices import pick_device
-from stego.errors import InputError, NothingFound
+from stego.errors import InputError, Locked, NothingFound
 from stego.images.pixels import as_shown, normalised
 from stego.models.custom import own_nets
 from stego.models.lattice.nets import LatticeHnet, LatticeRnet
+from stego.models.message.nets import MessageHnet, MessageRnet
 from stego.models.nets import Nets
+from stego.payload.text import checked_text
 from stego.weights import find_weights, read_weights
+
+Secret = Image.Image | str
 
 
 class Model:
@@ -32,37 +37,73 @@ class Model:
         self.hnet = nets.hnet
         self.rnet = nets.rnet
         self.sha256 = sha256
-        self.coder: LatticeCoder | PlainCoder = (
-            LatticeCoder(nets.hnet, nets.rnet)
-            if isinstance(nets.hnet, LatticeHnet) and isinstance(nets.rnet, LatticeRnet)
-            else PlainCoder(nets)
-        )
-        self._forerunners = forerunners
+        self.coder = _coder_for(nets)
+        self.forerunners = forerunners
 
     def hide(
         self,
         cover: Image.Image,
-        secret: Image.Image,
+        secret: Secret,
         strength: str = DEFAULT_STRENGTH,
         key: str | None = None,
     ) -> Image.Image:
         """The container: the cover, upright, with its size, transparency and colour profile."""
-        self.coder.check(strength, key)
-        cover, secret = _checked(cover, "cover"), as_shown(_checked(secret, "secret"))
-        container = self.coder.hide(cover, secret, strength, key)
+        self.check(strength, key)
+        self.check_secret(secret, key)
+        cover = _checked(cover, "cover")
+        if isinstance(self.coder, BitCoder):
+            container = self.coder.hide(cover, str(secret), strength, key)
+        else:
+            container = self.coder.hide(cover, as_shown(_checked(secret, "secret")), strength, key)
         if cover.mode == "RGBA":
             container.putalpha(cover.getchannel("A"))
         container.info = cover.info
         return container
 
-    def reveal(self, container: Image.Image, key: str | None = None) -> Image.Image:
+    def reveal(self, container: Image.Image, key: str | None = None) -> Secret:
         """The secret. A model that can tell raises `NothingFound` if there is none."""
-        self.coder.check(DEFAULT_STRENGTH, key)
-        container = _checked(container, "container")
-        for model in self._forerunners:
-            with suppress(NothingFound):
-                return model.coder.reveal(container, key)
-        return self.coder.reveal(container, key)
+        return reveal_with([self], container, key)
+
+    def check(self, strength: str, key: str | None) -> None:
+        """Refuse what the model cannot honour. Ignoring a key would leave a secret open to all."""
+        strengths = self.coder.strengths
+        if strength not in strengths:
+            raise InputError(
+                f"the strength should be {', '.join(strengths)}, not {strength!r}"
+                if len(strengths) > 1
+                else f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}"
+            )
+        if key is not None and not self.coder.takes_key:
+            raise InputError("this model takes no key; give none, and unset STEGO_KEY if it is set")
+        if key is not None and not isinstance(key, str):
+            raise InputError(f"the key must be a str, not a {type(key).__name__}")
+        if key == "":
+            raise InputError("the key is empty; give one, or leave it out")
+
+    def check_secret(self, secret: Secret, key: str | None) -> None:
+        """Refuse a secret of the other kind, and a text that does not fit."""
+        if not isinstance(self.coder, BitCoder):
+            if isinstance(secret, str):
+                raise InputError(
+                    "this model hides pictures, so the secret must be a PIL image, not a str; "
+                    f"for a text, use the model `{MESSAGE_MODEL}`"
+                )
+        elif isinstance(secret, str):
+            checked_text(secret, self.coder.bits, key is not None)
+        else:
+            raise InputError(
+                f"this model hides texts, so the secret must be a str, not a "
+                f"{type(secret).__name__}; for a picture, use the model `{PICTURE_MODEL}`"
+            )
+
+
+def _coder_for(nets: Nets) -> LatticeCoder | PlainCoder | BitCoder:
+    hnet, rnet = nets.hnet, nets.rnet
+    if isinstance(hnet, LatticeHnet) and isinstance(rnet, LatticeRnet):
+        return LatticeCoder(hnet, rnet)
+    if isinstance(hnet, MessageHnet) and isinstance(rnet, MessageRnet):
+        return MessageCoder(hnet, rnet)
+    return BitCoder(nets) if nets.bits else PlainCoder(nets)
 
 
 def load(
@@ -93,24 +134,55 @@ def load(
 
 def hide(
     cover: Image.Image,
-    secret: Image.Image,
+    secret: Secret,
     strength: str = DEFAULT_STRENGTH,
     key: str | None = None,
     *,
-    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    model: str | os.PathLike[str] | None = None,
 ) -> Image.Image:
-    """Load `model` and hide with it."""
-    return load(model).hide(cover, secret, strength, key)
+    """Load `model` and hide with it. Without one, the shipped model for the secret's kind."""
+    return load(shipped_for(secret) if model is None else model).hide(cover, secret, strength, key)
 
 
 def reveal(
     container: Image.Image, key: str | None = None, *, model: str | os.PathLike[str] | None = None
-) -> Image.Image:
+) -> Secret:
     """Load `model` and reveal with it. Without one, every shipped model is tried."""
-    return load(DEFAULT_MODEL if model is None else model).reveal(container, key)
+    return reveal_with(load_for_revealing(model), container, key)
 
 
-def _checked(image: Image.Image, role: str) -> Image.Image:
+def shipped_for(secret: Secret) -> str:
+    return MESSAGE_MODEL if isinstance(secret, str) else PICTURE_MODEL
+
+
+def load_for_revealing(model: str | os.PathLike[str] | None, device: str = "auto") -> list[Model]:
+    # Texts first: a picture outlasts a text that is hidden over it, but not the other way round.
+    names = [MESSAGE_MODEL, PICTURE_MODEL] if model is None else [model]
+    return [load(name, device=device) for name in names]
+
+
+def reveal_with(models: Sequence[Model], container: Image.Image, key: str | None) -> Secret:
+    """What the first of `models`, or of their forerunners, finds."""
+    for model in models:
+        model.check(DEFAULT_STRENGTH, key)
+    container, failures = _checked(container, "container"), []
+    for each in (each for model in models for each in (*model.forerunners, model)):
+        try:
+            return each.coder.reveal(container, key)
+        except NothingFound as error:
+            failures.append(error)
+    if locked := [error for error in failures if isinstance(error, Locked)]:
+        raise locked[0]
+    if len(models) == 1:
+        raise failures[-1]
+    raise NothingFound(
+        "nothing found: the photo holds no text or picture, "
+        f"{'its picture needs a key' if key is None else 'the key is wrong'}, "
+        "or it was cropped, resized or compressed too hard"
+    )
+
+
+def _checked(image: object, role: str) -> Image.Image:
     if not isinstance(image, Image.Image):
         raise InputError(f"the {role} must be a PIL image, not a {type(image).__name__}")
     if 0 in image.size:

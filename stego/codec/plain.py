@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from stego.codec.running import inferring
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.codec.tiles import in_tiles
-from stego.errors import InputError
 from stego.images.geometry import Box, Size
 from stego.images.pixels import MID_GREY
 from stego.models.nets import Nets, pad_for, readable_size, size_multiple
@@ -20,15 +19,11 @@ _TILE_PIXELS = 512
 class PlainCoder:
     """The secret is fitted into the cover's frame, on mid-grey, and is revealed that way."""
 
+    strengths = (DEFAULT_STRENGTH,)
+    takes_key = False
+
     def __init__(self, nets: Nets) -> None:
         self._nets = nets
-
-    def check(self, strength: str, key: str | None) -> None:
-        """Ignoring a key would leave a secret open to all."""
-        if strength != DEFAULT_STRENGTH:
-            raise InputError(f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}")
-        if key is not None:
-            raise InputError("this model takes no key; give none, and unset STEGO_KEY if it is set")
 
     def hide(
         self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None

@@ -21,3 +21,4 @@ STRENGTHS = {
     "normal": Strength(33, 0.08, 150, 210, 0.6),
     "strong": Strength(30, 0.25, 190, 250, 1),
 }
+MESSAGE_PSNR = {"subtle": 47, "normal": 44, "strong": 41}

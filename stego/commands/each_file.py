@@ -14,16 +14,17 @@ from stego.data.finding import Photo, find_photos
 from stego.errors import InputError, StegoError
 from stego.files import check_writable_file, check_writable_folder
 from stego.images.formats import WRITTEN_BY_SUFFIX
-from stego.images.reading import ImageFile, read_image_file
-from stego.images.writing import output_format
+from stego.images.reading import ImageFile
 from stego.terminal import counted, remark
+
+TEXT_SUFFIX = ".txt"
 
 ModelT = TypeVar("ModelT")
 
 
 class Job(NamedTuple):
     source: Path
-    target: Path
+    target: Path | None
 
 
 class Jobs:
@@ -32,25 +33,33 @@ class Jobs:
     def __init__(
         self,
         inputs: Sequence[Path],
-        output: str,
+        output: str | None,
         suffix_for: Callable[[Path], str],
-        quality: int | None,
+        check_name: Callable[[Path], object],
         force: bool,
     ) -> None:
-        self._force = force
+        self.in_folder = False
         self._failures: list[int] = []
-        target = Path(output)
         photos = list(self._photos_of(inputs))
+        self._count = len(photos) + len(self._failures)
+        if output is None:
+            self._jobs = [Job(photo.path, None) for photo in photos]
+            return
+        target = Path(output)
         is_one = len(inputs) == 1 and [photo.path for photo in photos] == list(inputs)
         if is_one and not target.is_dir() and not output.endswith(("/", os.sep)):
-            output_format(target, quality)
+            check_name(target)
             check_writable_file(target, replace=force)
             self._jobs = [Job(inputs[0], target)]
             return
-        if target.suffix.lower() in WRITTEN_BY_SUFFIX and not target.is_dir():
-            raise InputError(f"{target} names one picture; for several, -o takes a folder")
+        if target.suffix.lower() in (*WRITTEN_BY_SUFFIX, TEXT_SUFFIX) and not target.is_dir():
+            raise InputError(f"{target} names one file; for several, -o takes a folder")
         check_writable_folder(target)
+        self.in_folder = True
         self._jobs = list(_in_folder(target, photos, suffix_for))
+
+    def __len__(self) -> int:
+        return self._count
 
     def _photos_of(self, inputs: Sequence[Path]) -> Iterator[Photo]:
         for source in inputs:
@@ -63,24 +72,23 @@ class Jobs:
 
     def run(
         self,
+        read: Callable[[Job], ImageFile],
         load_model: Callable[[], ModelT],
         work: Callable[[ModelT, ImageFile, Job], None],
-        with_exif: bool = False,
     ) -> int:
         """One bad file does not stop the rest. Returns the worst exit status."""
-        count = len(self._jobs) + len(self._failures)
+        count = len(self)
         # Not until a photo has been read, so that a bad one is refused without waiting for torch.
         model = functools.cache(load_model)
         for job in tqdm(self._jobs, unit="photo", leave=False, disable=count == 1 or None):
             file = None
             with self._outliving_failure(job):
-                check_writable_file(job.target, replace=self._force)
-                file = read_image_file(job.source, with_exif=with_exif)
+                file = read(job)
             if file is not None:
                 loaded = model()
                 with self._outliving_failure(job):
                     work(loaded, file, job)
-        if count > 1:
+        if count > 1 and self.in_folder:
             remark(f"Wrote {count - len(self._failures):,} of {counted(count, 'file')}")
         return max(self._failures, default=0)
 

@@ -4,15 +4,12 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stego.bundled import bundled_configs, bundled_models
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
-
-if TYPE_CHECKING:
-    from stego.codec.model import Model
 
 
 def path(text: str) -> Path:
@@ -58,11 +55,11 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def add_model(parser: ArgumentParser, flag: str, default: str | None = None) -> None:
+    """`default` says in words what happens without the flag."""
     parser.add_argument(
         flag,
         dest="model",
         metavar="MODEL",
-        default=default,
         required=default is None,
         help="a run folder (its best weights), a weights file, a checkpoint or a shipped model: "
         f"{_listed(bundled_models(), default)}",
@@ -79,30 +76,15 @@ def add_strength(parser: ArgumentParser) -> None:
     )
 
 
-def add_key(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--key", help="scrambles the picture; it is not encryption (default: $STEGO_KEY)"
-    )
-
-
-def key_of(args: Namespace) -> str | None:
-    return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY") or None
-
-
-def model_of(args: Namespace, strength: str = DEFAULT_STRENGTH) -> "Model":
-    """The model, if it can honour the key and `strength`."""
-    from stego.codec.model import load
-
-    model = load(args.model, device=args.device)
-    model.coder.check(strength, key_of(args))
-    return model
-
-
 def add_output(
-    parser: ArgumentParser, metavar: str, description: str, read: Callable[[str], object] = path
+    parser: ArgumentParser,
+    metavar: str,
+    description: str,
+    read: Callable[[str], object] = path,
+    required: bool = True,
 ) -> None:
     parser.add_argument(
-        "-o", "--output", metavar=metavar, type=read, required=True, help=description
+        "-o", "--output", metavar=metavar, type=read, required=required, help=description
     )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 
@@ -124,8 +106,8 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
         nargs="+",
         action="extend",
         help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, crop:0.5, "
-        "cropout:0.5, dropout:0.5, noise:0.02, blur:1, brightness:1.1, contrast:0.9, or a chain: "
-        f"resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
+        "cropout:0.5, dropout:0.5, noise:0.02, blur:1, brightness:1.1, contrast:0.9, rotate:2, "
+        f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
     )
     add_strength(parser)
     parser.add_argument(

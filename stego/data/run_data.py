@@ -15,7 +15,13 @@ from stego.data.dealing import Dealing
 from stego.data.finding import Photo, find_photos
 from stego.data.holdout import Example, choose_examples, holdout_count, without
 from stego.data.photo_set import PhotoSet, Skipped
-from stego.data.secrets import BatchSampler, CheckedSampler, FolderSampler, SecretSampler
+from stego.data.secrets import (
+    BatchSampler,
+    BitSampler,
+    CheckedSampler,
+    FolderSampler,
+    SecretSampler,
+)
 from stego.data.settings import UNNAMED, CustomSecrets, DataSettings, FolderSecrets, SecretSettings
 from stego.data.stream import CropStream
 from stego.errors import InputError, naming
@@ -42,18 +48,28 @@ class RunData:
     """Finds, splits and checks the photos. No held-out file is ever a cover or a secret."""
 
     def __init__(
-        self, data: DataSettings, secret: SecretSettings, sampler: SecretSampler | None = None
+        self,
+        data: DataSettings,
+        secret: SecretSettings,
+        sampler: SecretSampler | None = None,
+        bits: int = 0,
     ) -> None:
+        """`bits` is the length of each secret, or 0 for pictures."""
         if isinstance(secret, CustomSecrets) and sampler is None:
             raise InputError("secret.kind is custom: pass your sampler to stego.fit in Python")
-        if sampler is not None and len({shape.image_size for shape in data.shapes}) > 1:
+        if (
+            sampler is not None
+            and not bits
+            and len({shape.image_size for shape in data.shapes}) > 1
+        ):
             raise InputError(
                 "data.progressive cannot change image_size with your own sampler, "
                 "whose secrets have one size; change only batch_size"
             )
         self._data = data
         self._cache_bytes = data.cache_gb * GB
-        self._own_sampler = None if sampler is None else CheckedSampler(sampler, data.image_size)
+        own_sampler = None if sampler is None else CheckedSampler(sampler, data.image_size, bits)
+        self._sampler: SecretSampler | None = own_sampler or (BitSampler(bits) if bits else None)
         self._folder_secrets: tuple[PhotoSet, bool] | None = None
         self.skipped = Skipped()
 
@@ -70,8 +86,8 @@ class RunData:
         if isinstance(secret, FolderSecrets):
             self._folder_secrets = (self._training_set(splits[1], held_out), secret.flip)
             self.val_secrets = splits[1].val[UNNAMED]
-        if self._own_sampler is not None:
-            self.val_secrets = self._sample_val_secrets(self._own_sampler)
+        if own_sampler is not None and not bits:
+            self.val_secrets = self._sample_val_secrets(own_sampler)
 
     @contextmanager
     def batches(
@@ -86,7 +102,7 @@ class RunData:
                 return streams.enter_context(closing(crops))
 
             cover_stream = stream(self.covers, self._data.flip, _COVERS)
-            sampler: SecretSampler = self._own_sampler or BatchSampler(cover_stream)
+            sampler: SecretSampler = self._sampler or BatchSampler(cover_stream)
             if self._folder_secrets is not None:
                 sampler = FolderSampler(stream(*self._folder_secrets, _SECRETS))
 

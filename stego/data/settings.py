@@ -112,13 +112,18 @@ class FolderSecrets(Section):
     """Mirror half of the secrets. Turn it off for writing and digits."""
 
 
+class BitSecrets(Section):
+    kind: Literal["bits"] = "bits"
+    """Random bits, as many as `model.bits`."""
+
+
 class CustomSecrets(Section):
     kind: Literal["custom"] = "custom"
     """Your own sampler. `stego.fit` sets this when it is given one."""
 
 
 SecretSettings = Annotated[
-    BatchSecrets | FolderSecrets | CustomSecrets,
+    BatchSecrets | FolderSecrets | BitSecrets | CustomSecrets,
     Field(discriminator="kind"),
     default_kind("batch"),
 ]

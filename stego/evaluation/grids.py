@@ -1,9 +1,11 @@
 """Pictures side by side: one column per sample, one row per stage."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 from torch.nn import functional
@@ -16,6 +18,7 @@ RESIDUAL_GAIN = 10
 
 _GAP = 4
 _FONT_SIZE = 16
+_WRONG_BIT = (255, 40, 40)
 
 Cell = tuple[Image.Image, str]
 """A picture and its caption."""
@@ -55,6 +58,17 @@ def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
         middle = _GAP + index * (height + line + _GAP) + height // 2
         ImageDraw.Draw(sheet).text((margin - _GAP, middle), title, "black", font, anchor="rm")
     return sheet
+
+
+def bit_mosaic(read: ArrayLike, written: ArrayLike, side: int) -> Image.Image:
+    """A square of tiles: light for 1, dark for 0, and red where `read` differs from `written`."""
+    is_one = np.asarray(read, dtype=bool)
+    columns = math.ceil(math.sqrt(len(is_one)))
+    tiles = np.full((columns**2, 3), 255, np.uint8)
+    tiles[: len(is_one)] = np.where(is_one[:, None], 200, 60)
+    tiles[np.flatnonzero(is_one != np.asarray(written, dtype=bool))] = _WRONG_BIT
+    mosaic = Image.fromarray(tiles.reshape(columns, columns, 3))
+    return mosaic.resize((side, side), Image.Resampling.NEAREST)
 
 
 def residual(picture: Image.Image, original: Image.Image) -> Image.Image:

@@ -11,7 +11,7 @@ from stego.attacks.base import Attack
 from stego.codec.model import Model
 from stego.data.finding import Photo
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
-from stego.evaluation.trials import Trial, read_pairs, run_trials
+from stego.evaluation.trials import Outcome, Trial, read_pairs, run_trials
 from stego.metrics import psnr
 
 _MAX_CAPTION = 24
@@ -43,11 +43,12 @@ def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
     yield "container", trial.container
     yield "residual", residual(trial.container, trial.cover.image)
     yield "secret", trial.secret.image
-    for spec, revealed in trial.revealed.items():
+    for spec, outcome in trial.outcomes.items():
         name = _file_name(spec)
-        yield f"attacked_{name}", trial.attacked[spec]
-        yield f"revealed_{name}", revealed
-        yield f"revealed_residual_{name}", residual(revealed, trial.secret.image)
+        yield f"attacked_{name}", outcome.attacked
+        yield f"revealed_{name}", outcome.revealed
+        if outcome.bits is None:
+            yield f"revealed_residual_{name}", residual(outcome.revealed, trial.secret.image)
 
 
 def _rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
@@ -55,9 +56,9 @@ def _rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
         "cover": [_named(t.cover.image, t.cover.name) for t in trials],
         "container": [_measured(t.container, t.cover.image) for t in trials],
         f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
-        f"after {spec}": [(t.attacked[spec], "") for t in trials],
+        f"after {spec}": [(t.outcomes[spec].attacked, "") for t in trials],
         "secret": [_named(t.secret.image, t.secret.name) for t in trials],
-        "revealed": [_measured(t.revealed[spec], t.secret.image) for t in trials],
+        "revealed": [_revealed(t.outcomes[spec], t.secret.image) for t in trials],
     }
 
 
@@ -68,6 +69,15 @@ def _named(image: Image.Image, path: str) -> Cell:
 
 def _measured(image: Image.Image, original: Image.Image) -> Cell:
     return image, f"{psnr(image, original):.1f} dB"
+
+
+def _revealed(outcome: Outcome, secret: Image.Image) -> Cell:
+    if outcome.bits is None:
+        return _measured(outcome.revealed, secret)
+    return (
+        outcome.revealed,
+        f"{outcome.bits.bit_accuracy:.1%}{'' if outcome.is_found else ', no text'}",
+    )
 
 
 def _file_name(text: str) -> str:

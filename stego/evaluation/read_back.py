@@ -1,12 +1,11 @@
 """What a container gives back, measured before it is saved."""
 
 import math
-from typing import NamedTuple
 
 from PIL import Image, ImageStat
 
 from stego.attacks.base import Picture
-from stego.codec.model import Model
+from stego.codec.model import Model, Secret
 from stego.errors import NothingFound
 from stego.evaluation.trials import reveal_to_score
 from stego.metrics import psnr
@@ -17,16 +16,14 @@ _CLEAR_PSNR = 18
 _LEAST_GAIN_OVER_MEAN_COLOUR = 3
 
 
-class ReadBack(NamedTuple):
-    container_psnr: float
-    secret_psnr: float
-
-
 def read_back(
-    model: Model, container: Image.Image, cover: Image.Image, secret: Image.Image, key: str | None
-) -> ReadBack | None:
-    """None if the secret is not found, or cannot be recognised."""
+    model: Model, container: Image.Image, cover: Image.Image, secret: Secret, key: str | None
+) -> str | None:
+    """The figures in words. None if the secret is not found, or cannot be recognised."""
+    figures = f"container {psnr(container, cover):.1f} dB"
     try:
+        if isinstance(secret, str):
+            return f"{figures}, text exact" if model.reveal(container, key) == secret else None
         revealed = reveal_to_score(model, Picture(container, cover), secret.size, cover.size, key)
     except NothingFound:
         return None
@@ -36,4 +33,4 @@ def read_back(
     least = min(_CLEAR_PSNR, psnr(mean_colour, theirs) + _LEAST_GAIN_OVER_MEAN_COLOUR)
     if psnr(ours, theirs) < least:
         return None
-    return ReadBack(psnr(container, cover), psnr(revealed, secret))
+    return f"{figures}, secret {psnr(revealed, secret):.1f} dB"

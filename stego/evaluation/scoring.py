@@ -10,11 +10,12 @@ from typing import Any
 from tqdm import tqdm
 
 from stego.attacks.specs import parse_attacks
+from stego.codec.bits import BitCoder
 from stego.codec.model import Model
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.data.finding import find_photos
-from stego.evaluation.trials import Trial, read_pairs, run_trials
-from stego.metrics import Quality, average, compare
+from stego.evaluation.trials import Trial, read_pairs, run_trials, text_bytes
+from stego.metrics import BitQuality, Quality, SecretQuality, average, compare
 from stego.version import __version__
 
 FORMAT_VERSION = 1
@@ -31,7 +32,7 @@ class Score:
     secret: str
     label: str
     container: Quality
-    revealed: dict[str, Quality]
+    revealed: dict[str, SecretQuality]
     found: set[str]
 
 
@@ -41,8 +42,8 @@ def score_trial(trial: Trial) -> Score:
         trial.secret.name,
         trial.secret.label,
         compare(trial.container, trial.cover.image),
-        {spec: compare(image, trial.secret.image) for spec, image in trial.revealed.items()},
-        trial.found,
+        {spec: trial.quality(spec) for spec in trial.outcomes},
+        {spec for spec, outcome in trial.outcomes.items() if outcome.is_found},
     )
 
 
@@ -62,6 +63,10 @@ def score(
     with tqdm(trials, "Scoring", len(photos), leave=False, delay=2, disable=None) as bar:
         scores = [score_trial(trial) for trial in bar]
     worst = min(scores, key=lambda score: score.container.psnr)
+    coder = model.coder
+    bits = (
+        {"bits": coder.bits, "text_bytes": text_bytes(coder)} if isinstance(coder, BitCoder) else {}
+    )
     return {
         "version": FORMAT_VERSION,
         "stego_version": __version__,
@@ -69,6 +74,7 @@ def score(
         "size": size,
         "strength": strength,
         "images": len(scores),
+        **bits,
         "container": {
             **figures(score.container for score in scores),
             "worst": {"image": worst.cover, **figures([worst.container])},
@@ -77,9 +83,8 @@ def score(
     }
 
 
-def figures(qualities: Iterable[Quality]) -> dict[str, float]:
-    mean = average(qualities)
-    return {"psnr": mean.psnr, "ssim": mean.ssim}
+def figures(qualities: Iterable[SecretQuality]) -> dict[str, float]:
+    return average(qualities).figures()
 
 
 def figures_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, float]]:
@@ -95,11 +100,13 @@ def figures_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, 
 
 
 def _attack_figures(scores: Sequence[Score], spec: str) -> dict[str, Any]:
-    worst = min(scores, key=lambda score: score.revealed[spec].psnr)
+    worst = max(scores, key=lambda score: score.revealed[spec].error)
     labels = figures_by_label(scores, spec)
+    is_bits = isinstance(worst.revealed[spec], BitQuality)
+    culprit = {"image": worst.cover} if is_bits else {"image": worst.secret, "cover": worst.cover}
     return {
         **figures(score.revealed[spec] for score in scores),
         "found": sum(spec in score.found for score in scores),
-        "worst": {"image": worst.secret, "cover": worst.cover, **figures([worst.revealed[spec]])},
+        "worst": {**culprit, **worst.revealed[spec].figures()},
         **({"labels": labels} if labels else {}),
     }

@@ -1,17 +1,38 @@
 """A trial takes one cover and one secret along the way that a user's file goes."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 from PIL import Image
 
 from stego.attacks.base import Attack, Picture
+from stego.codec.bits import BitCoder
 from stego.codec.model import Model
 from stego.data.finding import Photo
 from stego.data.holdout import Example, read_example
 from stego.data.settings import MAX_SIDE, MIN_SIDE
 from stego.errors import InputError, NothingFound, naming
+from stego.evaluation.grids import bit_mosaic
 from stego.images.pixels import MID_GREY
+from stego.metrics import BitQuality, SecretQuality, compare
+from stego.payload.text import capacity, decode_text, encode_text
+from stego.terminal import counted
+
+_TEXT_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one attack left."""
+
+    attacked: Image.Image
+    revealed: Image.Image
+    """At the secret's own size, and mid-grey where nothing was found. Bits are a mosaic."""
+    is_found: bool
+    bits: BitQuality | None = None
 
 
 @dataclass(frozen=True)
@@ -19,10 +40,11 @@ class Trial:
     cover: Example
     secret: Example
     container: Image.Image
-    attacked: dict[str, Image.Image]
-    revealed: dict[str, Image.Image]
-    """By attack, at the secret's own size. It is mid-grey where nothing was found."""
-    found: set[str]
+    outcomes: dict[str, Outcome]
+
+    def quality(self, spec: str) -> SecretQuality:
+        outcome = self.outcomes[spec]
+        return outcome.bits or compare(outcome.revealed, self.secret.image)
 
 
 def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
@@ -54,20 +76,59 @@ def run_trials(
     attacks: Mapping[str, Attack],
     strength: str,
 ) -> Iterator[Trial]:
-    model.coder.check(strength, None)
+    """A model of bits hides a text or bits of its own in place of each secret."""
+    model.check(strength, None)
     for cover, secret in pairs:
         with naming(cover.name):
-            container = model.hide(cover.image, secret.image, strength)
-        attacked, revealed, found = {}, {}, set()
-        for spec, attack in attacks.items():
-            received = attack.on_picture(container, cover.image)
-            attacked[spec] = received.image
-            try:
-                revealed[spec] = reveal_to_score(model, received, secret.image.size, container.size)
-                found.add(spec)
-            except NothingFound:
-                revealed[spec] = Image.new("RGB", secret.image.size, MID_GREY)
-        yield Trial(cover, secret, container, attacked, revealed, found)
+            if isinstance(model.coder, BitCoder):
+                trial = _bit_trial(model.coder, cover, attacks, strength)
+            else:
+                trial = _picture_trial(model, cover, secret, attacks, strength)
+        yield trial
+
+
+def _picture_trial(
+    model: Model, cover: Example, secret: Example, attacks: Mapping[str, Attack], strength: str
+) -> Trial:
+    container, outcomes = model.hide(cover.image, secret.image, strength), {}
+    for spec, attack in attacks.items():
+        received = attack.on_picture(container, cover.image)
+        try:
+            revealed = reveal_to_score(model, received, secret.image.size, container.size)
+            outcomes[spec] = Outcome(received.image, revealed, True)
+        except NothingFound:
+            grey = Image.new("RGB", secret.image.size, MID_GREY)
+            outcomes[spec] = Outcome(received.image, grey, False)
+    return Trial(cover, secret, container, outcomes)
+
+
+def _bit_trial(
+    coder: BitCoder, cover: Example, attacks: Mapping[str, Attack], strength: str
+) -> Trial:
+    """The bits are those of a random text, which are as good as random. The cover decides it."""
+    random = np.random.default_rng(zlib.crc32(cover.image.tobytes()))
+    text = "".join(map(chr, random.integers(128, size=text_bytes(coder))))
+    bits = encode_text(text, coder.bits) if text else random.integers(2, size=coder.bits, dtype="B")
+    container, outcomes = coder.write_bits(cover.image, bits, strength), {}
+    side = min(cover.image.size)
+    for spec, attack in attacks.items():
+        attacked = attack.on_picture(container, cover.image).image
+        logits, revealed = coder.read_bits(attacked), None
+        if text:
+            with suppress(NothingFound):
+                revealed = decode_text(logits)
+        quality = BitQuality(
+            float(((logits > 0) == bits).mean()), revealed == text if text else None
+        )
+        mosaic = bit_mosaic(logits > 0, bits, side)
+        outcomes[spec] = Outcome(attacked, mosaic, revealed is not None or not text, quality)
+    secret = Example(counted(coder.bits, "bit"), "", bit_mosaic(bits, bits, side))
+    return Trial(cover, secret, container, outcomes)
+
+
+def text_bytes(coder: BitCoder) -> int:
+    """The length of the texts that are scored: 0 for a model too small for any."""
+    return min(_TEXT_BYTES, capacity(coder.bits, is_keyed=False))
 
 
 def reveal_to_score(
@@ -80,5 +141,7 @@ def reveal_to_score(
     """The secret's part of the revealed picture, at the secret's size: padding earns no credit."""
     left, top, right, bottom = map(round, received.margins)
     revealed = model.reveal(received.image, key)
+    assert isinstance(revealed, Image.Image)
+    assert not isinstance(model.coder, BitCoder)
     part = model.coder.secret_part(revealed, secret_size, cover_size, (left, top, right, bottom))
     return part.resize(secret_size, Image.Resampling.BICUBIC)

@@ -8,6 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+LOGITS_PER_UNIT = 4
+"""Near even odds, this many logits make one unit of a bit's expected value."""
+
 
 class Nets(nn.Module):
     """`hnet(covers, secrets)` gives containers, and `rnet(images)` gives secrets."""
@@ -16,6 +19,11 @@ class Nets(nn.Module):
         super().__init__()
         self.hnet = hnet
         self.rnet = rnet
+
+    @property
+    def bits(self) -> int:
+        """How many bits the nets hide, or 0 if they hide pictures. Rnet gives each one's logit."""
+        return int(getattr(self.rnet, "bits", 0))
 
     @property
     def size_multiple(self) -> int:

@@ -42,8 +42,7 @@ class Board:
                     "loss": result.loss_sum,
                     "container_psnr": result.container.psnr,
                     "container_ssim": result.container.ssim,
-                    "secret_psnr": result.secret.psnr,
-                    "secret_ssim": result.secret.ssim,
+                    **{f"secret_{key}": value for key, value in result.secret.figures().items()},
                 }
                 group = f"val_{name}" if name else "val"
                 scalars |= {f"{group}/{figure}": value for figure, value in figures.items()}

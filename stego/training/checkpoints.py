@@ -15,6 +15,7 @@ from stego.weights import Description, Weights, read_weights, snapshot, write_we
 _NAME = re.compile(r"step_(\d+)\.safetensors")
 _OPTIMIZER = "optimizer."
 _LIVE = "live."
+_ADVERSARY = "adversary."
 
 
 def take_checkpoint(
@@ -25,6 +26,8 @@ def take_checkpoint(
     tensors = dict(step.average.nets.state_dict())
     if step.average.nets is not step.nets:
         tensors |= step.nets.state_dict(prefix=_LIVE)
+    if step.objective.adversary is not None:
+        tensors |= step.objective.adversary.state_dict(prefix=_ADVERSARY)
     tensors |= {_OPTIMIZER + name: tensor for name, tensor in step.optimizers.tensors().items()}
     training = {
         "progress": progress.model_dump(),
@@ -77,6 +80,8 @@ def restore(checkpoint: Weights, step: Step) -> Progress:
         raise InputError(f"{checkpoint.path} holds weights only, so training cannot resume from it")
     checkpoint.load_into(step.average.nets)
     checkpoint.load_into(step.nets, _LIVE if checkpoint.under(_LIVE) else "")
+    if step.objective.adversary is not None and (stored := checkpoint.under(_ADVERSARY)):
+        step.objective.adversary.load_state_dict(stored)
     step.average.updates = training["average_updates"]
     if training["optimizer"] == step.optimizers.kind:
         step.optimizers.load(checkpoint.under(_OPTIMIZER))

@@ -41,7 +41,10 @@ class Console(ExitStack):
         self._advance(report)
         self._skipped += report.result.skipped
         if report.at.is_due(self._every):
+            accuracy = report.result.measures.get("bit_accuracy")
             tqdm.write(loss_line(report))
+            if accuracy is not None:
+                tqdm.write(f"Bit accuracy: {accuracy:.4f}")
             sys.stdout.flush()
             if self._skipped:
                 scale = report.result.loss_scale
@@ -80,4 +83,4 @@ class Console(ExitStack):
 
 
 def _figures(result: SetResult) -> str:
-    return f"container {result.container.psnr:.2f} dB, secret {result.secret.psnr:.2f} dB"
+    return f"container {result.container}, secret {result.secret}"

@@ -66,9 +66,9 @@ def _not_finite(step: Step, covers: Tensor, secrets: Tensor) -> Iterator[str]:
         weights = {name: w for name, w in step.nets.named_parameters() if w.requires_grad}
         for name, weight in weights.items():
             undo.callback(weight.register_hook(partial(check, f"the gradient of {name}")).remove)
-        losses, _ = step.objective(covers, secrets)
-        check("the loss", losses)
-        scaled = losses[-1] * step.loss_scale.value
+        loss, _, _ = step.objective(covers, secrets)
+        check("the loss", loss)
+        scaled = loss * step.loss_scale.value
         gradients = torch.autograd.grad(scaled, list(weights.values()), allow_unused=True)
         norm = torch.nn.utils.get_total_norm([each for each in gradients if each is not None])
         check("the gradient's norm", norm)

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 
 from stego.errors import StegoError
-from stego.evaluation.scoring import figures
 from stego.memory import peak_memory
 from stego.training.progress import Progress
 from stego.training.report import Report
@@ -24,7 +23,7 @@ FORMAT_VERSION = 1
 
 def loss_line(report: Report) -> str:
     """The classic line. People parse it, so its shape is fixed."""
-    at, losses, timing = report.at, report.result.losses, report.timing
+    at, losses, timing = report.at, report.result.measures, report.timing
     return (
         f"[{at.epoch}/{at.epochs}][{at.batch}/{at.batches}]\t"
         f"Loss_H: {losses['loss_h']:.4f} Loss_R: {losses['loss_r']:.4f} "
@@ -83,8 +82,8 @@ class Logs(ExitStack):
 def _set_fields(result: SetResult) -> dict[str, Any]:
     return {
         "val_loss": result.loss_sum,
-        "container": figures([result.container]),
-        "secret": figures([result.secret]),
+        "container": result.container.figures(),
+        "secret": result.secret.figures(),
         **({"labels": result.labels} if result.labels else {}),
     }
 

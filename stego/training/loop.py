@@ -47,7 +47,7 @@ def _validate(plan: Plan) -> tuple[Validation, bool]:
     progress, settings, nets = plan.progress, plan.settings.train, plan.step.average.nets
     validation = plan.ranks.from_first(lambda: validate(nets, plan.data.val_pairs(), settings))
     loss = validation.overall.loss_sum
-    settings.schedule.observe(progress, loss, validation.overall.secret.mse)
+    settings.schedule.observe(progress, loss, validation.overall.secret.error)
     is_best = progress.best_loss is None or loss < progress.best_loss
     if is_best:
         progress.best_loss = loss

@@ -1,11 +1,11 @@
-"""The optimizers' settings, and both nets' optimizers handled as one."""
+"""The optimizers' settings, and all nets' optimizers handled as one."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from stego.config.fields import Section, default_kind
@@ -73,20 +73,27 @@ def _split(weights: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
 
 
 class Optimizers:
-    def __init__(self, nets: Nets, settings: OptimizerSettings, dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        nets: Nets,
+        settings: OptimizerSettings,
+        dtype: torch.dtype,
+        adversary: nn.Module | None = None,
+    ) -> None:
         """`dtype` is the quickest type to multiply matrices in."""
         self.kind = settings.kind
         # By name, a weight that the nets share comes once, and so is stepped once.
-        self._names: dict[Tensor, str] = {
-            w: name for name, w in nets.named_parameters() if w.requires_grad
-        }
+        named = [*nets.named_parameters()]
+        named += [] if adversary is None else adversary.named_parameters("adversary")
+        self._names: dict[Tensor, str] = {w: name for name, w in named if w.requires_grad}
         self._by_net = [
             settings.build([w for w, name in self._names.items() if name.startswith(net)], dtype)
-            for net in ("hnet.", "rnet.")
+            for net in ("hnet.", "rnet.", "adversary.")
         ]
 
     def step(self, rates: tuple[float, float]) -> None:
-        for optimizers, rate in zip(self._by_net, rates, strict=True):
+        """Hnet's rate and Rnet's. The adversary keeps pace with Hnet."""
+        for optimizers, rate in zip(self._by_net, (*rates, rates[0]), strict=True):
             for optimizer in optimizers:
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()

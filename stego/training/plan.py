@@ -10,12 +10,12 @@ import torch
 from stego.data.dealing import Dealing
 from stego.data.run_data import NextBatch, RunData
 from stego.data.secrets import SecretSampler
-from stego.data.settings import DataSettings
 from stego.devices import describe_device
-from stego.errors import InputError, naming
-from stego.models.nets import Nets, count_parameters, evaluating
+from stego.errors import naming
+from stego.models.nets import Nets, count_parameters
 from stego.training.board import check_installed
 from stego.training.checkpoints import newest_checkpoint, restore
+from stego.training.net_checks import check_nets
 from stego.training.precision import Precision
 from stego.training.probe import Probe
 from stego.training.progress import Budget, Progress
@@ -50,13 +50,13 @@ class Plan:
         torch.manual_seed(settings.seed)
         self.nets = (settings.model.build() if nets is None else nets).to(self.device).train()
         use_channels_last(self.nets)
-        _check_nets(self.nets, settings.data, self.device)
+        check_nets(self.nets, settings, self.device)
         # Only the first process reads the folder, so machines need not share a disk.
         checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
         if checkpoint is None and (start := train.start_from):
             ranks.from_first(lambda: _starting_weights(start)).load_into(self.nets)
 
-        self.data = RunData(settings.data, settings.secret, sampler)
+        self.data = RunData(settings.data, settings.secret, sampler, self.nets.bits)
         val_sets = self.data.val_pairs()
         batch_size = Probe(settings, self.nets, self.precision, ranks).batch_size(val_sets)
         self.settings = settings.with_batch_size(batch_size)
@@ -106,21 +106,3 @@ class Plan:
 def _starting_weights(model: Path) -> Weights:
     with naming("train.start_from"):
         return read_weights(find_weights(model))
-
-
-def _check_nets(nets: Nets, data: DataSettings, device: torch.device) -> None:
-    for step, size, _ in data.shapes:
-        if size % nets.size_multiple:
-            key = f"data.progressive's image_size at step {step}" if step else "data.image_size"
-            raise InputError(
-                f"{key} should be a multiple of {nets.size_multiple} for these nets, not {size}"
-            )
-    images = torch.full((1, 3, data.image_size, data.image_size), 0.5, device=device)
-    with evaluating(nets):
-        outputs = {"hnet": nets.hnet(images, images), "rnet": nets.rnet(images)}
-    for name, output in outputs.items():
-        shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
-        if shape != tuple(images.shape):
-            raise InputError(f"{name} should return a tensor {tuple(images.shape)}, not {shape}")
-    if not any(parameter.requires_grad for parameter in nets.parameters()):
-        raise InputError("neither hnet nor rnet has a parameter to train")

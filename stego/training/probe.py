@@ -8,6 +8,7 @@ import torch
 
 from stego import memory
 from stego.data.run_data import Pairs
+from stego.data.secrets import BitSampler
 from stego.data.settings import MAX_BATCH
 from stego.errors import InputError, naming
 from stego.models.nets import Nets
@@ -78,6 +79,8 @@ class Probe:
         def step_with_each_attack() -> None:
             shape = (batch_size * self._train.accumulate, image_size, image_size, 3)
             covers, secrets = torch.rand(2, *shape, device=self._device).permute(0, 1, 4, 2, 3)
+            if step.nets.bits:
+                secrets = BitSampler(step.nets.bits).sample(len(covers))[0].to(self._device)
             for attack in self._settings.attacks:
                 step.objective.attacks = [attack]
                 step(covers, secrets, (0, 0))
@@ -85,7 +88,7 @@ class Probe:
         needed = self._peak(step_with_each_attack)
         if self._device.type != "cpu":
             return needed
-        stored = [*step.nets.state_dict().values(), *step.optimizers.tensors().values()]
+        stored = [*step.objective.state_dict().values(), *step.optimizers.tensors().values()]
         return needed + _CHECKPOINT_COPIES * sum(tensor.nbytes for tensor in stored)
 
     def _peak(self, work: Callable[[], object]) -> float:

@@ -34,7 +34,7 @@ class Report:
         """The step's numbers, under the names that every log gives them."""
         result, timing = self.result, self.timing
         return {
-            **result.losses,
+            **result.measures,
             "lr": result.rates[0],
             "rnet_lr": result.rates[1],
             "grad_norm": result.grad_norm,

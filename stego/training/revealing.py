@@ -1,6 +1,6 @@
 """Revealing in training: what `Model.reveal` and scoring do to a picture, differentiably."""
 
-from torch import Size, Tensor, nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.attacks.base import Batch
@@ -8,16 +8,19 @@ from stego.images.pixels import MID_GREY
 from stego.models.nets import pad_for, readable_size
 
 
-def reveal_batch(rnet: nn.Module, attacked: Batch, size: Size) -> Tensor:
+def reveal_batch(rnet: nn.Module, attacked: Batch, secrets: Tensor) -> Tensor:
     """Rnet's reading of containers that may have been cropped or scaled, laid over the secrets."""
     height, width = attacked.image.shape[-2:]
+    if secrets.ndim == 2:
+        logits: Tensor = rnet(pad_for(rnet, attacked.image, (width, height)))
+        return logits.float()
     columns, rows = readable_size(rnet, (width, height))
     readable = pad_for(rnet, attacked.image[..., :rows, :columns], (columns, rows))
     revealed = _scaled(rnet(readable).float()[..., :rows, :columns], (height, width))
     if any(attacked.margins):
         left, top, right, bottom = map(round, attacked.margins)
         revealed = functional.pad(revealed, (left, right, top, bottom), value=MID_GREY[0] / 255)
-    return _scaled(revealed, size)
+    return _scaled(revealed, secrets.shape[-2:])
 
 
 def _scaled(images: Tensor, size: tuple[int, ...]) -> Tensor:

@@ -15,7 +15,7 @@ from stego.data.settings import UNNAMED
 from stego.evaluation.grids import plain_grid
 from stego.evaluation.scoring import Score, figures_by_label, score_trial
 from stego.evaluation.trials import Trial, run_trials
-from stego.metrics import Quality, average
+from stego.metrics import Quality, SecretQuality, average
 from stego.models.nets import Nets
 from stego.tensors import to_tensor
 from stego.training.settings import TrainSettings
@@ -26,7 +26,7 @@ _GRID_COLUMNS = 4
 @dataclass(frozen=True)
 class SetResult:
     container: Quality
-    secret: Quality
+    secret: SecretQuality
     loss_sum: float
     labels: dict[str, dict[str, float]]
 
@@ -70,12 +70,13 @@ def _result(sets: Sequence[Sequence[Score]], settings: TrainSettings) -> SetResu
     container = average(average(score.container for score in each) for each in sets)
     secret = average(average(score.revealed[spec] for score in each) for each in sets)
     labels = figures_by_label([score for each in sets for score in each], spec)
-    return SetResult(container, secret, container.mse + settings.beta * secret.mse, labels)
+    return SetResult(container, secret, container.mse + settings.beta * secret.error, labels)
 
 
 def _grid(trials: Sequence[Trial], spec: str) -> Image.Image:
     columns = [
-        (t.cover.image, t.container, t.attacked[spec], t.secret.image, t.revealed[spec])
+        (t.cover.image, t.container, outcome.attacked, t.secret.image, outcome.revealed)
         for t in trials
+        for outcome in [t.outcomes[spec]]
     ]
     return plain_grid([torch.cat(list(map(to_tensor, row))) for row in zip(*columns, strict=True)])

@@ -16,7 +16,7 @@ from helpers import photo, psnr
 FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 EVERY_KIND = [
     *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
-    *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "resize:0.5+jpeg:70"],
+    *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "rotate:3", "resize:0.5+jpeg:70"],
 ]
 
 
@@ -50,6 +50,13 @@ def test_training_meets_the_real_operation(spec, levels):
 def test_the_blur_is_close_to_pillows(sigma):
     real, batch = both_forms(f"blur:{sigma}", photo(), photo())
     assert psnr(to_images(batch.image)[0], real.image) > 40
+
+
+@pytest.mark.parametrize("degrees", [-10, 2, 180])
+def test_a_rotation_is_pillows_away_from_the_edges(degrees):
+    real, batch = both_forms(f"rotate:{degrees}", photo(0, (75, 53)), photo(1, (75, 53)))
+    inner = (10, 10, 65, 43)
+    assert psnr(to_images(batch.image)[0].crop(inner), real.image.crop(inner)) > 48
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 def trial_of(model, spec):
     [trial] = run_trials(model, [(COVER, SECRET)], parse_attacks([spec]), "normal")
     received = parse_attacks([spec])[spec].on_picture(trial.container, COVER.image)
-    return trial.revealed[spec], received
+    return trial.outcomes[spec].revealed, received
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_training_reveals_what_scoring_does(model, spec):
     revealed, received = trial_of(model, spec)
     batch = Attacked(to_tensor(received.image), to_tensor(received.cover), received.margins)
     with torch.no_grad():
-        in_training = reveal_batch(model.rnet, batch, torch.Size([64, 96]))
+        in_training = reveal_batch(model.rnet, batch, torch.empty(1, 3, 64, 96))
     assert psnr(to_images(in_training)[0], revealed) > 40
 
 

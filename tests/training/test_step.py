@@ -45,7 +45,7 @@ def test_every_precision_computes_in_its_type_and_learns(precision, dtype):
     for module in step.nets.modules():
         if isinstance(module, nn.Linear):
             module.register_forward_hook(lambda _, __, output: seen.add(output.dtype))
-    losses = [step(COVERS, SECRETS, (1, 1)).losses["loss_sum"] for _ in range(60)]
+    losses = [step(COVERS, SECRETS, (1, 1)).measures["loss_sum"] for _ in range(60)]
     assert seen == {dtype}
     assert losses[-1] < 0.7 * losses[0]
     assert (step.loss_scale.value > 1) == (precision == "fp16")
@@ -106,7 +106,7 @@ def test_statistics_that_overflow_under_a_finite_loss_skip_the_step():
     step.nets.rnet[0].register_forward_pre_hook(lambda _, images: images[0].detach() * 1e25)
     result = step(COVERS, SECRETS, (1, 1))
     assert result.skipped
-    assert result.losses["loss_sum"] < 1
+    assert result.measures["loss_sum"] < 1
     assert step.nets.rnet[0].running_var.isfinite().all()
 
 
@@ -152,7 +152,7 @@ def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
     result = make_step(cover_jpeg=True, cover_quality=20)(COVERS, SECRETS, (1, 1))
     stages = result.stages
     error = (stages.containers - stego.JPEG()(COVERS, 20)).square().mean().item()
-    assert result.losses["loss_h"] == pytest.approx(error)
+    assert result.measures["loss_h"] == pytest.approx(error)
     assert torch.equal(stages.covers, COVERS)
     assert torch.equal(stages.attacked, stego.JPEG()(stages.containers, 80))
 

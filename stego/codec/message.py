@@ -1,0 +1,123 @@
+"""Bits with the message nets: strengths, photos of any size, and turned ones."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from stego.codec.bits import BitCoder
+from stego.codec.running import inferring
+from stego.codec.strengths import MESSAGE_PSNR
+from stego.errors import InputError
+from stego.metrics import decibels
+from stego.models.message.nets import MIN_SIDE, MessageHnet, MessageRnet
+from stego.models.message.steps import find_steps, nominal_step
+from stego.models.message.survey import luma_of, survey
+from stego.models.message.waves import Waves, despite_clipping, measure
+from stego.models.nets import Nets
+from stego.payload.code import Bits, Logits
+from stego.tensors import image_of, pixels_of, to_tensor
+
+# The waves are so smooth that the nets lose nothing on a photo that is shrunk to this.
+_WORKING_SIDE = 768
+_STRIP_PIXELS = 2**18
+# Each step has a lattice of its own, so the PSNR follows the step only to within 0.1 dB or so.
+_PSNR_SLACK = 0.12
+_EXACTING_TRIES = 8
+# A turned reading must fit this much better than the upright one: more than chance gives.
+_TURN_MARGIN = 0.05
+
+
+class MessageCoder(BitCoder):
+    strengths = tuple(MESSAGE_PSNR)
+
+    def __init__(self, hnet: MessageHnet, rnet: MessageRnet) -> None:
+        super().__init__(Nets(hnet, rnet))
+        self._hnet, self._rnet = hnet, rnet
+
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
+        """With the largest step that keeps the strength's promise."""
+        if min(cover.size) < MIN_SIDE:
+            raise InputError(
+                f"a cover of {cover.width}x{cover.height} is too small; this model needs "
+                f"{MIN_SIDE} pixels a side"
+            )
+        hnet, least_psnr, small = self._hnet, MESSAGE_PSNR[strength], _working_copy(cover)
+        with inferring(hnet) as device:
+            seen = survey(hnet.waves, to_tensor(small).to(device))
+            hosts, wanted = hnet.waves.to_bits(seen.luma), torch.from_numpy(bits).to(seen.luma)
+            step = nominal_step(self.bits)
+            # The step that suits the working copy nearly always suits the photo too.
+            for photo in [cover] if small is cover else [small, cover]:
+                canvas = _Canvas(hnet.waves, pixels_of(photo).to(device))
+                patience = _EXACTING_TRIES if photo is small else 0
+                for attempt in range(4 * _EXACTING_TRIES):
+                    moves = hnet.moves(seen, wanted[None], hosts.new_tensor([step]))
+                    needed = despite_clipping(hosts + moves, moves, canvas.reached)
+                    spare = canvas.psnr(needed) - least_psnr
+                    if spare >= 0 and (spare <= _PSNR_SLACK or attempt >= patience):
+                        break
+                    step *= 10 ** ((min(spare, 6) - _PSNR_SLACK / 2) / 20)
+            return image_of(canvas.painted(needed))
+
+    def read_bits(self, container: Image.Image) -> Logits:
+        """Of the eight ways to turn and mirror the photo, in the one where the lattice fits."""
+        waves = self._rnet.waves
+        with inferring(self._rnet) as device:
+            image = to_tensor(_working_copy(container)).to(device)
+            luma = luma_of(image)
+            lumas = [_turned(luma, turn) for turn in range(8)]
+            bases = {side: waves.along(side) for side in image.shape[-2:]}
+            cells = [measure(each, bases[each.shape[1]], bases[each.shape[2]]) for each in lumas]
+            _, fits = find_steps(waves.to_bits(torch.cat(cells)[..., 1:]))
+            fits[0] += _TURN_MARGIN
+            logits: Logits = self._rnet(_turned(image, int(fits.argmax())))[0].cpu().numpy()
+        return logits
+
+
+class _Canvas:
+    """A cover's 8-bit pixels, drawn on in strips, so that a large photo needs little memory."""
+
+    def __init__(self, waves: Waves, pixels: Tensor) -> None:
+        self._waves, self._pixels = waves, pixels
+        self._down, self._across = (waves.along(side) for side in pixels.shape[1:3])
+
+    def reached(self, values: Tensor) -> Tensor:
+        """The carriers' coefficients, once `values` are drawn, rounded and clipped."""
+        parts = [
+            measure(luma_of(strip.permute(0, 3, 1, 2)), self._down[:, rows], self._across)
+            * (strip.shape[1] / self._pixels.shape[1] / 255)
+            for rows, strip in self._strips(values)
+        ]
+        return self._waves.to_bits(torch.stack(parts).sum(dim=0)[..., 1:])
+
+    def psnr(self, values: Tensor) -> float:
+        errors = (strip.sub_(self._pixels[:, rows]) for rows, strip in self._strips(values))
+        squares = sum(float(error.square_().sum()) for error in errors)
+        return decibels(squares / self._pixels.numel() / 255**2)
+
+    def painted(self, values: Tensor) -> Tensor:
+        return torch.cat([strip.to(torch.uint8) for _, strip in self._strips(values)], dim=1)
+
+    def _strips(self, values: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        height, width = self._pixels.shape[1:3]
+        length = math.ceil(_STRIP_PIXELS / width)
+        for top in range(0, height, length):
+            rows = slice(top, top + length)
+            change = self._waves.draw(values, self._down[:, rows], self._across).round_()
+            yield rows, self._pixels[:, rows].float().add_(change[..., None]).clamp_(0, 255)
+
+
+def _working_copy(photo: Image.Image) -> Image.Image:
+    if max(photo.size) <= _WORKING_SIDE:
+        return photo
+    size = (min(photo.width, _WORKING_SIDE), min(photo.height, _WORKING_SIDE))
+    # Without the alpha, which Pillow would multiply in.
+    return photo.convert("RGB").resize(size, Image.Resampling.LANCZOS)
+
+
+def _turned(images: Tensor, turn: int) -> Tensor:
+    """One of eight ways round. 0 is as they are."""
+    return (images.flip(-1) if turn >= 4 else images).rot90(turn, (-2, -1))

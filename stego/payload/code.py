@@ -1,0 +1,84 @@
+"""Error correction: a repeat-accumulate code, decoded by belief propagation.
+
+Each parity bit is the one before it plus a few data bits. The code's word is then interleaved, so
+that a damaged part of a photo is scattered over it, and scrambled, so that it looks like chance.
+"""
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint8]
+Logits = NDArray[np.float32]
+"""For each bit, the logarithm of the odds that it is 1."""
+
+# How many checks each data bit is dealt to.
+_REPEATS = 5
+_MOST_ROUNDS = 100
+_PATIENCE = 15
+# A bit that Rnet is sure of can still be wrong.
+_SUREST = 12
+
+
+class Code:
+    def __init__(self, data_bits: int, raw_bits: int) -> None:
+        self._data_bits, self._raw_bits = data_bits, raw_bits
+        self._places = self._order("places", raw_bits)
+        self._scrambling = (self._numbers("scrambling", raw_bits) & 1).astype(np.uint8)
+        self._checks = self._draw_checks()
+
+    def encode(self, data: bytes) -> Bits:
+        word = np.zeros(self._raw_bits + 1, np.uint8)
+        word[: self._data_bits] = np.unpackbits(np.frombuffer(data, np.uint8))
+        word[self._data_bits : -1] = np.bitwise_xor.accumulate(self._parities(word))
+        raw = np.empty(self._raw_bits, np.uint8)
+        raw[self._places] = word[:-1]
+        return raw ^ self._scrambling
+
+    def decode(self, logits: Logits) -> bytes | None:
+        """The data of a word that meets every check, if one is found."""
+        for_zero = np.where(self._scrambling, logits, -logits)[self._places]
+        heard = np.append(np.nan_to_num(for_zero).clip(-_SUREST, _SUREST), np.inf)
+        beliefs, advice = heard, np.zeros(self._checks.shape)
+        fewest, best_round = len(heard), 0
+        for number in range(_MOST_ROUNDS):
+            word = (beliefs < 0).astype(np.uint8)
+            unmet = int(self._parities(word).sum())
+            if not unmet:
+                return np.packbits(word[: self._data_bits]).tobytes()
+            if unmet < fewest:
+                fewest, best_round = unmet, number
+            if number - best_round > _PATIENCE:
+                break
+            votes = np.tanh((beliefs[self._checks] - advice) / 2)
+            votes[np.abs(votes) < 1e-9] = 1e-9
+            advice = 2 * np.arctanh((votes.prod(axis=0) / votes).clip(-1 + 1e-9, 1 - 1e-9))
+            beliefs = heard + np.bincount(self._checks.ravel(), advice.ravel(), len(heard))
+        return None
+
+    def _parities(self, word: Bits) -> Bits:
+        parities: Bits = np.bitwise_xor.reduce(word[self._checks], axis=0)
+        return parities
+
+    def _draw_checks(self) -> NDArray[np.intp]:
+        """A column of bit numbers for each check, filled up with a last bit that is always 0."""
+        count, filler = self._raw_bits - self._data_bits, self._raw_bits
+        repeats = range(max(_REPEATS, math.ceil(count / self._data_bits)))
+        dealt = np.concatenate([self._order(f"repeat {n}", self._data_bits) for n in repeats])
+        checks = np.full((2 + math.ceil(len(dealt) / count), count), filler)
+        checks[0] = np.arange(self._data_bits, self._raw_bits)
+        checks[1, 1:] = checks[0, :-1]
+        for check, column in enumerate(checks.T):
+            bits = np.unique(dealt[check * len(dealt) // count : (check + 1) * len(dealt) // count])
+            column[2 : 2 + len(bits)] = bits
+        return checks
+
+    def _order(self, purpose: str, count: int) -> NDArray[np.intp]:
+        return np.argsort(self._numbers(purpose, count), kind="stable")
+
+    def _numbers(self, purpose: str, count: int) -> NDArray[np.uint32]:
+        # Not NumPy's generators, whose streams may change: old containers must stay readable.
+        seed = f"stego text {self._data_bits} {self._raw_bits} {purpose}".encode()
+        return np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")
