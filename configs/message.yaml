@@ -8,7 +8,7 @@ secret:
   kind: bits
 model:
   kind: message
-  bits: 1280
+  bits: 1152
 attacks:
   # A chat app: the sender's JPEG, a resize, and the app's JPEG.
   - kind: chain
@@ -37,7 +37,7 @@ attacks:
       - {kind: contrast, factor: [0.85, 1.2]}
       - {kind: jpeg, quality: [60, 100]}
 train:
-  max_steps: 10000
+  max_steps: 8000
   steps_per_epoch: 1000
   lr: 4e-3
   optimizer:
@@ -48,6 +48,6 @@ train:
     kind: linear
     warmup_steps: 30
     decay_share: 1
-  beta: 4e-4
+  beta: 8e-4
   clip_norm: 1e-4
   val_attack: jpeg:50

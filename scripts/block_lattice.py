@@ -1,6 +1,6 @@
 """The baseline that message nets must beat: a lattice on block DCT coefficients, with no learning.
 
-Luma is scaled to 256x256, and the bits fill the lowest coefficient of its 1,024 blocks, then the
+Luma is scaled to 256x256, and the bits fill the lowest AC coefficient of its 1,024 blocks, then the
 next. The change is scaled back up, in four rounds that make up for resampling and clipping.
 """
 
@@ -16,7 +16,7 @@ from stego.payload.code import Bits, Logits
 Plane = NDArray[np.float64]
 
 _SIDE = 256
-_ZIGZAG = ((0, 0), (0, 1), (1, 0))
+_ZIGZAG = ((0, 1), (1, 0), (1, 1))
 _ROUNDS = 4
 _DCT = np.cos(np.pi * np.arange(8)[:, None] * (np.arange(8) + 0.5) / 8)
 _DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)

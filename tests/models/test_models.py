@@ -4,6 +4,7 @@ from torch import nn
 
 from stego.models.block_transform import ToCoefficients, ToPixels, photo_scales
 from stego.models.blocks import BlockSettings
+from stego.models.hidden import Adversary, HiddenSettings
 from stego.models.lattice.nets import LatticeSettings
 from stego.models.nets import Nets, count_parameters, evaluating
 from stego.models.unet import UNetSettings
@@ -13,6 +14,12 @@ def test_the_classic_pair_has_its_published_parameter_counts():
     nets = UNetSettings().build()
     assert (count_parameters(nets.hnet), count_parameters(nets.rnet)) == (41_832_067, 742_659)
     assert nets.size_multiple == 128
+
+
+def test_hiddens_nets_have_their_published_parameter_counts():
+    nets = HiddenSettings().build()
+    counts = [count_parameters(net) for net in (nets.hnet, nets.rnet, Adversary())]
+    assert counts == [169_347, 242_556, 76_097]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ _STEP_SPREAD = 0.3
 class MessageSettings(Section):
     kind: Literal["message"] = "message"
     """Bits that outlast a resize and JPEG, with strengths. Crops have 128 pixels or more."""
-    bits: Annotated[Whole, Field(ge=256, le=KINDS * CELLS**2)] = 1280
+    bits: Annotated[Whole, Field(ge=256, le=KINDS * CELLS**2)] = 1152
     """Raw bits in each photo, from 256 to 3,072."""
     width: Width = 64
     """Features per cell of the 32x32 grid."""

@@ -1,10 +1,9 @@
 """Prints the tables of a picture model's card.
 
-python scripts/measure_model.py MODEL VAL_PHOTOS KODAK
+python scripts/measure_picture_model.py MODEL VAL_PHOTOS KODAK
 """
 
 import argparse
-import random
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +13,6 @@ from PIL import Image
 
 import stego
 from stego.attacks.specs import parse_attacks
-from stego.codec.lattice import MIN_SIDE
 from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
@@ -22,6 +20,7 @@ from stego.evaluation.scoring import DEFAULT_ATTACKS, figures, score_trial
 from stego.evaluation.trials import run_trials
 from stego.images.reading import read_image
 
+from false_finds import print_false_finds
 from tables import print_table
 
 OTHER_ATTACKS = (
@@ -29,7 +28,6 @@ OTHER_ATTACKS = (
     *("brightness:1.02", "brightness:1.1", "cropout:0.9", "crop:0.9", "resize:0.9"),
 )
 FLAT_COLOURS = ("white", "black", "grey", "yellow")
-TRIES = 1000
 
 
 def cell(part: dict[str, Any], images: int) -> str:
@@ -66,33 +64,6 @@ def flat_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
         yield [colour, *(f"{psnr:.1f}" for psnr in (container, *revealed))]
 
 
-def unmarked_crops(photos: list[Image.Image]) -> Iterator[Image.Image]:
-    chance = random.Random(0)
-    for _ in range(TRIES):
-        photo = chance.choice(photos)
-        width, height = (chance.randint(MIN_SIDE, side) for side in photo.size)
-        left, top = chance.randint(0, photo.width - width), chance.randint(0, photo.height - height)
-        yield photo.crop((left, top, left + width, top + height))
-
-
-def is_found(model: stego.Model, image: Image.Image, key: str | None = None) -> bool:
-    try:
-        model.reveal(image, key)
-    except stego.NothingFound:
-        return False
-    return True
-
-
-def print_false_finds(model: stego.Model, folder: Path) -> None:
-    photos = [read_image(photo.path) for photo in find_photos([folder])]
-    unmarked = sum(is_found(model, crop) for crop in unmarked_crops(photos))
-    containers = [model.hide(photo, photos[0], key="key") for photo in photos]
-    right = sum(is_found(model, container, "key") for container in containers)
-    wrong = sum(is_found(model, containers[n % len(photos)], f"key{n}") for n in range(TRIES))
-    print(f"Found in {unmarked} of {TRIES:,} unmarked crops, with {wrong} of {TRIES:,} wrong keys,")
-    print(f"and in {right} of {len(photos)} containers with the right key.")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -112,7 +83,8 @@ def main() -> None:
     )
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
     print_table(["Cover", "Container", "`jpeg:80`", "`jpeg:50`"], flat_rows(model, args.kodak))
-    print_false_finds(model, args.kodak)
+    secret = read_image(find_photos([args.kodak])[0].path)
+    print_false_finds(model, args.kodak, secret, crops=1000)
 
 
 if __name__ == "__main__":

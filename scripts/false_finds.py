@@ -1,0 +1,45 @@
+"""How often a model finds a secret where there is none for it."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+import stego
+from stego.codec.model import Secret
+from stego.data.finding import find_photos
+from stego.images.reading import read_image
+
+_LEAST_SIDE = 128
+_WRONG_KEYS = 1000
+
+
+def print_false_finds(model: stego.Model, folder: Path, secret: Secret, crops: int) -> None:
+    photos = [read_image(photo.path) for photo in find_photos([folder])]
+    unmarked = sum(revealed(model, crop) is not None for crop in _crops(photos, crops))
+    containers = [model.hide(photo, secret, key="key") for photo in photos]
+    right = sum(revealed(model, container, "key") is not None for container in containers)
+    wrong = sum(
+        revealed(model, containers[n % len(photos)], f"key{n}") is not None
+        for n in range(_WRONG_KEYS)
+    )
+    print(f"Found in {unmarked} of {crops:,} unmarked crops,")
+    print(f"with {wrong} of {_WRONG_KEYS:,} wrong keys,")
+    print(f"and in {right} of {len(photos)} containers with the right key.")
+
+
+def revealed(model: stego.Model, image: Image.Image, key: str | None = None) -> Secret | None:
+    try:
+        return model.reveal(image, key)
+    except stego.NothingFound:
+        return None
+
+
+def _crops(photos: list[Image.Image], count: int) -> Iterator[Image.Image]:
+    chance = random.Random(0)
+    for _ in range(count):
+        photo = chance.choice(photos)
+        width, height = (chance.randint(_LEAST_SIDE, side) for side in photo.size)
+        left, top = chance.randint(0, photo.width - width), chance.randint(0, photo.height - height)
+        yield photo.crop((left, top, left + width, top + height))

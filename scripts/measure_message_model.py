@@ -1,0 +1,136 @@
+"""Prints the tables of a message model's card.
+
+python scripts/measure_message_model.py MODEL VAL_PHOTOS KODAK
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from PIL import Image
+
+import stego
+from stego.attacks.specs import parse_attacks
+from stego.codec.bits import BitCoder
+from stego.codec.strengths import STRENGTHS
+from stego.data.finding import find_photos
+from stego.images.reading import read_image
+from stego.metrics import psnr
+from stego.models.message.nets import MessageSettings
+
+from block_lattice import BlockLattice
+from false_finds import print_false_finds, revealed
+from tables import print_table
+
+SMALL_ATTACKS = ("jpeg:80", "jpeg:50", "jpeg:40", "jpeg:30")
+CHAT = ("jpeg:85+resize:0.5+jpeg:50", "jpeg:85+resize:0.5:bilinear+jpeg:50")
+EVERYDAY = (
+    *("jpeg:50", "resize:0.5+jpeg:70", "resize:2", "webp:75", "jpeg:85+resize:0.5+jpeg:70"),
+    *("brightness:0.9", "brightness:1.1", "contrast:0.9", "contrast:1.1"),
+)
+HARSH = (
+    *("jpeg:20", "jpeg:10", "webp:30", "resize:0.35+jpeg:70", "blur:2", "noise:0.05"),
+    *("cropout:0.7", "crop:0.995", "crop:0.98", "crop:0.9"),
+    *("rotate:0.2", "rotate:0.5", "rotate:1", "rotate:5", "rotate:90", "rotate:180"),
+)
+FLAT_COLOURS = ("white", "black", "grey", "yellow", "blue")
+PHONE_SIZE = (4032, 3024)
+TEXT_BYTES = 64
+
+
+def container_cell(result: dict[str, Any]) -> str:
+    return f"{result['container']['psnr']:.2f} / {result['container']['ssim']:.4f}"
+
+
+def bit_cell(figures: dict[str, Any]) -> str:
+    return f"{figures['bit_accuracy']:.2%} ({figures['found']})"
+
+
+def small_rows(model: stego.Model, name: str, photos: Path) -> Iterator[list[str]]:
+    for strength in STRENGTHS:
+        result = stego.score(model, photos, SMALL_ATTACKS, strength=strength)
+        yield [name, strength, container_cell(result), *map(bit_cell, result["attacks"].values())]
+
+
+def attack_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
+    specs = (*EVERYDAY, *HARSH)
+    results = [stego.score(model, photos, specs, strength=each, size=0) for each in STRENGTHS]
+    yield ["Container", *map(container_cell, results)]
+    for spec in specs:
+        yield [f"`{spec}`", *(bit_cell(each["attacks"][spec]) for each in results)]
+
+
+def rival_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
+    assert isinstance(model.coder, BitCoder)
+    settings = MessageSettings(bits=model.coder.bits)
+    untrained, blocks = (stego.Model(settings.build().eval()) for _ in range(2))
+    blocks.coder = BlockLattice(settings.bits)
+    rivals = {"Block DCT lattice": blocks, "These nets, untrained": untrained, "Trained": model}
+    for name, rival in rivals.items():
+        small = stego.score(rival, photos, "jpeg:50")
+        whole = stego.score(rival, photos, (*CHAT, "brightness:1.1"), size=0)
+        attacks = (*whole["attacks"].values(), *small["attacks"].values())
+        yield [name, container_cell(whole), *(f"{1 - each['bit_accuracy']:.3%}" for each in attacks)]
+
+
+def random_text(chance: random.Random) -> str:
+    """Characters of one to four bytes, mixed."""
+    text = ""
+    while room := TEXT_BYTES - len(text.encode()):
+        first, last = chance.choice([(0, 127), (160, 2047), (2048, 55295), (65536, 131071)][:room])
+        text += chr(chance.randint(first, last))
+    return text
+
+
+def text_row(
+    model: stego.Model, name: str, covers: Sequence[Image.Image], specs: Sequence[str]
+) -> list[str]:
+    """Through `hide` and `reveal`. A container counts if its text is exact after every attack."""
+    chance, attacks, psnrs, cells = random.Random(0), parse_attacks(specs).values(), [], []
+    for key in (None, "a few words"):
+        exact = 0
+        for cover in covers:
+            text = random_text(chance)
+            container = model.hide(cover, text, key=key)
+            psnrs.append(psnr(container, cover))
+            received = (attack.on_picture(container, cover).image for attack in attacks)
+            exact += all(revealed(model, each, key) == text for each in received)
+        cells.append(f"{exact} of {len(covers)}")
+    return [name, f"{fmean(psnrs):.1f}", *cells]
+
+
+def text_rows(model: stego.Model, folder: Path) -> Iterator[list[str]]:
+    photos = [read_image(photo.path) for photo in find_photos([folder])]
+    yield text_row(model, "Kodak, each of the first five attacks", photos, EVERYDAY[:5])
+    for spec in EVERYDAY[5:]:
+        yield text_row(model, f"Kodak, `{spec}`", photos, [spec])
+    flat = [Image.new("RGB", (768, 512), colour) for colour in FLAT_COLOURS]
+    yield text_row(model, "Flat covers, each of the first five attacks", flat, EVERYDAY[:5])
+    large = [photo.resize(PHONE_SIZE, Image.Resampling.LANCZOS) for photo in photos]
+    sent = f"resize:{1280 / PHONE_SIZE[0]}+jpeg:70"
+    yield text_row(model, "Kodak enlarged to 12 MP, sent at 1,280 pixels, JPEG 70", large, [sent])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("val", type=Path)
+    parser.add_argument("kodak", type=Path)
+    args = parser.parse_args()
+    model = stego.load(args.model)
+    print_table(
+        ["Photos", "Strength", "Container", *(f"`{spec}`" for spec in SMALL_ATTACKS)],
+        [*small_rows(model, "Kodak", args.kodak), *small_rows(model, "CID22", args.val)],
+    )
+    print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
+    print_table(["Covers", "Container", "No key", "With a key"], text_rows(model, args.kodak))
+    columns = ["Chat, bicubic", "Chat, bilinear", "`brightness:1.1`", "256 pixels, `jpeg:50`"]
+    print_table(["Method", "Container", *columns], rival_rows(model, args.kodak))
+    print_false_finds(model, args.kodak, "a text", crops=10_000)
+
+
+if __name__ == "__main__":
+    main()
