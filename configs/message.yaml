@@ -37,7 +37,7 @@ attacks:
       - {kind: contrast, factor: [0.85, 1.2]}
       - {kind: jpeg, quality: [60, 100]}
 train:
-  max_steps: 8000
+  max_steps: 6000
   steps_per_epoch: 1000
   lr: 4e-3
   optimizer:

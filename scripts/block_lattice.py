@@ -32,7 +32,8 @@ class BlockLattice(BitCoder):
         random = np.random.default_rng(0)
         self.bits, self._step = bits, 40.0
         self._dither = random.random(bits)
-        self._places = np.concatenate([random.permutation(1024) + 1024 * n for n in range(3)])[:bits]
+        places = [random.permutation(1024) + 1024 * wave for wave in range(len(_WAVES))]
+        self._places = np.concatenate(places)[:bits]
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
         for _ in range(6):

@@ -73,7 +73,8 @@ def rival_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
         small = stego.score(rival, photos, "jpeg:50")
         whole = stego.score(rival, photos, (*CHAT, "brightness:1.1"), size=0)
         attacks = (*whole["attacks"].values(), *small["attacks"].values())
-        yield [name, container_cell(whole), *(f"{1 - each['bit_accuracy']:.3%}" for each in attacks)]
+        errors = (f"{1 - each['bit_accuracy']:.3%}" for each in attacks)
+        yield [name, container_cell(whole), *errors]
 
 
 def random_text(chance: random.Random) -> str:

@@ -7,7 +7,6 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from PIL import Image
 
@@ -17,6 +16,7 @@ from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
 from stego.evaluation.scoring import DEFAULT_ATTACKS, figures, score_trial
+from stego.evaluation.table import cell
 from stego.evaluation.trials import run_trials
 from stego.images.reading import read_image
 
@@ -28,13 +28,6 @@ OTHER_ATTACKS = (
     *("brightness:1.02", "brightness:1.1", "cropout:0.9", "crop:0.9", "resize:0.9"),
 )
 FLAT_COLOURS = ("white", "black", "grey", "yellow")
-
-
-def cell(part: dict[str, Any], images: int) -> str:
-    lost = images - part.get("found", images)
-    if lost == images:
-        return "nothing found"
-    return f"{part['psnr']:.2f} / {part['ssim']:.3f}" + (f", {lost} lost" if lost else "")
 
 
 def quality_rows(model: stego.Model, name: str, photos: Path, size: int) -> Iterator[list[str]]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from stego.attacks.jpeg.layer import JPEG
     from stego.codec.model import Model, hide, load, reveal
     from stego.evaluation.scoring import score
+    from stego.onnx.exporting import export_onnx
+    from stego.onnx.model import load_onnx
     from stego.training.fit import fit
     from stego.training.settings import Settings, load_settings
 
@@ -24,9 +26,11 @@ __all__ = [
     "Settings",
     "StegoError",
     "__version__",
+    "export_onnx",
     "fit",
     "hide",
     "load",
+    "load_onnx",
     "load_settings",
     "reveal",
     "score",
@@ -37,6 +41,8 @@ _HOMES = {
     "JPEG": "stego.attacks.jpeg.layer",
     **dict.fromkeys(["Model", "hide", "load", "reveal"], "stego.codec.model"),
     "score": "stego.evaluation.scoring",
+    "export_onnx": "stego.onnx.exporting",
+    "load_onnx": "stego.onnx.model",
     "fit": "stego.training.fit",
     **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),
 }

@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from stego.commands import bench, evaluate, export, hide, import_, reveal, train
+from stego.commands import bench, evaluate, export, hide, import_, report, reveal, train
 from stego.errors import InputError, StegoError
 from stego.terminal import remark
 from stego.version import __version__
@@ -47,7 +47,7 @@ def _parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"stego {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (train, evaluate, export, hide, reveal, bench, import_):
+    for module in (train, evaluate, export, hide, reveal, report, bench, import_):
         name, summary = module.__name__.rpartition(".")[2].rstrip("_"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)

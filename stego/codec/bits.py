@@ -1,30 +1,18 @@
-"""Hiding and revealing a text, with any nets that hide bits."""
+"""Hiding and revealing a text, with anything that hides bits."""
 
-import torch
+from abc import ABC, abstractmethod
+
 from PIL import Image
-from torch import Tensor
 
-from stego.codec.running import inferring
 from stego.codec.strengths import DEFAULT_STRENGTH
-from stego.errors import InputError
-from stego.models.nets import Nets, pad_for
 from stego.payload.code import Bits, Logits
 from stego.payload.text import decode_text, encode_text
-from stego.tensors import to_images, to_tensor
-
-# Such nets see the whole photo at once: HiDDeN's need 1 GB for each megapixel.
-MAX_PIXELS = 2**22
 
 
-class BitCoder:
-    """The nets run at the photo's own size."""
-
+class BitCoder(ABC):
+    bits: int
     strengths: tuple[str, ...] = (DEFAULT_STRENGTH,)
     takes_key = True
-
-    def __init__(self, nets: Nets) -> None:
-        self.bits = nets.bits
-        self._nets = nets
 
     def hide(self, cover: Image.Image, text: str, strength: str, key: str | None) -> Image.Image:
         return self.write_bits(cover, encode_text(text, self.bits, key), strength)
@@ -32,25 +20,8 @@ class BitCoder:
     def reveal(self, container: Image.Image, key: str | None) -> str:
         return decode_text(self.read_bits(container), key)
 
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
-        hnet = self._nets.hnet
-        with inferring(hnet) as device:
-            covers = pad_for(hnet, _whole(cover).to(device), cover.size)
-            containers = hnet(covers, torch.from_numpy(bits)[None].to(covers))
-        return to_images(containers[..., : cover.height, : cover.width])[0]
+    @abstractmethod
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image: ...
 
-    def read_bits(self, container: Image.Image) -> Logits:
-        rnet = self._nets.rnet
-        with inferring(rnet) as device:
-            images = pad_for(rnet, _whole(container).to(device), container.size)
-            logits: Logits = rnet(images)[0].float().cpu().numpy()
-        return logits
-
-
-def _whole(photo: Image.Image) -> Tensor:
-    if photo.width * photo.height > MAX_PIXELS:
-        raise InputError(
-            f"a photo of {photo.width}x{photo.height} is too large for this model, which takes "
-            f"{MAX_PIXELS:,} pixels; shrink it, or use the model `message`"
-        )
-    return to_tensor(photo)
+    @abstractmethod
+    def read_bits(self, container: Image.Image) -> Logits: ...

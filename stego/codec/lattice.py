@@ -1,31 +1,24 @@
-"""Hiding and revealing with lattice nets: strengths, keys, and a secret of any shape."""
+"""Hiding and revealing with lattice nets: strengths, keys, and photos of any size."""
 
 import bisect
 import hashlib
-import math
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from stego.codec.lattice_fitting import LatticeFitting, count_blocks, secret_grid
 from stego.codec.running import inferring
 from stego.codec.strengths import STRENGTHS, Strength
 from stego.codec.tiles import in_tiles
-from stego.errors import InputError, NothingFound
-from stego.images.geometry import Box, Size
-from stego.models.block_transform import BLOCK, from_blocks, to_blocks
+from stego.images.geometry import BLOCK, Size
+from stego.models.block_transform import from_blocks, to_blocks
 from stego.models.lattice.carriers import Signal
 from stego.models.lattice.channel import phase_features
-from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL, Reading, gain_at
-from stego.models.lattice.layout import HEADER_SYMBOLS
+from stego.models.lattice.header import TRAINING_LEVEL, Reading, gain_at
 from stego.models.lattice.nets import LatticeHnet, LatticeRnet, as_signal
 from stego.tensors import as_saved, from_bytes, image_of, pixels_of, to_bytes
 
-MIN_SIDE = BLOCK * math.ceil(math.sqrt(HEADER_SYMBOLS))
-
-# A small secret is enlarged, to spread it over more symbols: up to four times, or to 256 pixels.
-_MOST_ENLARGEMENT = 4
-_ALWAYS_FILLED = 256
 _SAMPLE_BLOCKS = 8192
 # The gain is chosen before the header spells it, which moves the PSNR by about 0.005 dB.
 _PSNR_MARGIN = 0.03
@@ -37,9 +30,8 @@ _NET_TILE = 96
 _CARRIER_TILE = 64
 
 
-class LatticeCoder:
+class LatticeCoder(LatticeFitting):
     strengths = tuple(STRENGTHS)
-    takes_key = True
 
     def __init__(self, hnet: LatticeHnet, rnet: LatticeRnet) -> None:
         self._hnet, self._rnet = hnet, rnet
@@ -47,24 +39,15 @@ class LatticeCoder:
         weights = hnet.head.weight.detach().float().cpu().numpy().astype("<f4")
         hnet.fingerprint = rnet.fingerprint = hashlib.sha256(weights.tobytes()).digest()
 
-    def hide(
-        self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None
+    def _write(
+        self, cover: Image.Image, fitted: Image.Image, size: Size, strength: str, key: str | None
     ) -> Image.Image:
-        count = _count_blocks(cover.size)
-        if count < HEADER_SYMBOLS:
-            raise InputError(
-                f"a cover of {cover.width}x{cover.height} is too small; this model needs "
-                f"{MIN_SIDE}x{MIN_SIDE} pixels, or as many whole {BLOCK}x{BLOCK} blocks"
-            )
-        size = _revealed_size(secret.size, cover.size)
-        columns, rows = _secret_grid(size, count)
-        fitted = secret.resize((columns * BLOCK, rows * BLOCK), Image.Resampling.LANCZOS)
         with inferring(self._hnet) as device:
             symbols = self._symbols(pixels_of(fitted).to(device))
             symbols.weights.add_(STRENGTHS[strength].extra_weight)
             pixels = pixels_of(cover).to(device)
             whole = _whole_blocks(pixels)
-            channel = self._hnet.channel(count, key)
+            channel = self._hnet.channel(count_blocks(cover.size), key)
             level = self._strongest_level(
                 whole, channel.scatter(symbols, TRAINING_LEVEL, size), STRENGTHS[strength]
             )
@@ -105,12 +88,8 @@ class LatticeCoder:
         levels = range(strength.top_level + 1)
         return bisect.bisect_left(levels, True, lo=1, key=is_too_strong) - 1
 
-    def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
-        count, carriers = _count_blocks(container.size), self._rnet.carriers
-        if count < HEADER_SYMBOLS:
-            raise NothingFound(
-                f"nothing found: a container has at least {MIN_SIDE}x{MIN_SIDE} pixels"
-            )
+    def _read(self, container: Image.Image, key: str | None) -> tuple[Image.Image, Size] | None:
+        count, carriers = count_blocks(container.size), self._rnet.carriers
         with inferring(self._rnet) as device:
             coefficients = in_tiles(
                 lambda tile: carriers.read(_blocks(tile)),
@@ -119,17 +98,12 @@ class LatticeCoder:
                 side=_CARRIER_TILE,
             )
             ordered, header = self._rnet.channel(count, key).gather(coefficients.flatten(1, 2))
-            size = header.secret_size()
-            if size is None or 0 in size:
-                raise NothingFound(
-                    "nothing found: the photo holds no picture from this model, "
-                    f"{'it needs a key' if key is None else 'the key is wrong'}, "
-                    "or it was resized, cropped or compressed too hard"
-                )
-            columns, rows = _secret_grid(size, count)
-            picture = self._picture(ordered[:, : rows * columns].unflatten(1, (rows, -1)), header)
-        # Limited again, since a damaged header could ask for gigabytes.
-        return picture.resize(_revealed_size(size, container.size), Image.Resampling.LANCZOS)
+            width, height = header.secret_sizes[0].tolist()
+            if not width or not height:
+                return None
+            columns, rows = secret_grid((width, height), count)
+            on_grid = ordered[:, : rows * columns].unflatten(1, (rows, -1))
+            return self._picture(on_grid, header), (width, height)
 
     def _picture(self, ordered: Tensor, header: Reading) -> Image.Image:
         def compute(tile: Tensor) -> Tensor:
@@ -139,18 +113,9 @@ class LatticeCoder:
         reach = len(self._rnet.layers)
         return image_of(in_tiles(compute, ordered, cell=1, side=_NET_TILE, reach=reach))
 
-    def secret_part(
-        self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
-    ) -> Image.Image:
-        return revealed
-
 
 def _gain(level: int, like: Tensor) -> Tensor:
     return gain_at(like.new_tensor([level]))
-
-
-def _count_blocks(size: Size) -> int:
-    return (size[0] // BLOCK) * (size[1] // BLOCK)
 
 
 def _whole_blocks(pixels: Tensor) -> Tensor:
@@ -168,20 +133,3 @@ def _chosen_blocks(pixels: Tensor, numbers: Tensor) -> Tensor:
     grid = pixels[0].unflatten(1, (-1, BLOCK)).unflatten(0, (-1, BLOCK))
     columns = grid.shape[2]
     return _blocks(grid[numbers // columns, :, numbers % columns]).view(1, len(numbers), -1)
-
-
-def _revealed_size(secret_size: Size, cover_size: Size) -> Size:
-    """The secret's own size, unless it has more pixels than the cover."""
-    by_area = math.sqrt(math.prod(cover_size) / math.prod(secret_size))
-    scale = min(1, by_area, MAX_SIDE / max(secret_size))
-    width, height = (max(1, int(side * scale + 1e-6)) for side in secret_size)
-    return width, height
-
-
-def _secret_grid(size: Size, blocks: int) -> Size:
-    """Columns and rows of blocks, in about the secret's proportions. Both sides work it out."""
-    most_columns, most_rows = (
-        math.ceil(max(_ALWAYS_FILLED, side * _MOST_ENLARGEMENT) / BLOCK) for side in size
-    )
-    columns = min(max(1, math.isqrt(blocks * size[0] // size[1])), most_columns, blocks)
-    return columns, min(blocks // columns, most_rows)

@@ -10,13 +10,12 @@ from torch import Tensor
 from stego.codec.bits import BitCoder
 from stego.codec.running import inferring
 from stego.codec.strengths import MESSAGE_PSNR
-from stego.errors import InputError
+from stego.images.geometry import check_cover_side
 from stego.metrics import decibels
 from stego.models.message.nets import MIN_SIDE, MessageHnet, MessageRnet
 from stego.models.message.steps import find_steps, nominal_step
 from stego.models.message.survey import luma_of, survey
 from stego.models.message.waves import Waves, despite_clipping, measure
-from stego.models.nets import Nets
 from stego.payload.code import Bits, Logits
 from stego.tensors import image_of, pixels_of, to_tensor
 
@@ -34,16 +33,12 @@ class MessageCoder(BitCoder):
     strengths = tuple(MESSAGE_PSNR)
 
     def __init__(self, hnet: MessageHnet, rnet: MessageRnet) -> None:
-        super().__init__(Nets(hnet, rnet))
+        self.bits = hnet.bits
         self._hnet, self._rnet = hnet, rnet
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
         """With the largest step that keeps the strength's promise."""
-        if min(cover.size) < MIN_SIDE:
-            raise InputError(
-                f"a cover of {cover.width}x{cover.height} is too small; this model needs "
-                f"{MIN_SIDE} pixels a side"
-            )
+        check_cover_side(cover.size, MIN_SIDE)
         hnet, least_psnr, small = self._hnet, MESSAGE_PSNR[strength], _working_copy(cover)
         with inferring(hnet) as device:
             seen = survey(hnet.waves, to_tensor(small).to(device))

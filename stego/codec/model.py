@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,100 +11,43 @@ from PIL import Image
 from torch import nn
 
 from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
-from stego.codec.bits import BitCoder
+from stego.codec.base import Codec, Coder, Secret, reveal_with
 from stego.codec.lattice import LatticeCoder
 from stego.codec.message import MessageCoder
 from stego.codec.plain import PlainCoder
+from stego.codec.plain_bits import PlainBitCoder
+from stego.codec.running import run_on_pictures
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.devices import pick_device
-from stego.errors import InputError, Locked, NothingFound
-from stego.images.pixels import as_shown, normalised
 from stego.models.custom import own_nets
 from stego.models.lattice.nets import LatticeHnet, LatticeRnet
 from stego.models.message.nets import MessageHnet, MessageRnet
-from stego.models.nets import Nets
-from stego.payload.text import checked_text
+from stego.models.nets import Nets, size_multiple
 from stego.weights import find_weights, read_weights
 
-Secret = Image.Image | str
 
-
-class Model:
+class Model(Codec):
     """A trained Hnet and Rnet. Get one from `stego.load`."""
 
     def __init__(
         self, nets: Nets, sha256: str | None = None, forerunners: Sequence["Model"] = ()
     ) -> None:
+        super().__init__(_coder_for(nets), forerunners)
         self.hnet = nets.hnet
         self.rnet = nets.rnet
         self.sha256 = sha256
-        self.coder = _coder_for(nets)
-        self.forerunners = forerunners
-
-    def hide(
-        self,
-        cover: Image.Image,
-        secret: Secret,
-        strength: str = DEFAULT_STRENGTH,
-        key: str | None = None,
-    ) -> Image.Image:
-        """The container: the cover, upright, with its size, transparency and colour profile."""
-        self.check(strength, key)
-        self.check_secret(secret, key)
-        cover = _checked(cover, "cover")
-        if isinstance(self.coder, BitCoder):
-            container = self.coder.hide(cover, str(secret), strength, key)
-        else:
-            container = self.coder.hide(cover, as_shown(_checked(secret, "secret")), strength, key)
-        if cover.mode == "RGBA":
-            container.putalpha(cover.getchannel("A"))
-        container.info = cover.info
-        return container
-
-    def reveal(self, container: Image.Image, key: str | None = None) -> Secret:
-        """The secret. A model that can tell raises `NothingFound` if there is none."""
-        return reveal_with([self], container, key)
-
-    def check(self, strength: str, key: str | None) -> None:
-        """Refuse what the model cannot honour. Ignoring a key would leave a secret open to all."""
-        strengths = self.coder.strengths
-        if strength not in strengths:
-            raise InputError(
-                f"the strength should be {', '.join(strengths)}, not {strength!r}"
-                if len(strengths) > 1
-                else f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}"
-            )
-        if key is not None and not self.coder.takes_key:
-            raise InputError("this model takes no key; give none, and unset STEGO_KEY if it is set")
-        if key is not None and not isinstance(key, str):
-            raise InputError(f"the key must be a str, not a {type(key).__name__}")
-        if key == "":
-            raise InputError("the key is empty; give one, or leave it out")
-
-    def check_secret(self, secret: Secret, key: str | None) -> None:
-        """Refuse a secret of the other kind, and a text that does not fit."""
-        if not isinstance(self.coder, BitCoder):
-            if isinstance(secret, str):
-                raise InputError(
-                    "this model hides pictures, so the secret must be a PIL image, not a str; "
-                    f"for a text, use the model `{MESSAGE_MODEL}`"
-                )
-        elif isinstance(secret, str):
-            checked_text(secret, self.coder.bits, key is not None)
-        else:
-            raise InputError(
-                f"this model hides texts, so the secret must be a str, not a "
-                f"{type(secret).__name__}; for a picture, use the model `{PICTURE_MODEL}`"
-            )
 
 
-def _coder_for(nets: Nets) -> LatticeCoder | PlainCoder | BitCoder:
+def _coder_for(nets: Nets) -> Coder:
     hnet, rnet = nets.hnet, nets.rnet
     if isinstance(hnet, LatticeHnet) and isinstance(rnet, LatticeRnet):
         return LatticeCoder(hnet, rnet)
     if isinstance(hnet, MessageHnet) and isinstance(rnet, MessageRnet):
         return MessageCoder(hnet, rnet)
-    return BitCoder(nets) if nets.bits else PlainCoder(nets)
+    if nets.bits:
+        return PlainBitCoder(nets)
+    hide, reveal = (partial(run_on_pictures, net) for net in (hnet, rnet))
+    return PlainCoder(hide, reveal, size_multiple(rnet))
 
 
 def load(
@@ -159,35 +103,3 @@ def load_for_revealing(model: str | os.PathLike[str] | None, device: str = "auto
     # Texts first: a picture outlasts a text that is hidden over it, but not the other way round.
     names = [MESSAGE_MODEL, PICTURE_MODEL] if model is None else [model]
     return [load(name, device=device) for name in names]
-
-
-def reveal_with(models: Sequence[Model], container: Image.Image, key: str | None) -> Secret:
-    """What the first of `models`, or of their forerunners, finds."""
-    for model in models:
-        model.check(DEFAULT_STRENGTH, key)
-    container, failures = _checked(container, "container"), []
-    for each in (each for model in models for each in (*model.forerunners, model)):
-        try:
-            return each.coder.reveal(container, key)
-        except NothingFound as error:
-            failures.append(error)
-    if locked := [error for error in failures if isinstance(error, Locked)]:
-        raise locked[0]
-    if len(models) == 1:
-        raise failures[-1]
-    raise NothingFound(
-        "nothing found: the photo holds no text or picture, "
-        f"{'its picture needs a key' if key is None else 'the key is wrong'}, "
-        "or it was cropped, resized or compressed too hard"
-    )
-
-
-def _checked(image: object, role: str) -> Image.Image:
-    if not isinstance(image, Image.Image):
-        raise InputError(f"the {role} must be a PIL image, not a {type(image).__name__}")
-    if 0 in image.size:
-        raise InputError(f"the {role} has no pixels")
-    try:
-        return normalised(image)
-    except OSError as error:  # Pillow decodes a file only when its pixels are needed.
-        raise InputError(f"cannot read the {role}: {error}") from None

@@ -1,8 +1,8 @@
-"""Export a model's result pictures."""
+"""Export a model's result pictures, or the model as ONNX."""
 
 from argparse import ArgumentParser, Namespace
 
-from stego.commands.options import add_output, add_trial_options
+from stego.commands.options import add_model, add_output, add_trial_options
 from stego.files import write_folder
 from stego.terminal import counted, say
 
@@ -13,11 +13,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     summary = "Labelled grids, each picture as a file of its own, and amplified residuals."
     kinds = parser.add_subparsers(dest="kind", required=True)
     pictures = kinds.add_parser("pictures", help=summary, description=summary, allow_abbrev=False)
+    add_model(pictures, "--checkpoint")
     add_trial_options(pictures, _DEFAULT_ATTACK)
     add_output(pictures, "DIR", "the folder to write in")
+    summary = "The hiding and the revealing half, for ONNX Runtime and TensorRT."
+    onnx = kinds.add_parser("onnx", help=summary, description=summary, allow_abbrev=False)
+    add_model(onnx, "--checkpoint")
+    add_output(onnx, "DIR", "the folder for hnet.onnx and rnet.onnx")
 
 
 def run(args: Namespace) -> int:
+    (_export_onnx if args.kind == "onnx" else _export_pictures)(args)
+    return 0
+
+
+def _export_onnx(args: Namespace) -> None:
+    from stego.codec.model import load
+    from stego.onnx.description import HNET, RNET
+    from stego.onnx.exporting import export_onnx
+
+    export_onnx(load(args.model, device=args.device), args.output, force=args.force)
+    say(f"Wrote {args.output / HNET} and {args.output / RNET}")
+
+
+def _export_pictures(args: Namespace) -> None:
     from stego.attacks.specs import parse_attacks
     from stego.codec.model import load
     from stego.data.finding import find_photos
@@ -31,4 +50,3 @@ def run(args: Namespace) -> int:
     names = write_folder(args.output, files, replace=args.force)
     grid = next(name for name in names if name.startswith("grid_"))
     say(f"Wrote {counted(len(names), 'picture')}; start with {args.output / grid}")
-    return 0

@@ -16,7 +16,8 @@ from stego.images.writing import DEFAULT_QUALITY, encode_as, losses, output_form
 from stego.terminal import remark
 
 if TYPE_CHECKING:
-    from stego.codec.model import Model, Secret
+    from stego.codec.base import Secret
+    from stego.codec.model import Model
 
 # Far more than any model holds, so that a text that is too long can be told its length.
 _MAX_TEXT_FILE_BYTES = 2**24

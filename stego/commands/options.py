@@ -54,16 +54,24 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
 
 
-def add_model(parser: ArgumentParser, flag: str, default: str | None = None) -> None:
+def add_model(
+    parser: ArgumentParser, flag: str, default: str | None = None, several: bool = False
+) -> None:
     """`default` says in words what happens without the flag."""
     parser.add_argument(
         flag,
         dest="model",
         metavar="MODEL",
         required=default is None,
+        nargs="+" if several else None,
+        action="extend" if several else "store",
         help="a run folder (its best weights), a weights file, a checkpoint or a shipped model: "
         f"{_listed(bundled_models(), default)}",
     )
+    add_device(parser)
+
+
+def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda[:N] or mps")
 
 
@@ -89,17 +97,27 @@ def add_output(
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 
 
-def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
-    add_model(parser, "--checkpoint")
+def add_images(parser: ArgumentParser, default: str | None = None) -> None:
     parser.add_argument(
         "--images",
         metavar="PATH",
         type=path,
         nargs="+",
         action="extend",
-        required=True,
-        help="folders, text files that list images, or images",
+        required=default is None,
+        help=_listed(["folders, text files that list images, or images"], default),
     )
+    parser.add_argument(
+        "--size",
+        metavar="N",
+        type=int,
+        default=256,
+        help="crop and scale each image to N pixels square; 0 keeps it as it is (default: 256)",
+    )
+
+
+def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
+    add_images(parser)
     parser.add_argument(
         "--attack",
         metavar="SPEC",
@@ -110,10 +128,3 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
         f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
     )
     add_strength(parser)
-    parser.add_argument(
-        "--size",
-        metavar="N",
-        type=int,
-        default=256,
-        help="crop and scale each image to N pixels square; 0 keeps it as it is (default: 256)",
-    )

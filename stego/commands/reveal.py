@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from stego.codec.base import reveal_with
 from stego.codec.strengths import DEFAULT_STRENGTH
 from stego.commands import options
 from stego.commands.each_file import TEXT_SUFFIX, Job, Jobs
@@ -52,8 +53,6 @@ def run(args: Namespace) -> int:
         return models
 
     def reveal_one(models: list["Model"], file: ImageFile, job: Job) -> None:
-        from stego.codec.model import reveal_with
-
         source, target = job
         with naming(source):
             secret = reveal_with(models, file.image, key)

@@ -5,7 +5,8 @@ import math
 from PIL import Image, ImageStat
 
 from stego.attacks.base import Picture
-from stego.codec.model import Model, Secret
+from stego.codec.base import Secret
+from stego.codec.model import Model
 from stego.errors import NothingFound
 from stego.evaluation.trials import reveal_to_score
 from stego.metrics import psnr

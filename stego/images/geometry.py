@@ -2,11 +2,34 @@
 
 from PIL import Image, ImageOps
 
+from stego.errors import InputError
+
+BLOCK = 8
+"""The side of JPEG's blocks."""
+
 Size = tuple[int, int]
 """Width and height."""
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom."""
+
+
+def whole_part(size: Size, multiple: int) -> Size:
+    """Without the blocks that the edge cuts, which a net would reveal as noise."""
+    width, height = (side - side % multiple or side for side in size)
+    return width, height
+
+
+def padded_size(size: Size, multiple: int) -> Size:
+    width, height = (side + -side % multiple for side in size)
+    return width, height
+
+
+def check_cover_side(size: Size, least: int) -> None:
+    if min(size) < least:
+        raise InputError(
+            f"a cover of {size[0]}x{size[1]} is too small; this model needs {least} pixels a side"
+        )
 
 
 def scale_to_short_side(image: Image.Image, short_side: int) -> Image.Image:

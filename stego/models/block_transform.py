@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from stego.colour import rgb_to_ycbcr_matrix
+from stego.images.geometry import BLOCK
 
-BLOCK = 8
 CHANNELS = 3 * BLOCK * BLOCK
 
 _ALL = slice(None)

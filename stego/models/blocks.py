@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from stego.config.fields import Section
-from stego.models.block_transform import BLOCK, CHANNELS, ToCoefficients, ToPixels, photo_scales
+from stego.images.geometry import BLOCK
+from stego.models.block_transform import CHANNELS, ToCoefficients, ToPixels, photo_scales
 from stego.models.layers import BlockLayer, Depth, Width
 from stego.models.nets import Nets
 

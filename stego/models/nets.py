@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.images.geometry import padded_size
+
 LOGITS_PER_UNIT = 4
 """Near even odds, this many logits make one unit of a bit's expected value."""
 
@@ -35,15 +37,9 @@ def size_multiple(net: nn.Module) -> int:
     return int(getattr(net, "size_multiple", 1))
 
 
-def readable_size(rnet: nn.Module, size: tuple[int, int]) -> tuple[int, int]:
-    """The part that holds the secret. A block that the edge cuts would be revealed as noise."""
-    width, height = (side - side % size_multiple(rnet) or side for side in size)
-    return width, height
-
-
 def pad_for(net: nn.Module, images: Tensor, size: tuple[int, int]) -> Tensor:
     """`images`, grown to the least width and height that hold `size` and that `net` takes."""
-    width, height = (side + -side % size_multiple(net) for side in size)
+    width, height = padded_size(size, size_multiple(net))
     # Right and bottom only, so that the nets' blocks stay on JPEG's grid.
     padding = (0, width - images.shape[-1], 0, height - images.shape[-2])
     return functional.pad(images, padding, "replicate") if any(padding) else images

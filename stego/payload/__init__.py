@@ -1,1 +1,4 @@
-"""The message layer: from a text to raw bits, and back from soft ones. It needs no torch."""
+"""What a container holds, apart from the nets: a text as bits, and a picture's keyed layout.
+
+Containers depend on every constant here. None of it needs torch.
+"""

@@ -1,20 +1,18 @@
 """TensorBoard's scalars and grids. It is an extra, so it is imported only when asked for."""
 
-import importlib.util
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
 
-from stego.errors import InputError
+from stego.extras import require
 from stego.memory import GB, peak_memory
 from stego.training.report import Report
 
 
 def check_installed() -> None:
-    if importlib.util.find_spec("tensorboard") is None:
-        raise InputError("train.tensorboard needs an extra: pip install 'stego[tensorboard]'")
+    require("tensorboard", "train.tensorboard", "tensorboard")
 
 
 class Board:

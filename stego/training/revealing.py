@@ -4,8 +4,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.attacks.base import Batch
+from stego.images.geometry import whole_part
 from stego.images.pixels import MID_GREY
-from stego.models.nets import pad_for, readable_size
+from stego.models.nets import pad_for, size_multiple
 
 
 def reveal_batch(rnet: nn.Module, attacked: Batch, secrets: Tensor) -> Tensor:
@@ -14,7 +15,7 @@ def reveal_batch(rnet: nn.Module, attacked: Batch, secrets: Tensor) -> Tensor:
     if secrets.ndim == 2:
         logits: Tensor = rnet(pad_for(rnet, attacked.image, (width, height)))
         return logits.float()
-    columns, rows = readable_size(rnet, (width, height))
+    columns, rows = whole_part((width, height), size_multiple(rnet))
     readable = pad_for(rnet, attacked.image[..., :rows, :columns], (columns, rows))
     revealed = _scaled(rnet(readable).float()[..., :rows, :columns], (height, width))
     if any(attacked.margins):

@@ -10,7 +10,7 @@ from PIL import Image
 
 import stego
 from stego import bundled
-from stego.codec.lattice import _revealed_size, _secret_grid
+from stego.codec.lattice_fitting import revealed_size, secret_grid
 from stego.tensors import to_images, to_tensor
 
 from helpers import SAMPLE_FILES, TINY_LATTICE, photo, psnr, reopened, same_pixels, tiny_settings
@@ -97,11 +97,11 @@ def test_a_secret_comes_back_in_its_own_proportions(lattice, size, revealed):
 @given(*[st.integers(1, 200_000)] * 2, *[st.integers(128, 20_000)] * 2)
 def test_any_secret_fits_any_cover(width, height, cover_width, cover_height):
     cover, blocks = (cover_width, cover_height), (cover_width // 8) * (cover_height // 8)
-    size = _revealed_size((width, height), cover)
-    columns, rows = _secret_grid(size, blocks)
+    size = revealed_size((width, height), cover)
+    columns, rows = secret_grid(size, blocks)
     assert 1 <= min(size) <= max(size) < 2**16
     assert 1 <= min(columns, rows) <= columns * rows <= blocks
-    assert _revealed_size(size, cover) == size
+    assert revealed_size(size, cover) == size
 
 
 def test_the_modules_and_the_methods_read_each_others_containers(lattice):

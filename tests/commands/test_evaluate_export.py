@@ -1,11 +1,15 @@
+import csv
 import hashlib
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+
+import stego
 
 from helpers import SAMPLE_FILES, files_in, reopened, same_pixels
 
@@ -71,3 +75,40 @@ def test_a_file_name_cannot_act_on_the_terminal(cli, trained):
     _, out, _ = cli("evaluate", "--checkpoint", trained, "--images", ".", "--size", "32")
     assert "a\\x1b[2J.jpg" in out
     assert "\x1b" not in out
+
+
+def test_several_models_get_one_table_and_a_row_for_each_image(cli, trained, photos):
+    flags = ["--images", photos, "--size", 128, "--attack", "none", "jpeg:80"]
+    models = [str(trained), "message"]
+    status, out, _ = cli("evaluate", "--checkpoint", *models, *flags, "--json=j", "--csv=c")
+    results = json.loads(Path("j").read_text())["models"]
+    assert (status, list(results)) == (0, models)
+    assert results[models[0]] == stego.score(stego.load(trained), photos, flags[5:], size=128)
+    with open("c", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 2 * 10 * 2
+    for name, figure, shown in zip(models, ["psnr", "bit_accuracy"], [".2f", ".2%"], strict=True):
+        mean = results[name]["attacks"]["jpeg:80"][figure]
+        own = [row for row in rows if (row["model"], row["attack"]) == (name, "jpeg:80")]
+        assert np.mean([float(row[figure]) for row in own]) == pytest.approx(mean, rel=1e-5)
+        [line] = [line for line in out.splitlines() if line.startswith(name)]
+        assert format(mean, shown) in line
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("=1+1", "'=1+1"),
+        (" @SUM(A1)", "' @SUM(A1)"),
+        ("-2;+3", "'-2;'+3"),
+        ('\t=a\n"b",é\udcff', '\\t=a\\n"b",é\\udcff'),
+    ],
+)
+def test_a_name_stays_text_in_a_spreadsheet(cli, trained, name, cell):
+    Path(name).mkdir()
+    shutil.copy(SAMPLE_FILES[0], Path(name, "a.jpg"))
+    cli("evaluate", "--checkpoint", trained, "--images", ".", "--size", 32, "--csv", "c.csv")
+    with open("c.csv", encoding="utf-8-sig", newline="") as file:
+        row = next(csv.DictReader(file))
+    assert (row["cover"], row["label"]) == (f"{cell}/a.jpg", cell)

@@ -12,8 +12,8 @@ from stego.attacks.jpeg.tables import quantisation_steps
 from stego.models.block_transform import block_dct, from_blocks, to_blocks
 from stego.models.lattice.carriers import MAX_CARRIERS, Carriers, Signal
 from stego.models.lattice.channel import Channel
-from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL, gain_at
-from stego.models.lattice.layout import draw_layout
+from stego.models.lattice.header import TRAINING_LEVEL, gain_at
+from stego.payload.layout import MAX_SIDE, draw_layout
 from stego.tensors import as_saved, to_tensor
 
 from helpers import photo
@@ -81,7 +81,7 @@ def test_the_change_keeps_to_texture():
 @given(st.integers(130, 255), st.integers(1, MAX_SIDE), st.integers(1, MAX_SIDE))
 def test_a_header_outlasts_jpeg_50(level, width, height):
     header = header_after_jpeg(level, (width, height), 50)
-    assert header.secret_size() == (width, height)
+    assert header.secret_sizes.tolist() == [[width, height]]
     assert header.gains == gain_at(torch.tensor([level]))
 
 

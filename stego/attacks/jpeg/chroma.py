@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from stego.attacks.jpeg.fixed_point import descale
-from stego.attacks.jpeg.transform import BLOCK, extend
+from stego.attacks.jpeg.transform import extend
+from stego.images.geometry import BLOCK
 
 
 def downsample(chroma: Tensor, axes: tuple[int, ...]) -> Tensor:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from stego.attacks.jpeg.fixed_point import descale, multiply
+from stego.images.geometry import BLOCK
 
-BLOCK = 8
 GAIN = 8
 """`to_coefficients` gives this many times the standard's coefficients."""
 

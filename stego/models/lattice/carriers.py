@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from stego.colour import rgb_to_ycbcr_matrix
-from stego.models.block_transform import BLOCK, block_dct, frequencies
+from stego.images.geometry import BLOCK
+from stego.models.block_transform import block_dct, frequencies
 from stego.tensors import with_gradient_of
 
 # Each carrier's place in a block, and its step at JPEG 50: the finest, less the block's mean.

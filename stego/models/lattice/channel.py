@@ -1,14 +1,15 @@
 """From a secret's symbols to a container's blocks, and back."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from stego.models.lattice.carriers import Carriers, Signal
-from stego.models.lattice.header import Reading, read_header, spell
-from stego.models.lattice.layout import Layout
+from stego.models.lattice.header import Reading, Sides, read_header, spell
+from stego.payload.layout import Layout
 from stego.tensors import sent_to
 
 # Weights at which a carrier goes all the way to its phase, and stays where it is.
@@ -22,16 +23,16 @@ FEATURES_PER_CARRIER = 4
 class Channel:
     """Scatters symbols over a whole cover, so that the change bears no trace of the secret."""
 
-    def __init__(self, layout: Layout, device: torch.device) -> None:
-        self._blocks = len(layout.places)
+    def __init__(self, layout: Layout | Sequence[Tensor], device: torch.device) -> None:
+        self._blocks = layout[0].shape[0]
         self._places, self._signs, self._codebook = (
-            sent_to(torch.from_numpy(each), device) for each in layout
+            sent_to(torch.as_tensor(each), device) for each in layout
         )
 
-    def scatter(self, symbols: Signal, level: int, secret_size: tuple[int, int]) -> Signal:
+    def scatter(self, symbols: Signal, level: int, secret_size: Sides) -> Signal:
         """The picture's symbols and their header, in the order of the cover's blocks."""
         header = spell(self._codebook, level, secret_size)[: self._blocks, None]
-        header = header.expand(len(symbols.phases), -1, -1)
+        header = header.expand(symbols.phases.shape[0], -1, -1)
         phases = self._joined(header, symbols.phases, 0) * self._signs
         weights = self._joined(torch.full_like(header, _FULL), symbols.weights, _IDLE)
         places = self._places.expand_as(phases)

@@ -5,21 +5,23 @@ every row is independent of what is read, so its fit is a mean of 51 random cosi
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from stego.models.lattice.carriers import header_step
-from stego.models.lattice.layout import HEADER_SYMBOLS, WORD_SYMBOLS, WORD_VALUES
-
-MAX_SIDE = WORD_VALUES**2 - 1
+from stego.payload.layout import HEADER_SYMBOLS, WORD_SYMBOLS, WORD_VALUES
 
 TRAINING_LEVEL = 170
 _LEVELS_PER_DOUBLING = 80
 
 # By Chernoff's bound, chance gets all five words this far in (256 exp(-51 x 0.45^2))^5 < 1e-10.
 _LEAST_FIT = 0.45
+
+Sides = Sequence[int] | Sequence[Tensor]
+"""Width and height. They are tensors in an exported graph."""
 
 
 class Reading(NamedTuple):
@@ -39,12 +41,11 @@ class Reading(NamedTuple):
         variance = -2 * self.fits[:, 0].clamp(0.1, 0.9999).log() / math.tau**2
         return (12 * variance).sqrt() * header_step(self.gains) / self.gains
 
-    def secret_size(self) -> tuple[int, int] | None:
-        """Of the first picture; None if it holds no header."""
-        if not (self.fits[0] >= _LEAST_FIT).all():
-            return None
-        width, height = (high * WORD_VALUES + low for high, low in self.words[0, 1:].view(2, 2))
-        return int(width), int(height)
+    @property
+    def secret_sizes(self) -> Tensor:
+        """(N, 2): width and height, or zeros for a picture that holds no header."""
+        sizes = self.words[:, 1::2] * WORD_VALUES + self.words[:, 2::2]
+        return sizes * (self.fits.amin(dim=1, keepdim=True) >= _LEAST_FIT)
 
 
 def gain_at(levels: Tensor) -> Tensor:
@@ -52,10 +53,10 @@ def gain_at(levels: Tensor) -> Tensor:
     return torch.exp2((levels - TRAINING_LEVEL) / _LEVELS_PER_DOUBLING)
 
 
-def spell(codebook: Tensor, level: int, secret_size: tuple[int, int]) -> Tensor:
+def spell(codebook: Tensor, level: int, secret_size: Sides) -> Tensor:
     """The header's phases."""
-    words = [level, *(byte for side in secret_size for byte in divmod(side, WORD_VALUES))]
-    return torch.cat([rows[word] for rows, word in zip(codebook, words, strict=True)])
+    sides = (byte for side in secret_size for byte in (side // WORD_VALUES, side % WORD_VALUES))
+    return torch.cat([codebook[n][word].flatten() for n, word in enumerate([level, *sides])])
 
 
 def read_header(codebook: Tensor, coefficients: Tensor) -> Reading:

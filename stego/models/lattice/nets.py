@@ -8,8 +8,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from stego.config.fields import Section, Whole
+from stego.images.geometry import BLOCK
 from stego.models.block_transform import (
-    BLOCK,
     ToCoefficients,
     ToPixels,
     frequencies,
@@ -18,10 +18,10 @@ from stego.models.block_transform import (
 )
 from stego.models.lattice.carriers import MAX_CARRIERS, Carriers, Signal
 from stego.models.lattice.channel import FEATURES_PER_CARRIER, Channel, phase_features
-from stego.models.lattice.header import MAX_SIDE, TRAINING_LEVEL
-from stego.models.lattice.layout import draw_layout
+from stego.models.lattice.header import TRAINING_LEVEL, Sides
 from stego.models.layers import BlockLayer, Depth, Width
 from stego.models.nets import Nets
+from stego.payload.layout import MAX_SIDE, draw_layout
 
 _PHASE_SCALE = 0.15
 # Carriers start by moving most of the way: one that starts idle never learns to say anything.
@@ -108,10 +108,13 @@ class LatticeHnet(_LatticeNet):
 
     def forward(self, covers: Tensor, secrets: Tensor) -> Tensor:
         """Without a key, and at one gain for all covers: about the normal strength."""
-        symbols, blocks = as_signal(self.symbols(secrets)), to_blocks(covers).float()
         size = min(secrets.shape[-1], MAX_SIDE), min(secrets.shape[-2], MAX_SIDE)
+        return self.write(covers, secrets, self.channel(covers.shape[2:].numel() // BLOCK**2), size)
+
+    def write(self, covers: Tensor, secrets: Tensor, channel: Channel, size: Sides) -> Tensor:
+        symbols, blocks = as_signal(self.symbols(secrets)), to_blocks(covers).float()
         with torch.autocast(covers.device.type, enabled=False):
-            signal = self.channel(blocks.shape[1:3].numel()).scatter(symbols, TRAINING_LEVEL, size)
+            signal = channel.scatter(symbols, TRAINING_LEVEL, size)
             written = self.carriers.write(blocks.flatten(1, 2), signal, blocks.new_ones(1))
         return from_blocks(written.view_as(blocks))
 

@@ -30,7 +30,7 @@ def find_steps(carriers: Tensor) -> tuple[Tensor, Tensor]:
     scales = torch.linspace(math.log(_LEAST), math.log(_MOST), _CANDIDATES, device=carriers.device)
     steps = nominal * scales.exp()
     # A coefficient near 0 has been flattened or clipped, and fits no step.
-    weights = (carriers / (0.25 * nominal)).square().clamp(1e-6, 1)
+    weights = (carriers / (0.25 * nominal)).square().clamp(1e-6, 1.0)
     weights = weights / weights.sum(dim=1, keepdim=True)
     phases = carriers[:, None] * (4 * math.pi / steps)[:, None]
     fits = -(phases.cos_() @ weights[..., None])[..., 0]

@@ -1,4 +1,4 @@
-"""Where each symbol lies in a container. It follows from the model, the key and the size."""
+"""Where each symbol lies in a lattice container: it follows from the model, key and size."""
 
 import hashlib
 import unicodedata
@@ -11,6 +11,8 @@ WORDS = 5
 WORD_VALUES = 256
 WORD_SYMBOLS = 51
 HEADER_SYMBOLS = WORDS * WORD_SYMBOLS
+MAX_SIDE = WORD_VALUES**2 - 1
+"""Of a secret: the header has two words for each side."""
 
 
 class Layout(NamedTuple):

@@ -1,0 +1,1 @@
+"""Models as ONNX graphs: exporting them, and running them without torch."""

@@ -1,0 +1,1 @@
+"""`stego report`: runs and models on one self-contained page."""

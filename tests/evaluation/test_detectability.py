@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from torch import nn
+
+import stego
+from stego.evaluation import detector
+from stego.models.nets import Nets
+
+from helpers import SAMPLE_FILES, photo
+
+
+@pytest.fixture(autouse=True)
+def _short_training(monkeypatch):
+    monkeypatch.setattr(detector, "_STEPS", 150)
+
+
+def tiles(numbers):
+    photos = (photo(number, (192, 192)) for number in numbers)
+    corners = [(x, y) for x in range(0, 192, 32) for y in range(0, 192, 32)]
+    return [each.crop((x, y, x + 32, y + 32)) for each in photos for x, y in corners]
+
+
+def test_covers_against_other_covers_score_near_chance():
+    def pairs(numbers):
+        covers = tiles(numbers)
+        order = np.random.default_rng(0).permutation(len(covers)).reshape(-1, 2)
+        return [(covers[one], covers[other]) for one, other in order]
+
+    training = pairs([0])
+    # It can learn its training pairs by heart, so only photos kept apart show chance.
+    assert detector.detect(training, training)["auc"] > 0.9
+    assert detector.detect(training, pairs(range(1, 15))) == pytest.approx(
+        {"accuracy": 0.5, "auc": 0.5}, abs=0.07
+    )
+
+
+def test_a_crude_mark_is_found():
+    chessboard = 4 * (-1) ** np.indices((32, 32, 1)).sum(axis=0)
+
+    def pairs(numbers):
+        return [
+            (each, Image.fromarray((np.asarray(each) + chessboard).clip(0, 255).astype("B")))
+            for each in tiles(numbers)
+        ]
+
+    figures = detector.detect(pairs(range(6)), pairs(range(6, 12)))
+    assert figures["accuracy"] > 0.95
+    assert figures["auc"] > 0.99
+
+
+class Idle(nn.Module):
+    def forward(self, covers, secrets):
+        return covers
+
+
+def test_covers_are_saved_as_containers_are(photos):
+    model = stego.Model(Nets(Idle(), nn.Identity()))
+    figures = stego.score(model, photos, "none", size=32, detectability="jpeg:30")["detectability"]
+    assert figures == {
+        "jpeg:30": {"accuracy": 0.5, "auc": 0.5, "training_images": 5, "test_images": 5}
+    }
+
+
+def test_evaluate_shows_that_the_picture_model_is_detectable(cli):
+    flags = ["--size", 128, "--attack", "none", "--json", "r.json", "--detectability", "none"]
+    status, out, _ = cli("evaluate", "--checkpoint", "picture", "--images", *SAMPLE_FILES, *flags)
+    figures = json.loads(Path("r.json").read_text())["detectability"]["none"]
+    assert (status, figures["auc"] > 0.8) == (0, True)
+    assert f"{figures['accuracy']:.1%} / {figures['auc']:.3f}" in out
+
+
+def test_too_few_photos_are_refused(refused):
+    images = SAMPLE_FILES[:7] * 2
+    message = refused("evaluate", "--checkpoint", "picture", "--images", *images, "--detectability")
+    assert "at least 8 photos" in message
