@@ -12,20 +12,21 @@ from stego.data.finding import find_photos
 from stego.images.reading import read_image
 
 _LEAST_SIDE = 128
-_WRONG_KEYS = 1000
 
 
-def print_false_finds(model: stego.Model, folder: Path, secret: Secret, crops: int) -> None:
+def print_false_finds(
+    model: stego.Model, folder: Path, secret: Secret, crops: int, wrong_keys: int
+) -> None:
     photos = [read_image(photo.path) for photo in find_photos([folder])]
     unmarked = sum(revealed(model, crop) is not None for crop in _crops(photos, crops))
     containers = [model.hide(photo, secret, key="key") for photo in photos]
     right = sum(revealed(model, container, "key") is not None for container in containers)
     wrong = sum(
         revealed(model, containers[n % len(photos)], f"key{n}") is not None
-        for n in range(_WRONG_KEYS)
+        for n in range(wrong_keys)
     )
     print(f"Found in {unmarked} of {crops:,} unmarked crops,")
-    print(f"with {wrong} of {_WRONG_KEYS:,} wrong keys,")
+    print(f"with {wrong} of {wrong_keys:,} wrong keys,")
     print(f"and in {right} of {len(photos)} containers with the right key.")
 
 

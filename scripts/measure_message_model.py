@@ -130,7 +130,7 @@ def main() -> None:
     print_table(["Covers", "Container", "No key", "With a key"], text_rows(model, args.kodak))
     columns = ["Chat, bicubic", "Chat, bilinear", "`brightness:1.1`", "256 pixels, `jpeg:50`"]
     print_table(["Method", "Container", *columns], rival_rows(model, args.kodak))
-    print_false_finds(model, args.kodak, "a text", crops=10_000)
+    print_false_finds(model, args.kodak, "a text", crops=10_000, wrong_keys=240)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def main() -> None:
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
     print_table(["Cover", "Container", "`jpeg:80`", "`jpeg:50`"], flat_rows(model, args.kodak))
     secret = read_image(find_photos([args.kodak])[0].path)
-    print_false_finds(model, args.kodak, secret, crops=1000)
+    print_false_finds(model, args.kodak, secret, crops=1000, wrong_keys=1000)
 
 
 if __name__ == "__main__":
