@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import torch
 from PIL import Image
 from torch import nn
 
@@ -23,6 +22,7 @@ from stego.models.custom import own_nets
 from stego.models.lattice.nets import LatticeHnet, LatticeRnet
 from stego.models.message.nets import MessageHnet, MessageRnet
 from stego.models.nets import Nets, size_multiple
+from stego.seeding import seeded
 from stego.weights import find_weights, read_weights
 
 
@@ -68,7 +68,7 @@ def load(
     nets = own_nets(hnet, rnet)
     if nets is None:
         # Building draws initial weights, which must not disturb the caller's random numbers.
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0):
             nets = weights.description.model.build()
     weights.load_into(nets)
     with weights.path.open("rb") as file:

@@ -4,6 +4,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from stego.bundled import MESSAGE_MODEL
 from stego.codec.bits import BitCoder
 from stego.codec.running import inferring
 from stego.errors import InputError
@@ -39,6 +40,6 @@ def _whole(photo: Image.Image) -> Tensor:
     if photo.width * photo.height > MAX_PIXELS:
         raise InputError(
             f"a photo of {photo.width}x{photo.height} is too large for this model, which takes "
-            f"{MAX_PIXELS:,} pixels; shrink it, or use the model `message`"
+            f"{MAX_PIXELS:,} pixels; shrink it, or use the model `{MESSAGE_MODEL}`"
         )
     return to_tensor(photo)

@@ -27,6 +27,7 @@ from stego.data.stream import CropStream
 from stego.errors import InputError, naming
 from stego.images.geometry import centre_square
 from stego.memory import GB
+from stego.seeding import seeded
 from stego.tensors import sent_to, to_images
 from stego.terminal import counted
 
@@ -179,8 +180,7 @@ class RunData:
         return training
 
     def _sample_val_secrets(self, sampler: CheckedSampler) -> list[Example]:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
+        with seeded(0):
             secrets, labels = sampler.sample(self._data.val_count)
         return [
             Example(f"secret {index}", str(label), centre_square(image, self._data.val_size))

@@ -10,6 +10,7 @@ from torch.nn import functional
 from stego.images.geometry import BLOCK, whole_part
 from stego.models.block_transform import CHANNELS, ToCoefficients
 from stego.models.layers import BlockLayer
+from stego.seeding import seeded
 from stego.tensors import from_bytes, pixels_of
 
 Pair = tuple[Image.Image, Image.Image]
@@ -44,8 +45,7 @@ class _Detector(nn.Module):
 
 def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float]:
     """Train on some pairs, and give the accuracy and the AUC on the others."""
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(0)
+    with seeded(0), torch.enable_grad():
         detector = _trained([_stacked(pair) for pair in training])
     with torch.no_grad():
         covers, containers = torch.stack([detector(_stacked(pair)) for pair in testing]).T

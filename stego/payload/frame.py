@@ -6,13 +6,13 @@ encrypted, and the proof is the cipher's tag.
 
 import hashlib
 import os
-import unicodedata
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from stego.errors import Locked
+from stego.payload.keys import key_bytes
 
 FORMAT_VERSION = 1
 
@@ -65,6 +65,4 @@ def _check(content: bytes) -> bytes:
 
 
 def _cipher(key: str, salt: bytes) -> AESCCM:
-    # Keyboards differ in how they spell an accented letter.
-    password = unicodedata.normalize("NFC", key).encode("utf-8", "surrogatepass")
-    return AESCCM(Scrypt(salt, 32, _SCRYPT_COST, 8, 1).derive(password), _TAG_BYTES)
+    return AESCCM(Scrypt(salt, 32, _SCRYPT_COST, 8, 1).derive(key_bytes(key)), _TAG_BYTES)

@@ -1,11 +1,12 @@
 """Where each symbol lies in a lattice container: it follows from the model, key and size."""
 
 import hashlib
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stego.payload.keys import key_bytes
 
 WORDS = 5
 WORD_VALUES = 256
@@ -26,9 +27,7 @@ class Layout(NamedTuple):
 
 def draw_layout(fingerprint: bytes, key: str | None, blocks: int, carriers: int) -> Layout:
     """From SHAKE-256, since no library promises that its generator will never change."""
-    # One key typed on two systems can come with its accents composed or apart.
-    text = unicodedata.normalize("NFC", key or "").encode(errors="surrogatepass")
-    seed = hashlib.sha256(fingerprint).digest() + text
+    seed = hashlib.sha256(fingerprint).digest() + key_bytes(key or "")
 
     def numbers(purpose: bytes, *shape: int) -> NDArray[np.uint32]:
         stream = hashlib.shake_256(purpose + seed).digest(4 * int(np.prod(shape)))

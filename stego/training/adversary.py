@@ -6,13 +6,13 @@ from torch.func import functional_call
 from torch.nn.functional import softplus
 
 from stego.models.hidden import Adversary
+from stego.seeding import seeded
 from stego.training.tuning import use_channels_last
 
 
 def new_adversary(device: torch.device) -> Adversary:
     """Its weights follow from the run's seed, whatever has been drawn since."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(torch.initial_seed())
+    with seeded(torch.initial_seed()):
         adversary = Adversary().to(device)
     use_channels_last(adversary)
     return adversary

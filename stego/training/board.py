@@ -8,7 +8,7 @@ from PIL import Image
 
 from stego.extras import require
 from stego.memory import GB, peak_memory
-from stego.training.report import Report
+from stego.training.step_report import Report
 
 
 def check_installed() -> None:

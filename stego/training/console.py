@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from stego.terminal import counted, remark, say
 from stego.training.logs import loss_line
-from stego.training.report import Report
+from stego.training.step_report import Report
 from stego.training.validation import SetResult, Validation
 
 _LABELS_SHOWN = 20

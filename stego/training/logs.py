@@ -14,8 +14,8 @@ import torch
 from stego.errors import StegoError
 from stego.memory import peak_memory
 from stego.training.progress import Progress
-from stego.training.report import Report
 from stego.training.run_folder import RunFolder
+from stego.training.step_report import Report
 from stego.training.validation import SetResult
 
 FORMAT_VERSION = 1

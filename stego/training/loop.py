@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from stego.data.run_data import NextBatch
 from stego.training.divergence import diverged
 from stego.training.plan import Plan
-from stego.training.report import Recorder, Report, Timing
 from stego.training.signals import StopSignals
+from stego.training.step_report import Recorder, Report, Timing
 from stego.training.validation import Validation, validate
 
 

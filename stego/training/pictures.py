@@ -13,8 +13,8 @@ from stego.tensors import to_tensor
 from stego.training.background import Background
 from stego.training.board import Board
 from stego.training.objective import Stages
-from stego.training.report import Report
 from stego.training.run_folder import RunFolder
+from stego.training.step_report import Report
 
 
 class Pictures:

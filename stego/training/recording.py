@@ -12,8 +12,8 @@ from stego.training.failures import explaining_failures
 from stego.training.logs import Logs
 from stego.training.pictures import Pictures
 from stego.training.plan import Plan
-from stego.training.report import Recorder
 from stego.training.saving import Saver
+from stego.training.step_report import Recorder
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from stego.training.checkpoints import take_checkpoint, write_checkpoint
 from stego.training.divergence import broken_weight
 from stego.training.logs import Logs
 from stego.training.plan import Plan
-from stego.training.report import Report
+from stego.training.step_report import Report
 from stego.weights import Description, Weights, net_tensors, read_weights, snapshot, write_weights
 
 
