@@ -1,6 +1,6 @@
 # HiDDeN's nets, losses and attacks. Like the paper, it needs a GPU and many photos:
 #   stego train --config hidden --set data.train=PHOTOS
-# docs/messages.md has a small version for a CPU.
+# docs/results.md has a small version for a CPU.
 data:
   train: ../data/samples
   image_size: 128

@@ -1,4 +1,4 @@
-# The recipe of the shipped message model, in about 20 minutes on two CPU cores:
+# The recipe of the shipped message model, in about 16 minutes on two CPU cores:
 #   stego train --config message --set data.train=PHOTOS
 data:
   image_size: 384  # The grid lies over a whole photo, so a crop is all of its short side.

@@ -10,15 +10,18 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 import stego
 from stego.attacks.specs import parse_attacks
 from stego.codec.bits import BitCoder
-from stego.codec.strengths import STRENGTHS
+from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
 from stego.data.finding import find_photos
+from stego.data.holdout import read_example
+from stego.evaluation.scoring import figures
 from stego.images.reading import read_image
-from stego.metrics import psnr
+from stego.metrics import compare, psnr
 from stego.models.message.nets import MessageSettings
 
 from block_lattice import BlockLattice
@@ -39,42 +42,58 @@ HARSH = (
 FLAT_COLOURS = ("white", "black", "grey", "yellow", "blue")
 PHONE_SIZE = (4032, 3024)
 TEXT_BYTES = 64
+RIVAL_DRAWS = 10  # One row of bits a photo gives too few errors to compare.
 
 
-def container_cell(result: dict[str, Any]) -> str:
-    return f"{result['container']['psnr']:.2f} / {result['container']['ssim']:.4f}"
+def container_cell(quality: dict[str, Any]) -> str:
+    return f"{quality['psnr']:.2f} / {quality['ssim']:.4f}"
 
 
-def bit_cell(figures: dict[str, Any]) -> str:
-    return f"{figures['bit_accuracy']:.2%} ({figures['found']})"
+def bit_cell(attack: dict[str, Any]) -> str:
+    return f"{attack['bit_accuracy']:.2%} ({attack['found']})"
 
 
 def small_rows(model: stego.Model, name: str, photos: Path) -> Iterator[list[str]]:
     for strength in STRENGTHS:
         result = stego.score(model, photos, SMALL_ATTACKS, strength=strength)
-        yield [name, strength, container_cell(result), *map(bit_cell, result["attacks"].values())]
+        cells = map(bit_cell, result["attacks"].values())
+        yield [name, strength, container_cell(result["container"]), *cells]
 
 
 def attack_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
     specs = (*EVERYDAY, *HARSH)
     results = [stego.score(model, photos, specs, strength=each, size=0) for each in STRENGTHS]
-    yield ["Container", *map(container_cell, results)]
+    yield ["Container", *(container_cell(each["container"]) for each in results)]
     for spec in specs:
         yield [f"`{spec}`", *(bit_cell(each["attacks"][spec]) for each in results)]
 
 
-def rival_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
+def error_cells(coder: BitCoder, folder: Path, size: int, specs: Sequence[str]) -> list[str]:
+    """The container, and the share of wrong bits after each attack."""
+    chance, attacks = np.random.default_rng(0), parse_attacks(specs).values()
+    qualities, errors = [], []
+    for photo in find_photos([folder]):
+        cover = read_example(photo, size).image
+        for bits in chance.integers(2, size=(RIVAL_DRAWS, coder.bits), dtype="B"):
+            container = coder.write_bits(cover, bits, DEFAULT_STRENGTH)
+            qualities.append(compare(container, cover))
+            received = (attack.on_picture(container, cover).image for attack in attacks)
+            errors.append([((coder.read_bits(each) > 0) != bits).mean() for each in received])
+    return [container_cell(figures(qualities)), *(f"{each:.3%}" for each in np.mean(errors, 0))]
+
+
+def rival_rows(model: stego.Model, name: str, folder: Path) -> Iterator[list[str]]:
     assert isinstance(model.coder, BitCoder)
-    settings = MessageSettings(bits=model.coder.bits)
-    untrained, blocks = (stego.Model(settings.build().eval()) for _ in range(2))
-    blocks.coder = BlockLattice(settings.bits)
-    rivals = {"Block DCT lattice": blocks, "These nets, untrained": untrained, "Trained": model}
-    for name, rival in rivals.items():
-        small = stego.score(rival, photos, "jpeg:50")
-        whole = stego.score(rival, photos, (*CHAT, "brightness:1.1"), size=0)
-        attacks = (*whole["attacks"].values(), *small["attacks"].values())
-        errors = (f"{1 - each['bit_accuracy']:.3%}" for each in attacks)
-        yield [name, container_cell(whole), *errors]
+    untrained = stego.Model(MessageSettings(bits=model.coder.bits).build().eval()).coder
+    assert isinstance(untrained, BitCoder)
+    rivals = {
+        "Block DCT lattice": BlockLattice(model.coder.bits),
+        "These nets, untrained": untrained,
+        "Trained": model.coder,
+    }
+    for method, coder in rivals.items():
+        whole = error_cells(coder, folder, 0, (*CHAT, "brightness:1.1"))
+        yield [name, method, *whole, error_cells(coder, folder, 256, ["jpeg:50"])[1]]
 
 
 def random_text(chance: random.Random) -> str:
@@ -129,7 +148,10 @@ def main() -> None:
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
     print_table(["Covers", "Container", "No key", "With a key"], text_rows(model, args.kodak))
     columns = ["Chat, bicubic", "Chat, bilinear", "`brightness:1.1`", "256 pixels, `jpeg:50`"]
-    print_table(["Method", "Container", *columns], rival_rows(model, args.kodak))
+    print_table(
+        ["Photos", "Method", "Container", *columns],
+        [*rival_rows(model, "Kodak", args.kodak), *rival_rows(model, "CID22", args.val)],
+    )
     print_false_finds(model, args.kodak, "a text", crops=10_000, wrong_keys=240)
 
 

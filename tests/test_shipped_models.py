@@ -11,28 +11,45 @@ from stego.bundled import MODELS
 from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened
 
 KEPT = ROOT / "tests" / "containers"
-DIGESTS = {"picture-1": "1ca6f4e9e902d406"}
+DIGESTS = {"picture-1": "1ca6f4e9e902d406", "message-1": "3eaa0efcf202a61b"}
 # Each container's key, its secret's size, and the PSNR that it gave when it was made, less 0.1.
-CONTAINERS = {
+PICTURES = {
     "picture-1/subtle.jpg": (None, (40, 30), 30.1),
     "picture-1/normal.jpg": (None, (90, 160), 28.4),
     "picture-1/strong-keyed.jpg": ("clé", (176, 176), 27.1),
     "picture-1/small-secret.jpg": (None, (20, 16), 35.0),
 }
+# Each container's key and text: one for each size of frame.
+TEXTS = {
+    "message-1/subtle.jpg": (None, "Meet at noon"),
+    "message-1/normal-keyed.jpg": ("clé", "Grüße, 世界"),
+    "message-1/turned.jpg": (None, "line\n" * 8),
+    "message-1/chat-keyed.jpg": ("a few words", "🙂" * 12),
+    "message-1/normal.webp": (None, "0123456789" * 7),
+    "message-1/strong-full.jpg": (None, "é" * 47),
+}
+FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 
 
 def test_every_model_is_unchanged_and_has_a_card_and_kept_containers():
     files = {path.stem: path.read_bytes() for path in MODELS.glob("*.safetensors")}
     assert {name: hashlib.sha256(files[name]).hexdigest()[:16] for name in files} == DIGESTS
-    assert {name.partition("/")[0] for name in CONTAINERS} == set(files)
+    assert {name.partition("/")[0] for name in PICTURES | TEXTS} == set(files)
     assert {path.stem for path in MODELS.glob("*.md")} == set(files)
     assert max(map(len, files.values())) <= 5_000_000
+    assert len(files["message-1"]) <= 2_000_000
 
 
-@pytest.mark.parametrize("name", CONTAINERS)
-def test_a_kept_container_is_revealed(name):
-    key, size, least = CONTAINERS[name]
+@pytest.mark.parametrize("name", PICTURES)
+def test_a_kept_picture_is_revealed(name):
+    key, size, least = PICTURES[name]
     assert psnr(stego.reveal(Image.open(KEPT / name), key), photo(19, size)) > least
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_kept_text_is_revealed(name):
+    key, text = TEXTS[name]
+    assert stego.reveal(Image.open(KEPT / name), key) == text
 
 
 @pytest.mark.parametrize(
@@ -45,9 +62,26 @@ def test_the_picture_model_keeps_its_quality(strength, container, secret):
     assert result["attacks"]["jpeg:80"]["psnr"] >= secret
 
 
-@pytest.mark.parametrize("colour", ["white", "black", "grey", "yellow", "blue"])
+@pytest.mark.parametrize("colour", FLAT_COLOURS)
 def test_a_flat_cover_holds_a_picture(colour):
     cover, secret = Image.new("RGB", (256, 256), colour), photo(19, (256, 256))
     container = stego.hide(cover, secret)
     assert psnr(container, cover) >= 33
     assert psnr(stego.reveal(reopened(container, "JPEG", quality=80)), secret) > 26
+
+
+def test_the_message_model_keeps_its_quality():
+    attacks = ["jpeg:50", "webp:75", "brightness:1.1", "contrast:0.9"]
+    result = stego.score(stego.load("message"), SAMPLE_FILES[:6], attacks)
+    assert result["container"]["worst"]["psnr"] >= 44
+    assert result["attacks"]["jpeg:50"]["bit_accuracy"] >= 0.995
+    assert [result["attacks"][spec]["found"] for spec in attacks] == [6] * len(attacks)
+
+
+@pytest.mark.parametrize("colour", FLAT_COLOURS)
+def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
+    cover, text = Image.new("RGB", (768, 512), colour), "é" * 32
+    container = stego.hide(cover, text)
+    assert psnr(container, cover) >= 44
+    halved = reopened(container, "JPEG", quality=85).resize((384, 256))
+    assert stego.reveal(reopened(halved, "JPEG", quality=70)) == text
