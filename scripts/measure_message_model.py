@@ -82,7 +82,7 @@ def error_cells(coder: BitCoder, folder: Path, size: int, specs: Sequence[str]) 
     return [container_cell(figures(qualities)), *(f"{each:.3%}" for each in np.mean(errors, 0))]
 
 
-def rival_rows(model: stego.Model, name: str, folder: Path) -> Iterator[list[str]]:
+def rival_rows(model: stego.Model, folder: Path) -> Iterator[list[str]]:
     assert isinstance(model.coder, BitCoder)
     untrained = stego.Model(MessageSettings(bits=model.coder.bits).build().eval()).coder
     assert isinstance(untrained, BitCoder)
@@ -93,7 +93,7 @@ def rival_rows(model: stego.Model, name: str, folder: Path) -> Iterator[list[str
     }
     for method, coder in rivals.items():
         whole = error_cells(coder, folder, 0, (*CHAT, "brightness:1.1"))
-        yield [name, method, *whole, error_cells(coder, folder, 256, ["jpeg:50"])[1]]
+        yield [method, *whole, error_cells(coder, folder, 256, ["jpeg:50"])[1]]
 
 
 def random_text(chance: random.Random) -> str:
@@ -148,10 +148,7 @@ def main() -> None:
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
     print_table(["Covers", "Container", "No key", "With a key"], text_rows(model, args.kodak))
     columns = ["Chat, bicubic", "Chat, bilinear", "`brightness:1.1`", "256 pixels, `jpeg:50`"]
-    print_table(
-        ["Photos", "Method", "Container", *columns],
-        [*rival_rows(model, "Kodak", args.kodak), *rival_rows(model, "CID22", args.val)],
-    )
+    print_table(["Method", "Container", *columns], rival_rows(model, args.kodak))
     print_false_finds(model, args.kodak, "a text", crops=10_000, wrong_keys=240)
 
 
