@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import stego
 from stego.cli import main
@@ -36,6 +36,15 @@ TINY_LATTICE = {"model.kind": "lattice", "model.rnet_depth": 1, "data.val_size":
 def photo(index=0, size=(64, 64)):
     with Image.open(SAMPLE_FILES[index]) as image:
         return ImageOps.fit(image.convert("RGB"), size, Image.Resampling.LANCZOS)
+
+
+def screenshot(size=(1280, 720), paper="white", ink="black", font_size=18):
+    """A page full of text."""
+    image = Image.new("RGB", size, paper)
+    words = np.random.default_rng(0).choice(list("abcdefghilmnorstu    "), (60, 200))
+    text = "\n".join(map("".join, words))
+    ImageDraw.Draw(image).text((9, 9), text, ink, ImageFont.load_default(font_size), spacing=9)
+    return image
 
 
 def reopened(image, image_format, **options):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -17,7 +18,7 @@ from stego.models.message.steps import find_steps, nominal_step
 from stego.models.message.survey import luma_of, survey
 from stego.models.message.waves import Waves, despite_clipping, measure
 from stego.payload.code import Bits, Logits
-from stego.tensors import image_of, pixels_of, to_tensor
+from stego.tensors import image_of, pixels_of, to_bytes, to_tensor
 
 # The waves are so smooth that the nets lose nothing on a photo that is shrunk to this.
 _WORKING_SIDE = 768
@@ -39,15 +40,16 @@ class MessageCoder(BitCoder):
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
         """With the largest step that keeps the strength's promise."""
         check_cover_side(cover.size, MIN_SIDE)
-        hnet, least_psnr, small = self._hnet, MESSAGE_PSNR[strength], _working_copy(cover)
+        hnet, least_psnr = self._hnet, MESSAGE_PSNR[strength]
         with inferring(hnet) as device:
-            seen = survey(hnet.waves, to_tensor(small).to(device))
+            small, whole = _working_copy(cover).to(device), pixels_of(cover).to(device)
+            seen = survey(hnet.waves, small)
             hosts, wanted = hnet.waves.to_bits(seen.luma), torch.from_numpy(bits).to(seen.luma)
             step = nominal_step(self.bits)
             # The step that suits the working copy nearly always suits the photo too.
-            for photo in [cover] if small is cover else [small, cover]:
-                canvas = _Canvas(hnet.waves, pixels_of(photo).to(device))
-                patience = _EXACTING_TRIES if photo is small else 0
+            stages = [(to_bytes(small), _EXACTING_TRIES), (whole, 0)]
+            for pixels, patience in stages[: 1 if small.numel() == whole.numel() else 2]:
+                canvas = _Canvas(hnet.waves, pixels)
                 for attempt in range(4 * _EXACTING_TRIES):
                     moves = hnet.moves(seen, wanted[None], hosts.new_tensor([step]))
                     needed = despite_clipping(hosts + moves, moves, canvas.reached)
@@ -61,7 +63,7 @@ class MessageCoder(BitCoder):
         """Of the eight ways to turn and mirror the photo, in the one where the lattice fits."""
         waves = self._rnet.waves
         with inferring(self._rnet) as device:
-            image = to_tensor(_working_copy(container)).to(device)
+            image = _working_copy(container).to(device)
             luma = luma_of(image)
             lumas = [_turned(luma, turn) for turn in range(8)]
             bases = {side: waves.along(side) for side in image.shape[-2:]}
@@ -105,12 +107,14 @@ class _Canvas:
             yield rows, self._pixels[:, rows].float().add_(change[..., None]).clamp_(0, 255)
 
 
-def _working_copy(photo: Image.Image) -> Image.Image:
+def _working_copy(photo: Image.Image) -> Tensor:
+    """In floats: clipping the filter's overshoot at sharp edges would move the carriers."""
     if max(photo.size) <= _WORKING_SIDE:
-        return photo
+        return to_tensor(photo)
     size = (min(photo.width, _WORKING_SIDE), min(photo.height, _WORKING_SIDE))
-    # Without the alpha, which Pillow would multiply in.
-    return photo.convert("RGB").resize(size, Image.Resampling.LANCZOS)
+    planes = (photo.getchannel(band).convert("F") for band in "RGB")
+    shrunk = np.stack([plane.resize(size, Image.Resampling.LANCZOS) for plane in planes])
+    return torch.from_numpy(shrunk)[None] / 255
 
 
 def _turned(images: Tensor, turn: int) -> Tensor:

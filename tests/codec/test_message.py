@@ -12,7 +12,7 @@ from stego.models.message.nets import MessageSettings
 from stego.models.message.steps import find_steps, nominal_step
 from stego.models.message.waves import Waves, measure
 
-from helpers import photo, psnr, reopened
+from helpers import photo, psnr, reopened, screenshot
 
 TEXT = "Grüße, 世界 🙂"
 
@@ -57,6 +57,12 @@ def test_a_turned_or_mirrored_photo_is_read(model, turn):
 @pytest.mark.parametrize("size", [(256, 256), (1000, 260), (1900, 1400)])
 def test_a_photo_may_be_stretched_to_any_shape(model, size):
     assert model.reveal(model.hide(photo(5, (640, 480)), TEXT).resize(size)) == TEXT
+
+
+def test_sharp_edges_in_a_large_cover_cost_no_bits(model):
+    bits = np.random.default_rng(0).integers(2, size=model.coder.bits, dtype="B")
+    container = model.coder.write_bits(screenshot(), bits, "normal")
+    assert np.array_equal(model.coder.read_bits(container) > 0, bits)
 
 
 def test_transparency_is_kept_and_does_not_harm_the_text(model):

@@ -45,8 +45,10 @@ def survey(waves: Waves, images: Tensor) -> Survey:
     luma = luma_of(images)
     with torch.no_grad():
         chroma = _mixed(images, _TO_YCBCR[1:]).unbind(dim=1)
-        white = luma_of((images - (1 - _NEARLY_CLIPPED)).clamp_(min=0)) / _NEARLY_CLIPPED
-        black = luma_of((_NEARLY_CLIPPED - images).clamp_(min=0)) / _NEARLY_CLIPPED
+        white, black = (
+            luma_of(depth.clamp_(0, _NEARLY_CLIPPED)) / _NEARLY_CLIPPED
+            for depth in (images - (1 - _NEARLY_CLIPPED), _NEARLY_CLIPPED - images)
+        )
         edges = functional.pad((luma[:, 1:, 1:] - luma[:, :-1, :-1]).abs(), (0, 1, 0, 1))
         others = [measure(each, down, across) for each in (*chroma, white, black)]
         texture = measure(edges, down, across)[..., :1].clamp(min=0)
