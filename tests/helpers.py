@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -81,6 +82,8 @@ def train_command(photos, overrides=None):
 
 def run_and_exit(arguments):
     """What the `stego` program does, for a process that a test starts."""
+    # A shell's background job ignores Ctrl-C, and the tests may run as one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.exit(main(arguments))
 
 

@@ -113,8 +113,8 @@ def _working_copy(photo: Image.Image) -> Tensor:
         return to_tensor(photo)
     size = (min(photo.width, _WORKING_SIDE), min(photo.height, _WORKING_SIDE))
     planes = (photo.getchannel(band).convert("F") for band in "RGB")
-    shrunk = np.stack([plane.resize(size, Image.Resampling.LANCZOS) for plane in planes])
-    return torch.from_numpy(shrunk)[None] / 255
+    shrunk = [np.asarray(plane.resize(size, Image.Resampling.LANCZOS)) for plane in planes]
+    return torch.from_numpy(np.stack(shrunk))[None] / 255
 
 
 def _turned(images: Tensor, turn: int) -> Tensor:

@@ -78,7 +78,7 @@ def test_other_weights_find_nothing_but_a_bare_name_reveals_its_whole_family(
     old = lattice.hide(COVER, SECRET)
     with pytest.raises(stego.NothingFound):
         stego.reveal(old, model="picture-10")
-    assert psnr(stego.reveal(old), SECRET) > 19
+    assert psnr(stego.reveal(old, model="picture"), SECRET) > 19
     assert same_pixels(stego.hide(COVER, SECRET), stego.hide(COVER, SECRET, model=other))
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 import stego
-from stego.codec import lattice, plain
+from stego.codec import lattice, running
 from stego.codec.tiles import in_tiles
 from stego.models.unet import UNetSettings
 
@@ -50,7 +50,7 @@ def test_block_nets_leave_no_seams(model, monkeypatch):
     cover, secret = photo(0, (150, 101)), photo(6)
     container = model.hide(cover, secret)
     revealed = model.reveal(container)
-    monkeypatch.setattr(plain, "_TILE_PIXELS", 24)
+    monkeypatch.setattr(running, "_TILE_PIXELS", 24)
     assert largest_difference(model.hide(cover, secret), container) <= 1
     assert largest_difference(model.reveal(container), revealed) <= 1
 

@@ -46,7 +46,7 @@ def survey(waves: Waves, images: Tensor) -> Survey:
     with torch.no_grad():
         chroma = _mixed(images, _TO_YCBCR[1:]).unbind(dim=1)
         white, black = (
-            luma_of(depth.clamp_(0, _NEARLY_CLIPPED)) / _NEARLY_CLIPPED
+            luma_of(depth.clamp_(0.0, _NEARLY_CLIPPED)) / _NEARLY_CLIPPED
             for depth in (images - (1 - _NEARLY_CLIPPED), _NEARLY_CLIPPED - images)
         )
         edges = functional.pad((luma[:, 1:, 1:] - luma[:, :-1, :-1]).abs(), (0, 1, 0, 1))
