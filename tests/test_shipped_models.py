@@ -8,7 +8,7 @@ from PIL import Image
 import stego
 from stego.bundled import MODELS
 
-from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened
+from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened, screenshot
 
 KEPT = ROOT / "tests" / "containers"
 DIGESTS = {"picture-1": "1ca6f4e9e902d406", "message-1": "3eaa0efcf202a61b"}
@@ -85,3 +85,15 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
     assert psnr(container, cover) >= 44
     halved = reopened(container, "JPEG", quality=85).resize((384, 256))
     assert stego.reveal(reopened(halved, "JPEG", quality=70)) == text
+
+
+@pytest.mark.parametrize(
+    ("paper", "ink", "font_size"),
+    [("white", "black", 18), ("black", "white", 18), ("white", "black", 60)],
+)
+def test_a_screenshot_holds_a_text(paper, ink, font_size):
+    cover, text = screenshot(paper=paper, ink=ink, font_size=font_size), "é" * 32
+    container = stego.hide(cover, text)
+    assert psnr(container, cover) >= 44
+    assert stego.reveal(container) == text
+    assert stego.reveal(reopened(container, "JPEG", quality=80)) == text

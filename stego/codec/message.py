@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -26,6 +27,8 @@ _STRIP_PIXELS = 2**18
 # Each step has a lattice of its own, so the PSNR follows the step only to within 0.1 dB or so.
 _PSNR_SLACK = 0.12
 _EXACTING_TRIES = 8
+# Wrong bits in an untouched container: more than a photo has, and fewer than cost a text.
+_TOLERATED_ERRORS = 0.02
 # A turned reading must fit this much better than the upright one: more than chance gives.
 _TURN_MARGIN = 0.05
 
@@ -38,9 +41,22 @@ class MessageCoder(BitCoder):
         self._hnet, self._rnet = hnet, rnet
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
-        """With the largest step that keeps the strength's promise."""
+        """On sharp graphics Hnet can aim too far off, and then the plain lattice does better."""
         check_cover_side(cover.size, MIN_SIDE)
-        hnet, least_psnr = self._hnet, MESSAGE_PSNR[strength]
+        tried = []
+        for aim_off in (True, False):
+            container = self._written(cover, bits, MESSAGE_PSNR[strength], aim_off)
+            errors = float(((self.read_bits(container) > 0) != bits).mean())
+            tried.append((errors, container))
+            if errors <= _TOLERATED_ERRORS:
+                break
+        return min(tried, key=itemgetter(0))[1]
+
+    def _written(
+        self, cover: Image.Image, bits: Bits, least_psnr: float, aim_off: bool
+    ) -> Image.Image:
+        """With the largest step that keeps the strength's promise."""
+        hnet = self._hnet
         with inferring(hnet) as device:
             small, whole = _working_copy(cover).to(device), pixels_of(cover).to(device)
             seen = survey(hnet.waves, small)
@@ -51,7 +67,8 @@ class MessageCoder(BitCoder):
             for pixels, patience in stages[: 1 if small.numel() == whole.numel() else 2]:
                 canvas = _Canvas(hnet.waves, pixels)
                 for attempt in range(4 * _EXACTING_TRIES):
-                    moves = hnet.moves(seen, wanted[None], hosts.new_tensor([step]))
+                    steps = hosts.new_tensor([step])
+                    moves = hnet.moves(seen, wanted[None], steps, aim_off=aim_off)
                     needed = despite_clipping(hosts + moves, moves, canvas.reached)
                     spare = canvas.psnr(needed) - least_psnr
                     if spare >= 0 and (spare <= _PSNR_SLACK or attempt >= patience):

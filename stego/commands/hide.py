@@ -95,7 +95,8 @@ def run(args: Namespace) -> int:
                 f"saving it as {saved_as.name} destroys the secret; raise --quality or --strength"
                 if read_back(model, container, cover, secret, key)
                 else f"this model cannot read the secret back from {source}; "
-                "try a larger cover, or another model"
+                f"try {'a shorter text' if isinstance(secret, str) else 'a larger cover'}, "
+                "or another model"
             )
             raise StegoError(f"{target} is not written: {cause}")
         write_atomically(target, content)

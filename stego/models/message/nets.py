@@ -22,6 +22,7 @@ MIN_SIDE = 4 * CELLS
 _HINT_SCALE = 0.01
 # Training draws steps this far to either side, as a logarithm, to meet every strength.
 _STEP_SPREAD = 0.3
+_FAVOUR_FOR_CORRECTING = 0.04
 
 
 class MessageSettings(Section):
@@ -79,12 +80,14 @@ class MessageHnet(_MessageNet):
     def __init__(self, bits: int, width: int, depth: int) -> None:
         super().__init__(bits, width, depth, inputs=3, outputs=2)
 
-    def moves(self, seen: Survey, bits: Tensor, steps: Tensor) -> Tensor:
+    def moves(self, seen: Survey, bits: Tensor, steps: Tensor, *, aim_off: bool = True) -> Tensor:
         """(N, bits): how far each carrier should move. `steps` is (N,)."""
         steps = steps.view(-1, 1, 1, 1)
         hosts = seen.luma / steps
         wanted = self.waves.to_cells((bits - 0.5) / 2) - hosts
         plain = wanted - wanted.round()
+        if not aim_off:
+            return self.waves.to_bits(plain * steps)
         outwards = (hosts + plain).sign()
         is_innermost = ((hosts + plain).abs() < 0.5).float()
         shifts, outputs = self._run(seen, [4 * plain.abs(), 4 * plain * outwards, is_innermost])
@@ -139,9 +142,19 @@ class MessageRnet(_MessageNet):
             *agreements.unbind(dim=-1),
         ]
         shifts, outputs = self._run(seen, inputs)
-        corrected = phases + shifts / steps
+        corrections = shifts / steps
+        if not self.training:
+            corrections = corrections * self._best_shares(phases, corrections)
+        corrected = phases + corrections
         # Under Gaussian noise the odds are linear between the lattice's points.
         offsets = corrected - 0.25
         leaning = 1 - 4 * (offsets - offsets.round()).abs()
         sureness = 6 * functional.softplus(1 + outputs[..., 0])
         return self.waves.to_bits(sureness * leaning + outputs[..., 1] * torch.tanh(4 * corrected))
+
+    def _best_shares(self, phases: Tensor, corrections: Tensor) -> Tensor:
+        """All, half or none. On sharp graphics, Rnet can correct damage that was never done."""
+        shares = phases.new_tensor([1, 0.5, 0])
+        phases, corrections = (self.waves.to_bits(each)[:, None] for each in (phases, corrections))
+        fits = -torch.cos(4 * math.pi * (phases + shares[:, None] * corrections)).mean(dim=-1)
+        return shares[(fits + _FAVOUR_FOR_CORRECTING * shares).argmax(dim=1)].view(-1, 1, 1, 1)
