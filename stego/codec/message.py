@@ -16,7 +16,7 @@ from stego.images.geometry import check_cover_side
 from stego.metrics import decibels
 from stego.models.message.nets import MIN_SIDE, MessageHnet, MessageRnet
 from stego.models.message.steps import find_steps, nominal_step
-from stego.models.message.survey import luma_of, survey
+from stego.models.message.survey import Survey, luma_of, survey
 from stego.models.message.waves import Waves, despite_clipping, measure
 from stego.payload.code import Bits, Logits
 from stego.tensors import image_of, pixels_of, to_bytes, to_tensor
@@ -43,38 +43,40 @@ class MessageCoder(BitCoder):
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
         """On sharp graphics Hnet can aim too far off, and then the plain lattice does better."""
         check_cover_side(cover.size, MIN_SIDE)
-        tried = []
-        for aim_off in (True, False):
-            container = self._written(cover, bits, MESSAGE_PSNR[strength], aim_off)
-            errors = float(((self.read_bits(container) > 0) != bits).mean())
-            tried.append((errors, container))
-            if errors <= _TOLERATED_ERRORS:
-                break
+        waves, least_psnr = self._hnet.waves, MESSAGE_PSNR[strength]
+        with inferring(self._hnet) as device:
+            small = _working_copy(cover).to(device)
+            seen = survey(waves, small)
+            # The step that suits the working copy nearly always suits the photo too.
+            canvases = [_Canvas(waves, to_bytes(small))]
+            if max(cover.size) > _WORKING_SIDE:
+                canvases.append(_Canvas(waves, pixels_of(cover).to(device)))
+            tried = []
+            for aim_off in (True, False):
+                container = self._written(seen, canvases, bits, least_psnr, aim_off)
+                errors = float(((self.read_bits(container) > 0) != bits).mean())
+                if errors <= _TOLERATED_ERRORS:
+                    return container
+                tried.append((errors, container))
         return min(tried, key=itemgetter(0))[1]
 
     def _written(
-        self, cover: Image.Image, bits: Bits, least_psnr: float, aim_off: bool
+        self, seen: Survey, canvases: list["_Canvas"], bits: Bits, least_psnr: float, aim_off: bool
     ) -> Image.Image:
-        """With the largest step that keeps the strength's promise."""
-        hnet = self._hnet
-        with inferring(hnet) as device:
-            small, whole = _working_copy(cover).to(device), pixels_of(cover).to(device)
-            seen = survey(hnet.waves, small)
-            hosts, wanted = hnet.waves.to_bits(seen.luma), torch.from_numpy(bits).to(seen.luma)
-            step = nominal_step(self.bits)
-            # The step that suits the working copy nearly always suits the photo too.
-            stages = [(to_bytes(small), _EXACTING_TRIES), (whole, 0)]
-            for pixels, patience in stages[: 1 if small.numel() == whole.numel() else 2]:
-                canvas = _Canvas(hnet.waves, pixels)
-                for attempt in range(4 * _EXACTING_TRIES):
-                    steps = hosts.new_tensor([step])
-                    moves = hnet.moves(seen, wanted[None], steps, aim_off=aim_off)
-                    needed = despite_clipping(hosts + moves, moves, canvas.reached)
-                    spare = canvas.psnr(needed) - least_psnr
-                    if spare >= 0 and (spare <= _PSNR_SLACK or attempt >= patience):
-                        break
-                    step *= 10 ** ((min(spare, 6) - _PSNR_SLACK / 2) / 20)
-            return image_of(canvas.painted(needed))
+        """On the last canvas, with the largest step that keeps the strength's promise."""
+        hosts, wanted = self._hnet.waves.to_bits(seen.luma), torch.from_numpy(bits).to(seen.luma)
+        step = nominal_step(self.bits)
+        for canvas in canvases:
+            patience = _EXACTING_TRIES if canvas is canvases[0] else 0
+            for attempt in range(4 * _EXACTING_TRIES):
+                steps = hosts.new_tensor([step])
+                moves = self._hnet.moves(seen, wanted[None], steps, aim_off=aim_off)
+                needed = despite_clipping(hosts + moves, moves, canvas.reached)
+                spare = canvas.psnr(needed) - least_psnr
+                if spare >= 0 and (spare <= _PSNR_SLACK or attempt >= patience):
+                    break
+                step *= 10 ** ((min(spare, 6) - _PSNR_SLACK / 2) / 20)
+        return image_of(canvas.painted(needed))
 
     def read_bits(self, container: Image.Image) -> Logits:
         """Of the eight ways to turn and mirror the photo, in the one where the lattice fits."""
