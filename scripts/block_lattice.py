@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stego.codec.bits import BitCoder
-from stego.codec.strengths import MESSAGE_PSNR
 from stego.metrics import psnr
+from stego.models.message.coder import MIN_PSNR
 from stego.payload.code import Bits, Logits
 
 Plane = NDArray[np.float64]
@@ -23,10 +22,8 @@ _DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)
 _WAVES = np.stack([np.outer(_DCT[down], _DCT[across]) for down, across in _ZIGZAG])
 
 
-class BlockLattice(BitCoder):
+class BlockLattice:
     """It reads with the step of the last container that it wrote, which a real reader lacks."""
-
-    strengths = tuple(MESSAGE_PSNR)
 
     def __init__(self, bits: int) -> None:
         random = np.random.default_rng(0)
@@ -37,7 +34,7 @@ class BlockLattice(BitCoder):
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
         for _ in range(6):
-            spare = psnr(self._written(cover, bits), cover) - MESSAGE_PSNR[strength] - 0.06
+            spare = psnr(self._written(cover, bits), cover) - MIN_PSNR[strength] - 0.06
             if abs(spare) < 0.06:
                 break
             self._step *= 10 ** (spare / 20)

@@ -11,11 +11,11 @@ import torch
 from PIL import Image, ImageOps
 
 import stego
-from stego.bench.timing import time_jobs
+from stego.bench import time_jobs
 from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL, SAMPLES
 from stego.images.geometry import BLOCK
+from stego.models.lattice.format import draw_layout
 from stego.models.lattice.nets import LatticeHnet
-from stego.payload.layout import draw_layout
 from stego.tensors import to_tensor
 
 from tables import print_table
@@ -30,10 +30,10 @@ def inputs_for(model: stego.Model, side: int) -> dict[str, Any]:
     inputs: dict[str, Any] = {}
     if isinstance(model.hnet, LatticeHnet):
         grid = np.arange((side // BLOCK) ** 2).reshape(side // BLOCK, -1)
-        layout = draw_layout(model.hnet.fingerprint, None, grid.size, model.hnet.carriers.count)
+        layout = draw_layout(model.hnet.fingerprint(), None, grid.size, model.hnet.carriers.count)
         inputs = {**layout._asdict(), "grid": grid, "secret_size": (side, side)}
     else:
-        secrets = torch.rand(1, getattr(model.rnet, "bits", 0)).round()
+        secrets = torch.rand(1, model.rnet.bits).round()
     return {**inputs, "covers": covers, "secrets": secrets, "images": model.hnet(covers, secrets)}
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from PIL import Image
 
 import stego
-from stego.codec.base import Secret
+from stego.api.model import Secret
 from stego.data.finding import find_photos
 from stego.images.reading import read_image
 
-_LEAST_SIDE = 128
+_MIN_SIDE = 128
 
 
 def print_false_finds(
@@ -41,6 +41,6 @@ def _crops(photos: list[Image.Image], count: int) -> Iterator[Image.Image]:
     chance = random.Random(0)
     for _ in range(count):
         photo = chance.choice(photos)
-        width, height = (chance.randint(_LEAST_SIDE, side) for side in photo.size)
+        width, height = (chance.randint(_MIN_SIDE, side) for side in photo.size)
         left, top = chance.randint(0, photo.width - width), chance.randint(0, photo.height - height)
         yield photo.crop((left, top, left + width, top + height))

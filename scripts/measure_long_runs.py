@@ -19,8 +19,9 @@ from typing import Any
 import psutil
 
 from stego.bundled import SAMPLES
-from stego.data.run_data import RunData
 from stego.memory import GB
+from stego.training.data import RunData
+from stego.training.objective import task_of
 from stego.training.settings import load_settings
 
 
@@ -72,8 +73,9 @@ def main() -> None:
             "data.train": many_photos(out / f"{count}", originals[3:], count),
             "data.val": val,
         }
-        settings, began = load_settings("blocks", photos), time.perf_counter()
-        RunData(settings.data, settings.secret)
+        settings = load_settings("blocks", photos)
+        task, began = task_of(settings.model.build()), time.perf_counter()
+        RunData(settings.data, settings.secret, task)
         indexing = time.perf_counter() - began
         lines, held = train(out / f"run{count}", {**photos, "train.max_steps": 600})
         print(

@@ -14,14 +14,13 @@ import numpy as np
 from PIL import Image
 
 import stego
-from stego.attacks.specs import parse_attacks
-from stego.codec.bits import BitCoder
-from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
+from stego.attacks.chain import parse_attacks
 from stego.data.finding import find_photos
 from stego.data.holdout import read_example
-from stego.evaluation.scoring import figures
+from stego.evaluation.scoring import mean_metrics
 from stego.images.reading import read_image
 from stego.metrics import compare, psnr
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, BitCoder
 from stego.models.message.nets import MessageSettings
 
 from block_lattice import BlockLattice
@@ -68,7 +67,9 @@ def attack_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
         yield [f"`{spec}`", *(bit_cell(each["attacks"][spec]) for each in results)]
 
 
-def error_cells(coder: BitCoder, folder: Path, size: int, specs: Sequence[str]) -> list[str]:
+def error_cells(
+    coder: BitCoder | BlockLattice, folder: Path, size: int, specs: Sequence[str]
+) -> list[str]:
     """The container, and the share of wrong bits after each attack."""
     chance, attacks = np.random.default_rng(0), parse_attacks(specs).values()
     qualities, errors = [], []
@@ -77,16 +78,19 @@ def error_cells(coder: BitCoder, folder: Path, size: int, specs: Sequence[str]) 
         for bits in chance.integers(2, size=(RIVAL_DRAWS, coder.bits), dtype="B"):
             container = coder.write_bits(cover, bits, DEFAULT_STRENGTH)
             qualities.append(compare(container, cover))
-            received = (attack.on_picture(container, cover).image for attack in attacks)
+            received = (attack.on_image(container, cover).image for attack in attacks)
             errors.append([((coder.read_bits(each) > 0) != bits).mean() for each in received])
-    return [container_cell(figures(qualities)), *(f"{each:.3%}" for each in np.mean(errors, 0))]
+    return [
+        container_cell(mean_metrics(qualities)),
+        *(f"{each:.3%}" for each in np.mean(errors, 0)),
+    ]
 
 
 def rival_rows(model: stego.Model, folder: Path) -> Iterator[list[str]]:
     assert isinstance(model.coder, BitCoder)
     untrained = stego.Model(MessageSettings(bits=model.coder.bits).build().eval()).coder
     assert isinstance(untrained, BitCoder)
-    rivals = {
+    rivals: dict[str, BitCoder | BlockLattice] = {
         "Block DCT lattice": BlockLattice(model.coder.bits),
         "These nets, untrained": untrained,
         "Trained": model.coder,
@@ -116,7 +120,7 @@ def text_row(
             text = random_text(chance)
             container = model.hide(cover, text, key=key)
             psnrs.append(psnr(container, cover))
-            received = (attack.on_picture(container, cover).image for attack in attacks)
+            received = (attack.on_image(container, cover).image for attack in attacks)
             exact += all(revealed(model, each, key) == text for each in received)
         cells.append(f"{exact} of {len(covers)}")
     return [name, f"{fmean(psnrs):.1f}", *cells]
@@ -148,7 +152,7 @@ def main() -> None:
     print_table(["Attack", *STRENGTHS], attack_rows(model, args.kodak))
     print_table(["Covers", "Container", "No key", "With a key"], text_rows(model, args.kodak))
     columns = ["Chat, bicubic", "Chat, bilinear", "`brightness:1.1`", "256 pixels, `jpeg:50`"]
-    print_table(["Method", "Container", *columns], rival_rows(model, args.kodak))
+    print_table(["Evaluator", "Container", *columns], rival_rows(model, args.kodak))
     print_false_finds(model, args.kodak, "a text", crops=10_000, wrong_keys=240)
 
 

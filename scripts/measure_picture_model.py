@@ -11,14 +11,14 @@ from statistics import fmean
 from PIL import Image
 
 import stego
-from stego.attacks.specs import parse_attacks
-from stego.codec.strengths import DEFAULT_STRENGTH, STRENGTHS
+from stego.attacks.chain import parse_attacks
 from stego.data.finding import find_photos
 from stego.data.holdout import Example, read_example
-from stego.evaluation.scoring import DEFAULT_ATTACKS, figures, score_trial
-from stego.evaluation.table import cell
-from stego.evaluation.trials import run_trials
+from stego.evaluation.scoring import DEFAULT_ATTACKS, mean_metrics, score_trial
+from stego.evaluation.table import cells
 from stego.images.reading import read_image
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS
+from stego.tasks.base import task_for
 
 from false_finds import print_false_finds
 from tables import print_table
@@ -33,15 +33,14 @@ FLAT_COLOURS = ("white", "black", "grey", "yellow")
 def quality_rows(model: stego.Model, name: str, photos: Path, size: int) -> Iterator[list[str]]:
     for strength in STRENGTHS:
         result = stego.score(model, photos, strength=strength, size=size)
-        parts = (result["container"], *result["attacks"].values())
         worst = result["attacks"]["jpeg:80"]["worst"]["psnr"]
-        yield [name, strength, *(cell(part, result["images"]) for part in parts), f"{worst:.1f}"]
+        yield [name, strength, *cells(result), f"{worst:.1f}"]
 
 
 def attack_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
     results = [stego.score(model, photos, OTHER_ATTACKS, strength=each) for each in STRENGTHS]
     for spec in OTHER_ATTACKS:
-        yield [f"`{spec}`", *(cell(each["attacks"][spec], each["images"]) for each in results)]
+        yield [f"`{spec}`", *(cells(each, [spec])[1] for each in results)]
 
 
 def flat_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
@@ -50,10 +49,13 @@ def flat_rows(model: stego.Model, photos: Path) -> Iterator[list[str]]:
     attacks = parse_attacks(["jpeg:80", "jpeg:50"])
     for colour in FLAT_COLOURS:
         cover = Example(colour, "", Image.new("RGB", (256, 256), colour))
-        trials = run_trials(model, ((cover, each) for each in secrets), attacks, DEFAULT_STRENGTH)
+        pairs = [(cover, each) for each in secrets]
+        trials = task_for(model.coder).trials(pairs, attacks, DEFAULT_STRENGTH)
         scores = [score_trial(trial) for trial in trials]
         container = fmean(score.container.psnr for score in scores)
-        revealed = (figures(each.revealed[spec] for each in scores)["psnr"] for spec in attacks)
+        revealed = (
+            mean_metrics(each.revealed[spec] for each in scores)["psnr"] for spec in attacks
+        )
         yield [colour, *(f"{psnr:.1f}" for psnr in (container, *revealed))]
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import stego
-from stego.attacks.specs import parse_attacks
+from stego.attacks.chain import parse_attacks
 from stego.bundled import PICTURE_MODEL, SAMPLES
 from stego.data.finding import find_photos
+from stego.data.holdout import read_pairs
 from stego.evaluation.grids import Cell, labelled_grid
-from stego.evaluation.trials import read_pairs, run_trials
 from stego.metrics import psnr
+from stego.tasks.base import task_for
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "results.jpg"
 ATTACK = "jpeg:80"
@@ -21,7 +22,8 @@ def draw() -> None:
         next(read_pairs(find_photos([SAMPLES / name for name in pair]), 256)) for pair in PAIRS
     ]
     rows: dict[str, Sequence[Cell]] = {}
-    for trial in run_trials(stego.load(PICTURE_MODEL), pairs, parse_attacks([ATTACK]), "normal"):
+    task = task_for(stego.load(PICTURE_MODEL).coder)
+    for trial in task.trials(pairs, parse_attacks([ATTACK]), "normal"):
         cover, secret = trial.cover.image, trial.secret.image
         revealed = trial.outcomes[ATTACK].revealed
         rows[str(len(rows) + 1)] = [

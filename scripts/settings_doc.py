@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from stego.config.keys import Key, list_keys, sections_in
-from stego.training.settings import Settings
+from stego.training.settings import Settings, load_settings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
@@ -22,11 +21,12 @@ def page() -> str:
 
 def _lines() -> Iterator[str]:
     keys = list(list_keys(Settings))
-    defaults = {key.name: _default_kind(key) for key in keys}
+    example = load_settings({"data": {"train": "."}})
+    defaults = {key.name: _default_kind(example, key) for key in keys}
     tables: dict[str, list[str]] = {}
     for key in keys:
         section, _, leaf = key.name.rpartition(".")
-        if sections_in(key.field.annotation) and not key.field.description:
+        if sections_in(key.field) and not key.field.description:
             continue
         if any(section == other.name and other.field.description for other in keys):
             continue  # The section's own row says what it holds.
@@ -45,10 +45,11 @@ def _lines() -> Iterator[str]:
         yield from ["|---|---|---|", *rows]
 
 
-def _default_kind(key: Key) -> str | None:
-    default = key.field.default
-    first = default[0] if isinstance(default, tuple) and default else default
-    return getattr(first, "kind", None) if isinstance(first, BaseModel) else None
+def _default_kind(settings: Settings, key: Key) -> str | None:
+    value: object = settings
+    for name in key.name.split("."):
+        value = getattr(value, name, None)
+    return getattr(value[0] if isinstance(value, tuple) and value else value, "kind", None)
 
 
 def _default(key: Key) -> str:

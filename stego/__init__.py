@@ -10,12 +10,10 @@ from stego.errors import InputError, NothingFound, StegoError
 from stego.version import __version__
 
 if TYPE_CHECKING:
+    from stego.api.model import Model, export_onnx, hide, load, load_onnx, reveal
     from stego.attacks.jpeg.layer import JPEG
-    from stego.codec.model import Model, hide, load, reveal
     from stego.evaluation.scoring import score
-    from stego.onnx.exporting import export_onnx
-    from stego.onnx.model import load_onnx
-    from stego.training.fit import fit
+    from stego.training.run import fit
     from stego.training.settings import Settings, load_settings
 
 __all__ = [
@@ -39,11 +37,11 @@ __all__ = [
 # Imported on first use: `stego --help` needs no torch, and inference needs no trainer.
 _HOMES = {
     "JPEG": "stego.attacks.jpeg.layer",
-    **dict.fromkeys(["Model", "hide", "load", "reveal"], "stego.codec.model"),
+    **dict.fromkeys(
+        ["Model", "export_onnx", "hide", "load", "load_onnx", "reveal"], "stego.api.model"
+    ),
     "score": "stego.evaluation.scoring",
-    "export_onnx": "stego.onnx.exporting",
-    "load_onnx": "stego.onnx.model",
-    "fit": "stego.training.fit",
+    "fit": "stego.training.run",
     **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),
 }
 

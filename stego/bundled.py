@@ -1,4 +1,4 @@
-"""The recipes, models and sample photos that come with the package."""
+"""What a name on the command line can mean: bundled recipes, models and photos, and runs."""
 
 from pathlib import Path
 
@@ -11,13 +11,17 @@ MODELS = _ROOT / "data" / "models"
 PICTURE_MODEL = "picture"
 MESSAGE_MODEL = "message"
 
+# The weights in a run folder.
+BEST = "best.safetensors"
+LAST = "last.safetensors"
+
 
 def bundled_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted((_ROOT / "configs").glob("*.yaml"))}
 
 
 def bundled_models() -> dict[str, list[Path]]:
-    """`picture-1` names one file, and `picture` all of its family, the newest last."""
+    """Lists files by name: one for `picture-1`, and for `picture` all versions, newest last."""
     models: dict[str, list[Path]] = {}
     for path in sorted(MODELS.glob("*.safetensors"), key=lambda path: (len(path.name), path.name)):
         for name in (path.stem.rpartition("-")[0], path.stem):
@@ -26,5 +30,5 @@ def bundled_models() -> dict[str, list[Path]]:
 
 
 def shipped_weights(model: object) -> list[Path]:
-    """The files that `model` names, if it is a shipped model's name. A `Path` never is."""
+    """Returns the files that `model` names, if it is a shipped model's name. A `Path` never is."""
     return bundled_models().get(model, []) if isinstance(model, str) else []

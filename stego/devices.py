@@ -7,7 +7,7 @@ from stego.terminal import counted
 
 
 def pick_device(name: str) -> torch.device:
-    """The device called `name`, or the fastest one here for `auto`."""
+    """Returns the device called `name`, or the fastest one here for `auto`."""
     present = _present_devices()
     if name == "auto":
         return torch.device(present[0])

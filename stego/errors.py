@@ -1,7 +1,8 @@
-"""The errors that stego raises on purpose, each with its exit status."""
+"""The errors that stego raises on purpose, each with its exit status, and remarks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 
 class StegoError(Exception):
@@ -24,6 +25,16 @@ class NothingFound(StegoError):
 
 class Locked(NothingFound):
     """The photo holds a text, which does not open with the key that was given, or without one."""
+
+
+class Remark(NamedTuple):
+    """What a user should know about a job that went well."""
+
+    subject: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.text}"
 
 
 @contextmanager

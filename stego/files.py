@@ -23,17 +23,17 @@ class NotText(InputError):
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
+    """Returns the text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
     return _as_lines(path, read_exact_text(path, max_bytes))
 
 
 def read_text_start(path: Path, count: int) -> str:
-    """The same, of the file's first `count` bytes."""
+    """Reads a file's first `count` bytes as `read_text` does."""
     return _as_lines(path, _decoded(path, _read(path, count), is_whole=False))
 
 
 def read_exact_text(path: Path | None, max_bytes: int) -> str:
-    """As `read_text`, with every character kept. No path means standard input."""
+    """Reads as `read_text` does, with every character kept. No path means standard input."""
     name, content = path or "standard input", _read(path, max_bytes + 1)
     if len(content) > max_bytes:
         raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
@@ -69,7 +69,7 @@ def _as_lines(path: Path, text: str) -> str:
 
 
 def check_writable_folder(folder: Path) -> None:
-    """Refuse a folder that cannot be made or written to, before any work is done."""
+    """Refuses a folder that cannot be made or written to, before any work is done."""
     try:
         nearest = _nearest_existing(folder)
     except OSError as error:
@@ -81,7 +81,7 @@ def check_writable_folder(folder: Path) -> None:
 
 
 def check_writable_file(path: Path, *, replace: bool) -> None:
-    """Refuse a file that cannot be written, or that exists and must not be replaced."""
+    """Refuses a file that cannot be written, or that exists and must not be replaced."""
     check_writable_folder(path.parent)
     if path.is_dir():
         raise InputError(f"{path} is a folder; give a file's name")
@@ -92,7 +92,7 @@ def check_writable_file(path: Path, *, replace: bool) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write `path` so that a crash or a full disk leaves what was there before."""
+    """Writes `path` so that a crash or a full disk leaves what was there before."""
     # Through a link, not over it.
     target = path.resolve()
     partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
@@ -122,7 +122,7 @@ def _replace(new: Path, target: Path) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Clear what a killed `write_atomically` left, in a folder that nothing else writes in."""
+    """Clears what a killed `write_atomically` left, in a folder that nothing else writes in."""
     for path in folder.glob(f".*{_PARTIAL}"):
         path.unlink()
 
@@ -132,7 +132,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: bool) -> list[str]:
-    """Write all of `files` below `folder`, or none if making one fails. Returns their names."""
+    """Writes all of `files` below `folder`, or none if making one fails. Returns their names."""
     check_writable_folder(folder)
     # Staged on the same disk, so that moving them in cannot run out of room.
     with tempfile.TemporaryDirectory(prefix=".stego-", dir=_nearest_existing(folder)) as staging:

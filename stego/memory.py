@@ -20,7 +20,7 @@ def in_gb(count: float) -> str:
 
 
 def held(device: torch.device) -> int:
-    """The bytes that this process holds there now."""
+    """Returns the bytes that this process holds there now."""
     if device.type == "cuda":
         return torch.cuda.memory_reserved(device)
     if device.type == "mps":
@@ -39,14 +39,14 @@ def obtainable(device: torch.device, sharing: int = 1) -> int:
 
 
 def start_afresh(device: torch.device) -> None:
-    """Hand a CUDA device's spare memory back, and forget its peak."""
+    """Hands a CUDA device's spare memory back, and forgets its peak."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
 
 
 def peak_during(work: Callable[[], object], device: torch.device) -> int:
-    """The most bytes that this process holds there while `work` runs."""
+    """Returns the most bytes that this process holds there while `work` runs."""
     if device.type == "cuda":
         start_afresh(device)
         work()
@@ -70,7 +70,7 @@ def peak_during(work: Callable[[], object], device: torch.device) -> int:
 
 
 def peak_memory(device: torch.device) -> dict[str, int | None]:
-    """The most bytes that this process has held. Only CUDA devices tell."""
+    """Returns the most bytes that this process has held. Only CUDA devices tell."""
     on_device = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else None
     return {"host": _peak_resident_bytes(), "device": on_device}
 
@@ -99,7 +99,7 @@ def _peak_resident_bytes() -> int | None:
 
 
 def _container_limits() -> Iterator[int]:
-    """The limits that Docker or a job scheduler set, in cgroups of version 2 or 1."""
+    """Returns the limits that Docker or a job scheduler set, in cgroups of version 2 or 1."""
     files = {"": "memory.max", "memory": "memory.limit_in_bytes"}
     for line in _text_or_nothing(Path("/proc/self/cgroup")).splitlines():
         _, controller, group = line.split(":", 2)

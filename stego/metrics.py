@@ -1,6 +1,7 @@
-"""How close two 8-bit pictures are, or two rows of bits."""
+"""How close two 8-bit pictures are, and what the metrics of every kind of secret share."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from statistics import fmean
@@ -8,15 +9,26 @@ from typing import Any, TypeVar
 
 from PIL import Image, ImageChops, ImageStat
 
-from stego.tensors import to_tensor
-
 MAX_PSNR = 100.0
 SSIM_WINDOW = 11
 _STRIP_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
-class Quality:
+class Metrics(ABC):
+    """The numbers of one image, or their means. `str` gives them in short."""
+
+    @property
+    @abstractmethod
+    def error(self) -> float:
+        """What validation and the worst image are ranked by."""
+
+    @abstractmethod
+    def as_dict(self) -> dict[str, float]: ...
+
+
+@dataclass(frozen=True)
+class Fidelity(Metrics):
     psnr: float
     ssim: float
     mse: float
@@ -25,40 +37,20 @@ class Quality:
     def error(self) -> float:
         return self.mse
 
-    def figures(self) -> dict[str, float]:
+    def as_dict(self) -> dict[str, float]:
         return {"psnr": self.psnr, "ssim": self.ssim}
 
     def __str__(self) -> str:
         return f"{self.psnr:.2f} dB"
 
 
-@dataclass(frozen=True)
-class BitQuality:
-    bit_accuracy: float
-    exact_texts: float | None
-    """The share of texts that came back exactly. None if the bits are too few for a text."""
-
-    @property
-    def error(self) -> float:
-        return 1 - self.bit_accuracy
-
-    def figures(self) -> dict[str, float]:
-        texts = {} if self.exact_texts is None else {"exact_texts": self.exact_texts}
-        return {"bit_accuracy": self.bit_accuracy, **texts}
-
-    def __str__(self) -> str:
-        texts = "" if self.exact_texts is None else f", {self.exact_texts:.0%} of texts"
-        return f"{self.bit_accuracy:.2%} of bits{texts}"
+MetricsT = TypeVar("MetricsT", bound=Metrics)
 
 
-SecretQuality = Quality | BitQuality
-QualityT = TypeVar("QualityT", bound=SecretQuality)
-
-
-def compare(picture: Image.Image, original: Image.Image) -> Quality:
-    """PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
+def compare(picture: Image.Image, original: Image.Image) -> Fidelity:
+    """Measures PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
     error = _mean_squared_error(picture, original)
-    return Quality(decibels(error), _ssim(picture, original), error)
+    return Fidelity(decibels(error), _ssim(picture, original), error)
 
 
 def psnr(picture: Image.Image, original: Image.Image) -> float:
@@ -71,8 +63,11 @@ def _mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
 
 
 def _ssim(picture: Image.Image, original: Image.Image) -> float:
-    """In strips, since kornia holds a dozen float copies of what it is given."""
-    import kornia.metrics  # Here, so that `hide` does not wait for it.
+    """Measures in strips, since kornia holds a dozen float copies of what it is given."""
+    # Here, so that `hide` needs neither.
+    import kornia.metrics
+
+    from stego.tensors import to_tensor
 
     (width, height), overlap = original.size, SSIM_WINDOW - 1
     rows, total = max(SSIM_WINDOW, _STRIP_PIXELS // width), 0.0
@@ -88,9 +83,9 @@ def decibels(mse: float) -> float:
     return min(MAX_PSNR, -10 * math.log10(mse)) if mse else MAX_PSNR
 
 
-def average(qualities: Iterable[QualityT]) -> QualityT:
-    """Each figure's mean over the images: PSNR is not taken of the pooled error."""
-    first, *_ = qualities = list(qualities)
-    columns = zip(*map(astuple, qualities), strict=True)
+def average(metrics: Iterable[MetricsT]) -> MetricsT:
+    """Returns each metric's mean over the images: PSNR is not taken of the pooled error."""
+    first, *_ = metrics = list(metrics)
+    columns = zip(*map(astuple, metrics), strict=True)
     means: list[Any] = [None if None in column else fmean(column) for column in columns]
     return type(first)(*means)

@@ -8,7 +8,7 @@ import torch
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """torch's CPU generator starts from `seed`, and is put back afterwards."""
+    """Starts torch's CPU generator from `seed`, and puts it back afterwards."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

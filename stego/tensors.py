@@ -1,6 +1,7 @@
 """Between 8-bit pictures and the nets' float RGB NCHW in [0, 1]."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
@@ -8,66 +9,64 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from torch import Tensor
 
+from stego.images.arrays import pixels_of
+
 _CHUNK_PIXELS = 2**19
 
 
 def from_bytes(pixels: Tensor) -> Tensor:
-    """uint8 (N, H, W, 3) to float (N, 3, H, W)."""
+    """Converts uint8 (N, H, W, 3) to float (N, 3, H, W)."""
     return pixels.permute(0, 3, 1, 2).float() / 255
 
 
 def to_levels(images: Tensor) -> Tensor:
-    """Whole floats from 0 to 255: clipped and rounded as a saved file is."""
+    """Returns whole floats from 0 to 255: clipped and rounded as a saved file is."""
     return (images.detach().float() * 255).nan_to_num_(128).clamp_(0, 255).round_()
 
 
 def to_bytes(images: Tensor) -> Tensor:
-    """Float (N, 3, H, W) to uint8 (N, H, W, 3)."""
+    """Converts float (N, 3, H, W) to uint8 (N, H, W, 3)."""
     return to_levels(images).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
 
 
-def pixels_of(image: Image.Image) -> Tensor:
-    """An RGB or RGBA picture's colours, as uint8 (1, H, W, 3)."""
-    content = bytearray(image.tobytes("raw", "RGB"))
-    return torch.frombuffer(content, dtype=torch.uint8).view(1, image.height, image.width, 3)
-
-
-def image_of(pixels: Tensor) -> Image.Image:
-    """The inverse of `pixels_of`."""
-    return Image.fromarray(pixels[0].cpu().numpy())
-
-
 def to_tensor(image: Image.Image) -> Tensor:
-    """An RGB picture as a batch of one."""
-    return from_bytes(pixels_of(image))
+    """Returns an RGB picture as a batch of one."""
+    return from_bytes(torch.from_numpy(pixels_of(image)))
 
 
 def to_images(images: Tensor) -> list[Image.Image]:
-    return [image_of(pixels) for pixels in to_bytes(images).split(1)]
+    return [Image.fromarray(pixels) for pixels in to_bytes(images).cpu().numpy()]
+
+
+def in_fp32(images: Tensor) -> AbstractContextManager[object]:
+    """Turns autocast off. Where it is off already nothing is entered: export traces each twice."""
+    device = images.device.type
+    is_on = torch.is_autocast_enabled(device)
+    return torch.autocast(device, enabled=False) if is_on else nullcontext()
 
 
 def with_gradient_of(values: Tensor, surrogate: Tensor) -> Tensor:
-    """Exactly `values` going forward, and `surrogate`'s gradient going back."""
+    """Returns exactly `values` going forward, and `surrogate`'s gradient going back."""
     return values.detach() + (surrogate - surrogate.detach())
 
 
 def as_saved(images: Tensor) -> Tensor:
-    """Clipped and rounded to 8 bits, with the gradient passed straight through."""
+    """Clips and rounds to 8 bits, with the gradient passed straight through."""
     return with_gradient_of(to_levels(images) / 255, images)
 
 
 def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
-    """`values` with `other`'s type and device."""
+    """Returns `values` with `other`'s type and device."""
     return sent_to(torch.from_numpy(np.array(values)).to(other.dtype), other.device)
 
 
 def sent_to(tensor: Tensor, device: torch.device) -> Tensor:
-    """`tensor` on `device`. A CUDA device is not waited for."""
+    """Returns `tensor` on `device`. A CUDA device is not waited for."""
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def empty_floats_like(images: Tensor) -> Tensor:
-    """Float32 on the CPU, from NumPy: it asks for huge pages, which are much quicker to fill."""
+    """Allocates float32 through NumPy, which asks for huge pages: they are quicker to fill."""
     channels, height, width = images.shape[1:]
     if images.is_contiguous(memory_format=torch.channels_last):
         strides = (height * width * channels, 1, width * channels, channels)
@@ -78,7 +77,7 @@ def empty_floats_like(images: Tensor) -> Tensor:
 
 
 def in_chunks(compute: Callable[[slice], Tensor], images: Tensor) -> Tensor:
-    """`compute(slice(None))`, a float32 tensor of `images`' shape.
+    """Returns `compute(slice(None))`, a float32 tensor of `images`' shape.
 
     A CPU takes a few images at a time, so that a large batch is no slower per image: the
     intermediate results stay in the cache, and reuse the same memory.

@@ -10,7 +10,7 @@ _DIRECTION_CONTROLS = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066,
 
 
 def printable(text: object) -> str:
-    """`text` on one line, with control characters and undecodable bytes spelt out."""
+    """Returns `text` on one line, with control characters and undecodable bytes spelt out."""
     return "".join(
         ascii(char)[1:-1]
         if unicodedata.category(char) in _UNSAFE_CATEGORIES or char in _DIRECTION_CONTROLS
@@ -20,13 +20,13 @@ def printable(text: object) -> str:
 
 
 def say(line: str) -> None:
-    """Print a result on standard output, above any progress bar."""
+    """Prints a result on standard output, above any progress bar."""
     tqdm.write(printable(line))
     sys.stdout.flush()
 
 
 def say_exactly(text: str) -> None:
-    """Print a user's text: as UTF-8 in a pipe or file, and safely, line by line, on a terminal."""
+    """Prints a user's text: as UTF-8 in a pipe or file, and safely, line by line, on a terminal."""
     if sys.stdout.isatty():
         for line in text.removesuffix("\n").split("\n"):
             say(line)
@@ -36,7 +36,7 @@ def say_exactly(text: str) -> None:
 
 
 def remark(line: str) -> None:
-    """Print a remark or an error on standard error, above any progress bar."""
+    """Prints a remark or an error on standard error, above any progress bar."""
     tqdm.write(printable(line), file=sys.stderr)
 
 

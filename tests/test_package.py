@@ -76,7 +76,7 @@ def test_inference_needs_no_trainer(trained):
         "print(*sys.modules)"
     )
     modules = python("-c", program, trained, SAMPLE_FILES[0]).stdout.split()
-    assert "stego.codec.model" in modules
+    assert "stego.api.model" in modules
     assert "stego.training" not in modules
     assert "torch._dynamo" not in modules
 

@@ -1,24 +1,27 @@
-"""Attacks one after another, such as a chat app's resize and JPEG."""
+"""Attacks one after another, as settings or as a spec: `resize:0.5+jpeg:70`."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from numpy.random import Generator
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from stego.attacks.base import Attack, Batch, Picture
-from stego.attacks.kinds import SingleAttack
-from stego.attacks.resize import MAX_SCALE, ResizeAttack
-from stego.config.fields import default_kind
+from stego.attacks.base import Attack, AttackedBatch, AttackedImage
+from stego.attacks.geometric import MAX_SCALE, ResizeAttack
+from stego.config.checking import check_settings
+from stego.config.fields import ByKind
+from stego.errors import InputError
+from stego.registry import ATTACKS
 
 _MAX_STEPS = 8
 
-_Step = Annotated[SingleAttack, Field(discriminator="kind"), default_kind("jpeg")]
+_SINGLE = ByKind(ATTACKS, "jpeg", excluded="chain")
 
 
 class ChainAttack(Attack):
     kind: Literal["chain"] = "chain"
     """Several attacks in a row."""
-    steps: tuple[_Step, ...]
+    steps: tuple[Annotated[Attack, _SINGLE], ...]
     """Up to 8 of the attacks above, without weights."""
 
     @model_validator(mode="after")
@@ -34,12 +37,42 @@ class ChainAttack(Attack):
                 raise ValueError(f"a chain may enlarge {MAX_SCALE} times in all, not {scale:g}")
         return self
 
-    def real(self, picture: Picture, random: Generator) -> Picture:
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         for step in self.steps:
             picture = step.real(picture, random)
         return picture
 
-    def differentiable(self, batch: Batch, random: Generator) -> Batch:
+    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         for step in self.steps:
             batch = step.differentiable(batch, random)
         return batch
+
+
+def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:
+    return {spec: parse_attack(spec) for spec in specs}
+
+
+def parse_attack(spec: str) -> Attack:
+    source = f"attack {spec!r}"
+    steps = [_step(text.strip(), source) for text in spec.lower().split("+")]
+    return check_settings(ChainAttack, {"steps": steps}, source)
+
+
+def _step(text: str, source: str) -> Attack:
+    kind, _, rest = text.partition(":")
+    if kind not in _SINGLE.kinds:
+        forms = ", ".join(map(_form, _SINGLE.kinds))
+        raise InputError(
+            f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +"
+        )
+    fields = ATTACKS[kind].spec_fields
+    if bool(rest) != bool(fields):
+        raise InputError(f"{source}: write it as {_form(kind)}")
+    # The last value keeps its colons, as in jpeg:80:4:4:4.
+    values = dict(zip(fields, rest.split(":", len(fields) - 1), strict=False))
+    return check_settings(ATTACKS[kind], values, source)
+
+
+def _form(kind: str) -> str:
+    parts = [f":{field.upper()}" for field in ATTACKS[kind].spec_fields]
+    return "".join([kind, *parts[:1], *(f"[{part}]" for part in parts[1:])])

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from stego.images.arrays import quantised
 from stego.tensors import empty_floats_like
 
 # On a smaller picture most of the time is spent in Python, where threads only take turns.
@@ -17,7 +18,7 @@ _MIN_PIXELS_FOR_THREADS = 128 * 128
 def on_host(
     codec: Callable[[Image.Image, int], Image.Image], images: Tensor, qualities: Sequence[int]
 ) -> Tensor:
-    """`codec(picture, quality)` for each of float (N, 3, H, W), rounded as `to_levels` does."""
+    """Applies `codec(picture, quality)` to each of float (N, 3, H, W), rounded to 8 bits."""
     # The compiler would try to trace NumPy and Pillow. A decorator would import it for everyone.
     if torch.compiler.is_compiling():
         result: Tensor = torch.compiler.disable(on_host)(codec, images, qualities)
@@ -29,10 +30,7 @@ def on_host(
     # NumPy, not torch: each picture stays in one core's cache, and starts no threads of its own.
     def work(indices: Iterator[int]) -> None:
         for index in indices:
-            levels = np.clip(sources[index], 0, 1)
-            levels *= 255
-            np.copyto(levels, 128, where=np.isnan(levels))
-            planes = np.rint(levels, out=levels).astype(np.uint8)
+            planes = quantised(sources[index])
             decoded = codec(Image.fromarray(np.stack(list(planes), axis=-1)), qualities[index])
             np.divide(np.asarray(decoded).transpose(2, 0, 1), np.float32(255), out=targets[index])
 

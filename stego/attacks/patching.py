@@ -6,9 +6,8 @@ import torch
 from numpy.random import Generator
 from PIL import Image
 
-from stego.attacks.base import Attack, Batch, Picture
-from stego.attacks.crop import draw_box
-from stego.attacks.strengths import Share, draw_for_each
+from stego.attacks.base import Attack, AttackedBatch, AttackedImage, Share, draw_for_each
+from stego.attacks.geometric import draw_box
 from stego.tensors import as_saved
 
 
@@ -20,13 +19,13 @@ class CropoutAttack(Attack):
     keep: Share = (0.5, 0.5)
     """The box's share of the area, from 0.01 to 1."""
 
-    def real(self, picture: Picture, random: Generator) -> Picture:
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         box = draw_box(picture.image.size, self.keep, random)
         patched = picture.cover.copy()
         patched.paste(picture.image.crop(box), box)
         return picture.with_image(patched)
 
-    def differentiable(self, batch: Batch, random: Generator) -> Batch:
+    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         height, width = batch.image.shape[-2:]
         kept = torch.zeros_like(batch.image[:, :1], dtype=torch.bool)
         for mask in kept:
@@ -43,12 +42,12 @@ class DropoutAttack(Attack):
     keep: Share = (0.5, 0.5)
     """The share of the container's pixels that stay, from 0.01 to 1."""
 
-    def real(self, picture: Picture, random: Generator) -> Picture:
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         kept = random.random(picture.image.size[::-1]) < random.uniform(*self.keep)
         return picture.with_image(
             Image.composite(picture.image, picture.cover, Image.fromarray(kept))
         )
 
-    def differentiable(self, batch: Batch, random: Generator) -> Batch:
+    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         kept = torch.rand_like(batch.image[:, :1]) < draw_for_each(self.keep, batch.image, random)
         return batch.with_image(torch.where(kept, batch.image, as_saved(batch.cover)))

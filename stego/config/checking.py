@@ -34,25 +34,21 @@ def check_settings(section: type[SectionT], values: Mapping[str, Any], source: s
     except ValidationError as failure:
         # A misspelt key also makes the right one go missing: name the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(f"{source}: {_explain(error, list(list_keys(section)))}") from None
+        raise InputError(f"{source}: {_explain(error, section)}") from None
 
 
-def _explain(error: ErrorDetails, keys: list[Key]) -> str:
-    parts = _without_kinds(error["loc"], keys)
+def _explain(error: ErrorDetails, section: type[BaseModel]) -> str:
+    parts = error["loc"]
     name = ".".join(str(part) for part in parts if part != "")
     context = error.get("ctx", {})
     match error["type"]:
         case "extra_forbidden":
             plain = ".".join(part for part in parts if isinstance(part, str))
-            return f"{name} {_advice_on_unknown(plain, keys)}"
+            return f"{name} {_advice_on_unknown(plain, list(list_keys(section)))}"
         case "missing":
             return f"{name} is missing; add it to the file, or pass --set {name}=..."
-        case "union_tag_invalid":
-            section = error["input"]
-            kind = _show(section["kind"] if isinstance(section, Mapping) else context["tag"])
-            return f"{name}.kind should be one of {context['expected_tags']}, not {kind}"
-        case "union_tag_not_found":
-            return f"{name}.kind is missing"
+        case "unknown_kind":
+            return f"{name}.kind should be one of {context['kinds']}, not {_show(context['kind'])}"
         case "value_error":
             problem = str(context["error"])
         case other:
@@ -67,24 +63,6 @@ def _show(value: Any) -> str:
     if value is None:
         return "null"
     return reprlib.repr(str(value) if isinstance(value, str) else value)
-
-
-def _without_kinds(location: tuple[int | str, ...], keys: list[Key]) -> list[int | str]:
-    """pydantic puts a union's chosen kind into the path; users do not write it there."""
-    unions = {key.name.removesuffix(".kind") for key in keys if key.name.endswith(".kind")}
-    parts: list[int | str] = []
-    names: list[str] = []
-    kind_is_next = False
-    for part in location:
-        if isinstance(part, int):
-            parts.append(part)
-        elif kind_is_next:
-            kind_is_next = False
-        else:
-            parts.append(part)
-            names.append(part)
-            kind_is_next = ".".join(names) in unions
-    return parts
 
 
 def _advice_on_unknown(name: str, keys: list[Key]) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from pydantic import (
     WrapValidator,
     model_validator,
 )
+from pydantic_core import PydanticCustomError, core_schema
 
 from stego.config.reader import Scalar
 
@@ -32,17 +34,42 @@ class Section(BaseModel):
         return {} if value is None else value
 
 
-def default_kind(kind: str) -> BeforeValidator:
-    """Lets a section that is a union on `kind` leave its kind out, or be only its kind."""
+class Part(Section):
+    """The settings of a part that is one of several kinds."""
 
-    def fill(value: Any) -> Any:
+    kind: str
+
+
+@dataclass(frozen=True, eq=False)
+class ByKind:
+    """Marks a setting whose `kind` picks its class. It may leave its kind out, or be only that."""
+
+    classes: Mapping[str, type[Part]]
+    default: str
+    excluded: str | None = None
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind in self.classes if kind != self.excluded]
+
+    def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_before_validator_function(self._check, core_schema.any_schema())
+
+    def _check(self, value: Any) -> Part:
         if isinstance(value, str):
-            return {"kind": value}
-        if value is None or isinstance(value, Mapping):
-            return {"kind": kind, **(value or {})}
-        return value
+            value = {"kind": value}
+        fields = vars(value) if isinstance(value, Part) else value
+        kind = fields.get("kind", self.default) if isinstance(fields, Mapping) else self.default
+        if kind not in self.kinds:
+            context = {"kind": kind, "kinds": ", ".join(map(repr, self.kinds))}
+            raise PydanticCustomError("unknown_kind", "there is no such kind", context)
+        return self.classes[kind].model_validate(value)
 
-    return BeforeValidator(fill)
+
+def by_kind(*classes: type[Part]) -> ByKind:
+    """Marks a choice between `classes`, of which the first is the default."""
+    kinds = {each.model_fields["kind"].default: each for each in classes}
+    return ByKind(kinds, next(iter(kinds)))
 
 
 def _whole_number(value: Any) -> Any:
@@ -89,8 +116,8 @@ def _dump_paths(paths: tuple[Path, ...]) -> str | list[str]:
     return str(paths[0]) if len(paths) == 1 else [str(path) for path in paths]
 
 
-Whole = Annotated[int, BeforeValidator(_whole_number)]
-Count = Annotated[Whole, Field(ge=1)]
+Int = Annotated[int, BeforeValidator(_whole_number)]
+Count = Annotated[Int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 InputPath = Annotated[Path, BeforeValidator(_input_path)]
 InputPaths = Annotated[

@@ -10,7 +10,7 @@ from stego.errors import InputError
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """Dotted keys and their values. Of two values for one key, the later wins."""
+    """Returns dotted keys and their values. Of two values for one key, the later wins."""
     overrides = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
@@ -33,7 +33,7 @@ def apply_overrides(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -
 
 
 def _assign(section: Any, parts: list[str], value: Any, key: str) -> Any:
-    """`section`, with `value` put at the path `parts`."""
+    """Returns `section`, with `value` put at the path `parts`."""
     if not parts:
         return value
     name, *rest = parts

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from stego.data.dealing import Dealing
 from stego.data.finding import Photo
 from stego.data.photo_set import PhotoSet, Pixels
+from stego.data.shards import ShardSchedule
 from stego.errors import StegoError
 from stego.images.reading import UnreadableImage
 
@@ -26,18 +26,18 @@ class Crops(NamedTuple):
 class CropBatches(Dataset[Crops]):
     """Item `step` is that step's crops. Each pass shows every photo once, in a new order."""
 
-    def __init__(self, photos: PhotoSet, dealing: Dealing, flip: bool, seed: tuple[int, ...]):
+    def __init__(self, photos: PhotoSet, shards: ShardSchedule, flip: bool, seed: tuple[int, ...]):
         self.photos = photos
-        self._dealing = dealing
+        self._shards = shards
         self._flip = flip
         self._seed = seed
         self._label_numbers = {label: number for number, label in enumerate(photos.labels)}
         self._order_of_pass: dict[int, NDArray[np.int64]] = {}
 
     def __getitem__(self, step: int) -> Crops:
-        random = np.random.default_rng([*self._seed, _CROP, step, self._dealing.rank])
-        size = self._dealing.shape_at(step).image_size
-        places = self._dealing.places(step)
+        random = np.random.default_rng([*self._seed, _CROP, step, self._shards.rank])
+        size = self._shards.shape_at(step).image_size
+        places = self._shards.places(step)
         # Filled as it goes: a view of each crop would keep its whole photo in memory.
         crops = np.empty((len(places), size, size, 3), np.uint8)
         labels = []

@@ -28,7 +28,7 @@ class Photo:
         return self.folder / self.name
 
     def __fspath__(self) -> str:
-        """Several times quicker than `path`."""
+        """Joins the path as text, which is several times quicker than `path`."""
         return os.path.join(self.folder, self.name)
 
     @property
@@ -39,7 +39,7 @@ class Photo:
 
 
 def find_photos(sources: Iterable[Path]) -> list[Photo]:
-    """Every photo of each source, in order. Only a source that is a file is opened."""
+    """Returns every photo of each source, in order. Only a source that is a file is opened."""
     photos = []
     for source in sources:
         try:

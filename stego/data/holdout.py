@@ -1,4 +1,4 @@
-"""Choosing validation photos, and keeping them out of training."""
+"""The photos that are scored: reading them, choosing them, and keeping them out of training."""
 
 import functools
 import hashlib
@@ -15,6 +15,8 @@ from PIL import Image
 
 from stego.data.finding import Photo
 from stego.data.photo_set import Skipped
+from stego.data.settings import MAX_SIDE, MIN_SIDE
+from stego.errors import InputError
 from stego.images.geometry import centre_square
 from stego.images.reading import UnreadableImage, read_image
 
@@ -35,8 +37,31 @@ def read_example(photo: Photo, size: int) -> Example:
     return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
 
 
+def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
+    """Yields image i as the cover with image i + 1 as its secret; the last takes the first."""
+    if size and not MIN_SIDE <= size <= MAX_SIDE:
+        raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
+    first = cover = _read_to_score(photos[0], size)
+    for photo in photos[1:]:
+        secret = _read_to_score(photo, size)
+        yield cover, secret
+        cover = secret
+    yield cover, first
+
+
+def _read_to_score(photo: Photo, size: int) -> Example:
+    example = read_example(photo, size)
+    image = example.image
+    if min(image.size) < MIN_SIDE:
+        raise InputError(
+            f"{photo.path} is {image.width}x{image.height}, and scoring needs {MIN_SIDE} pixels "
+            "a side; leave it out, or give a size"
+        )
+    return example
+
+
 def holdout_count(photos: Sequence[Photo]) -> int:
-    """A tenth: but two, so that one can hide the other, and one per label, up to half of all."""
+    """Returns a tenth: but two, so one can hide the other, and one per label, up to half."""
     labels = len({photo.label for photo in photos})
     wanted = max(2, math.ceil(len(photos) * _HELD_OUT_SHARE), min(labels, len(photos) // 2))
     return min(wanted, len(photos) - 1)
@@ -73,7 +98,7 @@ def _holdout_order(photos: Sequence[Photo]) -> Iterator[Photo]:
 
 
 def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> list[Photo]:
-    """`photos`, less the held-out files and any copies of them or links to them."""
+    """Returns `photos`, less the held-out files and any copies of them or links to them."""
     by_size = defaultdict(list)
     for path in held_out:
         by_size[_size(path)].append(path)

@@ -68,7 +68,7 @@ class PhotoSet:
         return len(self._cache) == len(self)
 
     def pixels(self, photo: Photo, *, quiet: bool = True) -> Pixels:
-        """(H, W, 3). Raises UnreadableImage."""
+        """Returns (H, W, 3), or raises UnreadableImage."""
         if photo in self._cache:
             return self._cache[photo]
         image = read_image(photo.path, self._short_side, quiet=quiet)

@@ -1,4 +1,4 @@
-"""The `data` and `secret` settings."""
+"""The `data` settings."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
 
-from stego.config.fields import Count, InputPaths, Section, Whole, default_kind, word_or_number
+from stego.config.fields import Count, InputPaths, Int, Section, word_or_number
 
 MIN_SIDE = 16
 MAX_SIDE = 8192
@@ -15,7 +15,7 @@ MAX_BATCH = 65536
 UNNAMED = ""
 """The name of the validation set, if `data.val` gives none."""
 
-Side = Annotated[Whole, Field(ge=MIN_SIDE, le=MAX_SIDE)]
+Side = Annotated[Int, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
 def _with_names(sets: Any) -> Any:
@@ -65,11 +65,11 @@ class DataSettings(Section):
     """Shrink photos to this short side (never below a crop) before cropping; null keeps them."""
     flip: bool = True
     """Mirror half of the crops left to right."""
-    batch_size: Annotated[Literal["auto"] | Whole, word_or_number("auto", 1, MAX_BATCH)] = 16
+    batch_size: Annotated[Literal["auto"] | Int, word_or_number("auto", 1, MAX_BATCH)] = 16
     """Covers that go through the nets at once, in each process. `auto` is the most that fit."""
     progressive: tuple[ShapeChange, ...] = ()
     """Later sizes: entries of a `step`, with the `image_size` or `batch_size` from then on."""
-    workers: Annotated[Literal["auto"] | Whole, word_or_number("auto", 0, 256)] = "auto"
+    workers: Annotated[Literal["auto"] | Int, word_or_number("auto", 0, 256)] = "auto"
     """Processes that read photos. `auto` uses none when all photos are held in memory."""
     cache_gb: Annotated[float, Field(ge=0)] = 1.0
     """The most memory that decoded training photos may take, in each process."""
@@ -94,36 +94,3 @@ class DataSettings(Section):
     @property
     def short_side(self) -> int | None:
         return None if self.photo_size is None else max(self.photo_size, self.largest_crop)
-
-
-class BatchSecrets(Section):
-    kind: Literal["batch"] = "batch"
-    """Each cover hides the next cover of its batch."""
-
-
-class FolderSecrets(Section):
-    kind: Literal["folder"] = "folder"
-    """Secrets come from pictures of their own, cropped as the covers are."""
-    path: InputPaths
-    """The secrets, given as `data.train` is. Subfolders are their labels."""
-    val: InputPaths | None = None
-    """Secrets to validate on. With null, a tenth of `secret.path` is held out."""
-    flip: bool = True
-    """Mirror half of the secrets. Turn it off for writing and digits."""
-
-
-class BitSecrets(Section):
-    kind: Literal["bits"] = "bits"
-    """Random bits, as many as `model.bits`."""
-
-
-class CustomSecrets(Section):
-    kind: Literal["custom"] = "custom"
-    """Your own sampler. `stego.fit` sets this when it is given one."""
-
-
-SecretSettings = Annotated[
-    BatchSecrets | FolderSecrets | BitSecrets | CustomSecrets,
-    Field(discriminator="kind"),
-    default_kind("batch"),
-]

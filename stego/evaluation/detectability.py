@@ -7,18 +7,19 @@ from typing import Any
 from PIL import Image
 from tqdm import tqdm
 
+from stego.api.model import Model
 from stego.attacks.base import Attack
-from stego.codec.model import Model
 from stego.data.finding import Photo
+from stego.data.holdout import read_pairs
 from stego.errors import InputError
 from stego.evaluation.detector import Pair, detect
-from stego.evaluation.trials import read_pairs, run_trials
 from stego.images.geometry import BLOCK
+from stego.tasks.base import task_for
 
 MIN_PHOTOS = 8
 # With the next, it bounds the memory: 1.5 MB for each photo and attack.
-_MOST_PHOTOS = 500
-_MOST_SIDE = 512
+_MAX_PHOTOS = 500
+_MAX_SIDE = 512
 
 
 def check_enough(photos: Sequence[Photo]) -> None:
@@ -33,10 +34,10 @@ def check_enough(photos: Sequence[Photo]) -> None:
 def detectability(
     model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
 ) -> dict[str, dict[str, Any]]:
-    """For each way of saving. Half of the photos train the classifier, and half test it."""
+    """Tests each way of saving. Half of the photos train the classifier, and half test it."""
     chosen = list({photo.path: photo for photo in photos}.values())
     random.Random(0).shuffle(chosen)
-    del chosen[_MOST_PHOTOS:]
+    del chosen[_MAX_PHOTOS:]
     training, testing = (
         _saved_pairs(model, half, attacks, strength, size) for half in (chosen[::2], chosen[1::2])
     )
@@ -49,10 +50,10 @@ def _saved_pairs(
     model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
 ) -> dict[str, list[Pair]]:
     pairs: dict[str, list[Pair]] = {spec: [] for spec in attacks}
-    for trial in run_trials(model, read_pairs(photos, size), {}, strength):
+    for trial in task_for(model.coder).trials(read_pairs(photos, size), {}, strength):
         cover = trial.cover.image
         for spec, attack in attacks.items():
-            saved = [attack.on_picture(each, cover).image for each in (cover, trial.container)]
+            saved = [attack.on_image(each, cover).image for each in (cover, trial.container)]
             if min(saved[0].size) < BLOCK:
                 raise InputError(f"{spec} leaves too little of {trial.cover.name} to classify")
             pairs[spec].append((_middle(saved[0]), _middle(saved[1])))
@@ -60,7 +61,7 @@ def _saved_pairs(
 
 
 def _middle(image: Image.Image) -> Image.Image:
-    """It stays on JPEG's grid."""
-    width, height = (min(side, _MOST_SIDE) for side in image.size)
-    left, top = (max(0, side - _MOST_SIDE) // (2 * BLOCK) * BLOCK for side in image.size)
+    """Crops the middle, on JPEG's grid."""
+    width, height = (min(side, _MAX_SIDE) for side in image.size)
+    left, top = (max(0, side - _MAX_SIDE) // (2 * BLOCK) * BLOCK for side in image.size)
     return image.crop((left, top, left + width, top + height))

@@ -7,11 +7,12 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.images.arrays import pixels_of
 from stego.images.geometry import BLOCK, whole_part
 from stego.models.block_transform import CHANNELS, ToCoefficients
 from stego.models.layers import BlockLayer
 from stego.seeding import seeded
-from stego.tensors import from_bytes, pixels_of
+from stego.tensors import from_bytes
 
 Pair = tuple[Image.Image, Image.Image]
 """A cover and its container, of one size."""
@@ -37,14 +38,14 @@ class _Detector(nn.Module):
         )
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """For uint8 (N, H, W, 3), each picture's logit of being a container."""
+        """Returns each picture's logit of being a container, for uint8 (N, H, W, 3)."""
         sizes = self.to_coefficients(from_bytes(pixels)).abs().log1p()
         logits: Tensor = self.body(sizes - 1).mean(dim=(1, 2, 3))
         return logits
 
 
 def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float]:
-    """Train on some pairs, and give the accuracy and the AUC on the others."""
+    """Trains on some pairs, and returns the accuracy and the AUC on the others."""
     with seeded(0), torch.enable_grad():
         detector = _trained([_stacked(pair) for pair in training])
     with torch.no_grad():
@@ -56,7 +57,7 @@ def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float
 
 def _stacked(pair: Pair) -> Tensor:
     width, height = whole_part(pair[0].size, BLOCK)
-    return torch.cat([pixels_of(each)[:, :height, :width] for each in pair])
+    return torch.cat([torch.from_numpy(pixels_of(each))[:, :height, :width] for each in pair])
 
 
 def _trained(pairs: Sequence[Tensor]) -> _Detector:

@@ -1,11 +1,9 @@
 """Pictures side by side: one column per sample, one row per stage."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 from torch.nn import functional
@@ -18,14 +16,13 @@ RESIDUAL_GAIN = 10
 
 _GAP = 4
 _FONT_SIZE = 16
-_WRONG_BIT = (255, 40, 40)
 
 Cell = tuple[Image.Image, str]
 """A picture and its caption."""
 
 
 def plain_grid(rows: Sequence[Tensor]) -> Image.Image:
-    """Each row is a batch (N, 3, H, W), of which the first few are shown. Sizes may differ."""
+    """Tiles the first few of each row, which is a batch (N, 3, H, W). Sizes may differ."""
     shown = [row[:MAX_COLUMNS].detach().float().cpu() for row in rows]
     height, width = (max(row.shape[axis] for row in shown) for axis in (-2, -1))
     shown = [
@@ -37,7 +34,7 @@ def plain_grid(rows: Sequence[Tensor]) -> Image.Image:
 
 
 def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
-    """Rows under their titles. Pictures are never rescaled: that would hide their flaws."""
+    """Draws rows beside their titles. Pictures are never rescaled: that would hide flaws."""
     font = ImageFont.load_default(_FONT_SIZE)
     cells = [cell for row in rows.values() for cell in row]
     width = max(max(image.width, round(font.getlength(text))) for image, text in cells)
@@ -60,18 +57,7 @@ def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
     return sheet
 
 
-def bit_mosaic(read: ArrayLike, written: ArrayLike, side: int) -> Image.Image:
-    """A square of tiles: light for 1, dark for 0, and red where `read` differs from `written`."""
-    is_one = np.asarray(read, dtype=bool)
-    columns = math.ceil(math.sqrt(len(is_one)))
-    tiles = np.full((columns**2, 3), 255, np.uint8)
-    tiles[: len(is_one)] = np.where(is_one[:, None], 200, 60)
-    tiles[np.flatnonzero(is_one != np.asarray(written, dtype=bool))] = _WRONG_BIT
-    mosaic = Image.fromarray(tiles.reshape(columns, columns, 3))
-    return mosaic.resize((side, side), Image.Resampling.NEAREST)
-
-
 def residual(picture: Image.Image, original: Image.Image) -> Image.Image:
-    """The difference, amplified, around mid-grey so that its sign shows."""
+    """Returns the difference, amplified, around mid-grey so that its sign shows."""
     difference = np.asarray(picture, dtype=np.int16) - np.asarray(original, dtype=np.int16)
     return Image.fromarray(np.clip(128 + RESIDUAL_GAIN * difference, 0, 255).astype(np.uint8))

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from PIL import Image
 
+from stego.api.model import Model
 from stego.attacks.base import Attack
-from stego.codec.model import Model
 from stego.data.finding import Photo
+from stego.data.holdout import read_pairs
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
-from stego.evaluation.trials import Outcome, Trial, read_pairs, run_trials
 from stego.metrics import psnr
+from stego.tasks.base import Trial, task_for
 
 _MAX_CAPTION = 24
 _MAX_GRID_WIDTH = 4096
@@ -21,8 +22,8 @@ _MAX_GRID_WIDTH = 4096
 def result_pictures(
     model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
 ) -> Iterator[tuple[str, Image.Image]]:
-    """Each picture, with the relative path to save it at."""
-    trials = run_trials(model, read_pairs(photos, size), attacks, strength)
+    """Yields each picture, with the relative path to save it at."""
+    trials = task_for(model.coder).trials(read_pairs(photos, size), attacks, strength)
     # Full-size photos get a grid each, which keeps memory within bounds.
     columns = max(1, min(MAX_COLUMNS, _MAX_GRID_WIDTH // size)) if size else 1
     digits = max(2, len(str(len(photos))))
@@ -47,7 +48,7 @@ def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
         name = _file_name(spec)
         yield f"attacked_{name}", outcome.attacked
         yield f"revealed_{name}", outcome.revealed
-        if outcome.bits is None:
+        if trial.secret_is_photo:
             yield f"revealed_residual_{name}", residual(outcome.revealed, trial.secret.image)
 
 
@@ -58,7 +59,7 @@ def _rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
         f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
         f"after {spec}": [(t.outcomes[spec].attacked, "") for t in trials],
         "secret": [_named(t.secret.image, t.secret.name) for t in trials],
-        "revealed": [_revealed(t.outcomes[spec], t.secret.image) for t in trials],
+        "revealed": [(t.outcomes[spec].revealed, t.outcomes[spec].caption()) for t in trials],
     }
 
 
@@ -69,15 +70,6 @@ def _named(image: Image.Image, path: str) -> Cell:
 
 def _measured(image: Image.Image, original: Image.Image) -> Cell:
     return image, f"{psnr(image, original):.1f} dB"
-
-
-def _revealed(outcome: Outcome, secret: Image.Image) -> Cell:
-    if outcome.bits is None:
-        return _measured(outcome.revealed, secret)
-    return (
-        outcome.revealed,
-        f"{outcome.bits.bit_accuracy:.1%}{'' if outcome.is_found else ', no text'}",
-    )
 
 
 def _file_name(text: str) -> str:

@@ -1,4 +1,4 @@
-"""From trials to figures."""
+"""From trials to metrics."""
 
 import os
 from collections import defaultdict
@@ -9,32 +9,32 @@ from typing import Any
 
 from tqdm import tqdm
 
-from stego.attacks.specs import parse_attacks
-from stego.codec.bits import BitCoder
-from stego.codec.model import Model
-from stego.codec.strengths import DEFAULT_STRENGTH
+from stego.api.model import Model, PathLike
+from stego.attacks.chain import parse_attacks
 from stego.data.finding import find_photos
+from stego.data.holdout import read_pairs
 from stego.evaluation.detectability import check_enough, detectability
-from stego.evaluation.trials import Trial, read_pairs, run_trials, text_bytes
-from stego.metrics import BitQuality, Quality, SecretQuality, average, compare
+from stego.metrics import Fidelity, Metrics, average, compare
+from stego.models.coders import DEFAULT_STRENGTH
+from stego.tasks.base import Trial, task_for
 from stego.version import __version__
 
 FORMAT_VERSION = 1
 DEFAULT_ATTACKS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
 
-PathLike = str | os.PathLike[str]
 Specs = str | Iterable[str]
 
 
 @dataclass(frozen=True)
 class Score:
-    """The figures of one trial."""
+    """The metrics of one trial."""
 
     cover: str
     secret: str
     label: str
-    container: Quality
-    revealed: dict[str, SecretQuality]
+    secret_is_photo: bool
+    container: Fidelity
+    revealed: dict[str, Metrics]
     found: set[str]
 
 
@@ -43,13 +43,14 @@ def score_trial(trial: Trial) -> Score:
         trial.cover.name,
         trial.secret.name,
         trial.secret.label,
+        trial.secret_is_photo,
         compare(trial.container, trial.cover.image),
-        {spec: trial.quality(spec) for spec in trial.outcomes},
+        {spec: outcome.metrics() for spec, outcome in trial.outcomes.items()},
         {spec for spec, outcome in trial.outcomes.items() if outcome.is_found},
     )
 
 
-class Method:
+class Evaluator:
     """The photos, attacks and settings that models are scored on. Making one checks them."""
 
     def __init__(
@@ -72,7 +73,7 @@ class Method:
 
     def trials(self, model: Model) -> Iterator[Trial]:
         pairs = read_pairs(self._photos, self._size)
-        trials = run_trials(model, pairs, self._attacks, self._strength)
+        trials = task_for(model.coder).trials(pairs, self._attacks, self._strength)
         with tqdm(trials, "Scoring", len(self._photos), leave=False, delay=2, disable=None) as bar:
             yield from bar
 
@@ -89,13 +90,13 @@ class Method:
             "strength": self._strength,
             "images": len(scores),
             "container": {
-                **figures(score.container for score in scores),
-                "worst": {"image": worst.cover, **figures([worst.container])},
+                **mean_metrics(score.container for score in scores),
+                "worst": {"image": worst.cover, **mean_metrics([worst.container])},
             },
-            "attacks": {spec: _attack_figures(scores, spec) for spec in self._attacks},
+            "attacks": {spec: _attack_metrics(scores, spec) for spec in self._attacks},
+            "task": model.coder.task,
+            **task_for(model.coder).description(),
         }
-        if isinstance(model.coder, BitCoder):
-            result |= {"bits": model.coder.bits, "text_bytes": text_bytes(model.coder)}
         if self._saved_as:
             result["detectability"] = detectability(
                 model, self._photos, self._saved_as, self._strength, self._size
@@ -112,35 +113,37 @@ def score(
     size: int = 256,
     detectability: Specs = (),
 ) -> dict[str, Any]:
-    """Score a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
-    method = Method(images, attacks, strength, size, detectability)
+    """Scores a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
+    method = Evaluator(images, attacks, strength, size, detectability)
     return method.result(model, method.scores(model))
 
 
-def figures(qualities: Iterable[SecretQuality]) -> dict[str, float]:
-    return average(qualities).figures()
+def mean_metrics(metrics: Iterable[Metrics]) -> dict[str, float]:
+    return average(metrics).as_dict()
 
 
-def figures_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, float]]:
-    """The secrets' figures for each label, or nothing if all have one label."""
+def metrics_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, float]]:
+    """Returns the secrets' metrics for each label, or nothing if all have one label."""
     groups = defaultdict(list)
     for score in scores:
         groups[score.label].append(score.revealed[spec])
     if len(groups) < 2:
         return {}
     return {
-        label: {**figures(groups[label]), "images": len(groups[label])} for label in sorted(groups)
+        label: {**mean_metrics(groups[label]), "images": len(groups[label])}
+        for label in sorted(groups)
     }
 
 
-def _attack_figures(scores: Sequence[Score], spec: str) -> dict[str, Any]:
+def _attack_metrics(scores: Sequence[Score], spec: str) -> dict[str, Any]:
     worst = max(scores, key=lambda score: score.revealed[spec].error)
-    labels = figures_by_label(scores, spec)
-    is_bits = isinstance(worst.revealed[spec], BitQuality)
-    culprit = {"image": worst.cover} if is_bits else {"image": worst.secret, "cover": worst.cover}
+    labels = metrics_by_label(scores, spec)
+    culprit = {"image": worst.cover}
+    if worst.secret_is_photo:
+        culprit = {"image": worst.secret, "cover": worst.cover}
     return {
-        **figures(score.revealed[spec] for score in scores),
+        **mean_metrics(score.revealed[spec] for score in scores),
         "found": sum(spec in score.found for score in scores),
-        "worst": {**culprit, **worst.revealed[spec].figures()},
+        "worst": {**culprit, **worst.revealed[spec].as_dict()},
         **({"labels": labels} if labels else {}),
     }

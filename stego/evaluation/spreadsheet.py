@@ -1,4 +1,4 @@
-"""Each image's figures as CSV that a spreadsheet opens safely."""
+"""Each image's metrics as CSV that a spreadsheet opens safely."""
 
 import csv
 import io
@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 from stego.evaluation.scoring import Score
-from stego.metrics import BitQuality
 from stego.terminal import printable
 
 FORMAT_VERSION = 1
@@ -20,21 +19,21 @@ _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 def scores_csv(scores: Mapping[str, Sequence[Score]]) -> bytes:
-    """A row for each model, image and attack."""
+    """Returns a row for each model, image and attack."""
     text = io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS)
     writer.writeheader()
     for model, score in ((name, each) for name in scores for each in scores[name]):
-        for spec, quality in score.revealed.items():
+        for spec, revealed in score.revealed.items():
             names = {"model": model, "cover": score.cover, "attack": spec}
-            if not isinstance(quality, BitQuality):
+            if score.secret_is_photo:
                 names |= {"secret": score.secret, "label": score.label}
-            container = {f"container_{key}": x for key, x in score.container.figures().items()}
-            figures = {**container, **quality.figures(), "found": spec in score.found}
+            container = {f"container_{key}": x for key, x in score.container.as_dict().items()}
+            metrics = {**container, **revealed.as_dict(), "found": spec in score.found}
             writer.writerow(
                 {
                     **{key: _as_text(name) for key, name in names.items()},
-                    **{key: f"{float(figure):.6g}" for key, figure in figures.items()},
+                    **{key: f"{float(value):.6g}" for key, value in metrics.items()},
                     "version": FORMAT_VERSION,
                 }
             )

@@ -14,7 +14,7 @@ _STORAGE_TAGS = {
 
 
 def orientation_of(image: Image.Image) -> int:
-    """From 1, upright, to 8. Damaged EXIF data is no reason to refuse a photo."""
+    """Returns from 1, upright, to 8. Damaged EXIF data is no reason to refuse a photo."""
     try:
         orientation = image.getexif().get(_Tag.Orientation, 1)
     except Exception:  # Pillow's parser raises many kinds.
@@ -23,14 +23,14 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def turn_upright(image: Image.Image, orientation: int) -> None:
-    """In place, on a picture with no EXIF data: Pillow fails to rewrite some cameras' tags."""
+    """Turns a picture without EXIF data in place: Pillow fails to rewrite some cameras' tags."""
     if orientation != 1:
         image.getexif()[_Tag.Orientation] = orientation
         ImageOps.exif_transpose(image, in_place=True)
 
 
 def exif_of_upright(image: Image.Image) -> bytes:
-    """A loaded file's EXIF data, for an upright copy of it."""
+    """Returns a loaded file's EXIF data, for an upright copy of it."""
     stored = image.info.get("exif")
     if stored and orientation_of(image) == 1:
         # As it is, since writing it anew loses the thumbnail and moves the maker's notes.

@@ -37,7 +37,7 @@ _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 
 @cache
 def installed() -> tuple[str, ...]:
-    """The formats to try. Not all that Pillow knows: EPS would hand the file to Ghostscript."""
+    """Lists the formats to try. Not all of Pillow's: EPS would hand the file to Ghostscript."""
     Image.init()
     try:
         import pillow_heif

@@ -15,7 +15,7 @@ Box = tuple[int, int, int, int]
 
 
 def whole_part(size: Size, multiple: int) -> Size:
-    """Without the blocks that the edge cuts, which a net would reveal as noise."""
+    """Leaves out the blocks that the edge cuts, which a net would reveal as noise."""
     width, height = (side - side % multiple or side for side in size)
     return width, height
 
@@ -25,10 +25,11 @@ def padded_size(size: Size, multiple: int) -> Size:
     return width, height
 
 
-def check_cover_side(size: Size, least: int) -> None:
-    if min(size) < least:
+def check_cover_side(size: Size, min_side: int) -> None:
+    if min(size) < min_side:
         raise InputError(
-            f"a cover of {size[0]}x{size[1]} is too small; this model needs {least} pixels a side"
+            f"a cover of {size[0]}x{size[1]} is too small; this model needs "
+            f"{min_side} pixels a side"
         )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image
 
+from stego.errors import InputError
 from stego.images.exif import orientation_of, turn_upright
 from stego.images.profiles import profile_of, to_srgb
 
@@ -15,7 +16,7 @@ _DEEP_RGB = "RGB;16B"
 
 
 def normalised(image: Image.Image) -> Image.Image:
-    """A new picture: upright, and RGB, or RGBA if any of it is transparent.
+    """Returns a new picture: upright, and RGB, or RGBA if any of it is transparent.
 
     Its `info` holds an RGB colour profile, or nothing. Grey and CMYK become sRGB.
     """
@@ -37,8 +38,20 @@ def normalised(image: Image.Image) -> Image.Image:
     return result
 
 
+def checked_image(image: object, role: str) -> Image.Image:
+    """Returns a caller's picture, normalised. `role` names it if it is refused."""
+    if not isinstance(image, Image.Image):
+        raise InputError(f"the {role} must be a PIL image, not a {type(image).__name__}")
+    if 0 in image.size:
+        raise InputError(f"the {role} has no pixels")
+    try:
+        return normalised(image)
+    except OSError as error:  # Pillow decodes a file only when its pixels are needed.
+        raise InputError(f"cannot read the {role}: {error}") from None
+
+
 def on_white(image: Image.Image) -> Image.Image:
-    """A normalised picture as RGB."""
+    """Returns a normalised picture as RGB."""
     if image.mode == "RGB":
         return image
     flat = Image.new("RGB", image.size, "white")
@@ -48,7 +61,7 @@ def on_white(image: Image.Image) -> Image.Image:
 
 
 def as_shown(image: Image.Image) -> Image.Image:
-    """A normalised picture as sRGB on white, with no `info`."""
+    """Returns a normalised picture as sRGB on white, with no `info`."""
     flat = on_white(image)
     return to_srgb(flat) if flat.info else flat
 

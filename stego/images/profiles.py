@@ -11,13 +11,13 @@ _MODES = {b"RGB ": "RGB", b"GRAY": "L", b"CMYK": "CMYK"}
 
 
 def profile_of(image: Image.Image, mode: str) -> bytes | None:
-    """`image`'s profile, if it is one for pixels of `mode`."""
+    """Returns `image`'s profile, if it is one for pixels of `mode`."""
     profile = image.info.get("icc_profile")
     return profile if isinstance(profile, bytes) and _MODES.get(profile[16:20]) == mode else None
 
 
 def to_srgb(image: Image.Image) -> Image.Image:
-    """An RGB, L or CMYK picture in its profile's colours, as RGB with no `info`."""
+    """Returns an RGB, L or CMYK picture in its profile's colours, as RGB with no `info`."""
     profile = profile_of(image, image.mode)
     transform = _transform(profile, image.mode) if profile else None
     converted = transform.apply(image) if transform else image.convert("RGB")
@@ -27,7 +27,7 @@ def to_srgb(image: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=8)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a damaged profile, which viewers ignore too, and for sRGB under another name."""
+    """Builds the transform to sRGB: None for sRGB itself, and for a damaged profile."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from PIL import Image, UnidentifiedImageError
 
-from stego.errors import InputError
+from stego.errors import InputError, Remark
 from stego.images import formats
 from stego.images.exif import exif_of_upright
 from stego.images.geometry import scale_to_short_side
@@ -29,35 +29,42 @@ class _NotAnImage(UnreadableImage):
 
 
 class ImageFile(NamedTuple):
+    name: str
     image: Image.Image
     """Normalised."""
     exif: bytes
     converted_from: str | None
     """`CMYK` or `grey`, if its colours were described in a way that RGB cannot keep."""
+    remarks: list[Remark]
 
 
 def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False) -> Image.Image:
-    """What a viewer shows of a file, in sRGB on white, shrunk to `short_side` if it is larger."""
-    with _opened(path) as file:
+    """Reads what a viewer shows, in sRGB on white, shrunk to `short_side` if it is larger."""
+    with _opened(path, str(path)) as file:
         if short_side is not None:
             # JPEG decodes several times faster at a fraction of its size.
             file.draft(None, (2 * short_side, 2 * short_side))
-        image = as_shown(_first_frame(path, file, quiet))
+        for each in () if quiet else _frame_remarks(str(path), file):
+            remark(str(each))
+        image = as_shown(normalised(file))
     if short_side is not None and min(image.size) > short_side:
         return scale_to_short_side(image, short_side)
     return image
 
 
-def read_image_file(path: Path, *, with_exif: bool = False) -> ImageFile:
-    """The picture in its own colours and with its transparency, as a cover or a container."""
-    with _opened(path) as file:
-        image = _first_frame(path, file, quiet=False)
-        source = "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
-        return ImageFile(image, exif_of_upright(file) if with_exif else b"", source)
+def read_image_file(
+    source: Path | bytes, *, with_exif: bool = False, name: str | None = None
+) -> ImageFile:
+    """Reads a cover or a container, in its own colours and with its transparency."""
+    name = name or ("the photo" if isinstance(source, bytes) else str(source))
+    with _opened(source, name) as file:
+        remarks, image = _frame_remarks(name, file), normalised(file)
+        colours = "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
+        return ImageFile(name, image, exif_of_upright(file) if with_exif else b"", colours, remarks)
 
 
 def decode(content: bytes) -> Image.Image:
-    """The picture in bytes that `encode` made."""
+    """Returns the picture in bytes that `encode` made."""
     with _OUR_PIXEL_LIMIT:
         image = Image.open(io.BytesIO(content))
         image.load()
@@ -65,28 +72,25 @@ def decode(content: bytes) -> Image.Image:
 
 
 def looks_like_image(path: Path) -> bool:
-    """Whether a file starts as an image does, whatever its name."""
+    """Returns whether a file starts as an image does, whatever its name."""
     try:
-        with _opened(path):
+        with _opened(path, str(path)):
             return True
     except UnreadableImage as error:
         return not isinstance(error, _NotAnImage)
 
 
-def _first_frame(path: Path, file: Image.Image, quiet: bool) -> Image.Image:
+def _frame_remarks(name: str, file: Image.Image) -> list[Remark]:
     # A phone's MPO counts its depth map or preview as a frame.
     has_more = getattr(file, "is_animated", False) and file.format != "MPO"
-    image = normalised(file)
-    if has_more and not quiet:
-        remark(f"{path} has several frames or pages; only the first is used")
-    return image
+    return [Remark(name, "it has several frames or pages; only the first is used")] * has_more
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
     start = b""
     try:
-        with _OUR_PIXEL_LIMIT, path.open("rb") as stream:
+        with _OUR_PIXEL_LIMIT, _stream(source) as stream:
             start = stream.peek(12)
             with Image.open(stream, formats=formats.installed()) as file:
                 if file.width * file.height > MAX_PIXELS:
@@ -99,14 +103,18 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             reason = formats.HEIC_EXTRA
         else:
             reason = f"it is not a {formats.READ_NAMES} image, or its start is damaged"
-            raise _NotAnImage(f"cannot read {path}: {reason}") from None
+            raise _NotAnImage(f"cannot read {name}: {reason}") from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds on damaged files.
         reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
     else:
         return
-    raise UnreadableImage(f"cannot read {path}: {reason}")
+    raise UnreadableImage(f"cannot read {name}: {reason}")
+
+
+def _stream(source: Path | bytes) -> io.BufferedReader:
+    return io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else source.open("rb")
 
 
 class _PixelLimit:

@@ -20,7 +20,7 @@ _FULL_CHROMA_ABOVE = 90
 
 
 def output_format(path: Path, quality: int | None = None) -> Format:
-    """The format that `path`'s extension asks for, if it exists and can take `quality`."""
+    """Returns the format that `path`'s extension asks for, if it exists and can take `quality`."""
     found = formats.WRITTEN_BY_SUFFIX.get(path.suffix.lower())
     if found is None:
         suffixes = ", ".join(formats.WRITTEN_BY_SUFFIX)
@@ -34,7 +34,7 @@ def output_format(path: Path, quality: int | None = None) -> Format:
 
 
 def suited_to(target: Format, image: Image.Image) -> Image.Image:
-    """A normalised picture, without what `target` cannot hold."""
+    """Returns a normalised picture, without what `target` cannot hold."""
     if max(image.size) > target.max_side:
         raise InputError(
             f"a side of {max(image.size):,} pixels is more than {target.name}'s "
@@ -46,7 +46,7 @@ def suited_to(target: Format, image: Image.Image) -> Image.Image:
 
 
 def losses(target: Format, file: ImageFile) -> Iterator[str]:
-    """What the user should know about saving `file` as `target`."""
+    """Yields what the user should know about saving `file` as `target`."""
     if file.converted_from:
         yield f"its {file.converted_from} colours are converted to sRGB"
     if file.image.mode == "RGBA" and not target.has_alpha:
@@ -60,7 +60,7 @@ def losses(target: Format, file: ImageFile) -> Iterator[str]:
 def encode_as(
     target: Format, image: Image.Image, quality: int | None = None, exif: bytes = b""
 ) -> bytes:
-    """With the profile in `image.info`. WebP is lossless unless a quality is given."""
+    """Encodes with the profile in `image.info`. WebP is lossless unless a quality is given."""
     options: dict[str, Any] = {}
     if profile := image.info.get("icc_profile"):
         options["icc_profile"] = profile

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from stego.colour import rgb_to_ycbcr_matrix
 from stego.images.geometry import BLOCK
+from stego.tensors import in_fp32
 
 CHANNELS = 3 * BLOCK * BLOCK
 
@@ -24,7 +25,7 @@ class ToCoefficients(nn.Module):
         self.register_buffer("matrix", (_transform() / scales[:, None])[kept].float())
 
     def forward(self, images: Tensor) -> Tensor:
-        with torch.autocast(images.device.type, enabled=False):
+        with in_fp32(images):
             return (to_blocks(images).float() - 0.5) @ self.matrix.T
 
 
@@ -38,12 +39,12 @@ class ToPixels(nn.Module):
         self.register_buffer("matrix", (torch.linalg.inv(_transform()) * scales)[:, kept].float())
 
     def forward(self, coefficients: Tensor) -> Tensor:
-        with torch.autocast(coefficients.device.type, enabled=False):
+        with in_fp32(coefficients):
             return from_blocks(coefficients.float() @ self.matrix.T)
 
 
 def to_blocks(images: Tensor) -> Tensor:
-    """(N, 3, H, W) to (N, H/8, W/8, 192): each block's red pixels, then green, then blue."""
+    """Cuts (N, 3, H, W) into (N, H/8, W/8, 192): a block's red pixels, then green, then blue."""
     count, _, height, width = images.shape
     rows, columns = height // BLOCK, width // BLOCK
     blocks = images.reshape(count, 3, rows, BLOCK, columns, BLOCK).permute(0, 2, 4, 1, 3, 5)
@@ -57,20 +58,20 @@ def from_blocks(blocks: Tensor) -> Tensor:
 
 
 def photo_scales() -> Tensor:
-    """About each coefficient's standard deviation in photos, which falls with frequency."""
+    """Estimates each coefficient's standard deviation in photos, which falls with frequency."""
     luma = (0.3 / frequencies().clamp(min=1) ** 1.2).clamp(min=0.03)
     luma[0] = 1.8
     return torch.cat([luma, (luma / 3).clamp(min=0.02), (luma / 3).clamp(min=0.02)])
 
 
 def frequencies() -> Tensor:
-    """(64,): each coefficient's half-waves across a block."""
+    """Returns each of the 64 coefficients' half-waves across a block."""
     along = torch.arange(BLOCK, dtype=torch.float64)
     return torch.hypot(along[:, None], along[None, :]).flatten()
 
 
 def block_dct() -> Tensor:
-    """The orthonormal float64 (64, 64) matrix from a block's pixels to its coefficients."""
+    """Returns the orthonormal float64 (64, 64) matrix from a block's pixels to its coefficients."""
     index = torch.arange(BLOCK, dtype=torch.float64)
     dct = torch.cos(index[:, None] * (index[None, :] + 0.5) * math.pi / BLOCK)
     dct /= dct.norm(dim=1, keepdim=True)
@@ -78,5 +79,5 @@ def block_dct() -> Tensor:
 
 
 def _transform() -> Tensor:
-    """The (192, 192) matrix from a block's RGB pixels to its coefficients."""
+    """Returns the (192, 192) matrix from a block's RGB pixels to its coefficients."""
     return torch.kron(rgb_to_ycbcr_matrix(), block_dct())

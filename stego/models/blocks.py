@@ -5,11 +5,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from stego.config.fields import Section
 from stego.images.geometry import BLOCK
 from stego.models.block_transform import CHANNELS, ToCoefficients, ToPixels, photo_scales
+from stego.models.contract import Contract
 from stego.models.layers import BlockLayer, Depth, Width
-from stego.models.nets import Nets
+from stego.models.nets import ModelSettings, Net, Nets
 
 # About one JPEG 80 step, so that Hnet's outputs are near 1 where they matter.
 _SIGNAL_SCALE = 0.05
@@ -17,7 +17,7 @@ _SIGNAL_SCALE = 0.05
 _HEAD_GAIN = 0.3
 
 
-class BlockSettings(Section):
+class BlockSettings(ModelSettings):
     kind: Literal["blocks"] = "blocks"
     """Small, fast nets on the DCT coefficients of 8x8 blocks. Crops are multiples of 8."""
     width: Width = 128
@@ -29,13 +29,10 @@ class BlockSettings(Section):
         return Nets(BlockHnet(self.width, self.depth), BlockRnet(self.width, self.depth))
 
 
-class BlockHnet(nn.Module):
-    size_multiple = BLOCK
-
+class BlockHnet(Net):
     def __init__(self, width: int, depth: int) -> None:
-        super().__init__()
+        super().__init__(Contract(size_multiple=BLOCK, reach=BLOCK * depth))
         self.to_coefficients = ToCoefficients(photo_scales())
-        self.reach = BLOCK * depth
         self.body = _body(2 * CHANNELS, width, depth)
         self.to_pixels = ToPixels(torch.full((CHANNELS,), _SIGNAL_SCALE))
 
@@ -45,13 +42,10 @@ class BlockHnet(nn.Module):
         return (covers + signal).clamp(0, 1)
 
 
-class BlockRnet(nn.Module):
-    size_multiple = BLOCK
-
+class BlockRnet(Net):
     def __init__(self, width: int, depth: int) -> None:
-        super().__init__()
+        super().__init__(Contract(size_multiple=BLOCK, reach=BLOCK * depth))
         self.to_coefficients = ToCoefficients(photo_scales())
-        self.reach = BLOCK * depth
         self.body = _body(CHANNELS, width, depth)
         self.to_pixels = ToPixels(photo_scales())
 

@@ -7,13 +7,15 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from stego.config.fields import Count, Section
-from stego.models.nets import LOGITS_PER_UNIT, Nets
+from stego.config.fields import Count
+from stego.losses import LOGITS_PER_UNIT
+from stego.models.contract import Contract
+from stego.models.nets import ModelSettings, Net, Nets
 
 _CHANNELS = 64
 
 
-class HiddenSettings(Section):
+class HiddenSettings(ModelSettings):
     kind: Literal["hidden"] = "hidden"
     """The encoder and decoder of the HiDDeN paper, which hide bits at full resolution."""
     bits: Annotated[Count, Field(le=1024)] = 30
@@ -38,10 +40,9 @@ class HiddenHnet(nn.Module):
         return (containers + 1) / 2
 
 
-class HiddenRnet(nn.Module):
+class HiddenRnet(Net):
     def __init__(self, bits: int) -> None:
-        super().__init__()
-        self.bits = bits
+        super().__init__(Contract(bits=bits))
         self.features = _blocks(3, *[_CHANNELS] * 7, bits)
         self.head = nn.Linear(bits, bits)
 

@@ -6,14 +6,17 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stego.config.fields import Whole
+from stego.config.fields import Int
 
-Width = Annotated[Whole, Field(ge=8, le=1024)]
-Depth = Annotated[Whole, Field(ge=1, le=32)]
+Width = Annotated[Int, Field(ge=8, le=1024)]
+Depth = Annotated[Int, Field(ge=1, le=32)]
 
 
 class BlockLayer(nn.Module):
-    """Mixes each feature with its neighbours, then the features with each other. NHWC."""
+    """Mixes each feature with its neighbours, then the features with each other. NHWC.
+
+    The shipped weights are made of it, so a different layer needs a class of its own.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -1,17 +1,73 @@
-"""An Hnet and an Rnet, handled as one."""
+"""The torch side of a model: its settings, its two nets, and the stages that a coder calls."""
 
 import math
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.config.fields import ByKind, Part
+from stego.errors import InputError
 from stego.images.geometry import padded_size
+from stego.models.contract import Contract, contract_of, shared_coder
+from stego.registry import MODELS
 
-LOGITS_PER_UNIT = 4
-"""Near even odds, this many logits make one unit of a bit's expected value."""
+
+class Axis(NamedTuple):
+    """An axis whose length is free."""
+
+    name: str
+    example: int
+    """The length to trace with: above 1, and unlike the others, which would be taken for it."""
+
+
+class Input:
+    def __init__(self, *shape: int | Axis, dtype: torch.dtype = torch.float32) -> None:
+        self.shape, self.dtype = shape, dtype
+
+
+class Stage(NamedTuple):
+    """A pure function of tensors. Torch calls it, and ONNX Runtime runs its exported graph."""
+
+    function: Callable[..., Tensor | tuple[Tensor, ...]]
+    inputs: dict[str, Input]
+    outputs: list[str]
+
+
+BATCH = Axis("batch", 2)
+
+
+def images_for(contract: Contract, batch: int | Axis = BATCH) -> Input:
+    """Describes the pictures that a net takes."""
+    if contract.fixed_side:
+        return Input(batch, 3, contract.fixed_side, contract.fixed_side)
+    side, multiple = max(256, contract.min_side), contract.size_multiple
+    height, width = padded_size((side, side + max(128, multiple)), multiple)
+    return Input(batch, 3, Axis("height", height), Axis("width", width))
+
+
+class Net(nn.Module):
+    """A net that declares its contract, and may offer stages to a coder of its own."""
+
+    def __init__(self, contract: Contract) -> None:
+        super().__init__()
+        self.contract = contract
+        # As a researcher's own nets have them, so that a program can treat both alike.
+        self.size_multiple, self.reach = contract.size_multiple, contract.reach
+        self.bits = contract.bits
+
+    def stages(self) -> dict[str, Stage]:
+        """Returns its stages by name. One called `hnet` or `rnet` is used in place of `forward`."""
+        return {}
+
+    def constants(self) -> dict[str, Any]:
+        """Returns what its coder must know of it, as values that JSON can hold."""
+        return {}
 
 
 class Nets(nn.Module):
@@ -23,26 +79,91 @@ class Nets(nn.Module):
         self.rnet = rnet
 
     @property
-    def bits(self) -> int:
-        """How many bits the nets hide, or 0 if they hide pictures. Rnet gives each one's logit."""
-        return int(getattr(self.rnet, "bits", 0))
+    def contracts(self) -> tuple[Contract, Contract]:
+        return contract_of(self.hnet), contract_of(self.rnet)
 
     @property
     def size_multiple(self) -> int:
-        """What an image's sides must be a multiple of, for both nets."""
-        return math.lcm(size_multiple(self.hnet), size_multiple(self.rnet))
+        return math.lcm(*(contract.size_multiple for contract in self.contracts))
+
+    def stages(self) -> dict[str, Stage]:
+        hnet, rnet = self.contracts
+        secrets = Input(BATCH, rnet.bits) if rnet.bits else images_for(hnet)
+        hiding = {"covers": images_for(hnet), "secrets": secrets}
+        revealing, revealed = {"images": images_for(rnet)}, "logits" if rnet.bits else "revealed"
+        return {
+            "hnet": Stage(partial(_output_of, self.hnet), hiding, ["containers"]),
+            "rnet": Stage(partial(_output_of, self.rnet), revealing, [revealed]),
+            **{name: stage for net in self._family() for name, stage in net.stages().items()},
+        }
+
+    def constants(self) -> dict[str, Any]:
+        return {name: value for net in self._family() for name, value in net.constants().items()}
+
+    def _family(self) -> list[Net]:
+        is_pair = shared_coder(*self.contracts) is not None
+        return [net for net in (self.hnet, self.rnet) if is_pair and isinstance(net, Net)]
 
 
-def size_multiple(net: nn.Module) -> int:
-    return int(getattr(net, "size_multiple", 1))
+class ModelSettings(Part):
+    @abstractmethod
+    def build(self) -> Nets: ...
 
 
-def pad_for(net: nn.Module, images: Tensor, size: tuple[int, int]) -> Tensor:
-    """`images`, grown to the least width and height that hold `size` and that `net` takes."""
-    width, height = padded_size(size, size_multiple(net))
-    # Right and bottom only, so that the nets' blocks stay on JPEG's grid.
-    padding = (0, width - images.shape[-1], 0, height - images.shape[-2])
-    return functional.pad(images, padding, "replicate") if any(padding) else images
+AnyModel = Annotated[ModelSettings, ByKind(MODELS, "lattice")]
+
+
+class CustomSettings(ModelSettings):
+    kind: Literal["custom"] = "custom"
+    """Your own nets. `stego.fit` sets this when it is given them."""
+
+    def build(self) -> Nets:
+        raise InputError(
+            "model.kind is custom, so only your own code can build these nets: "
+            "pass hnet and rnet to stego.fit or stego.load in Python"
+        )
+
+
+def own_nets(hnet: nn.Module | None, rnet: nn.Module | None) -> Nets | None:
+    """Returns the pair that a caller passed, or None if it passed neither."""
+    if hnet is None and rnet is None:
+        return None
+    if not isinstance(hnet, nn.Module) or not isinstance(rnet, nn.Module):
+        raise InputError("pass both hnet and rnet, each an instance of torch.nn.Module")
+    return Nets(hnet, rnet)
+
+
+def output_and_terms(net: nn.Module, *inputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+    """Calls `net`, and returns its output and the loss terms that its contract names."""
+    result, names = net(*inputs), contract_of(net).loss_terms
+    if not names:
+        return result, {}
+    match result:
+        case (output, dict(terms)) if terms.keys() == set(names):
+            return output, {name: terms[name].float().mean() for name in names}
+    raise InputError(f"a net with the loss terms {names} should return (output, {{name: term}})")
+
+
+def _output_of(net: nn.Module, *inputs: Tensor) -> Tensor:
+    return output_and_terms(net, *inputs)[0]
+
+
+def scaled(images: Tensor, size: tuple[int, ...]) -> Tensor:
+    """Scales a batch to a height and width, as Pillow's bicubic filter does."""
+    if images.shape[-2:] == size:
+        return images
+    result: Tensor = functional.interpolate(images, size, mode="bicubic", antialias=True)
+    return result
+
+
+def at_fixed_size(contract: Contract, images: Tensor) -> Tensor:
+    return scaled(images, (contract.fixed_side,) * 2) if contract.fixed_side else images
+
+
+def padded(contract: Contract, images: Tensor) -> Tensor:
+    """Pads a batch at the right and the bottom, so that the nets' blocks stay on JPEG's grid."""
+    below, right = (-side % contract.size_multiple for side in images.shape[-2:])
+    return functional.pad(images, (0, right, 0, below), "replicate") if below or right else images
 
 
 def count_parameters(net: nn.Module) -> int:
@@ -51,12 +172,13 @@ def count_parameters(net: nn.Module) -> int:
 
 @contextmanager
 def evaluating(net: nn.Module) -> Iterator[None]:
-    """No gradients and frozen batch norm, with each module's mode put back afterwards."""
-    modes = [(module, module.training) for module in net.modules()]
-    net.eval()
+    """Turns gradients off and freezes batch norm, and puts each module's mode back afterwards."""
+    training = [module for module in net.modules() if module.training]
+    if training:
+        net.eval()
     try:
         with torch.no_grad():
             yield
     finally:
-        for module, training in modes:
-            module.training = training
+        for module in training:
+            module.training = True

@@ -9,15 +9,15 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from stego.config.fields import Section
-from stego.models.nets import Nets
+from stego.models.contract import Contract
+from stego.models.nets import ModelSettings, Net, Nets
 
 _LEVEL_WIDTHS = (64, 128, 256, 512, 512, 512, 512)
 _REVEAL_WIDTHS = (3, 64, 128, 256, 128, 64)
 LEVELS = len(_LEVEL_WIDTHS)
 
 
-class UNetSettings(Section):
+class UNetSettings(ModelSettings):
     kind: Literal["unet"] = "unet"
     """The classic U-Net and reveal net, at full resolution. Crops are multiples of 128."""
 
@@ -25,12 +25,9 @@ class UNetSettings(Section):
         return Nets(UNetHnet(), ConvRnet()).apply(_initialise)
 
 
-class UNetHnet(nn.Module):
-    size_multiple = 2**LEVELS
-    reach = 2 * size_multiple
-
+class UNetHnet(Net):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Contract(size_multiple=2**LEVELS, reach=2 * 2**LEVELS))
         self.down = nn.ModuleList([_halve(6, _LEVEL_WIDTHS[0])])
         self.up = nn.ModuleList([nn.Sequential(nn.ReLU(), _double(2 * _LEVEL_WIDTHS[0], 3, True))])
         for level, (outer, inner) in enumerate(pairwise(_LEVEL_WIDTHS), start=2):
@@ -55,11 +52,9 @@ class UNetHnet(nn.Module):
         return features.float().sigmoid()
 
 
-class ConvRnet(nn.Module):
-    reach = len(_REVEAL_WIDTHS)
-
+class ConvRnet(Net):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Contract(reach=len(_REVEAL_WIDTHS)))
         self.main = nn.Sequential()
         for inputs, outputs in pairwise(_REVEAL_WIDTHS):
             self.main.append(nn.Conv2d(inputs, outputs, 3, padding=1))

@@ -16,10 +16,10 @@ Logits = NDArray[np.float32]
 
 # How many checks each data bit is dealt to.
 _REPEATS = 5
-_MOST_ROUNDS = 100
+_MAX_ROUNDS = 100
 _PATIENCE = 15
 # A bit that Rnet is sure of can still be wrong.
-_SUREST = 12
+_MAX_LLR = 12
 
 
 class Code:
@@ -38,13 +38,13 @@ class Code:
         return raw ^ self._scrambling
 
     def decode(self, logits: Logits) -> bytes | None:
-        """The data of a word that meets every check, if one is found."""
-        for_zero = np.where(self._scrambling, logits, -logits)[self._places]
-        heard = np.append(np.nan_to_num(for_zero).clip(-_SUREST, _SUREST), np.inf)
-        beliefs, advice = heard, np.zeros(self._checks.shape)
-        fewest, best_round = len(heard), 0
-        for number in range(_MOST_ROUNDS):
-            word = (beliefs < 0).astype(np.uint8)
+        """Returns the data of a word that meets every check, if one is found."""
+        zero_llr = np.where(self._scrambling, logits, -logits)[self._places]
+        channel_llr = np.append(np.nan_to_num(zero_llr).clip(-_MAX_LLR, _MAX_LLR), np.inf)
+        posterior_llr, check_messages = channel_llr, np.zeros(self._checks.shape)
+        fewest, best_round = len(channel_llr), 0
+        for number in range(_MAX_ROUNDS):
+            word = (posterior_llr < 0).astype(np.uint8)
             unmet = int(self._parities(word).sum())
             if not unmet:
                 return np.packbits(word[: self._data_bits]).tobytes()
@@ -52,10 +52,12 @@ class Code:
                 fewest, best_round = unmet, number
             if number - best_round > _PATIENCE:
                 break
-            votes = np.tanh((beliefs[self._checks] - advice) / 2)
+            votes = np.tanh((posterior_llr[self._checks] - check_messages) / 2)
             votes[np.abs(votes) < 1e-9] = 1e-9
-            advice = 2 * np.arctanh((votes.prod(axis=0) / votes).clip(-1 + 1e-9, 1 - 1e-9))
-            beliefs = heard + np.bincount(self._checks.ravel(), advice.ravel(), len(heard))
+            check_messages = 2 * np.arctanh((votes.prod(axis=0) / votes).clip(-1 + 1e-9, 1 - 1e-9))
+            posterior_llr = channel_llr + np.bincount(
+                self._checks.ravel(), check_messages.ravel(), len(channel_llr)
+            )
         return None
 
     def _parities(self, word: Bits) -> Bits:

@@ -38,7 +38,7 @@ def pack(text: bytes, size: int, key: str | None) -> bytes:
 
 
 def unpack(frame: bytes, key: str | None) -> bytes | None:
-    """The text, or None if this is no frame."""
+    """Returns the text, or None if this is no frame."""
     head, rest = frame[:1], frame[1:]
     version, is_keyed = divmod(head[0], 2)
     if version != FORMAT_VERSION:

@@ -15,12 +15,12 @@ _code = cache(Code)
 
 
 def capacity(raw_bits: int, is_keyed: bool) -> int:
-    """The longest text, in bytes of UTF-8."""
+    """Returns the longest text, in bytes of UTF-8."""
     return max(0, max(_frame_sizes(raw_bits), default=0) - frame.overhead(is_keyed))
 
 
 def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
-    """The text as UTF-8, if it can be hidden."""
+    """Returns the text as UTF-8, if it can be hidden."""
     check_room(raw_bits)
     try:
         content = text.encode()

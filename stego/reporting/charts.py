@@ -9,14 +9,15 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stego.evaluation.table import Result
+from stego.registry import TASKS
 from stego.reporting.findings import SHOWN, SWEEP, Findings
 from stego.reporting.history import History, Point
+from stego.tasks.base import Result, task_of_result
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆"}
-_MOST_MARKED_POINTS = 40
+_MAX_MARKED_POINTS = 40
 
 
 class Chart(NamedTuple):
@@ -32,15 +33,11 @@ class Series(NamedTuple):
     is_cloud: bool = False
 
 
-_SECRET_AXES = {"psnr": "Secret PSNR (dB)", "bit_accuracy": "Share of bits right"}
 _CURVES = {
     "loss_h": Chart("Hnet's loss", "Step", "loss_h", "log"),
     "loss_r": Chart("Rnet's loss", "Step", "loss_r", "log"),
     "lr": Chart("Learning rate", "Step", "lr"),
     "container.psnr": Chart("Container in validation", "Step", "Container PSNR (dB)"),
-    **{
-        f"secret.{key}": Chart("Secret in validation", "Step", y) for key, y in _SECRET_AXES.items()
-    },
 }
 
 
@@ -49,37 +46,38 @@ def colour_and_marker(number: int) -> tuple[str, str]:
 
 
 def swatch(number: int) -> tuple[str, str]:
-    """The same, with the marker as a character."""
+    """Returns a subject's colour, and its marker as a character."""
     colour, marker = colour_and_marker(number)
     return colour, _MARKERS[marker]
 
 
 def training_series(history: History) -> Iterator[Series]:
-    return (Series(_CURVES[name], points) for name, points in history.curves.items())
+    charts = dict(_CURVES)
+    for task in TASKS.values():
+        key, (_, axis) = next(iter(task.axes.items()))
+        charts[f"secret.{key}"] = Chart("Secret in validation", "Step", axis)
+    return (Series(charts[name], line) for name, line in history.curves.items() if name in charts)
 
 
 def quality_series(findings: Findings) -> Iterator[Series]:
-    attacks = findings.result["attacks"]
-    key = next(key for key in _SECRET_AXES if key in attacks[SHOWN])
-
-    def swept(title: str, axis: str, figure: str) -> Series:
-        points = [(quality, attacks[spec][figure]) for quality, spec in SWEEP.items()]
-        return Series(Chart(title, "JPEG quality", axis), points)
+    attacks, axes = findings.result["attacks"], task_of_result(findings.result).axes
+    for key, (what, axis) in axes.items():
+        if key in attacks[SHOWN]:
+            points = [(quality, attacks[spec][key]) for quality, spec in SWEEP.items()]
+            yield Series(Chart(f"{what} against JPEG quality", "JPEG quality", axis), points)
+    key, (_, axis) = next(iter(axes.items()))
 
     def trade(container: Result, secret: Result) -> Point:
         return container["psnr"], secret[key]
 
-    yield swept("Secret against JPEG quality", _SECRET_AXES[key], key)
-    if "exact_texts" in attacks[SHOWN]:
-        yield swept("Texts against JPEG quality", "Share of texts exact", "exact_texts")
-    chart = Chart("Container against secret", "Container PSNR (dB)", _SECRET_AXES[key])
-    each = [trade(x.container.figures(), x.revealed[SHOWN].figures()) for x in findings.scores]
+    chart = Chart("Container against secret", "Container PSNR (dB)", axis)
+    each = [trade(x.container.as_dict(), x.revealed[SHOWN].as_dict()) for x in findings.scores]
     yield Series(chart, each, is_cloud=True)
     yield Series(chart, [trade(x["container"], x["attacks"][SHOWN]) for x in findings.strengths])
 
 
 def draw_charts(series_of_each: Iterable[Iterable[Series]]) -> list[tuple[str, bytes]]:
-    """Each chart's title and SVG. The n-th subject's series get the n-th colour."""
+    """Returns each chart's title and SVG. The n-th subject's series get the n-th colour."""
     charts = defaultdict(list)
     for number, all_series in enumerate(series_of_each):
         for series in all_series:
@@ -104,7 +102,7 @@ def _svg(chart: Chart, lines: Iterable[tuple[int, Series]]) -> bytes:
         style: dict[str, Any] = {"marker": marker, "markersize": 5}
         if series.is_cloud:
             style |= {"linestyle": "", "markersize": 3, "alpha": 0.35}
-        elif len(series.points) > _MOST_MARKED_POINTS:
+        elif len(series.points) > _MAX_MARKED_POINTS:
             style = {"linewidth": 1}
         axes.plot(*zip(*series.points, strict=True), color=colour, **style)
     file = io.BytesIO()

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stego.codec.model import Model
-from stego.codec.strengths import DEFAULT_STRENGTH
-from stego.evaluation.scoring import Method, Score, score, score_trial
-from stego.evaluation.table import Result
-from stego.evaluation.trials import Trial
+from stego.api.model import Model
+from stego.evaluation.scoring import Evaluator, Score, score, score_trial
+from stego.models.coders import DEFAULT_STRENGTH
+from stego.tasks.base import Result, Trial
 
 SWEEP = {quality: f"jpeg:{quality}" for quality in (30, 40, 50, 60, 70, 80, 90, 100)}
 SHOWN = SWEEP[80]
@@ -32,16 +31,16 @@ class Findings:
 
 
 def examine(model: Model, photos: Sequence[Path], size: int) -> Findings:
-    method = Method(photos, SWEEP.values(), DEFAULT_STRENGTH, size)
+    evaluator = Evaluator(photos, SWEEP.values(), DEFAULT_STRENGTH, size)
     scores: list[Score] = []
     secrets: list[Case] = []
     containers: list[Case] = []
-    for trial in method.trials(model):
+    for trial in evaluator.trials(model):
         scores.append(score_trial(trial))
         case = scores[-1], trial
         secrets = heapq.nlargest(_WORST_SECRETS, [*secrets, case], key=_secret_error)
         containers = heapq.nsmallest(_WORST_CONTAINERS, [*containers, case], key=_likeness)
-    result = method.result(model, scores)
+    result = evaluator.result(model, scores)
     strengths = [
         result
         if each == DEFAULT_STRENGTH

@@ -9,15 +9,12 @@ from statistics import fmean
 from typing import Any
 
 from stego.errors import InputError
-from stego.training.logs import FORMAT_VERSION
+from stego.training.loggers.files import FORMAT_VERSION
 
 Point = tuple[float, float]
 
-_MOST_POINTS = 160
-_FIGURES = {
-    "train": ["loss_h", "loss_r", "lr"],
-    "val": ["container.psnr", "secret.psnr", "secret.bit_accuracy"],
-}
+_MAX_POINTS = 160
+_CURVES = {"train": ["loss_h", "loss_r", "lr"], "val": ["container.psnr"]}
 
 
 @dataclass
@@ -28,7 +25,7 @@ class History:
     damaged_lines: int = 0
     val_attack: str = ""
     curves: dict[str, list[Point]] = field(default_factory=dict)
-    """Each figure against the step. Neighbours are averaged, so that the trend shows."""
+    """Each metric against the step. Neighbours are averaged, so that the trend shows."""
 
 
 def read_history(path: Path) -> History:
@@ -57,7 +54,7 @@ def _add(line: dict[str, Any], history: History, points: dict[str, list[Point]])
     history.steps, history.seconds = int(line["step"]), float(line["seconds"])
     history.skipped_steps += bool(line.get("skipped"))
     history.val_attack = str(line.get("attack", history.val_attack))
-    for name in _FIGURES[line["kind"]]:
+    for name in [*_CURVES[line["kind"]], *(f"secret.{key}" for key in line.get("secret", ()))]:
         group, _, key = name.rpartition(".")
         value = dict(line[group] if group else line).get(key)
         if value is not None and math.isfinite(value):
@@ -65,6 +62,6 @@ def _add(line: dict[str, Any], history: History, points: dict[str, list[Point]])
 
 
 def _thinned(points: list[Point]) -> list[Point]:
-    length = math.ceil(len(points) / _MOST_POINTS)
+    length = math.ceil(len(points) / _MAX_POINTS)
     groups = (points[start : start + length] for start in range(0, len(points), length))
     return [(group[-1][0], fmean(value for _, value in group)) for group in groups]

@@ -12,11 +12,13 @@ from PIL import Image
 from stego.devices import pick_device
 from stego.errors import naming
 from stego.evaluation.grids import RESIDUAL_GAIN, residual
-from stego.evaluation.table import cell, heading
+from stego.evaluation.table import cells, heading, units
 from stego.images.writing import encode
 from stego.reporting.charts import draw_charts, quality_series, swatch, training_series
 from stego.reporting.findings import SHOWN, SWEEP, Findings, examine
 from stego.reporting.subjects import Subject, default_photos, read_subject
+from stego.tasks.base import task_of_result
+from stego.tasks.pictures import PictureTask
 from stego.terminal import printable
 from stego.version import __version__
 
@@ -41,7 +43,13 @@ def report_page(names: Sequence[str], images: Sequence[Path] | None, size: int, 
         "file_name": lambda path: Path(path).name,
         "duration": lambda seconds: timedelta(seconds=round(seconds)),
     }
-    environment.globals |= {"cell": cell, "residual": residual, "swatch": swatch}
+    environment.globals |= {
+        "cells": cells,
+        "picture_cell": PictureTask.cell,
+        "task_of": task_of_result,
+        "residual": residual,
+        "swatch": swatch,
+    }
     return environment.get_template("page.html").render(
         version=__version__,
         entries=list(zip(subjects, findings, strict=True)),
@@ -51,6 +59,7 @@ def report_page(names: Sequence[str], images: Sequence[Path] | None, size: int, 
             training_series(each.history) if each.history else () for each in subjects
         ),
         settings=_settings_rows(subjects),
+        units=units(each.result for each in findings if each),
         shown=SHOWN,
         columns=[SHOWN, SWEEP[50]],
         residual_gain=RESIDUAL_GAIN,
@@ -63,7 +72,7 @@ def _examined(subject: Subject, photos: Sequence[Path], size: int) -> Findings |
 
 
 def _settings_rows(subjects: Sequence[Subject]) -> dict[str, list[tuple[str, list[str]]]]:
-    """Each setting with its value in each run, apart by whether the runs agree."""
+    """Returns each setting with its value in each run, apart by whether the runs agree."""
     runs = [subject.settings for subject in subjects if subject.settings]
     keys = list({key: None for settings in runs for key in settings})
     sections = list({_section(key): None for key in keys})

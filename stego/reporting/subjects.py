@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from stego.api.model import Model, load
 from stego.bundled import SAMPLES, shipped_weights
-from stego.codec.model import Model, load
 from stego.config.reader import read_yaml
 from stego.data.finding import find_photos
 from stego.errors import InputError
@@ -16,7 +16,7 @@ from stego.reporting.history import History, read_history
 from stego.terminal import counted
 from stego.training.run_folder import RunFolder
 
-_MOST_PHOTOS = 24
+_MAX_PHOTOS = 24
 
 
 @dataclass
@@ -51,10 +51,10 @@ def read_subject(name: str, device: str) -> Subject:
 
 
 def default_photos(subjects: Sequence[Subject]) -> tuple[list[Path], str]:
-    """One set for all, so that their figures can be compared, and what to say of it."""
+    """Picks one set for all, so that their metrics can be compared, and says what it is."""
     for subject in subjects:
         if photos := subject.val_photos:
-            count = min(len(photos), _MOST_PHOTOS)
+            count = min(len(photos), _MAX_PHOTOS)
             chosen = [photos[len(photos) * n // count] for n in range(count)]
             is_shared = all(set(chosen) <= set(each.val_photos) for each in subjects)
             caveat = "" if is_shared else " The others may have been trained on them."

@@ -32,7 +32,7 @@ class Background:
         return self._jobs[-1]
 
     def check(self) -> None:
-        """Raise the error of a job that has failed."""
+        """Raises the error of a job that has failed."""
         while self._jobs and self._jobs[0].done():
             self._jobs.popleft().result()
 

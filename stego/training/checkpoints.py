@@ -1,16 +1,31 @@
-"""Checkpoints: a weights file that also holds the optimizers, the loss scale and the progress."""
+"""Checkpoints, which are weights files with the trainer's state, and when they are saved."""
 
+import math
 import re
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
-from stego.errors import InputError
-from stego.models import ModelSettings
+from stego.errors import InputError, StegoError
+from stego.models.nets import ModelSettings
+from stego.runtime.weights import (
+    Description,
+    Weights,
+    net_tensors,
+    read_weights,
+    snapshot,
+    write_weights,
+)
 from stego.terminal import counted, remark
-from stego.training.loss_scale import LossScale
+from stego.training.background import Background
+from stego.training.failures import broken_weight
+from stego.training.loggers.base import StepReport
+from stego.training.loggers.files import LogFiles
+from stego.training.precision import LossScale
 from stego.training.progress import Progress
 from stego.training.run_folder import RunFolder
+from stego.training.settings import Settings
 from stego.training.step import Step
-from stego.weights import Description, Weights, read_weights, snapshot, write_weights
 
 _NAME = re.compile(r"step_(\d+)\.safetensors")
 _OPTIMIZER = "optimizer."
@@ -21,7 +36,7 @@ _ADVERSARY = "adversary."
 def take_checkpoint(
     folder: RunFolder, model: ModelSettings, step: Step, progress: Progress
 ) -> Weights:
-    """A copy of the run's state, which another thread can write while training goes on."""
+    """Returns a copy of the run's state, which another thread can write while training goes on."""
     # The plain names go to the weights that inference should use.
     tensors = dict(step.average.nets.state_dict())
     if step.average.nets is not step.nets:
@@ -49,7 +64,7 @@ def write_checkpoint(checkpoint: Weights, kept: int) -> None:
 
 
 def newest_checkpoint(folder: RunFolder) -> Weights | None:
-    """The newest checkpoint that is whole, or None if the run has not written any."""
+    """Returns the newest checkpoint that is whole, or None if the run has not written any."""
     stored = _newest_first(folder.checkpoints) if folder.is_resumed else []
     problems: list[str] = []
     for step, path in stored:
@@ -74,7 +89,7 @@ def newest_checkpoint(folder: RunFolder) -> Weights | None:
 
 
 def restore(checkpoint: Weights, step: Step) -> Progress:
-    """Rates, betas and the precision stay as the present settings have them."""
+    """Loads a run's state. Rates, betas and the precision stay as the settings have them."""
     training = checkpoint.description.training
     if training is None:
         raise InputError(f"{checkpoint.path} holds weights only, so training cannot resume from it")
@@ -96,3 +111,92 @@ def restore(checkpoint: Weights, step: Step) -> Progress:
 def _newest_first(folder: Path) -> list[tuple[int, Path]]:
     matches = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
     return sorted(((int(match[1]), path) for match, path in matches if match), reverse=True)
+
+
+class Saver:
+    """Holds a checkpoint back until a later step has been finite.
+
+    An update can leave weights that are finite but give only NaN. Saved at once, they would push
+    the checkpoints that can still be trained out of the folder.
+    """
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        settings: Settings,
+        step: Step,
+        progress: Progress,
+        logs: LogFiles,
+        background: Background,
+        has_checkpoint: bool,
+    ) -> None:
+        self._folder, self._settings, self._step, self._progress = folder, settings, step, progress
+        self._logs, self._background = logs, background
+        self._unproven: Weights | None = None
+        self._writing: Future[None] | None = None
+        self._is_skipping = False
+        self._stored_loss = _loss_of_stored_best(folder, progress.criterion)
+        self.saved_step = self._progress.step
+        if not has_checkpoint:
+            self._write(self._take())  # So that the first real one has one before it.
+
+    def record(self, report: StepReport) -> None:
+        self._background.check()
+        self._is_skipping = report.result.skipped
+        if self._unproven is not None and not self._is_skipping:
+            self._write(self._unproven)
+        if report.is_best and report.validation:
+            self._save_best(report.validation.overall.loss_sum)
+        if report.is_interrupted or report.at.is_due(self._settings.train.checkpoint_every):
+            self._unproven = self._take()
+            if report.is_interrupted or report.at.done == 1:
+                self._write(self._unproven)
+
+    def close(self) -> None:
+        """Writes the waiting checkpoint: a failure such as lack of memory is not its fault."""
+        if self._unproven is not None and not self._is_skipping:
+            self._write(self._unproven)
+
+    def _save_best(self, loss: float) -> None:
+        if loss > self._stored_loss:
+            return
+        self._check_weights()
+        val_loss = {self._progress.criterion: loss}
+        description = Description(
+            model=self._settings.model, step=self._progress.step, val_loss=val_loss
+        )
+        tensors = snapshot(self._step.average.nets.state_dict())
+        self._background.submit(partial(write_weights, self._folder.best, description, tensors))
+
+    def _take(self) -> Weights:
+        self._check_weights()
+        self._unproven = None
+        if self._writing is not None:
+            self._writing.result()  # One copy in memory at a time.
+        self._progress.log_sizes = self._logs.sizes()
+        return take_checkpoint(self._folder, self._settings.model, self._step, self._progress)
+
+    def _write(self, checkpoint: Weights) -> None:
+        def write() -> None:
+            # The checkpoint goes last: whatever it counts on is then on the disk.
+            self._logs.sync()
+            description = checkpoint.description.model_copy(update={"training": None})
+            if description.step:
+                write_weights(self._folder.last, description, net_tensors(checkpoint.tensors))
+            write_checkpoint(checkpoint, self._settings.train.keep_checkpoints)
+            self.saved_step = description.step
+
+        self._unproven, self._writing = None, self._background.submit(write)
+
+    def _check_weights(self) -> None:
+        if name := broken_weight(self._step):
+            raise StegoError(f"training stopped: the weight {name} is not finite; lower train.lr")
+
+
+def _loss_of_stored_best(folder: RunFolder, criterion: str) -> float:
+    """Reads the best weights' loss: they may be newer than the checkpoint, and never be beaten."""
+    try:
+        losses = read_weights(folder.best).description.val_loss or {}
+    except InputError:
+        return math.inf
+    return losses.get(criterion, math.inf)

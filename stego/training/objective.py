@@ -1,23 +1,27 @@
 """The forward pass: hide, attack, reveal, and the losses."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
+from torch.func import functional_call
+from torch.nn.functional import softplus
 
-from stego.attacks.base import Attack
+from stego.api.model import Model
+from stego.attacks.base import Attack, draw_attack
 from stego.attacks.jpeg.layer import JPEG
-from stego.attacks.mix import draw_attack
-from stego.models.nets import LOGITS_PER_UNIT, Nets
-from stego.training.adversary import adversarial_losses, new_adversary
-from stego.training.precision import Precision
-from stego.training.revealing import reveal_batch
+from stego.models.hidden import Adversary
+from stego.models.nets import Nets, output_and_terms
+from stego.registry import LOSSES
+from stego.seeding import seeded
+from stego.tasks.base import Task, task_for
+from stego.training.precision import Precision, use_channels_last
 from stego.training.settings import TrainSettings
 
 
-class Stages(NamedTuple):
+class GridRows(NamedTuple):
     """The five rows of a result grid."""
 
     covers: Tensor
@@ -35,6 +39,7 @@ class Objective(nn.Module):
     ) -> None:
         super().__init__()
         self.nets = nets
+        self.task = task_of(nets)
         self.adversary = new_adversary(precision.device) if settings.adversarial else None
         self.attacks = attacks
         self._settings = settings
@@ -43,34 +48,58 @@ class Objective(nn.Module):
         compiled = settings.compile
         self._hnet_rnet = [torch.compile(n) if compiled else n for n in (nets.hnet, nets.rnet)]
 
-    def forward(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, dict[str, Tensor], Stages]:
-        """What to minimise, what to log, and the pictures along the way."""
-        settings, (hnet, rnet) = self._settings, self._hnet_rnet
-        assert isinstance(rnet, nn.Module)
+    def forward(
+        self, covers: Tensor, secrets: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor], GridRows]:
+        """Returns what to minimise, what to log, and the pictures along the way."""
+        settings, task, (hnet, rnet) = self._settings, self.task, self._hnet_rnet
+        terms: dict[str, Tensor] = {}
+
+        def call(net: Any, *inputs: Tensor) -> Tensor:
+            with self._precision.autocast():
+                output, own_terms = output_and_terms(net, *inputs)
+            terms.update({f"loss_{name}": term for name, term in own_terms.items()})
+            return output
+
         given = JPEG()(covers, settings.cover_quality) if settings.cover_jpeg else covers
-        with self._precision.autocast():
-            containers = hnet(given, secrets).float()
+        containers = call(hnet, given, secrets).float()
         attacked = draw_attack(self.attacks).on_batch(containers, given)
-        with self._precision.autocast():
-            revealed = reveal_batch(rnet, attacked, secrets)
-        loss_h, loss_r = mse_loss(containers, given), self._secret_loss(revealed, secrets)
-        total = loss_h + settings.beta * loss_r
-        measures = {"loss_h": loss_h, "loss_r": loss_r, "loss_sum": total}
-        if self.nets.bits:
-            measures["bit_accuracy"] = ((revealed > 0) == (secrets > 0.5)).float().mean()
+        revealed = task.reveal_batch(partial(call, rnet), attacked, secrets)
+        loss_h = LOSSES["mse"](containers, given)
+        loss_r = LOSSES[task.loss_kind(settings.bit_loss)](revealed, secrets)
+        total = sum(terms.values(), loss_h + settings.beta * loss_r)
+        metrics = {"loss_h": loss_h, "loss_r": loss_r, "loss_sum": total, **terms}
+        metrics |= task.batch_metrics(revealed, secrets)
         if self.adversary is not None:
             with self._precision.autocast():
                 fooling, telling = adversarial_losses(self.adversary, given, containers)
             loss_sum = total + settings.adversarial * fooling
-            measures |= {"loss_sum": loss_sum, "loss_fooling": fooling, "loss_adversary": telling}
+            metrics |= {"loss_sum": loss_sum, "loss_fooling": fooling, "loss_adversary": telling}
             total = loss_sum + telling
         rows = (covers, containers, attacked.image, secrets, revealed)
-        measures = {name: value.detach() for name, value in measures.items()}
-        return total, measures, Stages(*(row.detach() for row in rows))
+        metrics = {name: value.detach() for name, value in metrics.items()}
+        return total, metrics, GridRows(*(row.detach() for row in rows))
 
-    def _secret_loss(self, revealed: Tensor, secrets: Tensor) -> Tensor:
-        if not self.nets.bits:
-            return mse_loss(revealed, secrets)
-        if self._settings.bit_loss == "mse":
-            return mse_loss(0.5 + revealed / LOGITS_PER_UNIT, secrets)
-        return binary_cross_entropy_with_logits(revealed, secrets)
+
+def task_of(nets: Nets) -> Task[Any]:
+    return task_for(Model(nets).coder)
+
+
+def new_adversary(device: torch.device) -> Adversary:
+    """Returns the net that learns to spot containers, with weights from the run's seed alone."""
+    with seeded(torch.initial_seed()):
+        adversary = Adversary().to(device)
+    use_channels_last(adversary)
+    return adversary
+
+
+def adversarial_losses(
+    adversary: Adversary, covers: Tensor, containers: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Returns Hnet's loss and the adversary's. Each reaches only its own net, in one pass."""
+    # One batch: apart, batch norm would take away much of what tells the two halves apart.
+    both = torch.cat([covers, containers])
+    frozen = {name: weight.detach() for name, weight in adversary.named_parameters()}
+    _, judged = functional_call(adversary, frozen, (both,)).chunk(2)
+    for_covers, for_containers = adversary(both.detach()).chunk(2)
+    return softplus(judged).mean(), (softplus(for_covers) + softplus(-for_containers)).mean() / 2

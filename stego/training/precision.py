@@ -1,13 +1,22 @@
-"""fp32, bf16 and fp16 behind one face, so that the step has no branches for them."""
+"""How a step computes: its floating-point type, its loss scale and its memory layout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
+from pydantic import BaseModel
+from torch import nn
 
 from stego.errors import InputError
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_FIRST_SCALE, _MIN_SCALE, _MAX_SCALE = 2.0**16, 1.0, 2.0**24
+STEPS_TO_GROW = 2000
 
 
 class Precision:
+    """fp32, bf16 and fp16 behind one face, so that the step has no branches for them."""
+
     def __init__(self, setting: str, device: torch.device) -> None:
         self.name, self.reason = (
             _fastest_sound(device) if setting == "auto" else (setting, "as set")
@@ -41,3 +50,50 @@ def _cpu_has_bf16() -> bool:
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+class LossScale(BaseModel):
+    """The factor on the loss that keeps fp16 gradients from vanishing. One serves both nets.
+
+    torch's GradScaler decides for each optimizer apart, has no floor, and tells its scale only by
+    waiting for the device.
+    """
+
+    value: float
+    dynamic: bool
+    good_steps: int = 0
+
+    @classmethod
+    def for_precision(cls, precision: str, setting: float | str) -> "LossScale":
+        if precision != "fp16":
+            return cls(value=1, dynamic=False)
+        if isinstance(setting, str):
+            return cls(value=_FIRST_SCALE, dynamic=True)
+        return cls(value=setting, dynamic=False)
+
+    def update(self, overflowed: bool) -> None:
+        if not self.dynamic:
+            return
+        self.good_steps += 1
+        if overflowed:
+            self.value, self.good_steps = max(_MIN_SCALE, self.value / 2), 0
+        elif self.good_steps == STEPS_TO_GROW:
+            self.value, self.good_steps = min(_MAX_SCALE, self.value * 2), 0
+
+
+def use_channels_last(nets: nn.Module) -> None:
+    # Not `nets.to(...)`, which fails on a 3D convolution and rearranges any other 4D weight.
+    for module in nets.modules():
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
+            module.to(memory_format=torch.channels_last)
+
+
+@contextmanager
+def fastest_convolutions() -> Iterator[None]:
+    """Lets cuDNN time its algorithms, once for each shape."""
+    before = torch.backends.cudnn.benchmark
+    torch.backends.cudnn.benchmark = True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before

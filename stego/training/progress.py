@@ -31,7 +31,7 @@ class Progress(BaseModel):
     """Where to cut each log on resuming, so that it holds each step once."""
 
     def judge_by(self, criterion: str) -> None:
-        """Forget the best losses, if they cannot be compared with those to come."""
+        """Forgets the best losses, if they cannot be compared with those to come."""
         if criterion != self.criterion:
             self.criterion = criterion
             self.best_loss = self.hnet_plateau.best = self.rnet_plateau.best = None
@@ -49,7 +49,7 @@ class Position:
     batches: int
 
     def is_due(self, every: int) -> bool:
-        """Whether it is time for what happens `every` so many steps, and at the end."""
+        """Returns whether it is time for what happens `every` so many steps, and at the end."""
         return self.step % every == 0 or self.done == 1
 
 
@@ -65,12 +65,12 @@ class Budget:
         return min(self.max_steps or math.inf, (self.epochs or math.inf) * self.steps_per_epoch)
 
     def done(self, progress: Progress) -> float:
-        """From 0 to 1, by the limit that is nearest."""
+        """Returns the share done, by the limit that is nearest."""
         by_time = progress.seconds / (60 * (self.max_minutes or math.inf))
         return min(1.0, max(progress.step / self.steps, by_time))
 
     def advance(self, progress: Progress, seconds: float, skipped: bool) -> Position:
-        """Count a step that ended `seconds` into the run."""
+        """Counts a step that ended `seconds` into the run."""
         epoch, batch = divmod(progress.step, self.steps_per_epoch)
         progress.step, progress.seconds = progress.step + 1, seconds
         progress.skipped += skipped

@@ -1,4 +1,4 @@
-"""A whole run: claim the folder, plan, train, and say how it ended."""
+"""A whole run: resolve its settings, claim its folder, train, and say how it ended."""
 
 import os
 from collections.abc import Mapping
@@ -6,19 +6,41 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from stego.data.secrets import SecretSampler
+from torch import nn
+
+from stego.data.samplers import SecretSampler
+from stego.errors import InputError
+from stego.files import check_writable_folder
 from stego.memory import describe_peaks, peak_memory
-from stego.models.nets import Nets
+from stego.models.nets import Nets, own_nets
 from stego.terminal import counted, remark, say
+from stego.training.distributed import Ranks
 from stego.training.failures import explaining_failures
-from stego.training.loop import loop
-from stego.training.plan import Plan
-from stego.training.ranks import Ranks
-from stego.training.recording import recording
-from stego.training.resolving import resolve_run
-from stego.training.settings import Config, settings_yaml
-from stego.training.signals import StopSignals, exit_for
-from stego.training.tuning import fastest_convolutions
+from stego.training.run_folder import RunFolder
+from stego.training.settings import Config, Settings, load_settings, settings_yaml
+from stego.training.signals import exit_for
+from stego.training.trainer import Trainer
+
+
+def fit(
+    settings: Config,
+    hnet: nn.Module | None = None,
+    rnet: nn.Module | None = None,
+    sampler: SecretSampler | None = None,
+    *,
+    resume: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Runs the loop of `stego train`, and returns the run folder.
+
+    `settings` comes from `load_settings`, or is anything that it takes. `hnet(covers, secrets)`
+    and `rnet(images)` map float RGB NCHW in [0, 1] to the same shape; they replace the `model`
+    settings, and are trained in place. `sampler.sample(n)` returns `(secrets, labels)`, and
+    replaces the `secret` settings. `resume` names a run folder to continue, or to start.
+    """
+    nets = own_nets(hnet, rnet)
+    supplied = {"model": nets, "secret": sampler}
+    overrides = {key: {"kind": "custom"} for key, part in supplied.items() if part is not None}
+    return run(settings, overrides, resume, nets, sampler)
 
 
 def run(
@@ -36,54 +58,91 @@ def run(
         def claim() -> None:
             ranks.from_first(lambda: stack.enter_context(folder.claimed()))
 
-        # A run is locked before its checkpoint is read. A new folder is made only for a sound plan.
+        # A run is locked before its checkpoint is read. A new one is made only once all is sound.
         if folder.is_resumed and not dry_run:
             claim()
-        plan = Plan(settings, folder, nets, sampler, ranks)
+        trainer = Trainer(settings, folder, nets, sampler, ranks)
         if dry_run:
             # The summary is in comments, so that the whole output is a settings file.
-            summary = [f"# {line}" for line in plan.summary()]
-            _tell(plan, *settings_yaml(plan.settings).splitlines(), *summary)
+            summary = [f"# {line}" for line in trainer.summary()]
+            _tell(trainer, *settings_yaml(trainer.settings).splitlines(), *summary)
             return folder.path
         if not folder.is_resumed:
             claim()
-        _tell(plan, *plan.summary())
-        _train(plan)
+        _tell(trainer, *trainer.summary())
+        _train(trainer)
     return folder.path
 
 
-def _train(plan: Plan) -> None:
-    if plan.budget.done(plan.progress) == 1:
-        _tell(plan, "The run has reached its limit; raise it with --set to train further")
+def _train(trainer: Trainer) -> None:
+    if trainer.budget.done(trainer.progress) == 1:
+        _tell(trainer, "The run has reached its limit; raise it with --set to train further")
         return
-    # Workers start first, since forking a process that has the writer's thread is not safe.
-    with (
-        StopSignals() as stop,
-        plan.batches() as next_batch,
-        recording(plan) as recorders,
-        fastest_convolutions(),
-    ):
-        signal = loop(plan, next_batch, recorders, stop)
+    signal = trainer.train()
     # torchrun ends all processes as soon as one fails, so none may leave before the save is done.
-    plan.ranks.from_first(lambda: None)
+    trainer.ranks.from_first(lambda: None)
     if signal:
-        if plan.ranks.is_first:
-            remark(f"Saved at step {plan.progress.step:,}; to go on: {plan.folder.resume_command}")
+        if trainer.ranks.is_first:
+            command = trainer.folder.resume_command
+            remark(f"Saved at step {trainer.progress.step:,}; to go on: {command}")
         exit_for(signal)
-    _tell(plan, *_closing_lines(plan))
+    _tell(trainer, *_closing_lines(trainer))
 
 
-def _closing_lines(plan: Plan) -> list[str]:
-    progress = plan.progress
-    skips = {"non-finite step": progress.skipped, "unreadable photo": len(plan.data.skipped)}
+def _closing_lines(trainer: Trainer) -> list[str]:
+    progress = trainer.progress
+    skips = {"non-finite step": progress.skipped, "unreadable photo": len(trainer.data.skipped)}
     skipped = " and ".join(counted(count, what) for what, count in skips.items() if count)
     return [
-        f"Peak memory: {describe_peaks(peak_memory(plan.device))}",
+        f"Peak memory: {describe_peaks(peak_memory(trainer.device))}",
         f"Trained {counted(progress.step, 'step')} in {progress.seconds:.0f} s"
-        f"{skipped and f', skipping {skipped}'}: {plan.folder.best}",
+        f"{skipped and f', skipping {skipped}'}: {trainer.folder.best}",
     ]
 
 
-def _tell(plan: Plan, *lines: str) -> None:
-    for line in lines if plan.ranks.is_first else ():
+def _tell(trainer: Trainer, *lines: str) -> None:
+    for line in lines if trainer.ranks.is_first else ():
         say(line)
+
+
+def resolve_run(
+    config: Config | None, overrides: Mapping[str, Any], resume: str | os.PathLike[str] | None
+) -> tuple[Settings, RunFolder]:
+    """Returns the settings to train with, and a folder that is free or is the one to resume."""
+    folder = None if resume is None else RunFolder(Path(resume).expanduser())
+    if folder is not None and folder.holds_run():
+        check_writable_folder(folder.path)
+        settings = _resumed_settings(folder, config, overrides)
+        folder.is_resumed = True
+    elif config is None:
+        where = "" if folder is None else f"{folder.path} holds no run to resume; "
+        raise InputError(f"{where}give --config to start a run")
+    else:
+        settings = load_settings(config, overrides)
+        if folder is None and settings.out_dir is not None:
+            folder = RunFolder(settings.out_dir.expanduser())
+        folder = folder or RunFolder.with_new_name()
+        folder.check_free()
+    if (
+        resume is not None
+        and settings.out_dir
+        and settings.out_dir.resolve() != folder.path.resolve()
+    ):
+        remark(f"The run stays in {folder.path}; out_dir ({settings.out_dir}) is not used")
+    return settings, folder
+
+
+def _resumed_settings(
+    folder: RunFolder, config: Config | None, overrides: Mapping[str, Any]
+) -> Settings:
+    before = load_settings(folder.config)
+    settings = load_settings(before if config is None else config, overrides)
+    if settings.model != before.model:
+        raise InputError(
+            f"{folder.path} was trained with model settings ({before.model}) that cannot change "
+            f"on resuming, to ({settings.model}); start a new run"
+        )
+    if settings.data.batch_size == "auto":
+        # A new search could end elsewhere, and the run would not go on as it began.
+        return settings.with_batch_size(before.data.batch_size)
+    return settings

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from stego.bundled import BEST, LAST
 from stego.errors import InputError, StegoError
 from stego.files import check_writable_folder, remove_partial_files, write_atomically
 from stego.training.settings import Settings, settings_yaml
-from stego.weights import BEST, LAST
 
 
 class RunFolder:
@@ -40,7 +40,7 @@ class RunFolder:
         return os.path.isfile(self.config) and os.path.isdir(self.checkpoints)
 
     def check_free(self) -> None:
-        """Refuse a folder in which a new run would overwrite anything."""
+        """Refuses a folder in which a new run would overwrite anything."""
         check_writable_folder(self.path)
         if self.holds_run():
             raise InputError(

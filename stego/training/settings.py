@@ -8,20 +8,19 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from stego.attacks.jpeg.attack import JpegAttack
-from stego.attacks.mix import AttackSettings
-from stego.attacks.specs import parse_attack
+from stego.attacks.base import AnyAttack
+from stego.attacks.chain import parse_attack
 from stego.bundled import bundled_configs, shipped_weights
 from stego.config.checking import check_settings
-from stego.config.fields import Count, InputPath, Positive, Section, Whole, word_or_number
+from stego.config.fields import Count, InputPath, Int, Positive, Section, word_or_number
 from stego.config.overrides import apply_overrides
 from stego.config.reader import read_yaml
-from stego.data.settings import BatchSecrets, DataSettings, SecretSettings
+from stego.data.samplers import AnySampler, BatchSecrets
+from stego.data.settings import DataSettings
 from stego.errors import InputError
-from stego.models import ModelSettings
-from stego.models.lattice.nets import LatticeSettings
-from stego.training.optimizers import AdamSettings, Momentum, OptimizerSettings
-from stego.training.schedules import LinearSchedule, ScheduleSettings
+from stego.models.nets import AnyModel
+from stego.training.optim.optimizers import AdamSettings, AnyOptimizer, Momentum
+from stego.training.optim.schedules import AnySchedule, LinearSchedule
 
 FORMAT_VERSION = 1
 
@@ -66,8 +65,8 @@ class TrainSettings(Section):
     """The peak learning rate."""
     rnet_lr: Rate | None = None
     """Rnet's own rate. With null, it has `train.lr` too."""
-    optimizer: OptimizerSettings = AdamSettings()
-    schedule: ScheduleSettings = LinearSchedule()
+    optimizer: AnyOptimizer = AdamSettings()
+    schedule: AnySchedule = LinearSchedule()
     average: Momentum | None = None
     """Validate and save a moving average of the weights, with this decay, such as 0.999."""
     accumulate: Annotated[Count, Field(le=4096)] = 1
@@ -104,7 +103,7 @@ class TrainSettings(Section):
     """Steps between result grids. The last step has one too."""
     checkpoint_every: Count = 1000
     """Steps between checkpoints. The last step has one too."""
-    keep_checkpoints: Annotated[Whole, Field(ge=2)] = 3
+    keep_checkpoints: Annotated[Int, Field(ge=2)] = 3
     """How many of the newest checkpoints are kept."""
 
     @model_validator(mode="before")
@@ -126,7 +125,7 @@ class Settings(Section):
 
     version: Annotated[Count, AfterValidator(_known_version)] = FORMAT_VERSION
     """The format version of the settings, and of a run folder that holds them."""
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    seed: Annotated[Int, Field(ge=0, lt=2**63)] = 0
     """Decides the initial weights, the crops and the attacks."""
     out_dir: Path | None = None
     """The run folder, relative to the working directory. With null, a new one under `runs/`."""
@@ -135,9 +134,9 @@ class Settings(Section):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """`auto`, `fp32`, `bf16` or `fp16`."""
     data: DataSettings = Field({}, validate_default=True)
-    secret: SecretSettings = BatchSecrets()
-    model: ModelSettings = LatticeSettings()
-    attacks: Annotated[tuple[AttackSettings, ...], Field(min_length=1)] = (JpegAttack(),)
+    secret: AnySampler = BatchSecrets()
+    model: AnyModel = Field({}, validate_default=True)
+    attacks: tuple[AnyAttack, ...] = Field(({},), min_length=1, validate_default=True)
     train: TrainSettings = TrainSettings()
 
     @model_validator(mode="after")
@@ -159,7 +158,7 @@ Config = Settings | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def load_settings(config: Config, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """Check a bundled recipe, a YAML file or a mapping, with overrides such as `{"seed": 1}`."""
+    """Checks a bundled recipe, a YAML file or a mapping, with overrides such as `{"seed": 1}`."""
     source = "settings"
     if isinstance(config, Settings):
         values: Mapping[str, Any] = config.model_dump(mode="json")

@@ -10,25 +10,23 @@ from torch import Tensor, nn
 
 from stego.attacks.base import Attack
 from stego.models.nets import Nets
-from stego.training.averaging import Average
-from stego.training.loss_scale import LossScale
-from stego.training.objective import Objective, Stages
-from stego.training.optimizers import Optimizers
-from stego.training.precision import Precision
-from stego.training.ranks import ALONE, Ranks
-from stego.training.running_statistics import RunningStatistics
+from stego.training.distributed import ALONE, Ranks
+from stego.training.objective import GridRows, Objective
+from stego.training.optim.ema import EMA
+from stego.training.optim.optimizers import Optimizers
+from stego.training.precision import LossScale, Precision
 from stego.training.settings import TrainSettings
 
 
 @dataclass(frozen=True)
 class StepResult:
-    measures: dict[str, float]
+    metrics: dict[str, float]
     """The losses, and the share of bits right, averaged over batches and processes."""
     grad_norm: float
     loss_scale: float
     rates: tuple[float, float]
     skipped: bool
-    stages: Stages
+    rows: GridRows
 
 
 class Step:
@@ -49,23 +47,24 @@ class Step:
             nets, settings.optimizer, precision.matrix_dtype, self.objective.adversary
         )
         self._parallel = ranks.parallel(self.objective, may_skip_parameters)
-        self.average = Average(nets, settings.average)
-        self._settings = settings
-        self._ranks = ranks
+        self.average = EMA(nets, settings.average)
+        self.settings = settings
+        self.ranks = ranks
+        self.precision = precision
         # The adversary's gradient is far larger, so each has a norm of its own to be clipped by.
         self._clipped_together = [list(each.parameters()) for each in self.objective.children()]
 
     def __call__(self, covers: Tensor, secrets: Tensor, factors: tuple[float, float]) -> StepResult:
-        settings, scale = self._settings, self.loss_scale.value
+        settings, scale = self.settings, self.loss_scale.value
         rates = (settings.lr * factors[0], (settings.rnet_lr or settings.lr) * factors[1])
         statistics_before = self.statistics.copy()
-        measures, stages = self._backward(covers, secrets, scale)
+        metrics, rows = self._backward(covers, secrets, scale)
         norms = [_unscale(weights, scale) for weights in self._clipped_together]
 
         # The step's one wait for the device.
-        own = torch.stack([*measures.values(), *norms, *self.statistics.pool(self._ranks)]).tolist()
-        values = [sum(each) / len(each) for each in self._ranks.gather(own)]
-        named = dict(zip(measures, values, strict=False))
+        own = torch.stack([*metrics.values(), *norms, *self.statistics.pool(self.ranks)]).tolist()
+        values = [sum(each) / len(each) for each in self.ranks.gather(own)]
+        named = dict(zip(metrics, values, strict=False))
         grad_norms = values[len(named) :][: len(norms)]
         skipped = not all(map(math.isfinite, values))
         if skipped:
@@ -79,23 +78,23 @@ class Step:
         # A smaller scale cannot mend a loss that was not finite to begin with.
         if math.isfinite(named["loss_sum"]):
             self.loss_scale.update(overflowed=not math.isfinite(sum(grad_norms)))
-        return StepResult(named, grad_norms[0], scale, rates, skipped, stages)
+        return StepResult(named, grad_norms[0], scale, rates, skipped, rows)
 
     def _backward(
         self, covers: Tensor, secrets: Tensor, scale: float
-    ) -> tuple[dict[str, Tensor], Stages]:
-        """Leaves scaled gradients on the parameters. Gives the mean measures and the last batch."""
-        count = self._settings.accumulate
+    ) -> tuple[dict[str, Tensor], GridRows]:
+        """Leaves scaled gradients on the parameters. Gives the mean metrics and the last batch."""
+        count = self.settings.accumulate
         self.objective.zero_grad()
         each = []
         for number, batch in enumerate(zip(covers.chunk(count), secrets.chunk(count), strict=True)):
             # Processes exchange their gradients once, after the last batch.
             is_last = number == count - 1
             with nullcontext() if is_last else getattr(self._parallel, "no_sync", nullcontext)():
-                loss, measures, stages = self._parallel(*batch)
+                loss, metrics, rows = self._parallel(*batch)
                 (loss * (scale / count)).backward()
-            each.append(torch.stack(list(measures.values())))
-        return dict(zip(measures, torch.stack(each).mean(dim=0), strict=True)), stages
+            each.append(torch.stack(list(metrics.values())))
+        return dict(zip(metrics, torch.stack(each).mean(dim=0), strict=True)), rows
 
 
 def _unscale(weights: Sequence[Tensor], scale: float) -> Tensor:
@@ -104,3 +103,34 @@ def _unscale(weights: Sequence[Tensor], scale: float) -> Tensor:
     if scale != 1:
         torch._foreach_div_(gradients, scale)
     return nn.utils.get_total_norm(gradients)
+
+
+class RunningStatistics:
+    """Batch norm's statistics, which a forward pass changes before the step is judged."""
+
+    def __init__(self, nets: nn.Module) -> None:
+        self._buffers = [
+            buffer
+            for module in nets.modules()
+            if getattr(module, "track_running_stats", False)
+            for buffer in module.buffers(recurse=False)
+        ]
+
+    def copy(self) -> list[Tensor]:
+        return [buffer.clone() for buffer in self._buffers]
+
+    def restore(self, copies: list[Tensor]) -> None:
+        for buffer, before in zip(self._buffers, copies, strict=True):
+            buffer.copy_(before)
+
+    def pool(self, ranks: Ranks) -> list[Tensor]:
+        """Makes them equal in all processes. Gives their largest size, if there are any."""
+        moments = [buffer for buffer in self._buffers if buffer.is_floating_point()]
+        if not moments:
+            return []
+        together = torch.cat(moments)
+        if ranks.count > 1:
+            ranks.average(together)
+            for buffer, mean in zip(moments, together.split(list(map(len, moments))), strict=True):
+                buffer.copy_(mean)
+        return [together.abs().max()]

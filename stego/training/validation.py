@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import torch
 from PIL import Image
 
-from stego.attacks.specs import parse_attacks
-from stego.codec.model import Model
-from stego.codec.strengths import DEFAULT_STRENGTH
-from stego.data.run_data import Pairs
+from stego.attacks.chain import parse_attacks
 from stego.data.settings import UNNAMED
 from stego.evaluation.grids import plain_grid
-from stego.evaluation.scoring import Score, figures_by_label, score_trial
-from stego.evaluation.trials import Trial, run_trials
-from stego.metrics import Quality, SecretQuality, average
+from stego.evaluation.scoring import Score, metrics_by_label, score_trial
+from stego.metrics import Fidelity, Metrics, average
+from stego.models.coders import DEFAULT_STRENGTH
 from stego.models.nets import Nets
+from stego.tasks.base import Trial
 from stego.tensors import to_tensor
+from stego.training.data import Pairs
+from stego.training.objective import task_of
 from stego.training.settings import TrainSettings
 
 _GRID_COLUMNS = 4
@@ -25,8 +25,8 @@ _GRID_COLUMNS = 4
 
 @dataclass(frozen=True)
 class SetResult:
-    container: Quality
-    secret: SecretQuality
+    container: Fidelity
+    secret: Metrics
     loss_sum: float
     labels: dict[str, dict[str, float]]
 
@@ -43,11 +43,11 @@ class Validation:
 
 
 def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
-    spec = settings.val_attack
+    spec, task = settings.val_attack, task_of(nets)
     scores: dict[str, list[Score]] = {name: [] for name in sets}
     shown = []
     for name, pairs in sets.items():
-        for trial in run_trials(Model(nets), pairs, parse_attacks([spec]), DEFAULT_STRENGTH):
+        for trial in task.trials(pairs, parse_attacks([spec]), DEFAULT_STRENGTH):
             if len(scores[name]) < max(1, _GRID_COLUMNS // len(sets)):
                 shown.append(trial)
             scores[name].append(score_trial(trial))
@@ -56,7 +56,7 @@ def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> 
 
 
 def criterion(sets: Mapping[str, Pairs], settings: TrainSettings) -> str:
-    """Equal whenever validation losses can be compared."""
+    """Returns a digest that is equal whenever validation losses can be compared."""
     sizes = list(map(len, sets.values()))
     digest = hashlib.sha256(repr((settings.val_attack, settings.beta, sizes)).encode())
     for pairs in sets.values():
@@ -69,7 +69,7 @@ def _result(sets: Sequence[Sequence[Score]], settings: TrainSettings) -> SetResu
     spec = settings.val_attack
     container = average(average(score.container for score in each) for each in sets)
     secret = average(average(score.revealed[spec] for score in each) for each in sets)
-    labels = figures_by_label([score for each in sets for score in each], spec)
+    labels = metrics_by_label([score for each in sets for score in each], spec)
     return SetResult(container, secret, container.mse + settings.beta * secret.error, labels)
 
 

@@ -6,9 +6,8 @@ import torch
 from PIL import Image
 
 import stego
-from stego.attacks.base import Attacked
-from stego.attacks.mix import draw_attack
-from stego.attacks.specs import parse_attack
+from stego.attacks.base import Attacked, draw_attack
+from stego.attacks.chain import parse_attack
 from stego.tensors import to_images, to_tensor
 
 from helpers import photo, psnr
@@ -81,7 +80,7 @@ def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
     [gradient] = torch.autograd.grad(before, grey, weights)
     change = 20 / 255 * gradient.sign()
     [changed] = to_images(grey + change)
-    after = to_tensor(attack.on_picture(changed, changed).image)
+    after = to_tensor(attack.on_image(changed, changed).image)
     expected = ((after - before) * weights).sum().item()
     # Pillow's blur is made of box filters, so a narrow one is not quite a Gaussian.
     tolerance = 0.1 if spec.startswith("blur") else 0.05

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
 import stego
-from stego.attacks.specs import parse_attack
+from stego.attacks.chain import parse_attack
 
 from helpers import photo, reopened, same_pixels
 
@@ -26,12 +26,12 @@ from helpers import photo, reopened, same_pixels
     ],
 )
 def test_a_spec_is_the_real_operation(spec, by_hand):
-    assert same_pixels(parse_attack(spec).on_picture(photo(), photo(1)).image, by_hand(photo()))
+    assert same_pixels(parse_attack(spec).on_image(photo(), photo(1)).image, by_hand(photo()))
 
 
 def test_a_crop_keeps_its_share_of_the_area_and_records_where():
     container = photo(0, (80, 40))
-    cropped = parse_attack("crop:0.25").on_picture(container, photo(1, (80, 40)))
+    cropped = parse_attack("crop:0.25").on_image(container, photo(1, (80, 40)))
     left, top, right, bottom = cropped.margins
     assert cropped.image.size == (40, 20)
     assert same_pixels(cropped.image, container.crop((left, top, 80 - right, 40 - bottom)))
@@ -39,7 +39,7 @@ def test_a_crop_keeps_its_share_of_the_area_and_records_where():
 
 def test_cropout_has_the_cover_around_one_box():
     white, black = (Image.new("RGB", (80, 40), colour) for colour in ("white", "black"))
-    patched = parse_attack("cropout:0.25").on_picture(white, black).image
+    patched = parse_attack("cropout:0.25").on_image(white, black).image
     left, top, right, bottom = patched.getbbox()
     assert (patched.size, right - left, bottom - top) == ((80, 40), 40, 20)
     assert np.mean(patched) == 255 / 4
@@ -47,7 +47,7 @@ def test_cropout_has_the_cover_around_one_box():
 
 def test_chance_follows_the_cover_alone():
     def margins(container, cover):
-        return parse_attack("crop:0.3").on_picture(photo(container), photo(cover)).margins
+        return parse_attack("crop:0.3").on_image(photo(container), photo(cover)).margins
 
     assert margins(0, 2) == margins(1, 2) != margins(0, 3)
 

@@ -23,10 +23,13 @@ def written(name, content):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_file_is_read_as_the_picture_that_it_shows(name, capsys):
     content, shown, is_exact = VARIANTS[name]
-    image = read_image_file(written(name, content)).image
+    file = read_image_file(written(name, content))
+    image = file.image
     assert (image.mode, image.size) == (shown.mode, shown.size)
     assert psnr(image, shown) >= (100 if is_exact else 33)
-    assert ("only the first" in capsys.readouterr().err) == name.startswith("animated")
+    assert ("only the first" in str(file.remarks)) == name.startswith("animated")
+    assert read_image_file(content, name=name) == file
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("name", VARIANTS)

@@ -11,9 +11,8 @@ import stego
 from stego.attacks.jpeg.tables import quantisation_steps
 from stego.models.block_transform import block_dct, from_blocks, to_blocks
 from stego.models.lattice.carriers import MAX_CARRIERS, Carriers, Signal
-from stego.models.lattice.channel import Channel
-from stego.models.lattice.header import TRAINING_LEVEL, gain_at
-from stego.payload.layout import MAX_SIDE, draw_layout
+from stego.models.lattice.channel import Channel, gain_at
+from stego.models.lattice.format import MAX_SIDE, TRAINING_LEVEL, draw_layout
 from stego.tensors import as_saved, to_tensor
 
 from helpers import photo

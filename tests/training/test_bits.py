@@ -8,7 +8,7 @@ from torch import nn
 
 import stego
 from stego.models.hidden import Adversary
-from stego.training.adversary import adversarial_losses
+from stego.training.objective import adversarial_losses
 
 from helpers import (
     SAMPLE_FILES,

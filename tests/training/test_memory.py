@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import stego
 from stego import memory
 from stego.models.blocks import BlockHnet
-from stego.training.batch_search import largest_batch
+from stego.training.memory import largest_batch
 
 from helpers import same_weights, train_command
 

@@ -5,11 +5,11 @@ import torch
 from torch import nn
 
 from stego.models.nets import Nets
-from stego.training.averaging import Average
-from stego.training.muon import Muon
-from stego.training.optimizers import AdamSettings, AdamWSettings, MuonSettings, Optimizers
-from stego.training.tuning import use_channels_last
-from stego.weights import snapshot
+from stego.runtime.weights import snapshot
+from stego.training.optim.ema import EMA
+from stego.training.optim.muon import Muon
+from stego.training.optim.optimizers import AdamSettings, AdamWSettings, MuonSettings, Optimizers
+from stego.training.precision import use_channels_last
 
 
 def small_nets():
@@ -70,7 +70,7 @@ def test_stored_state_goes_on_exactly_on_channels_last_weights(settings):
 
 def test_the_average_forgets_its_start_and_then_keeps_to_its_decay():
     nets = small_nets().requires_grad_(False)
-    average = Average(nets, 0.9)
+    average = EMA(nets, 0.9)
     for value, updates in [(5, 100), (6, 1)]:
         nets.rnet.bias.fill_(value)
         for _ in range(updates):

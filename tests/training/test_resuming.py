@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import stego
+from stego.runtime.weights import read_weights
 from stego.training import checkpoints
-from stego.weights import read_weights
 
 from helpers import (
     logged_steps,
@@ -185,7 +185,8 @@ def test_training_goes_on_while_a_checkpoint_is_written(photos, monkeypatch):
         deadline = time.monotonic() + 60
         while Path("run/train.log").read_bytes().count(b"\n") < 2 and time.monotonic() < deadline:
             time.sleep(0.01)
-        seen.append((threading.current_thread(), time.monotonic() < deadline))
+        if path.parent.name == "checkpoints":
+            seen.append((threading.current_thread(), time.monotonic() < deadline))
         write(path, *arguments)
 
     monkeypatch.setattr(checkpoints, "write_weights", slow_write)

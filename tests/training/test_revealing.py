@@ -7,12 +7,11 @@ from torch import nn
 
 import stego
 from stego.attacks.base import Attacked
-from stego.attacks.specs import parse_attacks
+from stego.attacks.chain import parse_attacks
 from stego.data.holdout import Example
-from stego.evaluation.trials import run_trials
 from stego.models.nets import Nets
+from stego.tasks.base import task_for
 from stego.tensors import to_images, to_tensor
-from stego.training.revealing import reveal_batch
 
 from helpers import photo, psnr, same_pixels
 
@@ -20,8 +19,8 @@ COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 
 
 def trial_of(model, spec):
-    [trial] = run_trials(model, [(COVER, SECRET)], parse_attacks([spec]), "normal")
-    received = parse_attacks([spec])[spec].on_picture(trial.container, COVER.image)
+    [trial] = task_for(model.coder).trials([(COVER, SECRET)], parse_attacks([spec]), "normal")
+    received = parse_attacks([spec])[spec].on_image(trial.container, COVER.image)
     return trial.outcomes[spec].revealed, received
 
 
@@ -32,7 +31,9 @@ def test_training_reveals_what_scoring_does(model, spec):
     revealed, received = trial_of(model, spec)
     batch = Attacked(to_tensor(received.image), to_tensor(received.cover), received.margins)
     with torch.no_grad():
-        in_training = reveal_batch(model.rnet, batch, torch.empty(1, 3, 64, 96))
+        in_training = task_for(model.coder).reveal_batch(
+            model.rnet, batch, torch.empty(1, 3, 64, 96)
+        )
     assert psnr(to_images(in_training)[0], revealed) > 40
 
 

@@ -10,7 +10,6 @@ from stego.attacks.jpeg.attack import JpegAttack
 from stego.models.blocks import BlockSettings
 from stego.models.nets import Nets
 from stego.tensors import to_tensor
-from stego.training import loss_scale
 from stego.training import precision as precision_module
 from stego.training.precision import Precision
 from stego.training.settings import TrainSettings
@@ -45,7 +44,7 @@ def test_every_precision_computes_in_its_type_and_learns(precision, dtype):
     for module in step.nets.modules():
         if isinstance(module, nn.Linear):
             module.register_forward_hook(lambda _, __, output: seen.add(output.dtype))
-    losses = [step(COVERS, SECRETS, (1, 1)).measures["loss_sum"] for _ in range(60)]
+    losses = [step(COVERS, SECRETS, (1, 1)).metrics["loss_sum"] for _ in range(60)]
     assert seen == {dtype}
     assert losses[-1] < 0.7 * losses[0]
     assert (step.loss_scale.value > 1) == (precision == "fp16")
@@ -106,14 +105,16 @@ def test_statistics_that_overflow_under_a_finite_loss_skip_the_step():
     step.nets.rnet[0].register_forward_pre_hook(lambda _, images: images[0].detach() * 1e25)
     result = step(COVERS, SECRETS, (1, 1))
     assert result.skipped
-    assert result.measures["loss_sum"] < 1
+    assert result.metrics["loss_sum"] < 1
     assert step.nets.rnet[0].running_var.isfinite().all()
 
 
 def test_a_dynamic_scale_grows_and_has_a_floor_and_a_fixed_one_stays():
-    dynamic, fixed = (loss_scale.LossScale.for_precision("fp16", each) for each in ("dynamic", 64))
+    dynamic, fixed = (
+        precision_module.LossScale.for_precision("fp16", each) for each in ("dynamic", 64)
+    )
     for scale in (dynamic, fixed):
-        for overflowed in [True] * 100 + [False] * loss_scale.STEPS_TO_GROW:
+        for overflowed in [True] * 100 + [False] * precision_module.STEPS_TO_GROW:
             scale.update(overflowed)
     assert (dynamic.value, fixed.value) == (2, 64)
 
@@ -150,11 +151,11 @@ def test_each_net_has_its_own_rate():
 
 def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
     result = make_step(cover_jpeg=True, cover_quality=20)(COVERS, SECRETS, (1, 1))
-    stages = result.stages
-    error = (stages.containers - stego.JPEG()(COVERS, 20)).square().mean().item()
-    assert result.measures["loss_h"] == pytest.approx(error)
-    assert torch.equal(stages.covers, COVERS)
-    assert torch.equal(stages.attacked, stego.JPEG()(stages.containers, 80))
+    rows = result.rows
+    error = (rows.containers - stego.JPEG()(COVERS, 20)).square().mean().item()
+    assert result.metrics["loss_h"] == pytest.approx(error)
+    assert torch.equal(rows.covers, COVERS)
+    assert torch.equal(rows.attacked, stego.JPEG()(rows.containers, 80))
 
 
 @pytest.mark.parametrize(("native", "name"), [(True, "bf16"), (False, "fp32")])

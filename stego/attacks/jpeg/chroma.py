@@ -9,7 +9,7 @@ from stego.images.geometry import BLOCK
 
 
 def downsample(chroma: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """The mean of each pair or square of pixels, in rows of whole blocks."""
+    """Returns the mean of each pair or square of pixels, in rows of whole blocks."""
     if not axes:
         return chroma
     # The right edge is repeated before the averaging, and the bottom edge after it.
@@ -22,7 +22,7 @@ def downsample(chroma: Tensor, axes: tuple[int, ...]) -> Tensor:
 
 
 def upsample(small: Tensor, axes: tuple[int, ...], size: torch.Size) -> Tensor:
-    """Back to `size`: each pixel is 3/4 of the nearest sample and 1/4 of the next."""
+    """Enlarges to `size`: each pixel is 3/4 of the nearest sample and 1/4 of the next."""
     height, width = size
     for axis in (-2, -1):
         small = small.narrow(axis, 0, (size[axis] + 1) // 2 if axis in axes else size[axis])
@@ -38,7 +38,7 @@ def upsample(small: Tensor, axes: tuple[int, ...], size: torch.Size) -> Tensor:
 
 
 def upsample_gradient(gradient: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """The transpose of the unrounded `upsample`, times 4 for each axis."""
+    """Returns the transpose of the unrounded `upsample`, times 4 for each axis."""
     smoothed = _is_smoothed(gradient.shape[-1])
     for axis in axes:
         if gradient.shape[axis] % 2:
@@ -55,7 +55,7 @@ def upsample_gradient(gradient: Tensor, axes: tuple[int, ...]) -> Tensor:
 
 
 def downsample_gradient(gradient: Tensor, axes: tuple[int, ...], size: torch.Size) -> Tensor:
-    """The transpose of the unrounded `downsample`, times 2 for each axis."""
+    """Returns the transpose of the unrounded `downsample`, times 2 for each axis."""
     for axis in reversed(axes):
         gradient = torch.stack([gradient, gradient], axis).flatten(axis - 1, axis)
         if size[axis] % 2:

@@ -14,7 +14,7 @@ LUMA_WEIGHTS = _TO_LUMA[0] / 2**_BITS
 
 
 def split_colour(rgb: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, 3, H, W) to luma (N, 1, H, W) and chroma (N, 2, H, W)."""
+    """Splits (N, 3, H, W) into luma (N, 1, H, W) and chroma (N, 2, H, W)."""
     luma = descale(multiply(_TO_LUMA, rgb, axis=1), _BITS)
     # Just under a half, so that pure blue and pure red stay within 8 bits.
     return luma, descale(multiply(_TO_CHROMA, rgb, axis=1), _BITS, 2 ** (_BITS - 1) - 1)

@@ -15,14 +15,14 @@ from stego.tensors import constant_like
 
 
 def descale(values: Tensor, bits: int, bias: int | Tensor | None = None) -> Tensor:
-    """Divide by 2**bits. Integers first get `bias`, by default a half, and are overwritten."""
+    """Divides by 2**bits. Integers first get `bias`, by default a half, and are overwritten."""
     if values.is_floating_point():
         return values / (1 << bits)
     return values.add_(1 << (bits - 1) if bias is None else bias).bitwise_right_shift_(bits)
 
 
 def multiply(matrix: NDArray[np.int32], values: Tensor, axis: int = 0) -> Tensor:
-    """Apply `matrix` along `axis`."""
+    """Applies `matrix` along `axis`."""
     weights = constant_like(matrix, values)
     stacks = values.reshape(values.shape[:axis].numel(), matrix.shape[1], -1)
     if values.is_floating_point():

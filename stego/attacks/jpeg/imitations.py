@@ -24,7 +24,7 @@ def _straight(coefficients: Tensor, steps: Tensor) -> Tensor:
 
 
 def _cubic(coefficients: Tensor, steps: Tensor) -> Tensor:
-    """Shin and Song (2017): flat where a value is kept, and steepest where it is about to flip."""
+    """Rounds as Shin and Song (2017): flat where a value is kept, steepest where it flips."""
     units = coefficients / steps
     nearest = units.detach().round()
     return (nearest + (units - nearest) ** 3) * steps
@@ -35,7 +35,7 @@ def _noise(coefficients: Tensor, steps: Tensor) -> Tensor:
 
 
 def _mask(coefficients: Tensor, steps: Tensor) -> Tensor:
-    """HiDDeN's JPEG-mask: only luma's lowest 5x5 frequencies pass, and chroma's lowest 3x3."""
+    """Keeps luma's lowest 5x5 frequencies and chroma's lowest 3x3: HiDDeN's JPEG-mask."""
     side = 5 if coefficients.shape[3] == 1 else 3
     kept = torch.zeros_like(steps)
     kept[:side, :side].fill_(1)
@@ -43,7 +43,7 @@ def _mask(coefficients: Tensor, steps: Tensor) -> Tensor:
 
 
 def _drop(coefficients: Tensor, steps: Tensor) -> Tensor:
-    """HiDDeN's JPEG-drop: the coarser a coefficient's step, the likelier it is to be zeroed."""
+    """Zeroes a coefficient the likelier, the coarser its step is: HiDDeN's JPEG-drop."""
     chance = steps / 256
     chance[0, 0].zero_()  # JPEG never loses a block's mean.
     return coefficients * (torch.rand_like(coefficients) >= chance)

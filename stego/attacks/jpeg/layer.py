@@ -16,7 +16,7 @@ from stego.attacks.jpeg.options import check_options
 from stego.attacks.jpeg.straight import straight_through
 from stego.attacks.jpeg.tensor_codec import exact_jpeg
 from stego.errors import InputError
-from stego.tensors import constant_like, with_gradient_of
+from stego.tensors import constant_like, in_fp32, with_gradient_of
 
 
 class JPEG(nn.Module):
@@ -41,11 +41,11 @@ class JPEG(nn.Module):
         self.subsampling, self.backend, self.gradient = options
 
     def forward(self, images: Tensor, quality: int | Sequence[int] | Tensor) -> Tensor:
-        """`images` is float RGB (N, 3, H, W) in [0, 1]; `quality` is 1 to 100, or one per image."""
+        """Compresses float RGB (N, 3, H, W) in [0, 1]. `quality` is 1 to 100, or one each."""
         _check_images(images)
         images, qualities = images.float(), _one_for_each(quality, len(images))
         if self.backend == "kornia":
-            with torch.autocast(images.device.type, enabled=False):
+            with in_fp32(images):
                 return jpeg_codec_differentiable(images, constant_like(qualities, images))
         if self.backend == "imitation" or self.gradient == "noise":
             imitated = imitate(images, qualities, self.subsampling, self.gradient)

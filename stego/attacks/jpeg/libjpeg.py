@@ -12,7 +12,7 @@ from stego.images.writing import encode
 
 
 def round_trip(image: Image.Image, quality: int, subsampling: Subsampling) -> Image.Image:
-    """The picture after saving it as a JPEG and opening it again."""
+    """Returns the picture after saving it as a JPEG and opening it again."""
     content = encode(image, "JPEG", quality=quality, subsampling=subsampling)
     # Straight to the decoder: `Image.open` would first parse the header in Python.
     return Image.frombytes("RGB", image.size, content, "jpeg", "RGB", "")

@@ -13,7 +13,7 @@ HALVED_AXES: dict[Subsampling, tuple[int, ...]] = {"4:2:0": (-2, -1), "4:2:2": (
 
 
 def with_colons(value: Any) -> Any:
-    """`4:2:0` for `420`. Anything that names no subsampling stays as it is."""
+    """Returns `4:2:0` for `420`. Anything that names no subsampling stays as it is."""
     spellings = {choice.replace(":", ""): choice for choice in get_args(Subsampling)}
     return spellings.get(str(value), value)
 
@@ -21,7 +21,7 @@ def with_colons(value: Any) -> Any:
 def check_options(
     subsampling: Any, backend: Any, gradient: Any
 ) -> tuple[Subsampling, Backend, Gradient]:
-    """Refuse an unknown choice, and one that another would make void."""
+    """Refuses an unknown choice, and one that another would make void."""
     subsampling = with_colons(subsampling)
     for name, value, choices in [
         ("subsampling", subsampling, get_args(Subsampling)),

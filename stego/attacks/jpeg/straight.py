@@ -19,7 +19,7 @@ from stego.tensors import constant_like, in_chunks
 def straight_through(
     codec: Callable[[Tensor], Tensor], images: Tensor, subsampling: Subsampling
 ) -> Tensor:
-    """`codec(images)`, with that gradient."""
+    """Returns `codec(images)`, with that gradient."""
     result: Tensor = _StraightThrough.apply(images, codec, HALVED_AXES[subsampling])
     return result
 

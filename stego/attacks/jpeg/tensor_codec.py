@@ -19,7 +19,7 @@ _CENTRE = 128
 
 
 def exact_jpeg(images: Tensor, qualities: Sequence[int], subsampling: Subsampling) -> Tensor:
-    """What libjpeg gives, in every value. Float (N, 3, H, W) in and out."""
+    """Returns what libjpeg gives, in every value. Float (N, 3, H, W) in and out."""
 
     def code(chunk: slice) -> Tensor:
         rgb = to_levels(images[chunk]).to(torch.int32, memory_format=torch.contiguous_format)
@@ -32,7 +32,7 @@ def exact_jpeg(images: Tensor, qualities: Sequence[int], subsampling: Subsamplin
 def float_jpeg(
     images: Tensor, qualities: Sequence[int], subsampling: Subsampling, quantise: Quantiser
 ) -> Tensor:
-    """The same stages, differentiable: nothing is clipped, and only `quantise` loses precision."""
+    """Runs the same stages differentiably: nothing is clipped, and only `quantise` loses."""
     return (_code(images * 255 - _CENTRE, qualities, subsampling, quantise) + _CENTRE) / 255
 
 
@@ -52,6 +52,6 @@ def _code(
 
 
 def _round(coefficients: Tensor, steps: Tensor) -> Tensor:
-    """To the nearest step, halves away from zero."""
+    """Rounds to the nearest step, halves away from zero."""
     pushed = torch.addcmul(coefficients, coefficients.sign(), steps * (GAIN // 2))
     return pushed.div_(steps * GAIN, rounding_mode="trunc").mul_(steps)

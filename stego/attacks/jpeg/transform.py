@@ -32,7 +32,7 @@ _DCT = np.array(
 
 
 def to_coefficients(planes: Tensor) -> Tensor:
-    """From (N, C, H, W), whose last row and column are repeated to fill their blocks."""
+    """Transforms (N, C, H, W), whose last row and column are repeated to fill their blocks."""
     whole = extend(extend(planes, -1, BLOCK), -2, BLOCK)
     blocks = whole.unflatten(-1, (-1, BLOCK)).unflatten(2, (-1, BLOCK)).permute(3, 5, 0, 1, 2, 4)
     along_rows = descale(multiply(_DCT, blocks.contiguous(), axis=1), 11)
@@ -40,13 +40,13 @@ def to_coefficients(planes: Tensor) -> Tensor:
 
 
 def to_planes(coefficients: Tensor) -> Tensor:
-    """From the standard's coefficients to (N, C, 8 * rows, 8 * columns)."""
+    """Transforms the standard's coefficients to (N, C, 8 * rows, 8 * columns)."""
     along_columns = descale(multiply(_DCT.T, coefficients), 11)
     blocks = descale(multiply(_DCT.T, along_columns, axis=1), 18)
     return blocks.permute(2, 3, 4, 0, 5, 1).flatten(4, 5).flatten(2, 3)
 
 
 def extend(values: Tensor, axis: int, multiple: int) -> Tensor:
-    """Repeat the last entry of `axis` until its length is a multiple of `multiple`."""
+    """Repeats the last entry of `axis` until its length is a multiple of `multiple`."""
     missing = -values.shape[axis] % multiple
     return torch.cat([values, *[values.narrow(axis, -1, 1)] * missing], axis) if missing else values

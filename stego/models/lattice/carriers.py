@@ -72,13 +72,13 @@ class Carriers(nn.Module):
         return blocks @ self.to_luma[:, : self.count]
 
     def steps(self, gains: Tensor) -> Tensor:
-        """(N, 1, carriers), for a gain per picture."""
+        """Returns the steps (N, 1, carriers), for a gain per picture."""
         gains = gains[:, None, None]
         picture = _PICTURE_STEP * (self.jpeg_steps[1:] / self.jpeg_steps[0]) ** 0.15
         return torch.cat([header_step(gains), gains * picture], dim=-1)
 
     def write(self, blocks: Tensor, signal: Signal, gains: Tensor) -> Tensor:
-        """`blocks` (N, blocks, 192), with each carrier moved towards its phase."""
+        """Returns `blocks` (N, blocks, 192), with each carrier moved towards its phase."""
         steps = self.steps(gains)
         hosts = self.read(blocks)
         # No dither: a flat block's coefficients are near 0, and so are most phases, which keeps
@@ -96,7 +96,7 @@ class Carriers(nn.Module):
         return with_gradient_of(result, moves @ self.to_grey) if moves.requires_grad else result
 
     def grain(self, containers: Tensor, covers: Tensor) -> Tensor:
-        """How plainly the change shows in these blocks, from 0 to 1: close to 1 - SSIM."""
+        """Measures how plainly the change shows in these blocks, from 0 to 1: about 1 - SSIM."""
         noise = self._variance(containers - covers)
         return (noise / (noise + self._masking_variance(covers))).mean()
 
@@ -108,5 +108,5 @@ class Carriers(nn.Module):
 
 
 def header_step(gains: Tensor) -> Tensor:
-    """It follows the gain only in part, so that the header outlasts a faint picture."""
+    """Returns a step that follows the gain only in part, so the header outlasts a faint picture."""
     return _HEADER_STEP * gains.sqrt()

@@ -8,27 +8,44 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stego.config.fields import Section, Whole
+from stego.config.fields import Int
+from stego.models.contract import Contract
 from stego.models.layers import BlockLayer, Depth, Width
-from stego.models.message.steps import find_steps, nominal_step
-from stego.models.message.survey import HINTS, LOOKS, Survey, luma_of, survey
-from stego.models.message.waves import CELLS, KINDS, Waves, despite_clipping, measure
-from stego.models.nets import Nets
-from stego.tensors import with_gradient_of
+from stego.models.message.basis import CarrierBasis, measure
+from stego.models.message.features import (
+    CONTEXT_FEATURES,
+    CORRECTION_TERMS,
+    CellFeatures,
+    cell_features,
+    luma_of,
+)
+from stego.models.message.format import (
+    CELLS,
+    KINDS,
+    MIN_SIDE,
+    compensate_clipping,
+    nominal_step,
+)
+from stego.models.nets import Axis, Input, ModelSettings, Net, Nets, Stage, images_for
+from stego.tensors import in_fp32, with_gradient_of
 
-MIN_SIDE = 4 * CELLS
-
-# About what a resize or clipping does to a coefficient, as a share of a hint.
-_HINT_SCALE = 0.01
+# About what a resize or clipping does to a coefficient, as a share of a term of the correction.
+_CORRECTION_SCALE = 0.01
 # Training draws steps this far to either side, as a logarithm, to meet every strength.
 _STEP_SPREAD = 0.3
 _FAVOUR_FOR_CORRECTING = 0.04
 
+# Shares of the nominal step: a subtle text on white, dimmed, and a strong one, brightened.
+_MIN_STEP, _MAX_STEP = 0.3, 2.4
+_STEP_CANDIDATES = 520
+# Flat cells fit a third of the step as well as the step itself.
+_FAVOUR_FOR_LARGER = 0.02
 
-class MessageSettings(Section):
+
+class MessageSettings(ModelSettings):
     kind: Literal["message"] = "message"
     """Bits that outlast a resize and JPEG, with strengths. Crops have 128 pixels or more."""
-    bits: Annotated[Whole, Field(ge=256, le=KINDS * CELLS**2)] = 1152
+    bits: Annotated[Int, Field(ge=256, le=KINDS * CELLS**2)] = 1152
     """Raw bits in each photo, from 256 to 3,072."""
     width: Width = 64
     """Features per cell of the 32x32 grid."""
@@ -44,66 +61,64 @@ class MessageSettings(Section):
         )
 
 
-class _MessageNet(nn.Module):
-    min_side = MIN_SIDE
-
+class _MessageNet(Net):
     def __init__(self, bits: int, width: int, depth: int, inputs: int, outputs: int) -> None:
         """`inputs` and `outputs` count what is the net's own, for each wave."""
-        super().__init__()
-        self.bits = bits
-        self.waves = Waves(bits)
-        self.stem = nn.Linear(LOOKS + KINDS * (1 + inputs), width)
+        super().__init__(Contract(min_side=MIN_SIDE, bits=bits, coder="message"))
+        self.waves = CarrierBasis(bits)
+        self.stem = nn.Linear(CONTEXT_FEATURES + KINDS * (1 + inputs), width)
         self.overview = nn.Linear(width, width)
         self.layers = nn.Sequential(*(BlockLayer(width) for _ in range(depth)))
-        self.head = nn.Linear(width, KINDS * (HINTS + outputs))
+        self.head = nn.Linear(width, KINDS * (CORRECTION_TERMS + outputs))
         with torch.no_grad():
             self.head.weight.zero_()
             self.head.bias.zero_()
 
-    def _run(self, seen: Survey, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """Each wave's shift in grey levels, which is a mix of its hints, and its own outputs."""
-        is_carrier = self.waves.to_cells(seen.looks.new_ones(1, self.bits))
-        own = torch.stack([torch.ones_like(seen.luma), *inputs], dim=-1) * is_carrier[..., None]
-        features = self.stem(torch.cat([seen.looks, own.flatten(3).detach()], dim=-1))
+    def _run(self, cells: CellFeatures, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Returns each wave's shift in grey levels, a mix of its terms, and its own outputs."""
+        is_carrier = self.waves.to_cells(cells.context.new_ones(1, self.bits))
+        own = torch.stack([torch.ones_like(cells.luma), *inputs], dim=-1) * is_carrier[..., None]
+        features = self.stem(torch.cat([cells.context, own.flatten(3).detach()], dim=-1))
         # What befell a photo, such as a blur, shows only in all of its cells together.
         features = features + self.overview(functional.silu(features).mean((1, 2), keepdim=True))
         outputs = self.head(self.layers(features)).float().unflatten(-1, (KINDS, -1))
-        shifts = _HINT_SCALE * (outputs[..., :HINTS] * seen.hints.detach()).sum(dim=-1)
-        return shifts, outputs[..., HINTS:]
+        shifts = _CORRECTION_SCALE * (
+            outputs[..., :CORRECTION_TERMS] * cells.correction_basis.detach()
+        ).sum(dim=-1)
+        return shifts, outputs[..., CORRECTION_TERMS:]
 
-    def _survey(self, images: Tensor) -> Survey:
-        with torch.autocast(images.device.type, enabled=False):
-            return survey(self.waves, images.float())
+    def _features(self, images: Tensor) -> CellFeatures:
+        with in_fp32(images):
+            return cell_features(self.waves, images.float())
 
 
 class MessageHnet(_MessageNet):
     def __init__(self, bits: int, width: int, depth: int) -> None:
         super().__init__(bits, width, depth, inputs=3, outputs=2)
 
-    def moves(self, seen: Survey, bits: Tensor, steps: Tensor, *, aim_off: bool = True) -> Tensor:
-        """(N, bits): how far each carrier should move. `steps` is (N,)."""
+    def moves(self, cells: CellFeatures, bits: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns how far each carrier should move: precompensated, and to the plain lattice."""
         steps = steps.view(-1, 1, 1, 1)
-        hosts = seen.luma / steps
+        hosts = cells.luma / steps
         wanted = self.waves.to_cells((bits - 0.5) / 2) - hosts
         plain = wanted - wanted.round()
-        if not aim_off:
-            return self.waves.to_bits(plain * steps)
         outwards = (hosts + plain).sign()
         is_innermost = ((hosts + plain).abs() < 0.5).float()
-        shifts, outputs = self._run(seen, [4 * plain.abs(), 4 * plain * outwards, is_innermost])
+        shifts, outputs = self._run(cells, [4 * plain.abs(), 4 * plain * outwards, is_innermost])
         aimed = wanted + shifts / steps + 0.05 * outputs[..., 0] * outwards
         # Stopping short of the lattice saves error, which pays for a larger step.
         shares = 1 + 0.5 * torch.tanh(0.3 * outputs[..., 1])
-        return self.waves.to_bits((aimed - aimed.round()) * shares * steps)
+        precompensated = (aimed - aimed.round()) * shares * steps
+        return self.waves.to_bits(precompensated), self.waves.to_bits(plain * steps)
 
     def forward(self, covers: Tensor, bits: Tensor) -> Tensor:
-        """At one step for all covers: about the normal strength."""
-        waves, seen = self.waves, self._survey(covers)
-        steps = torch.full_like(seen.luma[:, 0, 0, 0], nominal_step(self.bits))
+        """Hides at one step for all covers: about the normal strength."""
+        waves, cells = self.waves, self._features(covers)
+        steps = torch.full_like(cells.luma[:, 0, 0, 0], nominal_step(self.bits))
         if self.training:
             steps = steps * torch.exp(_STEP_SPREAD * (2 * torch.rand_like(steps) - 1))
-        moves = self.moves(seen, bits, steps)
-        with torch.autocast(covers.device.type, enabled=False):
+        moves, _ = self.moves(cells, bits, steps)
+        with in_fp32(covers):
             down, across = waves.along(covers.shape[-2]), waves.along(covers.shape[-1])
             covers = covers.float().contiguous()
 
@@ -115,24 +130,64 @@ class MessageHnet(_MessageNet):
                 return waves.to_bits(measure(luma, down, across)[..., 1:])
 
             with torch.no_grad():
-                needed = despite_clipping(waves.to_bits(seen.luma) + moves, moves, reached)
+                needed = compensate_clipping(waves.to_bits(cells.luma) + moves, moves, reached)
                 containers = (covers + drawn(needed)).clamp_(0, 1)
             return with_gradient_of(containers, drawn(moves))
+
+    def stages(self) -> dict[str, Stage]:
+        waves = self.waves
+
+        def features(images: Tensor) -> tuple[Tensor, ...]:
+            cells = self._features(images)
+            return *cells, waves.to_bits(cells.luma)
+
+        def moves(terms: Tensor, context: Tensor, bits: Tensor, step: Tensor) -> tuple[Tensor, ...]:
+            return self.moves(CellFeatures(terms, context), bits, step)
+
+        def paint(levels: Tensor, values: Tensor, down: Tensor, across: Tensor) -> Tensor:
+            return (levels + waves.draw(values, down, across).round()[:, None]).clamp_(0, 255)
+
+        def reach(levels: Tensor, values: Tensor, down: Tensor, across: Tensor) -> Tensor:
+            luma = luma_of(paint(levels, values, down, across)) / 255
+            return waves.to_bits(measure(luma, down, across)[..., 1:])
+
+        bits, rows, columns = Input(1, self.bits), Axis("rows", 256), Axis("columns", 384)
+        cells = {
+            "correction_basis": Input(1, CELLS, CELLS, KINDS, CORRECTION_TERMS),
+            "context": Input(1, CELLS, CELLS, CONTEXT_FEATURES),
+        }
+        strip = {
+            "levels": Input(1, 3, rows, columns),
+            "values": bits,
+            "down": Input(2 * CELLS, rows),
+            "across": Input(2 * CELLS, columns),
+        }
+        return {
+            "features": Stage(
+                features, {"images": images_for(self.contract, 1)}, [*cells, "hosts"]
+            ),
+            "moves": Stage(moves, {**cells, "bits": bits, "step": Input(1)}, ["aimed", "plain"]),
+            "basis": Stage(
+                lambda axis: waves.along(axis.shape[0]), {"axis": Input(rows)}, ["basis"]
+            ),
+            "paint": Stage(paint, strip, ["painted"]),
+            "reach": Stage(reach, strip, ["reached"]),
+        }
 
 
 class MessageRnet(_MessageNet):
     def __init__(self, bits: int, width: int, depth: int) -> None:
-        super().__init__(bits, width, depth, inputs=5 + HINTS, outputs=2)
+        super().__init__(bits, width, depth, inputs=5 + CORRECTION_TERMS, outputs=2)
 
     def forward(self, images: Tensor) -> Tensor:
-        seen = self._survey(images)
-        with torch.autocast(images.device.type, enabled=False):
-            steps, fits = find_steps(self.waves.to_bits(seen.luma.detach()))
+        cells = self._features(images)
+        with in_fp32(images):
+            steps, fits = find_steps(self.waves.to_bits(cells.luma.detach()))
         steps, fits = steps.view(-1, 1, 1, 1), fits.view(-1, 1, 1, 1)
-        phases = seen.luma / steps
+        phases = cells.luma / steps
         misses = torch.sin(4 * math.pi * phases)
-        # A hint that goes with the misses all over the photo shows what to correct.
-        agreements = misses[..., None] * torch.asinh(seen.hints / 32)
+        # A term that goes with the misses all over the photo shows what to correct.
+        agreements = misses[..., None] * torch.asinh(cells.correction_basis / 32)
         inputs = [
             torch.cos(4 * math.pi * phases),
             misses * phases.sign(),
@@ -141,7 +196,7 @@ class MessageRnet(_MessageNet):
             (2 * torch.log(steps / nominal_step(self.bits))).expand_as(phases),
             *agreements.unbind(dim=-1),
         ]
-        shifts, outputs = self._run(seen, inputs)
+        shifts, outputs = self._run(cells, inputs)
         corrections = shifts / steps
         if not self.training:
             corrections = corrections * self._best_shares(phases, corrections)
@@ -149,12 +204,46 @@ class MessageRnet(_MessageNet):
         # Under Gaussian noise the odds are linear between the lattice's points.
         offsets = corrected - 0.25
         leaning = 1 - 4 * (offsets - offsets.round()).abs()
-        sureness = 6 * functional.softplus(1 + outputs[..., 0])
-        return self.waves.to_bits(sureness * leaning + outputs[..., 1] * torch.tanh(4 * corrected))
+        confidence = 6 * functional.softplus(1 + outputs[..., 0])
+        return self.waves.to_bits(
+            confidence * leaning + outputs[..., 1] * torch.tanh(4 * corrected)
+        )
 
     def _best_shares(self, phases: Tensor, corrections: Tensor) -> Tensor:
-        """All, half or none. On sharp graphics, Rnet can correct damage that was never done."""
+        """Picks all, half or none: on sharp graphics, Rnet can correct damage never done."""
         shares = phases.new_tensor([1, 0.5, 0])
         phases, corrections = (self.waves.to_bits(each)[:, None] for each in (phases, corrections))
         fits = -torch.cos(4 * math.pi * (phases + shares[:, None] * corrections)).mean(dim=-1)
         return shares[(fits + _FAVOUR_FOR_CORRECTING * shares).argmax(dim=1)].view(-1, 1, 1, 1)
+
+    def stages(self) -> dict[str, Stage]:
+        return {"turns": Stage(self._turn_fits, {"images": images_for(self.contract, 1)}, ["fits"])}
+
+    def _turn_fits(self, images: Tensor) -> Tensor:
+        """Returns how well the lattice fits after 0 to 3 quarter turns, and then mirrored first."""
+        luma = luma_of(images)
+        down, across = (self.waves.along(side) for side in luma.shape[1:])
+        measured = []
+        for side in (luma, luma.flip(2)):
+            measured += [measure(side, down, across), measure(side.flip(2).mT, across, down)]
+            measured += [
+                measure(side.flip(1, 2), down, across),
+                measure(side.flip(1).mT, across, down),
+            ]
+        return find_steps(self.waves.to_bits(torch.cat(measured)[..., 1:]))[1]
+
+
+def find_steps(carriers: Tensor) -> tuple[Tensor, Tensor]:
+    """Finds each picture's step from (N, bits) coefficients, and how well it fits, from 0 to 1."""
+    nominal = nominal_step(carriers.shape[1])
+    scales = torch.linspace(
+        math.log(_MIN_STEP), math.log(_MAX_STEP), _STEP_CANDIDATES, device=carriers.device
+    )
+    steps = nominal * scales.exp()
+    # A coefficient near 0 has been flattened or clipped, and fits no step.
+    weights = (carriers / (0.25 * nominal)).square().clamp(1e-6, 1.0)
+    weights = weights / weights.sum(dim=1, keepdim=True)
+    phases = carriers[:, None] * (4 * math.pi / steps)[:, None]
+    fits = -(phases.cos_() @ weights[..., None])[..., 0]
+    best = (fits + _FAVOUR_FOR_LARGER * scales).argmax(dim=1)
+    return steps[best], fits.gather(1, best[:, None])[:, 0]

@@ -1,1 +1,0 @@
-"""Speed and memory, measured for `stego bench`."""

@@ -1,0 +1,59 @@
+"""The `stego` command: picks a subcommand, and turns errors into a message and an exit status.
+
+Each subcommand's module parses, calls and prints. It imports torch only once it runs, so that
+`--help` and usage errors are instant.
+"""
+
+import io
+import sys
+import warnings
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import NoReturn
+
+from stego.cli import bench, evaluate, export, hide, import_, report, reveal, train
+from stego.errors import InputError, StegoError
+from stego.terminal import remark
+from stego.version import __version__
+
+_INTERRUPTED = 130
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # File names, on a legacy console.
+    # Pillow warns of odd metadata in files that it reads well.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    try:
+        args = _parser().parse_args(argv)
+        return int(args.run(args))
+    except StegoError as error:
+        remark(f"error: {error}")
+        return error.exit_status
+    except OSError as error:
+        remark(f"error: {error}")
+        return StegoError.exit_status
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _parser() -> ArgumentParser:
+    # No abbreviations: a flag added later would break the scripts that relied on one.
+    parser = _Parser(
+        "stego",
+        description="Hide a picture or a text in a photo, and reveal it after JPEG.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"stego {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for module in (train, evaluate, export, hide, reveal, report, bench, import_):
+        name, summary = module.__name__.rpartition(".")[2].rstrip("_"), module.__doc__
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser

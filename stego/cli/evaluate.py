@@ -1,0 +1,60 @@
+"""Score one or more models through real attacks."""
+
+from argparse import ArgumentParser, Namespace
+
+from stego.cli.options import add_json, add_model, add_trial_options, path
+from stego.errors import InputError, naming
+from stego.files import check_writable_file, write_atomically, write_json
+from stego.terminal import say
+
+_SAVED_AS = ("none", "jpeg:80")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model(parser, "--checkpoint", several=True)
+    add_trial_options(parser, "none, and JPEG 90, 80, 70 and 50")
+    parser.add_argument(
+        "--detectability",
+        metavar="SPEC",
+        nargs="*",
+        action="extend",
+        help="also train a classifier to spot containers on half of the images, and test it on "
+        f"the rest, for each way of saving both (default: {', '.join(_SAVED_AS)})",
+    )
+    add_json(parser)
+    parser.add_argument("--csv", metavar="FILE", type=path, help="save each image's figures here")
+
+
+def run(args: Namespace) -> int:
+    for target in filter(None, [args.json, args.csv]):
+        check_writable_file(target, replace=True)
+    if args.json and args.csv and args.json.resolve() == args.csv.resolve():
+        raise InputError(f"--json and --csv both name {args.csv}; give each a file of its own")
+
+    from stego.api.model import load
+    from stego.evaluation.scoring import DEFAULT_ATTACKS, FORMAT_VERSION, Evaluator
+    from stego.evaluation.spreadsheet import scores_csv
+    from stego.evaluation.table import comparison_lines, table_lines
+
+    models = {name: load(name, device=args.device) for name in args.model}
+    for name, model in models.items():
+        with naming(name):
+            model.coder.check(args.strength, None)
+    saved_as = () if args.detectability is None else args.detectability or _SAVED_AS
+    evaluator = Evaluator(
+        args.images, args.attack or DEFAULT_ATTACKS, args.strength, args.size, saved_as
+    )
+    scores = {name: evaluator.scores(model) for name, model in models.items()}
+    results = {name: evaluator.result(model, scores[name]) for name, model in models.items()}
+    if len(args.model) == 1:
+        [saved] = results.values()
+        lines = table_lines(saved)
+    else:
+        saved, lines = {"version": FORMAT_VERSION, "models": results}, comparison_lines(results)
+    for line in lines:
+        say(line)
+    if args.json:
+        write_json(args.json, saved)
+    if args.csv:
+        write_atomically(args.csv, scores_csv(scores))
+    return 0

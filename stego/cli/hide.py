@@ -1,0 +1,101 @@
+"""Hide a picture or a text in photos."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
+from pathlib import Path
+
+from stego.api.files import hide_file
+from stego.api.model import Model, Secret, load_for_hiding
+from stego.cli import options
+from stego.cli.each_file import Job, Jobs
+from stego.errors import InputError
+from stego.files import check_writable_file, read_exact_text
+from stego.images.reading import ImageFile, read_image, read_image_file
+from stego.images.writing import DEFAULT_QUALITY, output_format
+from stego.terminal import remark
+
+# Far more than any model holds, so that a text that is too long can be told its length.
+_MAX_TEXT_FILE_BYTES = 2**24
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "covers", metavar="COVER", type=options.path, nargs="+", help="photos, or folders of them"
+    )
+    secret = parser.add_mutually_exclusive_group(required=True)
+    secret.add_argument("--secret", metavar="FILE", type=options.path, help="the picture to hide")
+    secret.add_argument("--text", help="the text to hide")
+    secret.add_argument(
+        "--text-file",
+        metavar="FILE",
+        type=options.path_as_typed,
+        help="a file with the text to hide, or - for standard input",
+    )
+    options.add_output(
+        parser, "OUT", "the container, or a folder for several", options.path_as_typed
+    )
+    options.add_model(parser, "--model", "by the secret's kind")
+    options.add_strength(parser)
+    options.add_key(parser)
+    parser.add_argument(
+        "--quality",
+        metavar="Q",
+        type=_quality,
+        help=f"1 to 100, for JPEG, AVIF and HEIC (default: {DEFAULT_QUALITY}), "
+        "and for WebP (default: lossless)",
+    )
+    parser.add_argument(
+        "--keep-exif", action="store_true", help="keep the cover's EXIF data, location included"
+    )
+
+
+def _quality(text: str) -> int:
+    if text not in map(str, range(1, 101)):
+        raise ArgumentTypeError(f"the quality should be a whole number from 1 to 100, not {text!r}")
+    return int(text)
+
+
+def run(args: Namespace) -> int:
+    format_of = partial(output_format, quality=args.quality)
+    suffix_for = partial(_suffix, quality=args.quality)
+    jobs = Jobs(args.covers, args.output, suffix_for, format_of, args.force)
+    secret, key = _secret_of(args), options.key_of(args, confirm=True)
+
+    def read(job: Job) -> ImageFile:
+        assert job.target
+        check_writable_file(job.target, replace=args.force)
+        return read_image_file(job.source, with_exif=args.keep_exif)
+
+    def load_model() -> Model:
+        model = load_for_hiding(args.model, secret, args.device)
+        model.coder.check(args.strength, key)
+        model.coder.checked(secret, key)
+        return model
+
+    def hide_one(model: Model, file: ImageFile, job: Job) -> None:
+        assert job.target
+        choices = {"strength": args.strength, "quality": args.quality, "force": args.force}
+        container = hide_file(model, file, secret, job.target, key=key, **choices)
+        for each in container.remarks:
+            remark(str(each))
+        remark(f"{job.target}: {container}")
+
+    return jobs.run(read, load_model, hide_one)
+
+
+def _secret_of(args: Namespace) -> Secret:
+    if args.secret is not None:
+        return read_image(args.secret)
+    if args.text is not None:
+        return str(args.text)
+    path = None if args.text_file == "-" else Path(args.text_file)
+    return read_exact_text(path, _MAX_TEXT_FILE_BYTES)
+
+
+def _suffix(cover: Path, quality: int | None) -> str:
+    """Picks a container's suffix in a folder: its cover's, where that can be written."""
+    try:
+        output_format(cover, quality)
+    except InputError:
+        return ".png" if quality is None else ".jpg"
+    return cover.suffix

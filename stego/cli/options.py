@@ -1,0 +1,163 @@
+"""Options that several commands share."""
+
+import getpass
+import os
+import warnings
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from stego.bundled import bundled_configs, bundled_models
+from stego.config.overrides import parse_overrides
+from stego.config.reader import read_yaml
+from stego.errors import InputError
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS
+
+
+def path(text: str) -> Path:
+    return Path(path_as_typed(text))
+
+
+def path_as_typed(text: str) -> str:
+    """Checks a path, and keeps a last slash, which says that a folder is meant."""
+    # Path("") is the working directory, which an unset shell variable does not mean.
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return os.path.expanduser(text)
+
+
+def _listed(names: Iterable[str], default: str | None) -> str:
+    return ", ".join(names) + (f" (default: {default})" if default else "")
+
+
+def add_settings(parser: ArgumentParser, default: str | None = None) -> None:
+    recipes = _listed(bundled_configs(), default)
+    parser.add_argument(
+        "--config", default=default, help=f"a YAML file, or a bundled recipe: {recipes}"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="change a setting, as in train.lr=1e-3; may be repeated",
+    )
+
+
+def overrides_of(args: Namespace) -> dict[str, Any]:
+    """Parses `--set`, and refuses a file that is no sound YAML before the wait for torch."""
+    if args.config and args.config not in bundled_configs() and os.path.isfile(args.config):
+        read_yaml(Path(args.config))
+    return parse_overrides(args.set)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
+
+
+def add_model(
+    parser: ArgumentParser, flag: str, default: str | None = None, several: bool = False
+) -> None:
+    """Adds a model's flag. `default` says in words what happens without it."""
+    parser.add_argument(
+        flag,
+        dest="model",
+        metavar="MODEL",
+        required=default is None,
+        nargs="+" if several else None,
+        action="extend" if several else "store",
+        help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder "
+        f"or a shipped model: {_listed(bundled_models(), default)}",
+    )
+    add_device(parser)
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda[:N] or mps")
+
+
+def add_strength(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strength",
+        choices=STRENGTHS,
+        default=DEFAULT_STRENGTH,
+        help=f"stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
+    )
+
+
+def add_output(
+    parser: ArgumentParser,
+    metavar: str,
+    description: str,
+    read: Callable[[str], object] = path,
+    required: bool = True,
+) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar=metavar, type=read, required=required, help=description
+    )
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+
+
+def add_images(parser: ArgumentParser, default: str | None = None) -> None:
+    parser.add_argument(
+        "--images",
+        metavar="PATH",
+        type=path,
+        nargs="+",
+        action="extend",
+        required=default is None,
+        help=_listed(["folders, text files that list images, or images"], default),
+    )
+    parser.add_argument(
+        "--size",
+        metavar="N",
+        type=int,
+        default=256,
+        help="crop and scale each image to N pixels square; 0 keeps it as it is (default: 256)",
+    )
+
+
+def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
+    add_images(parser)
+    parser.add_argument(
+        "--attack",
+        metavar="SPEC",
+        nargs="+",
+        action="extend",
+        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, crop:0.5, "
+        "cropout:0.5, dropout:0.5, noise:0.02, blur:1, brightness:1.1, contrast:0.9, rotate:2, "
+        f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
+    )
+    add_strength(parser)
+
+
+def add_key(parser: ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--key", help="encrypts a text, and only scrambles a picture (default: $STEGO_KEY)"
+    )
+    group.add_argument(
+        "--ask-key", action="store_true", help="type the key, unseen and out of the shell's history"
+    )
+
+
+def key_of(args: Namespace, *, confirm: bool = False) -> str | None:
+    if not args.ask_key:
+        return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY") or None
+    key = _ask("Key: ")
+    if confirm and _ask("Again: ") != key:
+        raise InputError("the two keys differ")
+    return key
+
+
+def _ask(prompt: str) -> str:
+    try:
+        # Without a terminal, getpass would take a line of the text that is piped in.
+        with warnings.catch_warnings(action="error", category=getpass.GetPassWarning):
+            return getpass.getpass(prompt)
+    except getpass.GetPassWarning:
+        raise InputError("--ask-key needs a terminal; set STEGO_KEY instead") from None
+    except EOFError:
+        raise InputError("no key was typed") from None

@@ -1,0 +1,30 @@
+"""Train an Hnet and an Rnet."""
+
+from argparse import ArgumentParser, Namespace
+
+from stego.cli.options import add_settings, overrides_of, path
+from stego.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser)
+    parser.add_argument(
+        "--resume",
+        metavar="RUN",
+        type=path,
+        help="continue the run in this folder; with --config, start one if there is none",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check and print everything; write nothing"
+    )
+
+
+def run(args: Namespace) -> int:
+    if args.config is None and args.resume is None:
+        raise InputError("give --config CONFIG (try quickstart), or --resume RUN")
+    overrides = overrides_of(args)
+
+    from stego.training import run as training
+
+    training.run(args.config, overrides, args.resume, dry_run=args.dry_run)
+    return 0

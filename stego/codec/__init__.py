@@ -1,1 +1,0 @@
-"""The one inference path. Hiding, revealing, validation and evaluation all go through it."""

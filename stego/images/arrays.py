@@ -1,0 +1,37 @@
+"""Between pictures, uint8 pixels (N, H, W, 3) and the nets' floats (N, 3, H, W), in NumPy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Array = NDArray[Any]
+
+
+def pixels_of(image: Image.Image) -> Array:
+    """Returns a copy of an RGB or RGBA picture's colours, as a batch of one."""
+    content = bytearray(image.tobytes("raw", "RGB"))
+    return np.frombuffer(content, np.uint8).reshape(1, image.height, image.width, 3)
+
+
+def image_of(pixels: Array) -> Image.Image:
+    return Image.fromarray(pixels[0])
+
+
+def to_floats(pixels: Array) -> Array:
+    floats: Array = pixels.transpose(0, 3, 1, 2) / np.float32(255)
+    return floats
+
+
+def to_pixels(floats: Array) -> Array:
+    return quantised(floats).transpose(0, 2, 3, 1)
+
+
+def quantised(floats: Array) -> Array:
+    """Clips and rounds values from 0 to 1 to uint8, as a saved file is. A NaN is mid-grey."""
+    levels = np.clip(floats, 0, 1)
+    levels *= 255
+    np.copyto(levels, 128, where=np.isnan(levels))
+    result: Array = np.rint(levels, out=levels).astype(np.uint8)
+    return result

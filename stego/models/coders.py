@@ -1,0 +1,178 @@
+"""A coder holds all of hiding and revealing but the tensor arithmetic: searches, tiles, keys.
+
+It calls its model's stages through a `Runtime`, so torch and ONNX Runtime give the same product.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from PIL import Image, ImageStat
+
+from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL
+from stego.errors import InputError, NothingFound
+from stego.images.geometry import Box, Size
+from stego.images.pixels import as_shown, checked_image
+from stego.metrics import psnr
+from stego.models.contract import Runtime, shared_coder
+from stego.payload.code import Bits, Logits
+from stego.payload.text import checked_text, decode_text, encode_text
+from stego.registry import CODERS
+
+DEFAULT_STRENGTH = "normal"
+STRENGTHS = ("subtle", DEFAULT_STRENGTH, "strong")
+"""Each is a promise about the container. The signal is as strong as the promise allows."""
+
+# Judged on thumbnails, since a secret of fine detail has a low PSNR even when all goes well.
+_THUMBNAIL_FACTOR = 8
+_CLEAR_PSNR = 18
+_MIN_GAIN_OVER_MEAN_COLOUR = 3
+
+SecretT = TypeVar("SecretT")
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """How well a secret came back."""
+
+    kind: str
+    psnr: float | None = None
+    """None if it is exact."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} exact" if self.psnr is None else f"secret {self.psnr:.1f} dB"
+
+
+class Coder(ABC, Generic[SecretT]):
+    kind: ClassVar[str]
+    """What users call its secrets."""
+    task: ClassVar[str]
+    """The entry of the registry that trains and scores it."""
+    remedy: ClassVar[str]
+    """What to try if a secret cannot be read back."""
+    strengths: tuple[str, ...] = (DEFAULT_STRENGTH,)
+    takes_key = True
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+
+    @classmethod
+    def without_stages(cls, runtime: Runtime) -> "Coder[Any]":
+        """Returns the coder for an ONNX folder that has only `hnet.onnx` and `rnet.onnx`."""
+        return CODERS[_generic_coder(runtime)](runtime)
+
+    def check(self, strength: str, key: str | None) -> None:
+        """Refuses what it cannot honour. Ignoring a key would leave a secret open to all."""
+        if strength not in self.strengths:
+            raise InputError(
+                f"the strength should be {', '.join(self.strengths)}, not {strength!r}"
+                if len(self.strengths) > 1
+                else f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}"
+            )
+        if key is not None and not self.takes_key:
+            raise InputError("this model takes no key; give none, and unset STEGO_KEY if it is set")
+        if key is not None and not isinstance(key, str):
+            raise InputError(f"the key must be a str, not a {type(key).__name__}")
+        if key == "":
+            raise InputError("the key is empty; give one, or leave it out")
+
+    @abstractmethod
+    def checked(self, secret: object, key: str | None) -> SecretT:
+        """Returns `secret` as `hide` takes it. Refuses another kind, and what does not fit."""
+
+    @abstractmethod
+    def hide(
+        self, cover: Image.Image, secret: SecretT, strength: str, key: str | None
+    ) -> Image.Image:
+        """Returns the RGB container, for a normalised cover."""
+
+    @abstractmethod
+    def reveal(self, container: Image.Image, key: str | None) -> SecretT:
+        """Returns the secret. A coder that can tell raises `NothingFound` if there is none."""
+
+    def read_back(
+        self, container: Image.Image, secret: SecretT, key: str | None
+    ) -> Recovery | None:
+        """Reveals a container of `secret`. Returns None if the secret is lost."""
+        with suppress(NothingFound):
+            if self.reveal(container, key) == secret:
+                return Recovery(self.kind)
+        return None
+
+
+class PictureCoder(Coder[Image.Image]):
+    kind, task, remedy = "picture", "pictures", "a larger cover"
+
+    def checked(self, secret: object, key: str | None) -> Image.Image:
+        if isinstance(secret, str):
+            raise InputError(
+                "this model hides pictures, so the secret must be a PIL image, not a str; "
+                f"for a text, use the model `{MESSAGE_MODEL}`"
+            )
+        return as_shown(checked_image(secret, "secret"))
+
+    def aligned(
+        self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
+    ) -> Image.Image:
+        """Lays a revealed picture over its secret, to score it. `cropped` is what a crop took."""
+        return revealed.resize(secret_size, Image.Resampling.BICUBIC)
+
+    def read_back(
+        self, container: Image.Image, secret: Image.Image, key: str | None
+    ) -> Recovery | None:
+        try:
+            revealed = self.reveal(container, key)
+        except NothingFound:
+            return None
+        revealed = self.aligned(revealed, secret.size, container.size, (0, 0, 0, 0))
+        shrinkage = max(1, math.sqrt(math.prod(secret.size) / math.prod(container.size)))
+        ours, theirs = (x.reduce(int(_THUMBNAIL_FACTOR * shrinkage)) for x in (revealed, secret))
+        mean_colour = Image.new("RGB", theirs.size, tuple(map(round, ImageStat.Stat(theirs).mean)))
+        min_psnr = min(_CLEAR_PSNR, psnr(mean_colour, theirs) + _MIN_GAIN_OVER_MEAN_COLOUR)
+        is_recognisable = psnr(ours, theirs) >= min_psnr
+        return Recovery(self.kind, psnr(revealed, secret)) if is_recognisable else None
+
+
+class BitCoder(Coder[str]):
+    """Hides a text as the raw bits that the message layer makes of it."""
+
+    kind, task, remedy = "text", "bits", "a shorter text"
+
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self.bits = runtime.rnet_contract.bits
+
+    def checked(self, secret: object, key: str | None) -> str:
+        if not isinstance(secret, str):
+            raise InputError(
+                f"this model hides texts, so the secret must be a str, not a "
+                f"{type(secret).__name__}; for a picture, use the model `{PICTURE_MODEL}`"
+            )
+        checked_text(secret, self.bits, key is not None)
+        return secret
+
+    def hide(self, cover: Image.Image, secret: str, strength: str, key: str | None) -> Image.Image:
+        return self.write_bits(cover, encode_text(secret, self.bits, key), strength)
+
+    def reveal(self, container: Image.Image, key: str | None) -> str:
+        return decode_text(self.read_bits(container), key)
+
+    @abstractmethod
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image: ...
+
+    @abstractmethod
+    def read_bits(self, container: Image.Image) -> Logits: ...
+
+
+def coder_for(runtime: Runtime) -> Coder[Any]:
+    name = shared_coder(runtime.hnet_contract, runtime.rnet_contract) or _generic_coder(runtime)
+    if name not in CODERS:
+        raise InputError(f"this model needs the coder {name!r}, which is not registered")
+    coder = CODERS[name]
+    return coder(runtime) if runtime.has_family_stages else coder.without_stages(runtime)
+
+
+def _generic_coder(runtime: Runtime) -> str:
+    return "bits" if runtime.rnet_contract.bits else "pictures"

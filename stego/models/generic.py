@@ -1,0 +1,136 @@
+"""The coders for ordinary nets, which know only their contracts: no strengths, no search."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from stego.bundled import MESSAGE_MODEL
+from stego.errors import InputError
+from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
+from stego.images.geometry import Box, Size, check_cover_side, padded_size, whole_part
+from stego.images.pixels import MID_GREY
+from stego.models.coders import BitCoder, PictureCoder
+from stego.models.contract import Contract
+from stego.models.tiles import in_tiles
+from stego.payload.code import Bits, Logits
+
+_TILE_PIXELS = 512
+
+
+class GenericPictureCoder(PictureCoder):
+    """The secret is fitted into the cover's frame, on mid-grey, and is revealed that way."""
+
+    takes_key = False
+
+    def hide(
+        self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None
+    ) -> Image.Image:
+        left, top, right, bottom = _secret_box(secret.size, cover.size)
+        canvas = Image.new("RGB", cover.size, MID_GREY)
+        fitted = secret.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
+        canvas.paste(fitted, (left, top))
+        contract = self.runtime.hnet_contract
+
+        def hide(taken: Image.Image) -> Image.Image:
+            return self._run("hnet", contract, taken, canvas.resize(self._readable(taken.size)))
+
+        return _at_hnets_size(contract, cover, hide)
+
+    def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
+        contract = self.runtime.rnet_contract
+        taken = _at_fixed_size(contract, container)
+        readable = taken.crop((0, 0, *self._readable(taken.size)))
+        return self._run("rnet", contract, readable).resize(container.size)
+
+    def aligned(
+        self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
+    ) -> Image.Image:
+        """Cuts out the secret's box, as padding earns no credit. What a crop took is mid-grey."""
+        whole = ImageOps.expand(revealed, cropped, MID_GREY)
+        whole = whole.resize(cover_size, Image.Resampling.BICUBIC)
+        part = whole.crop(_secret_box(secret_size, cover_size))
+        return super().aligned(part, secret_size, cover_size, cropped)
+
+    def _readable(self, size: Size) -> Size:
+        return whole_part(size, self.runtime.rnet_contract.size_multiple)
+
+    def _run(self, stage: str, contract: Contract, *pictures: Image.Image) -> Image.Image:
+        """Pads, runs, rounds to 8 bits, and crops to the first picture's size."""
+        (width, height), cell, reach = pictures[0].size, contract.size_multiple, contract.reach
+        # A net that does not say how far it sees would show seams.
+        is_whole = reach is None or contract.fixed_side
+        side = math.ceil((max(width, height) if is_whole else _TILE_PIXELS) / cell)
+
+        def compute(*tiles: Array) -> Array:
+            return to_pixels(self.runtime.run(stage, *map(to_floats, tiles))[0])
+
+        inputs = (_padded(contract, each, (width, height)) for each in pictures)
+        result = in_tiles(compute, *inputs, cell=cell, side=side, reach=-(-(reach or 0) // cell))
+        return image_of(result[:, :height, :width])
+
+
+class GenericBitCoder(BitCoder):
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
+        contract = self.runtime.hnet_contract
+
+        def hide(taken: Image.Image) -> Image.Image:
+            secrets = bits[None].astype(np.float32)
+            [containers] = self.runtime.run("hnet", self._untiled(contract, taken), secrets)
+            return image_of(to_pixels(containers[..., : taken.height, : taken.width]))
+
+        return _at_hnets_size(contract, cover, hide)
+
+    def read_bits(self, container: Image.Image) -> Logits:
+        contract = self.runtime.rnet_contract
+        images = self._untiled(contract, _at_fixed_size(contract, container))
+        logits: Logits = self.runtime.run("rnet", images)[0][0]
+        return logits
+
+    def _untiled(self, contract: Contract, photo: Image.Image) -> Array:
+        if photo.width * photo.height > (limit := self.runtime.max_untiled_pixels):
+            raise InputError(
+                f"a photo of {photo.width}x{photo.height} is too large for this model, which "
+                f"takes {limit:,} pixels; shrink it, or use the model `{MESSAGE_MODEL}`"
+            )
+        return to_floats(_padded(contract, photo, photo.size))
+
+
+def _at_hnets_size(
+    contract: Contract, cover: Image.Image, hide: Callable[[Image.Image], Image.Image]
+) -> Image.Image:
+    """Hides in the cover. With a fixed size only the change is scaled, so no detail is lost."""
+    check_cover_side(cover.size, contract.min_side)
+    taken = _at_fixed_size(contract, cover)
+    container = hide(taken)
+    if taken.size == cover.size:
+        return container
+    changes = np.subtract(pixels_of(container), pixels_of(taken), dtype=np.float32)[0]
+    pixels = pixels_of(cover)
+    stretch = partial(Image.Image.resize, size=cover.size, resample=Image.Resampling.BICUBIC)
+    for band in range(3):
+        change = np.asarray(stretch(Image.fromarray(changes[..., band])))
+        pixels[..., band] = np.rint(pixels[..., band] + change).clip(0, 255)
+    return image_of(pixels)
+
+
+def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:
+    side = contract.fixed_side
+    return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC) if side else image
+
+
+def _padded(contract: Contract, picture: Image.Image, size: Size) -> Array:
+    """Returns its pixels, grown at the right and the bottom to hold `size` and suit the net."""
+    width, height = padded_size(size, contract.size_multiple)
+    padding = (0, 0), (0, height - picture.height), (0, width - picture.width), (0, 0)
+    return np.pad(pixels_of(picture), padding, "edge")
+
+
+def _secret_box(secret_size: Size, cover_size: Size) -> Box:
+    """Returns the secret's place in the frame: centred, and as large as fits."""
+    scale = min(cover_size[0] / secret_size[0], cover_size[1] / secret_size[1])
+    width, height = (max(1, round(side * scale)) for side in secret_size)
+    left, top = (cover_size[0] - width) // 2, (cover_size[1] - height) // 2
+    return left, top, left + width, top + height

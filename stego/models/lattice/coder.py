@@ -1,0 +1,210 @@
+"""Hiding and revealing with lattice nets: strengths, keys, and photos and secrets of any size."""
+
+import bisect
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from stego.errors import InputError, NothingFound
+from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
+from stego.images.geometry import BLOCK, Size
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, PictureCoder
+from stego.models.contract import Runtime
+from stego.models.lattice.format import (
+    HEADER_SYMBOLS,
+    MIN_SIDE,
+    TRAINING_LEVEL,
+    Layout,
+    count_blocks,
+    draw_layout,
+    revealed_size,
+    secret_grid,
+)
+from stego.models.tiles import in_tiles
+
+_SAMPLE_BLOCKS = 8192
+# The gain is chosen before the header encodes it, which moves the PSNR by about 0.005 dB.
+_PSNR_MARGIN = 0.03
+# A sample of a large cover's blocks errs by about 0.03 dB.
+_SAMPLED_PSNR_MARGIN = 0.15
+
+# In blocks. The nets' tiles overlap, so they are large; the others fit in a processor's cache.
+_NET_TILE = 96
+_CARRIER_TILE = 64
+
+
+class _Promise(NamedTuple):
+    min_psnr: float
+    max_grain: float
+    """About 1 - SSIM. It is what holds the signal down on a smooth cover."""
+    safe_level: int
+    """Grain does not push the header's level of gain below this, or JPEG would ruin the secret."""
+    max_level: int
+    """A small secret leaves most carriers idle, and the rest must not grow into specks."""
+    extra_weight: float
+    """Added to every symbol's. With more error to spend, it pays to come closer to each phase."""
+
+
+_PROMISES = {
+    "subtle": _Promise(38, 0.045, 95, 155, 0),
+    "normal": _Promise(33, 0.08, 150, 210, 0.6),
+    "strong": _Promise(30, 0.25, 190, 250, 1),
+}
+
+
+class LatticeCoder(PictureCoder):
+    strengths: tuple[str, ...] = STRENGTHS
+
+    @classmethod
+    def without_stages(cls, runtime: Runtime) -> "LatticeCoder":
+        return _WholeNetCoder(runtime)
+
+    def hide(
+        self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None
+    ) -> Image.Image:
+        count = count_blocks(cover.size)
+        if count < HEADER_SYMBOLS:
+            raise InputError(
+                f"a cover of {cover.width}x{cover.height} is too small; this model needs "
+                f"{MIN_SIDE}x{MIN_SIDE} pixels, or as many whole {BLOCK}x{BLOCK} blocks"
+            )
+        size = revealed_size(secret.size, cover.size)
+        columns, rows = secret_grid(size, count)
+        fitted = pixels_of(secret.resize((columns * BLOCK, rows * BLOCK), Image.Resampling.LANCZOS))
+        pixels = pixels_of(cover)
+        whole = _whole_blocks(pixels)
+        whole[:] = self._write(whole, fitted, size, _PROMISES[strength], self._layout(count, key))
+        return image_of(pixels)
+
+    def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
+        count = count_blocks(container.size)
+        if count < HEADER_SYMBOLS:
+            raise NothingFound(
+                f"nothing found: a container has at least {MIN_SIDE}x{MIN_SIDE} pixels"
+            )
+        found = self._read(_whole_blocks(pixels_of(container)), self._layout(count, key))
+        if found is None:
+            raise NothingFound(
+                "nothing found: the photo holds no picture from this model, "
+                f"{'it needs a key' if key is None else 'the key is wrong'}, "
+                "or it was resized, cropped or compressed too hard"
+            )
+        fitted, size = found
+        # Limited again, since a damaged header could ask for gigabytes.
+        size = revealed_size(size, container.size)
+        return image_of(fitted).resize(size, Image.Resampling.LANCZOS)
+
+    def _layout(self, blocks: int, key: str | None) -> Layout:
+        constants = self.runtime.constants()
+        fingerprint = bytes.fromhex(constants["fingerprint"])
+        return draw_layout(fingerprint, key, blocks, constants["carriers"])
+
+    def _write(
+        self, cover: Array, secret: Array, size: Size, promise: _Promise, layout: Layout
+    ) -> Array:
+        phases, weights = self._symbols(secret)
+        weights += np.float32(promise.extra_weight)
+
+        def signal_at(level: int) -> list[Array]:
+            header = _integers(level), _integers(*size)
+            signal = self.runtime.run("scatter", phases, weights, *header, *layout)
+            return [x.reshape(1, cover.shape[1] // BLOCK, -1, x.shape[-1]) for x in signal]
+
+        level = self._strongest_level(cover, signal_at(TRAINING_LEVEL), promise)
+
+        def write(tile: Array, *signal: Array) -> Array:
+            return self._written(to_floats(tile), signal, level)
+
+        return in_tiles(write, cover, *signal_at(level), cell=BLOCK, side=_CARRIER_TILE)
+
+    def _symbols(self, secret: Array) -> list[Array]:
+        """Returns the phases and the weights, each (1, the secret's blocks, carriers)."""
+        symbols = in_tiles(
+            lambda tile: self.runtime.run("symbols", to_floats(tile))[0],
+            secret,
+            cell=BLOCK,
+            side=_NET_TILE,
+            reach=self.runtime.constants()["hnet_depth"],
+        )
+        return np.split(symbols.reshape(1, -1, symbols.shape[-1]), 2, axis=-1)
+
+    def _written(self, covers: Array, signal: tuple[Array, ...], level: int) -> Array:
+        return to_pixels(self.runtime.run("write", covers, *signal, _integers(level))[0])
+
+    def _strongest_level(self, cover: Array, signal: list[Array], promise: _Promise) -> int:
+        """Finds the highest gain that keeps the promise, on a column of sampled blocks."""
+        rows, columns = signal[0].shape[1:3]
+        count = min(rows * columns, _SAMPLE_BLOCKS)
+        # Not every n-th block, which can fall on a few columns.
+        chosen = np.random.default_rng(0).choice(rows * columns, count, replace=False)
+        row, column = np.divmod(chosen, columns)
+        blocks = cover[0].reshape(rows, BLOCK, columns, BLOCK, 3)[row, :, column]
+        covers = to_floats(blocks.reshape(1, -1, BLOCK, 3))
+        sample = tuple(each[:, row, column, None] for each in signal)
+        margin = _PSNR_MARGIN if count == rows * columns else _SAMPLED_PSNR_MARGIN
+        max_error = 10 ** (-(promise.min_psnr + margin) / 10)
+
+        def is_too_strong(level: int) -> bool:
+            containers = to_floats(self._written(covers, sample, level))
+            if np.square(containers - covers).mean() > max_error:
+                return True
+            return level > promise.safe_level and bool(
+                self.runtime.run("grain", containers, covers)[0] > promise.max_grain
+            )
+
+        levels = range(promise.max_level + 1)
+        return bisect.bisect_left(levels, True, lo=1, key=is_too_strong) - 1
+
+    def _read(self, container: Array, layout: Layout) -> tuple[Array, Size] | None:
+        """Returns the fitted secret and the size in its header, if there is one."""
+        run, (count, carriers) = self.runtime.run, layout.places.shape
+        coefficients = in_tiles(
+            lambda tile: run("read", to_floats(tile))[0], container, cell=BLOCK, side=_CARRIER_TILE
+        )
+        ordered, *header, sizes = run("gather", coefficients.reshape(1, count, carriers), *layout)
+        if not sizes.all():
+            return None
+        size = tuple(sizes[0].tolist())
+        columns, rows = secret_grid(size, count)
+        fitted = in_tiles(
+            lambda tile: to_pixels(run("picture", tile, *header)[0]),
+            ordered[:, : rows * columns].reshape(1, rows, columns, carriers),
+            cell=1,
+            side=_NET_TILE,
+            reach=self.runtime.constants()["rnet_depth"],
+        )
+        return fitted, size
+
+
+class _WholeNetCoder(LatticeCoder):
+    """For an ONNX folder without stages, whose Hnet has one gain and which cannot be tiled."""
+
+    strengths = (DEFAULT_STRENGTH,)
+
+    def _write(
+        self, cover: Array, secret: Array, size: Size, promise: _Promise, layout: Layout
+    ) -> Array:
+        inputs = to_floats(cover), to_floats(secret), _integers(*size)
+        return to_pixels(self.runtime.run("hnet", *inputs, *layout)[0])
+
+    def _read(self, container: Array, layout: Layout) -> tuple[Array, Size] | None:
+        def run(columns: int, rows: int) -> list[Array]:
+            grid = np.arange(rows * columns, dtype=np.int64).reshape(rows, columns)
+            return self.runtime.run("rnet", to_floats(container), grid, *layout)
+
+        # The secret's grid follows from the header, so a first run on one block reads that.
+        size = tuple(run(1, 1)[1][0].tolist())
+        if not all(size):
+            return None
+        return to_pixels(run(*secret_grid(size, len(layout.places)))[0]), size
+
+
+def _integers(*values: int) -> Array:
+    return np.array(values, np.int64)
+
+
+def _whole_blocks(pixels: Array) -> Array:
+    """Leaves out the blocks that the edge cuts: JPEG would fill them up in a way of its own."""
+    height, width = (side - side % BLOCK for side in pixels.shape[1:3])
+    return pixels[:, :height, :width]

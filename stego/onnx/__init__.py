@@ -1,1 +1,0 @@
-"""Models as ONNX graphs: exporting them, and running them without torch."""

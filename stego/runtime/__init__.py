@@ -1,0 +1,1 @@
+"""A model's files, and the two runtimes that run its stages: torch and ONNX Runtime."""

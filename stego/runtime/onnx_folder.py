@@ -1,0 +1,75 @@
+"""An ONNX folder: its files, and the description that each graph carries in its metadata."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stego.errors import InputError
+from stego.models.contract import Contract
+from stego.version import __version__
+
+FORMAT_VERSION = 2
+METADATA_KEY = "stego"
+WHOLE_NETS = ("hnet", "rnet")
+STAGE_FOLDER = "stages"
+
+
+def file_name(stage: str) -> str:
+    return f"{stage}.onnx" if stage in WHOLE_NETS else f"{STAGE_FOLDER}/{stage}.onnx"
+
+
+def is_onnx_folder(path: Path) -> bool:
+    return any(os.path.isfile(path / file_name(net)) for net in WHOLE_NETS)
+
+
+@dataclass(frozen=True)
+class Description:
+    model_sha256: str | None
+    hnet: Contract
+    rnet: Contract
+    stages: list[str] = field(default_factory=list)
+    """Those of the family, besides the two whole nets."""
+    constants: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        # Programs that run the graphs themselves read these.
+        summary = {
+            "hnet_multiple": self.hnet.size_multiple,
+            "rnet_multiple": self.rnet.size_multiple,
+            "min_side": self.hnet.min_side,
+            "bits": self.rnet.bits,
+            "carriers": self.constants.get("carriers", 0),
+            "fingerprint": self.constants.get("fingerprint", ""),
+        }
+        version = {"version": FORMAT_VERSION, "written_by": __version__}
+        return json.dumps({**version, **summary, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Description":
+        try:
+            fields = json.loads(text)
+            if fields["version"] == 1:
+                return cls._from_version_1(fields)
+            if fields["version"] <= FORMAT_VERSION:
+                hnet, rnet = (Contract(**fields[net]) for net in WHOLE_NETS)
+                stages, constants = list(map(str, fields["stages"])), dict(fields["constants"])
+                return cls(fields["model_sha256"], hnet, rnet, stages, constants)
+        except (KeyError, TypeError, ValueError):
+            raise InputError("it was not written by `stego export onnx`") from None
+        raise InputError(
+            f"it has format version {fields['version']}, and this stego reads up to "
+            f"{FORMAT_VERSION}; upgrade stego"
+        )
+
+    @classmethod
+    def _from_version_1(cls, fields: dict[str, Any]) -> "Description":
+        """Upgrades version 1, which had the summary alone. Carriers meant lattice nets."""
+        coder = "lattice" if fields["carriers"] else None
+        return cls(
+            fields["model_sha256"],
+            Contract(fields["hnet_multiple"], fields["min_side"], coder=coder),
+            Contract(fields["rnet_multiple"], bits=fields["bits"], coder=coder),
+            constants={name: fields[name] for name in ("carriers", "fingerprint")},
+        )

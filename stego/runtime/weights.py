@@ -1,0 +1,145 @@
+"""The weights file: safetensors, with a description and a checksum in its header."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from stego.bundled import BEST, LAST, bundled_models
+from stego.config.checking import check_settings
+from stego.config.fields import Section
+from stego.devices import pick_device
+from stego.errors import InputError
+from stego.files import write_atomically
+from stego.models.nets import AnyModel, Nets, own_nets
+from stego.seeding import seeded
+from stego.version import __version__
+
+FORMAT_VERSION = 1
+
+_HEADER_KEY = "stego"
+
+
+class Description(Section):
+    version: int = FORMAT_VERSION
+    written_by: str = __version__
+    model: AnyModel
+    step: int
+    val_loss: dict[str, float] | None = None
+    """Only a run's best weights have it. The key is a digest of how it was measured."""
+    training: dict[str, Any] | None = None
+    """The trainer's state. Only checkpoints have it."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path
+    description: Description
+    tensors: dict[str, Tensor]
+
+    def under(self, prefix: str) -> dict[str, Tensor]:
+        """Returns the tensors whose names start with `prefix`, without it."""
+        named = self.tensors.items()
+        return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
+
+    def load_into(self, nets: Nets, prefix: str = "") -> None:
+        expected, stored = nets.state_dict(), net_tensors(self.under(prefix))
+        for name in sorted(expected.keys() | stored.keys()):
+            have, want = (
+                tuple(s[name].shape) if name in s else "absent" for s in (stored, expected)
+            )
+            if have != want:
+                raise InputError(
+                    f"{self.path} does not fit these nets: {name} is {have} in the file "
+                    f"and {want} in the nets"
+                )
+        nets.load_state_dict(stored)
+
+
+def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Copies that training cannot change, and that safetensors takes: not channels-last or tied."""
+    return {
+        name: tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
+        for name, tensor in tensors.items()
+    }
+
+
+def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
+    """Writes tensors that come from `snapshot`."""
+    header = description.model_dump(mode="json", exclude_none=True)
+    header["checksum"] = _checksum(header, tensors)
+    write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+
+def net_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Picks Hnet's and Rnet's tensors, without those that only training needs."""
+    return {name: each for name, each in tensors.items() if name.startswith(("hnet.", "rnet."))}
+
+
+def read_weights(path: Path) -> Weights:
+    try:
+        with safe_open(path, framework="pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            is_newer = header["version"] > FORMAT_VERSION
+            # Cloned, so that nothing depends on the mapped file staying as it is.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(
+            f"{path} is not a stego model, or is cut short; "
+            "give a run folder or a .safetensors file that stego wrote"
+        ) from None
+    if is_newer:
+        raise InputError(
+            f"{path} has format version {header['version']}, and this stego reads up to "
+            f"{FORMAT_VERSION}; upgrade stego"
+        )
+    if header.pop("checksum", None) != _checksum(header, tensors):
+        raise InputError(f"{path} is damaged: its checksum does not match; use another copy")
+    return Weights(path, check_settings(Description, header, str(path)), tensors)
+
+
+def load_nets(
+    model: Path, device: str, hnet: nn.Module | None, rnet: nn.Module | None
+) -> tuple[Nets, str]:
+    """Returns the stored nets or the caller's own, with the weights, and the file's SHA-256."""
+    target, weights = pick_device(device), read_weights(find_weights(model))
+    nets = own_nets(hnet, rnet)
+    if nets is None:
+        # Building draws initial weights, which must not disturb the caller's random numbers.
+        with seeded(0):
+            nets = weights.description.model.build()
+    weights.load_into(nets)
+    with weights.path.open("rb") as file:
+        return nets.to(target).eval(), hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def find_weights(model: Path) -> Path:
+    """Returns the file that a MODEL argument means."""
+    try:
+        if model.is_file():
+            return model
+        for name in (BEST, LAST):
+            if (model / name).is_file():
+                return model / name
+    except OSError as error:
+        raise InputError(f"cannot read {model}: {error.strerror}") from None
+    kinds = ["a run folder", "a .safetensors file", *bundled_models()]
+    problem = f"holds no {BEST} or {LAST}" if model.is_dir() else "does not exist"
+    raise InputError(f"model {model} {problem}; give one of: {', '.join(kinds)}")
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()

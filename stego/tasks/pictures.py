@@ -1,0 +1,114 @@
+"""Pictures as secrets: they come back more or less like the original."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from stego.attacks.base import Attack, AttackedBatch, AttackedImage
+from stego.data.holdout import Example
+from stego.data.samplers import SecretSampler
+from stego.errors import NothingFound
+from stego.images.geometry import centre_square, whole_part
+from stego.images.pixels import MID_GREY
+from stego.metrics import Fidelity, compare, psnr
+from stego.models.coders import DEFAULT_STRENGTH, PictureCoder
+from stego.models.nets import at_fixed_size, padded, scaled
+from stego.seeding import seeded
+from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
+from stego.tensors import to_images
+
+
+@dataclass(frozen=True)
+class _PictureOutcome(Outcome):
+    secret: Image.Image
+
+    def metrics(self) -> Fidelity:
+        return compare(self.revealed, self.secret)
+
+    def caption(self) -> str:
+        return f"{psnr(self.revealed, self.secret):.1f} dB"
+
+
+class PictureTask(Task[PictureCoder]):
+    default_sampler = "batch"
+    nets_remedy = "set model.kind to lattice, blocks or unet"
+    shape_source = "data.image_size"
+    units = "PSNR dB / SSIM"
+    axes: ClassVar = {"psnr": ("Secret", "Secret PSNR (dB)")}
+
+    def secret_shapes(self, side: int) -> list[tuple[int, ...]]:
+        return [(3, side, side), (1, side, side)]
+
+    def validation_secrets(self, sampler: SecretSampler, count: int, side: int) -> list[Example]:
+        with seeded(0):
+            secrets, labels = sampler.sample(count)
+        return [
+            Example(f"secret {index}", str(label), centre_square(image, side))
+            for index, (image, label) in enumerate(zip(to_images(secrets), labels, strict=True))
+        ]
+
+    def reveal_batch(self, rnet: Rnet, attacked: AttackedBatch, secrets: Tensor) -> Tensor:
+        contract = self.coder.runtime.rnet_contract
+        images = at_fixed_size(contract, attacked.image)
+        columns, rows = whole_part((images.shape[-1], images.shape[-2]), contract.size_multiple)
+        revealed = rnet(padded(contract, images[..., :rows, :columns])).float()
+        revealed = scaled(revealed[..., :rows, :columns], attacked.image.shape[-2:])
+        if any(attacked.margins):
+            left, top, right, bottom = map(round, attacked.margins)
+            revealed = functional.pad(revealed, (left, right, top, bottom), value=MID_GREY[0] / 255)
+        return scaled(revealed, secrets.shape[-2:])
+
+    def loss_kind(self, bit_loss: str) -> str:
+        return "mse"
+
+    def trial(
+        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: str
+    ) -> Trial:
+        container = self.coder.hide(cover.image, photo.image, strength, None)
+        outcomes = {
+            spec: self._outcome(attack.on_image(container, cover.image), cover.image, photo.image)
+            for spec, attack in attacks.items()
+        }
+        return Trial(cover, photo, container, outcomes, secret_is_photo=True)
+
+    def _outcome(self, received: AttackedImage, cover: Image.Image, secret: Image.Image) -> Outcome:
+        try:
+            revealed = self.coder.reveal(received.image, None)
+        except NothingFound:
+            grey = Image.new("RGB", secret.size, MID_GREY)
+            return _PictureOutcome(received.image, grey, False, secret)
+        left, top, right, bottom = map(round, received.margins)
+        aligned = self.coder.aligned(revealed, secret.size, cover.size, (left, top, right, bottom))
+        return _PictureOutcome(received.image, aligned, True, secret)
+
+    def timed_jobs(
+        self, cover: Image.Image, photo: Image.Image
+    ) -> tuple[Callable[[], Image.Image], Callable[[Image.Image], object]]:
+        hide = partial(self.coder.hide, cover, photo, DEFAULT_STRENGTH, None)
+        return hide, partial(self.coder.reveal, key=None)
+
+    @staticmethod
+    def cell(metrics: Result, images: int) -> str:
+        lost = images - metrics.get("found", images)
+        if lost == images:
+            return "nothing found"
+        return f"{metrics['psnr']:.2f} / {metrics['ssim']:.3f}" + (f", {lost} lost" if lost else "")
+
+    @staticmethod
+    def table(result: Result, titles: Mapping[str, str]) -> list[str]:
+        rows = result["attacks"].items()
+        return [f"{titles[spec]}  {fidelity_cells(row, result['images'])}" for spec, row in rows]
+
+
+def fidelity_cells(row: Result, images: int) -> str:
+    """Formats a picture's mean metrics and its worst image, as a table's columns."""
+    worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
+    lost = images - row.get("found", images)
+    worst += f"  (nothing found in {lost})" if lost else ""
+    return f"{row['psnr']:7.2f}  {row['ssim']:6.4f}  {worst}"

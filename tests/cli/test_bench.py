@@ -1,0 +1,65 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from stego import bench
+from stego.memory import peak_memory
+
+from helpers import TINY, set_flags
+
+
+def test_bench_prints_what_it_saves_and_writes_no_run(cli, trained, monkeypatch, tmp_path):
+    monkeypatch.setattr(bench, "TURN_SECONDS", 0)
+    monkeypatch.setattr(bench, "ROUNDS", 1)
+    monkeypatch.setattr(bench, "LARGE_BATCH", 16)
+    status, out, _ = cli("bench", *set_flags({**TINY, "out_dir": trained}), "--json", "bench.json")
+    assert status == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["bench.json"]
+    result = json.loads(Path("bench.json").read_text())
+    # Width 16 and depth 1: 1,008 in the layer, 3,264 in the head, and the input layer.
+    assert result["parameters"] == {"hnet": 4272 + 385 * 16, "rnet": 4272 + 193 * 16}
+    assert result["device"] in out
+    assert f"{result['training']['images_per_second']:,.1f} images a second (batch 4, 32" in out
+    assert f"{result['inference']['reveal_ms']:,.1f} ms" in out
+    backends = result["jpeg"]["backends"]
+    for name in ("libjpeg", "tensor"):
+        row = backends[name]
+        assert row["speedup"] == pytest.approx(backends["kornia"]["ms"] / row["ms"])
+        assert row["growth"] == pytest.approx(row["large_batch_ms"] / row["ms"])
+        [line] = [line for line in out.splitlines() if line.startswith(name)]
+        assert line.split()[1:3] == [f"{row['ms']:.2f}", f"{row['speedup']:.1f}x"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--config", "quickstrat"], "neither a file nor a bundled recipe"),
+        (["--set", "device=tpu"], "not on this machine"),
+        (["--json", "."], "folder"),
+    ],
+)
+def test_a_mistake_is_refused_before_measuring(refused, arguments, message):
+    assert message in refused("bench", *arguments)
+
+
+def test_jobs_take_turns_and_the_warm_up_is_not_counted(monkeypatch):
+    clock, calls = [0], []
+
+    def job(name, seconds):
+        clock[0] += seconds if name in calls else 100
+        calls.append(name)
+
+    monkeypatch.setattr(bench.time, "perf_counter", lambda: clock[0])
+    jobs = {"a": lambda: job("a", 0.125), "b": lambda: job("b", 6)}
+    # The slow job ends the rounds early.
+    assert bench.time_jobs(jobs, torch.device("cpu")) == {"a": [0.125] * 8, "b": [6] * 4}
+    assert "".join(calls) == "ab" + "aab" * 4
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="checked against Linux's count")
+def test_peak_memory_is_in_bytes():
+    resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+    assert 0.9 * resident < peak_memory(torch.device("cpu"))["host"] < 100 * resident

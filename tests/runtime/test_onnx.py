@@ -1,0 +1,205 @@
+import json
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+import stego
+from stego.models.hidden import HiddenSettings
+from stego.models.lattice.format import draw_layout
+from stego.models.nets import Nets
+from stego.models.unet import UNetSettings
+from stego.registry import MODELS
+from stego.tensors import to_levels, to_tensor
+
+from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened
+
+KINDS = list(MODELS)
+
+
+class Blend(nn.Module):
+    def forward(self, covers, secrets):
+        return 0.7 * covers + 0.3 * secrets
+
+
+def lively(settings):
+    """Untrained, with batch norm's statistics fitted, so that its outputs use their range."""
+    torch.manual_seed(0)
+    nets, covers = settings.build(), batch(0, 2, (128, 128))
+    for module in nets.modules():
+        module.momentum = None
+    with torch.no_grad():
+        nets.rnet(
+            nets.hnet(covers, torch.eye(2, nets.rnet.bits) if nets.rnet.bits else covers.flip(0))
+        )
+    return nets.eval()
+
+
+def batch(first, count, size):
+    return torch.cat([to_tensor(photo(first + n, size)) for n in range(count)])
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory, trained):
+    models = {
+        "lattice": lambda: stego.load("picture", device="cpu"),
+        "message": lambda: stego.load("message", device="cpu"),
+        "blocks": lambda: stego.load(trained, device="cpu"),
+        "unet": lambda: stego.Model(lively(UNetSettings())),
+        "hidden": lambda: stego.Model(lively(HiddenSettings())),
+        "custom": lambda: stego.Model(Nets(Blend(), nn.Conv2d(3, 3, 1))),
+    }
+
+    @cache
+    def export(kind):
+        model, folder = models[kind](), tmp_path_factory.mktemp(kind)
+        stego.export_onnx(model, folder)
+        return model, stego.load_onnx(folder), folder
+
+    return export
+
+
+def run(session, **inputs):
+    feeds = {each.name: np.asarray(inputs[each.name]) for each in session.get_inputs()}
+    return torch.from_numpy(session.run(None, feeds)[0])
+
+
+def lattice_inputs(hnet, size):
+    columns, rows = size[0] // 8, size[1] // 8
+    layout = draw_layout(hnet.fingerprint(), None, rows * columns, hnet.carriers.count)
+    grid = np.arange(rows * columns).reshape(rows, columns)
+    return {**layout._asdict(), "secret_size": size, "grid": grid}
+
+
+def share_within_a_level(ours, theirs):
+    assert ours.shape == theirs.shape
+    assert to_levels(theirs).std() > 5
+    return ((to_levels(ours) - to_levels(theirs)).abs() <= 1).float().mean()
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, (256, 128)), (3, (128, 128))])
+@pytest.mark.parametrize("kind", KINDS)
+def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
+    model, runtime, _ = exported(kind)
+    covers, secrets = batch(0, count, size), batch(5, count, size)
+    bits = getattr(model.rnet, "bits", 0)
+    if bits:
+        secrets = torch.rand(count, bits, generator=torch.Generator().manual_seed(0)).round()
+    more = lattice_inputs(model.hnet, size) if kind == "lattice" else {}
+    with torch.no_grad():
+        containers = model.hnet(covers, secrets)
+        images = to_levels(containers) / 255
+        revealed = model.rnet(images)
+    ours = run(runtime.hnet, covers=covers, secrets=secrets, **more)
+    assert share_within_a_level(ours, containers) >= 0.999
+    ours = run(runtime.rnet, images=images, **more)
+    if bits:
+        ours, revealed = ours.sigmoid(), revealed.sigmoid()
+    assert share_within_a_level(ours, revealed) >= 0.999
+
+
+@pytest.mark.parametrize("secret_size", [(301, 203), (90, 160), (20, 16)])
+def test_each_runtime_reveals_the_others_keyed_picture(exported, secret_size):
+    model, runtime, _ = exported("lattice")
+    cover, secret = photo(0, (301, 203)), photo(19, secret_size)
+    for hiding, revealing in [(model, runtime), (runtime, model)]:
+        container = hiding.hide(cover, secret, key="k")
+        assert psnr(container, cover) > 32
+        container = reopened(container, "JPEG", quality=80)
+        assert psnr(revealing.reveal(container, "k"), secret) > 26
+        with pytest.raises(stego.NothingFound):
+            revealing.reveal(container, "another")
+
+
+def test_each_runtime_reveals_the_others_text(exported):
+    model, runtime, _ = exported("message")
+    for hiding, revealing in [(model, runtime), (runtime, model)]:
+        container = hiding.hide(photo(0, (901, 603)), "Grüße", key="k").resize((450, 300))
+        assert revealing.reveal(reopened(container, "JPEG", quality=70), "k") == "Grüße"
+    with pytest.raises(stego.NothingFound):
+        runtime.reveal(photo(0, (300, 300)))
+    with pytest.raises(stego.InputError, match="needs 128 pixels"):
+        runtime.hide(photo(0), "a")
+    with pytest.raises(stego.InputError, match="one strength"):
+        runtime.hide(photo(0), "a", "strong")
+
+
+@pytest.mark.parametrize("kind", ["blocks", "unet", "custom"])
+def test_plain_nets_hide_and_reveal_alike_at_any_size(exported, kind):
+    model, runtime, _ = exported(kind)
+    cover, secret = photo(0, (101, 75)), photo(6, (40, 60))
+    container = model.hide(cover, secret)
+    assert psnr(runtime.hide(cover, secret), container) > 60
+    assert psnr(runtime.reveal(container), model.reveal(container)) > 60
+
+
+def test_hiddens_nets_write_and_read_alike(exported):
+    ours, theirs = (each.coder for each in exported("hidden")[:2])
+    cover, bits = photo(0, (51, 37)), np.arange(30, dtype=np.uint8) % 2
+    container = ours.write_bits(cover, bits, "normal")
+    assert psnr(theirs.write_bits(cover, bits, "normal"), container) > 60
+    assert theirs.read_bits(container) == pytest.approx(ours.read_bits(container), abs=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "secret"), [("message", "noon"), ("lattice", SAMPLE_FILES[19])])
+def test_the_example_runs_without_torch(exported, kind, secret):
+    absent = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors", "tqdm", "yaml"]
+    program = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); del sys.argv[0]\n"
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    arguments = [ROOT / "examples/without_torch.py", exported(kind)[2], SAMPLE_FILES[0], secret]
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    if kind == "message":
+        assert done.stdout == "noon\n"
+    else:
+        revealed = Image.open("revealed.png")
+        assert psnr(revealed, Image.open(secret).resize(revealed.size)) > 25
+
+
+def test_the_command_writes_both_files_quietly_and_replaces_neither(cli, refused, trained):
+    export = ["export", "onnx", "--checkpoint", trained, "-o", "out"]
+    assert cli(*export)[::2] == (0, "")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["hnet.onnx", "rnet.onnx"]
+    onnx.checker.check_model("out/hnet.onnx")
+    assert str(ROOT).encode() not in Path("out/hnet.onnx").read_bytes()
+    assert "--force" in refused(*export)
+
+
+def test_a_missing_extra_gives_its_install_command(refused, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    message = refused("export", "onnx", "--checkpoint", "picture", "-o", "out")
+    assert "pip install 'stego[onnx]'" in message
+    with pytest.raises(stego.InputError, match=r"stego\[onnx\]"):
+        stego.load_onnx("out")
+
+
+def test_a_folder_that_is_no_export_is_refused(exported):
+    def message():
+        with pytest.raises(stego.InputError) as caught:
+            stego.load_onnx("out")
+        return str(caught.value)
+
+    assert "hnet.onnx does not exist" in message()
+    shutil.copytree(exported("blocks")[2], "out")
+    shutil.copy(exported("custom")[2] / "rnet.onnx", "out")
+    assert "of different models" in message()
+    graph = onnx.load("out/hnet.onnx")
+    for description, cause in [({"version": 2}, "upgrade stego"), ([], "was not written by")]:
+        onnx.helper.set_model_props(graph, {"stego": json.dumps(description)})
+        onnx.save(graph, "out/hnet.onnx")
+        assert cause in message()
+    Path("out/hnet.onnx").write_text("cut short")
+    assert "ONNX Runtime cannot open it" in message()
