@@ -35,18 +35,17 @@ TURN_SECONDS = 0.25
 """Long enough for a quick job to run mostly in caches that the job before it has not emptied."""
 ROUNDS = 8
 _MIN_ROUNDS = 3
-_MAX_SECONDS = 20
 
 
 def time_jobs(
-    jobs: Mapping[KeyT, Callable[[], object]], device: torch.device
+    jobs: Mapping[KeyT, Callable[[], object]], device: torch.device, max_seconds: float = 20
 ) -> dict[KeyT, list[float]]:
     """Times each call after a warm-up. Jobs take turns, so a slow spell hits them all."""
     for job in jobs.values():
         _turn(job, device)
     times: dict[KeyT, list[float]] = {name: [] for name in jobs}
     for number in range(ROUNDS):
-        if number >= _MIN_ROUNDS and sum(map(sum, times.values())) > _MAX_SECONDS:
+        if number >= _MIN_ROUNDS and sum(map(sum, times.values())) > max_seconds:
             break
         for name, job in jobs.items():
             times[name] += _turn(job, device)

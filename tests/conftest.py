@@ -1,7 +1,9 @@
+from functools import partial
 from typing import NamedTuple
 
 import hypothesis
 import pytest
+from filelock import FileLock
 
 import stego
 from stego.cli import main
@@ -57,23 +59,39 @@ def photos(tmp_path_factory):
     return write_photos(tmp_path_factory.mktemp("photos"), 10)
 
 
-def _short_run(recipe, folder, overrides):
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Gives a folder that `make` has filled, in whichever of pytest's workers came first."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def folder_from(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (done := shared / f"{name}.done").exists():
+                make(shared / name)
+                done.touch()
+        return shared / name
+
+    return folder_from
+
+
+def _short_run(recipe, overrides, folder):
     common = {"out_dir": folder, "device": "cpu", "precision": "fp32", "train.max_minutes": None}
-    return stego.fit(stego.load_settings(recipe, {**common, **overrides}))
+    stego.fit(stego.load_settings(recipe, {**common, **overrides}))
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained(made_once):
     """A short run of block nets, whose secrets can be recognised. Read only."""
     overrides = {"data.val_size": 64, "train.max_steps": 400}
-    return _short_run("blocks", tmp_path_factory.mktemp("blocks"), overrides)
+    return made_once("blocks", partial(_short_run, "blocks", overrides))
 
 
 @pytest.fixture(scope="session")
-def trained_lattice(tmp_path_factory):
+def trained_lattice(made_once):
     """The same for lattice nets."""
     overrides = {"model.width": 48, "model.rnet_depth": 2, "train.max_steps": 200}
-    return _short_run("quickstart", tmp_path_factory.mktemp("lattice"), overrides)
+    return made_once("lattice", partial(_short_run, "quickstart", overrides))
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ def python(*arguments, **options):
     return result
 
 
+@pytest.mark.slow
 def test_the_wheel_trains_scores_and_reveals_outside_the_checkout(tmp_path):
     python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     [wheel] = tmp_path.glob("*.whl")

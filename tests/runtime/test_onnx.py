@@ -20,9 +20,28 @@ from stego.models.unet import UNetSettings
 from stego.registry import MODELS
 from stego.tensors import to_levels, to_tensor
 
-from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened
+from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened, screenshot
+from kept_containers import KEPT, PICTURES, TEXTS
 
-KINDS = list(MODELS)
+# Exporting these takes most of a minute each, so one worker runs all tests of each.
+SLOW = {
+    kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
+    for kind in ("lattice", "message", "unet")
+}
+WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
+
+
+def kinds(*names):
+    marked = (
+        pytest.param(name, marks=SLOW.get(name, pytest.mark.xdist_group("onnx"))) for name in names
+    )
+    return pytest.mark.parametrize("kind", list(marked))
+
+
+def python_without(absent, program, *arguments):
+    program = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n{program}"
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
 
 
 class Blend(nn.Module):
@@ -48,11 +67,11 @@ def batch(first, count, size):
 
 
 @pytest.fixture(scope="module")
-def exported(tmp_path_factory, trained):
+def exported(tmp_path_factory, request):
     models = {
         "lattice": lambda: stego.load("picture", device="cpu"),
         "message": lambda: stego.load("message", device="cpu"),
-        "blocks": lambda: stego.load(trained, device="cpu"),
+        "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
         "unet": lambda: stego.Model(lively(UNetSettings())),
         "hidden": lambda: stego.Model(lively(HiddenSettings())),
         "custom": lambda: stego.Model(Nets(Blend(), nn.Conv2d(3, 3, 1))),
@@ -86,7 +105,7 @@ def share_within_a_level(ours, theirs):
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, (256, 128)), (3, (128, 128))])
-@pytest.mark.parametrize("kind", KINDS)
+@kinds(*MODELS)
 def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
     model, runtime, _ = exported(kind)
     covers, secrets = batch(0, count, size), batch(5, count, size)
@@ -106,9 +125,10 @@ def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
     assert share_within_a_level(ours, revealed) >= 0.999
 
 
+@kinds("lattice")
 @pytest.mark.parametrize("secret_size", [(301, 203), (90, 160), (20, 16)])
-def test_each_runtime_reveals_the_others_keyed_picture(exported, secret_size):
-    model, runtime, _ = exported("lattice")
+def test_each_runtime_reveals_the_others_keyed_picture(exported, kind, secret_size):
+    model, runtime, _ = exported(kind)
     cover, secret = photo(0, (301, 203)), photo(19, secret_size)
     for hiding, revealing in [(model, runtime), (runtime, model)]:
         container = hiding.hide(cover, secret, key="k")
@@ -119,20 +139,87 @@ def test_each_runtime_reveals_the_others_keyed_picture(exported, secret_size):
             revealing.reveal(container, "another")
 
 
-def test_each_runtime_reveals_the_others_text(exported):
-    model, runtime, _ = exported("message")
+@kinds("message")
+def test_each_runtime_reveals_the_others_text(exported, kind):
+    model, runtime, _ = exported(kind)
     for hiding, revealing in [(model, runtime), (runtime, model)]:
         container = hiding.hide(photo(0, (901, 603)), "Grüße", key="k").resize((450, 300))
         assert revealing.reveal(reopened(container, "JPEG", quality=70), "k") == "Grüße"
-    with pytest.raises(stego.NothingFound):
-        runtime.reveal(photo(0, (300, 300)))
+    for size in [(300, 300), (1, 1), (3, 900)]:
+        with pytest.raises(stego.NothingFound):
+            runtime.reveal(photo(0, size))
     with pytest.raises(stego.InputError, match="needs 128 pixels"):
         runtime.hide(photo(0), "a")
+    for turn in Image.Transpose:
+        assert runtime.reveal(container.transpose(turn), "k") == "Grüße"
+    page = screenshot(font_size=60)
+    assert runtime.reveal(runtime.hide(page, "é" * 32)) == "é" * 32
+
+
+@kinds("lattice", "message")
+def test_every_kept_container_is_revealed_without_torch(exported, kind):
+    kept = PICTURES if kind == "lattice" else TEXTS
+    program = "import stego.cli; sys.exit(stego.cli.main(sys.argv[1:]))"
+    for name, (key, *secret) in kept.items():
+        output = "secret.png" if kind == "lattice" else "secret.txt"
+        flags = ["--model", exported(kind)[2], "-o", output, "--force", *["--key", key] * bool(key)]
+        done = python_without(WITHOUT_TORCH, program, "reveal", KEPT / name, *flags)
+        assert done.returncode == 0, done.stderr
+        if kind == "lattice":
+            assert psnr(Image.open(output), photo(19, secret[0])) > secret[1]
+        else:
+            assert Path(output).read_bytes().decode() == secret[0]
+
+
+@kinds("lattice", "message")
+@pytest.mark.parametrize("size", [(128, 128), (1001, 803)], ids=["whole", "in tiles"])
+def test_an_exported_model_keeps_each_strengths_promise(exported, kind, size):
+    (model, runtime, _), cover = exported(kind), photo(3, size)
+    secret, promises = (photo(19, size), (38, 33, 30)) if kind == "lattice" else ("a", (47, 44, 41))
+    for strength, promise in zip(["subtle", "normal", "strong"], promises, strict=True):
+        ours, theirs = (each.hide(cover, secret, strength) for each in (runtime, model))
+        assert psnr(ours, cover) >= promise
+        assert psnr(ours, cover) == pytest.approx(psnr(theirs, cover), abs=0.15)
+        revealed = runtime.reveal(ours)
+        assert revealed == secret or psnr(revealed, secret) > 24
+
+
+@kinds("lattice", "message")
+def test_the_two_whole_nets_work_when_copied_alone(exported, kind):
+    model, _, folder = exported(kind)
+    shutil.copytree(folder, "out")
+    next(Path("out/stages").iterdir()).unlink()
+    with pytest.raises(stego.InputError, match=r"stages.\w+\.onnx does not exist"):
+        stego.load("out")
+    shutil.rmtree("out/stages")
+    alone, cover = stego.load("out"), photo(0, (256, 256))
+    secret = photo(19, cover.size) if kind == "lattice" else "noon"
+    for revealed in (each.reveal(alone.hide(cover, secret)) for each in (alone, model)):
+        assert revealed == secret or psnr(revealed, secret) > 26
     with pytest.raises(stego.InputError, match="one strength"):
-        runtime.hide(photo(0), "a", "strong")
+        alone.hide(cover, secret, "strong")
 
 
-@pytest.mark.parametrize("kind", ["blocks", "unet", "custom"])
+@kinds("blocks")
+def test_every_command_takes_an_onnx_folder_as_its_model(exported, kind, cli, refused, photos):
+    model, _, folder = exported(kind)
+    hide = ["hide", photos / "00.png", "--secret", photos / "06.png", "--model", folder]
+    assert cli(*hide, "-o", "c.png").status == 0
+    assert cli("reveal", "c.png", "--model", folder, "-o", "s.png").status == 0
+    assert psnr(Image.open("s.png"), model.reveal(Image.open("c.png"))) > 60
+    flags = ["--checkpoint", folder, "--images", photos, "--size", 48, "--attack", "jpeg:80"]
+    assert cli("evaluate", *flags, "--json", "r.json").status == 0
+    ours = json.loads(Path("r.json").read_text())
+    theirs = stego.score(model, photos, "jpeg:80", size=48)
+    assert ours["model_sha256"] == theirs["model_sha256"]
+    assert ours["container"]["psnr"] == pytest.approx(theirs["container"]["psnr"], abs=0.02)
+    assert "cannot use device 'mps'" in refused(*hide, "-o", "d.png", "--device", "mps")
+    assert "ONNX folder already" in refused("export", "onnx", "--checkpoint", folder, "-o", "x")
+    with pytest.raises(stego.InputError, match="takes no hnet or rnet"):
+        stego.load(folder, hnet=model.hnet, rnet=model.rnet)
+
+
+@kinds("blocks", "unet", "custom")
 def test_plain_nets_hide_and_reveal_alike_at_any_size(exported, kind):
     model, runtime, _ = exported(kind)
     cover, secret = photo(0, (101, 75)), photo(6, (40, 60))
@@ -141,25 +228,21 @@ def test_plain_nets_hide_and_reveal_alike_at_any_size(exported, kind):
     assert psnr(runtime.reveal(container), model.reveal(container)) > 60
 
 
-def test_hiddens_nets_write_and_read_alike(exported):
-    ours, theirs = (each.coder for each in exported("hidden")[:2])
+@kinds("hidden")
+def test_hiddens_nets_write_and_read_alike(exported, kind):
+    ours, theirs = (each.coder for each in exported(kind)[:2])
     cover, bits = photo(0, (51, 37)), np.arange(30, dtype=np.uint8) % 2
     container = ours.write_bits(cover, bits, "normal")
     assert psnr(theirs.write_bits(cover, bits, "normal"), container) > 60
     assert theirs.read_bits(container) == pytest.approx(ours.read_bits(container), abs=1e-3)
 
 
-@pytest.mark.parametrize(("kind", "secret"), [("message", "noon"), ("lattice", SAMPLE_FILES[19])])
-def test_the_example_runs_without_torch(exported, kind, secret):
-    absent = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors", "tqdm", "yaml"]
-    program = (
-        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); del sys.argv[0]\n"
-        "runpy.run_path(sys.argv[0], run_name='__main__')"
-    )
+@kinds("message", "lattice")
+def test_the_example_runs_without_torch(exported, kind):
+    secret = "noon" if kind == "message" else SAMPLE_FILES[19]
+    program = "import runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
     arguments = [ROOT / "examples/without_torch.py", exported(kind)[2], SAMPLE_FILES[0], secret]
-    done = subprocess.run(
-        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=False
-    )
+    done = python_without([*WITHOUT_TORCH, "tqdm", "yaml"], program, *arguments)
     assert (done.returncode, done.stderr) == (0, "")
     if kind == "message":
         assert done.stdout == "noon\n"
@@ -186,6 +269,7 @@ def test_a_missing_extra_gives_its_install_command(refused, monkeypatch):
         stego.load_onnx("out")
 
 
+@pytest.mark.xdist_group("onnx")
 def test_a_folder_that_is_no_export_is_refused(exported):
     def message():
         with pytest.raises(stego.InputError) as caught:
@@ -197,7 +281,7 @@ def test_a_folder_that_is_no_export_is_refused(exported):
     shutil.copy(exported("custom")[2] / "rnet.onnx", "out")
     assert "of different models" in message()
     graph = onnx.load("out/hnet.onnx")
-    for description, cause in [({"version": 2}, "upgrade stego"), ([], "was not written by")]:
+    for description, cause in [({"version": 99}, "upgrade stego"), ([], "was not written by")]:
         onnx.helper.set_model_props(graph, {"stego": json.dumps(description)})
         onnx.save(graph, "out/hnet.onnx")
         assert cause in message()

@@ -12,6 +12,7 @@ from helpers import ROOT, metric_lines, photo, tiny_settings
 EXAMPLE = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "own_nets.py")))
 
 
+@pytest.mark.slow
 def test_the_example_learns_and_its_model_opens_in_python_only(refused):
     run = EXAMPLE.main(400)
     losses = [line["loss_r"] for line in metric_lines(run, "train")]

@@ -27,6 +27,7 @@ def output_of(process):
         process.terminate()
 
 
+@pytest.mark.slow
 def test_two_processes_see_other_data_skip_together_end_equal_and_resume(photos):
     changes = {"train.accumulate": 2, "train.schedule": "constant"}
     Path("settings.json").write_text(tiny_settings(photos, None, changes).model_dump_json())
@@ -45,6 +46,7 @@ def test_two_processes_see_other_data_skip_together_end_equal_and_resume(photos)
     assert [line["step"] for line in metric_lines("whole", "train") if line["skipped"]] == [4]
 
 
+@pytest.mark.slow
 def test_sigterm_to_torchrun_saves_every_step(photos):
     endless = {"train.max_steps": 10**6, "train.steps_per_epoch": 10**6, "train.log_every": 10**6}
     process = torchrun("-m", "stego.train", *train_command(photos, endless)[1:])

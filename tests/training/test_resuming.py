@@ -71,6 +71,7 @@ def exit_status(process):
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_run_killed_at_any_moment_ends_as_an_unbroken_one(photos, start):
     steps, chance = 90, random.Random(0)
     every = {"train.checkpoint_every": 2, "train.steps_per_epoch": 5, "train.picture_every": 7}

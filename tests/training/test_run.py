@@ -185,6 +185,7 @@ def test_averaged_weights_are_the_ones_validated_and_saved(photos):
     assert logged == pytest.approx(scored["container"]["psnr"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_reference_recipe_trains_on_a_cpu():
     small = {"data.image_size": 128, "data.batch_size": 2, "data.val_size": 128}
     overrides = {**small, "device": "cpu", "train.max_steps": 3, "out_dir": "run"}
