@@ -1,3 +1,5 @@
+import gc
+import os
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +18,10 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks all of torch.
+
+
 class Outcome(NamedTuple):
     status: int
     out: str
@@ -26,6 +32,8 @@ class Outcome(NamedTuple):
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("STEGO_KEY", raising=False)
+    # Only a power cut could tell, and waiting for the disk is a tenth of the tests' time.
+    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from stego.errors import InputError, NothingFound
 from stego.images.geometry import Box, Size
 from stego.images.pixels import as_shown, checked_image
 from stego.metrics import psnr
-from stego.models.contract import Runtime, shared_coder
+from stego.models.contract import Runtime
 from stego.payload.code import Bits, Logits
 from stego.payload.text import checked_text, decode_text, encode_text
 from stego.registry import CODERS
@@ -167,7 +167,7 @@ class BitCoder(Coder[str]):
 
 
 def coder_for(runtime: Runtime) -> Coder[Any]:
-    name = shared_coder(runtime.hnet_contract, runtime.rnet_contract) or _generic_coder(runtime)
+    name = runtime.rnet_contract.coder or _generic_coder(runtime)
     if name not in CODERS:
         raise InputError(f"this model needs the coder {name!r}, which is not registered")
     coder = CODERS[name]

@@ -56,10 +56,6 @@ def contract_of(net: object) -> Contract:
     return Contract(**numbers)
 
 
-def shared_coder(hnet: Contract, rnet: Contract) -> str | None:
-    return hnet.coder if hnet.coder == rnet.coder else None
-
-
 class Runtime(ABC):
     """Runs a model's stages, which are pure tensor functions, on NumPy arrays.
 

@@ -4,8 +4,9 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,7 @@ from torch.nn import functional
 from stego.config.fields import ByKind, Part
 from stego.errors import InputError
 from stego.images.geometry import padded_size
-from stego.models.contract import Contract, contract_of, shared_coder
+from stego.models.contract import Contract, contract_of
 from stego.registry import MODELS
 
 
@@ -80,7 +81,11 @@ class Nets(nn.Module):
 
     @property
     def contracts(self) -> tuple[Contract, Contract]:
-        return contract_of(self.hnet), contract_of(self.rnet)
+        hnet, rnet = contract_of(self.hnet), contract_of(self.rnet)
+        # A wrapper, such as torch.compile's, shows its net's contract but has no stages.
+        if hnet.coder == rnet.coder and isinstance(self.hnet, Net) and isinstance(self.rnet, Net):
+            return hnet, rnet
+        return replace(hnet, coder=None), replace(rnet, coder=None)
 
     @property
     def size_multiple(self) -> int:
@@ -101,8 +106,7 @@ class Nets(nn.Module):
         return {name: value for net in self._family() for name, value in net.constants().items()}
 
     def _family(self) -> list[Net]:
-        is_pair = shared_coder(*self.contracts) is not None
-        return [net for net in (self.hnet, self.rnet) if is_pair and isinstance(net, Net)]
+        return [cast(Net, net) for net in (self.hnet, self.rnet) if self.contracts[0].coder]
 
 
 class ModelSettings(Part):

@@ -1,5 +1,6 @@
 """`hide` and `reveal` with the shipped model, on files as people have them."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from stego.images.reading import read_image, read_image_file
+from stego.runtime import weights
 
 from helpers import photo, psnr, same_pixels
 from image_files import BGR, LINEAR_GREY, exif_with, variants, with_alpha
@@ -15,6 +17,12 @@ SIZE = (264, 256)
 COVER, SECRET = photo(0, SIZE), photo(6, (120, 90))
 HIDE = ["hide", "--secret", "secret.png"]
 VARIANTS = variants(SIZE)
+LOAD_ONCE = cache(weights.load_nets)
+
+
+@pytest.fixture(autouse=True)
+def _models_stay_loaded(monkeypatch):
+    monkeypatch.setattr(weights, "load_nets", LOAD_ONCE)
 
 
 @pytest.fixture(autouse=True)

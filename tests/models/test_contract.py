@@ -43,6 +43,16 @@ def test_plain_attributes_make_a_contract_and_shipped_nets_have_them_too():
     assert (stego.load("message").rnet.bits, stego.load("picture").hnet.size_multiple) == (1152, 8)
 
 
+def test_a_familys_coder_serves_only_both_of_its_own_nets():
+    model = stego.load("picture")
+    pairs = [
+        (model.hnet, model.rnet),
+        (model.hnet, nn.Identity()),
+        (torch.compile(model.hnet), model.rnet),
+    ]
+    assert [len(stego.Model(Nets(*pair)).coder.strengths) for pair in pairs] == [3, 1, 1]
+
+
 @pytest.mark.parametrize(
     "wrong", [{"size_multiple": 0}, {"reach": -1}, {"bits": 1.5}, {"min_side": None}], ids=str
 )
