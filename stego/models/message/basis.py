@@ -61,7 +61,7 @@ def _cosines(pixels: int, like: Tensor) -> Tensor:
     """Returns (256, pixels), with zeros for those that are too fine for so few pixels."""
     terms = torch.arange(SIDE, dtype=like.dtype, device=like.device)[:, None]
     centres = (torch.arange(pixels, dtype=like.dtype, device=like.device) + 0.5) / pixels
-    scales = (terms + 1).clamp(max=2).sqrt() * (terms < pixels)
+    scales = (terms.float() + 1).clamp(max=2).sqrt() * (terms < pixels)
     return scales * torch.cos(math.pi * terms * centres)
 
 
