@@ -32,6 +32,11 @@ TINY = {
     "train.steps_per_epoch": 3,
 }
 TINY_LATTICE = {"model.kind": "lattice", "model.rnet_depth": 1, "data.val_size": 128}
+# One of each kind.
+ATTACK_SPECS = [
+    *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
+    *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "rotate:3", "resize:0.5+jpeg:70"],
+]
 
 
 def photo(index=0, size=(64, 64)):

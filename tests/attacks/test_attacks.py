@@ -10,13 +10,9 @@ from stego.attacks.base import Attacked, draw_attack
 from stego.attacks.chain import parse_attack
 from stego.tensors import to_images, to_tensor
 
-from helpers import photo, psnr
+from helpers import ATTACK_SPECS, photo, psnr
 
 FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
-EVERY_KIND = [
-    *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
-    *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "rotate:3", "resize:0.5+jpeg:70"],
-]
 
 
 def attacks(*entries):
@@ -87,7 +83,7 @@ def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
     assert (gradient * change).sum().item() == pytest.approx(expected, rel=tolerance)
 
 
-@pytest.mark.parametrize("spec", EVERY_KIND)
+@pytest.mark.parametrize("spec", ATTACK_SPECS)
 @pytest.mark.parametrize("size", [(24, 31), (1, 1)])
 def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
     torch.manual_seed(0)
@@ -98,7 +94,7 @@ def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
     assert 0 < containers.grad.norm() < torch.inf
 
 
-@pytest.mark.parametrize("spec", [spec for spec in EVERY_KIND if "webp" not in spec])
+@pytest.mark.parametrize("spec", [spec for spec in ATTACK_SPECS if "webp" not in spec])
 def test_off_the_cpu_nothing_is_read_back(spec):
     containers = torch.empty(2, 3, 32, 32, device="meta", requires_grad=True)
     parse_attack(spec).on_batch(containers, containers.detach()).image.sum().backward()
