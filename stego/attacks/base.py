@@ -3,12 +3,13 @@
 import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from PIL import Image
 from pydantic import PlainSerializer, WrapValidator
 from torch import Tensor
@@ -29,9 +30,25 @@ class Attacked(Generic[ImageT]):
     """Cropped and scaled as `image` is, for the attacks that put parts of it back."""
     margins: tuple[float, ...] = (0, 0, 0, 0)
     """What crops took from the left, top, right and bottom, in `image`'s pixels."""
+    warp: NDArray[np.float64] = field(default_factory=lambda: np.eye(3))
+    """The homography, (3, 3) or (N, 3, 3), from the container's (x, y, 1) to `image`'s.
+
+    Pixel (0, 0) covers [0, 1) x [0, 1).
+    """
 
     def with_image(self, image: ImageT) -> Self:
         return replace(self, image=image)
+
+    def moved(
+        self,
+        image: ImageT,
+        cover: ImageT,
+        step: NDArray[np.float64],
+        margins: tuple[float, ...] | None = None,
+    ) -> Self:
+        """Follows an attack whose homography is `step`. The margins stay unless given."""
+        margins = self.margins if margins is None else margins
+        return replace(self, image=image, cover=cover, margins=margins, warp=step @ self.warp)
 
 
 AttackedImage = Attacked[Image.Image]

@@ -12,14 +12,13 @@ from torch import Tensor
 
 from stego.attacks.base import (
     Attack,
-    Attacked,
     AttackedBatch,
     AttackedImage,
     Range,
     Share,
-    draw_for_each,
     within,
 )
+from stego.attacks.homographies import rotation, scaling, shift
 from stego.images.geometry import Box
 from stego.tensors import as_saved, constant_like
 
@@ -55,7 +54,7 @@ class ResizeAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         size, resampling, margins = self._draw(picture.image.size, picture.margins, random)
         image, cover = (each.resize(size, resampling) for each in (picture.image, picture.cover))
-        return Attacked(image, cover, margins)
+        return picture.moved(image, cover, scaling(picture.image.size, size), margins)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         height, width = batch.image.shape[-2:]
@@ -64,7 +63,8 @@ class ResizeAttack(Attack):
         down = _weights(height, size[1], resampling, batch.image).T
         # Rows first, and 8 bits after each pass, as in Pillow.
         image = as_saved(down @ as_saved(batch.image @ across))
-        return Attacked(image, down @ (batch.cover @ across), margins)
+        cover = down @ (batch.cover @ across)
+        return batch.moved(image, cover, scaling((width, height), size), margins)
 
     def _draw(
         self, size: tuple[int, int], margins: tuple[float, ...], random: Generator
@@ -93,13 +93,15 @@ class CropAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         box = draw_box(picture.image.size, self.keep, random)
         margins = _widened(picture.margins, box, picture.image.size)
-        return Attacked(picture.image.crop(box), picture.cover.crop(box), margins)
+        image, cover = picture.image.crop(box), picture.cover.crop(box)
+        return picture.moved(image, cover, shift(-box[0], -box[1]), margins)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         height, width = batch.image.shape[-2:]
         left, top, right, bottom = box = draw_box((width, height), self.keep, random)
         image, cover = (each[..., top:bottom, left:right] for each in (batch.image, batch.cover))
-        return Attacked(image, cover, _widened(batch.margins, box, (width, height)))
+        margins = _widened(batch.margins, box, (width, height))
+        return batch.moved(image, cover, shift(-left, -top), margins)
 
 
 def draw_box(size: tuple[int, int], keep: Share, random: Generator) -> Box:
@@ -125,9 +127,12 @@ class RotateAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         angle, both = random.uniform(*self.degrees), (picture.image, picture.cover)
         image, cover = (each.rotate(angle, Image.Resampling.BILINEAR) for each in both)
-        return Attacked(image, cover, picture.margins)
+        return picture.moved(image, cover, rotation(angle, image.size))
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        angles = draw_for_each(self.degrees, batch.image, random).flatten()
+        height, width = batch.image.shape[-2:]
+        drawn = random.uniform(*self.degrees, len(batch.image))
+        angles = constant_like(drawn, batch.image)
         image, cover = (rotate(each, angles) for each in (batch.image, batch.cover))
-        return Attacked(as_saved(image), cover, batch.margins)
+        steps = np.stack([rotation(angle, (width, height)) for angle in drawn])
+        return batch.moved(as_saved(image), cover, steps)
