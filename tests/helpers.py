@@ -36,6 +36,9 @@ TINY_LATTICE = {"model.kind": "lattice", "model.rnet_depth": 1, "data.val_size":
 ATTACK_SPECS = [
     *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
     *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "rotate:3", "resize:0.5+jpeg:70"],
+    *["fit:20", "stretch:1.1", "crop:0.5:2", "flip", "perspective:0.02", "border:5"],
+    *["page:0.8:96x72", "caption:0.15", "sharpen:2", "median:3", "gamma:0.7", "saturation:1.5"],
+    *["hue:30", "grey"],
 ]
 
 

@@ -9,12 +9,14 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 import torch
 from numpy.random import Generator
-from numpy.typing import NDArray
 from PIL import Image
 from pydantic import PlainSerializer, WrapValidator
 from torch import Tensor
 
+from stego.attacks.homographies import Homography, shift
+from stego.attacks.limits import Extent
 from stego.config.fields import ByKind, Int, Part, Positive
+from stego.images.geometry import Box, Size
 from stego.registry import ATTACKS
 from stego.tensors import as_saved, constant_like
 
@@ -27,14 +29,30 @@ class Attacked(Generic[ImageT]):
 
     image: ImageT
     cover: ImageT
-    """Cropped and scaled as `image` is, for the attacks that put parts of it back."""
+    """Moved as `image` is, for the attacks that put parts of it back."""
     margins: tuple[float, ...] = (0, 0, 0, 0)
-    """What crops took from the left, top, right and bottom, in `image`'s pixels."""
-    warp: NDArray[np.float64] = field(default_factory=lambda: np.eye(3))
+    """What crops took from the left, top, right and bottom, in `image`'s pixels.
+
+    What was added around the container counts as negative.
+    """
+    warp: Homography = field(default_factory=lambda: np.eye(3))
     """The homography, (3, 3) or (N, 3, 3), from the container's (x, y, 1) to `image`'s.
 
     Pixel (0, 0) covers [0, 1) x [0, 1).
     """
+
+    @property
+    def size(self) -> Size:
+        if isinstance(self.image, Tensor):
+            return self.image.shape[-1], self.image.shape[-2]
+        return self.image.size
+
+    @property
+    def whole_margins(self) -> Box:
+        """The margins in whole pixels, which leave the container at least one each way."""
+        left, top, right, bottom = map(round, self.margins)
+        width, height = self.size
+        return left, top, max(right, 1 - width - left), max(bottom, 1 - height - top)
 
     def with_image(self, image: ImageT) -> Self:
         return replace(self, image=image)
@@ -43,12 +61,18 @@ class Attacked(Generic[ImageT]):
         self,
         image: ImageT,
         cover: ImageT,
-        step: NDArray[np.float64],
+        step: Homography,
         margins: tuple[float, ...] | None = None,
     ) -> Self:
         """Follows an attack whose homography is `step`. The margins stay unless given."""
         margins = self.margins if margins is None else margins
         return replace(self, image=image, cover=cover, margins=margins, warp=step @ self.warp)
+
+    def reframed(self, image: ImageT, cover: ImageT, box: Box) -> Self:
+        """Follows an attack that shows `box`, which may reach beyond the picture."""
+        cut = (box[0], box[1], self.size[0] - box[2], self.size[1] - box[3])
+        margins = tuple(margin + more for margin, more in zip(self.margins, cut, strict=True))
+        return self.moved(image, cover, shift(-box[0], -box[1]), margins)
 
 
 AttackedImage = Attacked[Image.Image]
@@ -71,6 +95,10 @@ class Attack(Part):
         """Applies the differentiable form to (N, 3, H, W), with torch's global generator."""
         random = np.random.default_rng(int(torch.randint(2**62, ())))
         return self.differentiable(Attacked(as_saved(containers), covers), random)
+
+    def extent_after(self, extent: Extent) -> Extent:
+        """An attack that can enlarge a picture says so here, for the chain's limits."""
+        return extent
 
     @abstractmethod
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage: ...
@@ -100,18 +128,22 @@ def draw_attack(attacks: Sequence[Attack]) -> Attack:
 
 
 def within(minimum: float, maximum: float, noun: str = "number") -> WrapValidator:
-    """Checks a strength: one value, or `[low, high]` to draw from evenly."""
+    """Checks a strength: one value, or `[low, high]` or `low..high` to draw from evenly."""
 
     def both_ends(value: Any, handler: Any) -> Any:
-        is_range = isinstance(value, list | tuple)
+        if isinstance(value, list | tuple):
+            ends, wanted = value, f"[low, high], each a {noun}"
+        elif isinstance(value, str) and ".." in value:
+            ends, wanted = value.split(".."), f"low..high, each a {noun}"
+        else:
+            ends, wanted = (value, value), f"a {noun}"
         try:
-            low, high = handler(value if is_range else (value, value))
+            low, high = handler(ends)
         except ValueError:
             pass
         else:
             if minimum <= low <= high <= maximum:
                 return low, high
-        wanted = f"[low, high], each a {noun}" if is_range else f"a {noun}"
         raise ValueError(f"should be {wanted} from {minimum} to {maximum}")
 
     return WrapValidator(both_ends)
@@ -121,12 +153,17 @@ _AS_WRITTEN = PlainSerializer(lambda ends: ends[0] if ends[0] == ends[1] else li
 
 Range = Annotated[tuple[float, float], _AS_WRITTEN]
 Share = Annotated[Range, within(0.01, 1)]
-QualityRange = Annotated[tuple[Int, Int], within(1, 100, "whole number"), _AS_WRITTEN]
+WholeRange = Annotated[tuple[Int, Int], _AS_WRITTEN]
+QualityRange = Annotated[WholeRange, within(1, 100, "whole number")]
 
 
 def draw_for_each(ends: Range, images: Tensor, random: Generator) -> Tensor:
     """Draws a strength for each image, as (N, 1, 1, 1)."""
     return constant_like(random.uniform(*ends, (len(images), 1, 1, 1)), images)
+
+
+def draw_whole(ends: WholeRange, random: Generator) -> int:
+    return int(random.integers(*ends, endpoint=True))
 
 
 def draw_qualities(ends: QualityRange, count: int, random: Generator) -> list[int]:

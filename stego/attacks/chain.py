@@ -7,13 +7,14 @@ from numpy.random import Generator
 from pydantic import model_validator
 
 from stego.attacks.base import Attack, AttackedBatch, AttackedImage
-from stego.attacks.geometric import MAX_SCALE, ResizeAttack
+from stego.attacks.limits import Extent
 from stego.config.checking import check_settings
 from stego.config.fields import ByKind
 from stego.errors import InputError
 from stego.registry import ATTACKS
 
 _MAX_STEPS = 8
+_SHORTHANDS = {"chat": "fit:1280+jpeg:70"}
 
 _SINGLE = ByKind(ATTACKS, "jpeg", excluded="chain")
 
@@ -28,13 +29,12 @@ class ChainAttack(Attack):
     def _is_within_limits(self) -> Self:
         if not 1 <= len(self.steps) <= _MAX_STEPS:
             raise ValueError(f"a chain has from 1 to {_MAX_STEPS} steps, not {len(self.steps)}")
-        scale = 1.0
+        extent = Extent()
         for step in self.steps:
             if step.weight != 1:
                 raise ValueError(f"its {step.kind} step has a weight; move that to the chain")
-            scale *= step.scale[1] if isinstance(step, ResizeAttack) else 1
-            if scale > MAX_SCALE:
-                raise ValueError(f"a chain may enlarge {MAX_SCALE} times in all, not {scale:g}")
+            extent = step.extent_after(extent)
+            extent.check()
         return self
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
@@ -54,14 +54,18 @@ def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:
 
 def parse_attack(spec: str) -> Attack:
     source = f"attack {spec!r}"
-    steps = [_step(text.strip(), source) for text in spec.lower().split("+")]
+    written = (text.strip() for text in spec.lower().split("+"))
+    texts = (text for each in written for text in _SHORTHANDS.get(each, each).split("+"))
+    steps = [_step(text, source) for text in texts]
     return check_settings(ChainAttack, {"steps": steps}, source)
 
 
 def _step(text: str, source: str) -> Attack:
     kind, _, rest = text.partition(":")
+    if kind in _SHORTHANDS:
+        raise InputError(f"{source}: write it as {kind}, which stands for {_SHORTHANDS[kind]}")
     if kind not in _SINGLE.kinds:
-        forms = ", ".join(map(_form, _SINGLE.kinds))
+        forms = ", ".join([*map(_form, _SINGLE.kinds), *_SHORTHANDS])
         raise InputError(
             f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +"
         )

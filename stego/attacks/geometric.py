@@ -1,119 +1,85 @@
 """Attacks that move pixels. None is undone: the revealing side is not told what happened."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from kornia.geometry.transform import rotate
+import torch
+from kornia.geometry.transform import hflip, rotate
 from numpy.random import Generator
-from PIL import Image
-from pydantic import PlainSerializer, PlainValidator
+from PIL import Image, ImageOps
+from pydantic import Field
 from torch import Tensor
+from torch.nn import functional
 
 from stego.attacks.base import (
     Attack,
+    Attacked,
     AttackedBatch,
     AttackedImage,
+    ImageT,
     Range,
     Share,
     within,
 )
-from stego.attacks.homographies import rotation, scaling, shift
-from stego.images.geometry import Box
+from stego.attacks.homographies import Homography, corners_moved, mirror, rotation
+from stego.images.geometry import Box, Size, scaled_size
 from stego.tensors import as_saved, constant_like
-
-MAX_SCALE = 4
-
-_FILTERS = {resampling.name.lower(): resampling for resampling in Image.Resampling}
-
-
-def _filter_names(value: Any) -> tuple[str, ...]:
-    names = tuple(map(str, value if isinstance(value, list | tuple) else [value]))
-    if not names or not _FILTERS.keys() >= set(names):
-        raise ValueError(f"should be one of {', '.join(_FILTERS)}")
-    return names
-
-
-_Filters = Annotated[
-    tuple[str, ...],
-    PlainValidator(_filter_names),
-    PlainSerializer(lambda names: names[0] if len(names) == 1 else list(names)),
-]
-
-
-class ResizeAttack(Attack):
-    spec_fields = ("scale", "filter")
-
-    kind: Literal["resize"] = "resize"
-    """Scales the picture."""
-    scale: Annotated[Range, within(0.01, MAX_SCALE)] = (0.5, 0.5)
-    """What each side is multiplied by, from 0.01 to 4."""
-    filter: _Filters = ("bicubic",)
-    """`nearest`, `box`, `bilinear`, `hamming`, `bicubic` or `lanczos`, or a list to draw from."""
-
-    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        size, resampling, margins = self._draw(picture.image.size, picture.margins, random)
-        image, cover = (each.resize(size, resampling) for each in (picture.image, picture.cover))
-        return picture.moved(image, cover, scaling(picture.image.size, size), margins)
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        height, width = batch.image.shape[-2:]
-        size, resampling, margins = self._draw((width, height), batch.margins, random)
-        across = _weights(width, size[0], resampling, batch.image)
-        down = _weights(height, size[1], resampling, batch.image).T
-        # Rows first, and 8 bits after each pass, as in Pillow.
-        image = as_saved(down @ as_saved(batch.image @ across))
-        cover = down @ (batch.cover @ across)
-        return batch.moved(image, cover, scaling((width, height), size), margins)
-
-    def _draw(
-        self, size: tuple[int, int], margins: tuple[float, ...], random: Generator
-    ) -> tuple[tuple[int, int], Image.Resampling, tuple[float, ...]]:
-        scale = random.uniform(*self.scale)
-        width, height = (max(1, round(side * scale)) for side in size)
-        factors = (width / size[0], height / size[1]) * 2
-        scaled = tuple(margin * factor for margin, factor in zip(margins, factors, strict=True))
-        return (width, height), _FILTERS[random.choice(self.filter)], scaled
-
-
-def _weights(old: int, new: int, resampling: Image.Resampling, like: Tensor) -> Tensor:
-    """Returns Pillow's (old, new) weights. kornia's resize lacks its filters and antialiasing."""
-    impulses = Image.fromarray(np.eye(old, dtype=np.float32))
-    return constant_like(np.asarray(impulses.resize((new, old), resampling)), like)
 
 
 class CropAttack(Attack):
-    spec_fields = ("keep",)
+    spec_fields = ("keep", "aspect")
 
     kind: Literal["crop"] = "crop"
-    """Cuts the picture down to a random box of the same proportions."""
+    """Cuts the picture down to a random box."""
     keep: Share = (0.5, 0.5)
     """The box's share of the area, from 0.01 to 1."""
+    aspect: Annotated[float, Field(ge=1, le=10)] | None = None
+    """From 1 to 10: the box's width over its height is drawn from 1/aspect to aspect. With null
+    it is the picture's."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        box = draw_box(picture.image.size, self.keep, random)
-        margins = _widened(picture.margins, box, picture.image.size)
-        image, cover = picture.image.crop(box), picture.cover.crop(box)
-        return picture.moved(image, cover, shift(-box[0], -box[1]), margins)
+        box = draw_box(picture.size, self.keep, random, self.aspect)
+        return picture.reframed(picture.image.crop(box), picture.cover.crop(box), box)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        height, width = batch.image.shape[-2:]
-        left, top, right, bottom = box = draw_box((width, height), self.keep, random)
+        left, top, right, bottom = box = draw_box(batch.size, self.keep, random, self.aspect)
         image, cover = (each[..., top:bottom, left:right] for each in (batch.image, batch.cover))
-        margins = _widened(batch.margins, box, (width, height))
-        return batch.moved(image, cover, shift(-left, -top), margins)
+        return batch.reframed(image, cover, box)
 
 
-def draw_box(size: tuple[int, int], keep: Share, random: Generator) -> Box:
-    scale = math.sqrt(random.uniform(*keep))
-    width, height = (max(1, round(side * scale)) for side in size)
-    left, top = random.integers(0, (size[0] - width, size[1] - height), endpoint=True).tolist()
-    return left, top, left + width, top + height
+def draw_box(size: Size, keep: Share, random: Generator, aspect: float | None = None) -> Box:
+    share = random.uniform(*keep)
+    if aspect is None:
+        return draw_place(scaled_size(size, math.sqrt(share)), size, random)
+    area = share * math.prod(size)
+    # From a box as high as the picture to one as wide.
+    ends = np.clip([1 / aspect, aspect], area / size[1] ** 2, size[0] ** 2 / area)
+    ratio = math.exp(random.uniform(*np.log(ends)))
+    width, height = (max(1, round(math.sqrt(area * each))) for each in (ratio, 1 / ratio))
+    return draw_place((width, height), size, random)
 
 
-def _widened(margins: tuple[float, ...], box: Box, size: tuple[int, int]) -> tuple[float, ...]:
-    cut = (box[0], box[1], size[0] - box[2], size[1] - box[3])
-    return tuple(margin + more for margin, more in zip(margins, cut, strict=True))
+def draw_place(size: Size, frame: Size, random: Generator) -> Box:
+    """Draws a box of `size` inside `frame`."""
+    left, top = random.integers(0, np.subtract(frame, size), endpoint=True).tolist()
+    return left, top, left + size[0], top + size[1]
+
+
+class FlipAttack(Attack):
+    kind: Literal["flip"] = "flip"
+    """Mirrors the picture from left to right."""
+
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
+        return _mirrored(picture, ImageOps.mirror(picture.image), ImageOps.mirror(picture.cover))
+
+    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
+        return _mirrored(batch, hflip(batch.image), hflip(batch.cover))
+
+
+def _mirrored(old: Attacked[ImageT], image: ImageT, cover: ImageT) -> Attacked[ImageT]:
+    left, top, right, bottom = old.margins
+    return old.moved(image, cover, mirror(old.size), (right, top, left, bottom))
 
 
 class RotateAttack(Attack):
@@ -127,12 +93,59 @@ class RotateAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         angle, both = random.uniform(*self.degrees), (picture.image, picture.cover)
         image, cover = (each.rotate(angle, Image.Resampling.BILINEAR) for each in both)
-        return picture.moved(image, cover, rotation(angle, image.size))
+        return picture.moved(image, cover, rotation(angle, picture.size))
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        height, width = batch.image.shape[-2:]
         drawn = random.uniform(*self.degrees, len(batch.image))
         angles = constant_like(drawn, batch.image)
         image, cover = (rotate(each, angles) for each in (batch.image, batch.cover))
-        steps = np.stack([rotation(angle, (width, height)) for angle in drawn])
+        steps = np.stack([rotation(angle, batch.size) for angle in drawn])
         return batch.moved(as_saved(image), cover, steps)
+
+
+class PerspectiveAttack(Attack):
+    spec_fields = ("shift",)
+
+    kind: Literal["perspective"] = "perspective"
+    """Moves each corner at random, with bilinear filtering, and keeps the picture's size."""
+    # At 0.25 three corners could come to lie on one line.
+    shift: Annotated[Range, within(0, 0.2)] = (0.02, 0.02)
+    """The most that a corner moves, as a share of the width and the height, from 0 to 0.2."""
+
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
+        step = self._draw(picture.size, random)
+        back = np.linalg.inv(step)
+        coefficients = (back / back[2, 2]).flatten()[:8].tolist()
+        image, cover = (
+            each.transform(
+                picture.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR
+            )
+            for each in (picture.image, picture.cover)
+        )
+        return picture.moved(image, cover, step)
+
+    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
+        steps = np.stack([self._draw(batch.size, random) for _ in range(len(batch.image))])
+        grid = _sources(steps, batch)
+        # Pillow repeats the edge's pixels up to the edge itself, and is black beyond it.
+        inside = (grid.abs() <= 1).all(-1).unsqueeze(1)
+        image, cover = (
+            functional.grid_sample(each, grid, padding_mode="border", align_corners=False) * inside
+            for each in (batch.image, batch.cover)
+        )
+        return batch.moved(as_saved(image), cover, steps)
+
+    def _draw(self, size: Size, random: Generator) -> Homography:
+        most = random.uniform(*self.shift)
+        return corners_moved(random.uniform(-most, most, (4, 2)), size)
+
+
+def _sources(steps: Homography, batch: AttackedBatch) -> Tensor:
+    """Returns `grid_sample`'s grid. kornia's warp would invert the matrices on the device."""
+    width, height = batch.size
+    to_grid = np.array([[2 / width, 0, -1], [0, 2 / height, -1], [0, 0, 1]])
+    back = constant_like(to_grid @ np.linalg.inv(steps), batch.image)[:, None, None]
+    x, y = (torch.arange(side, device=back.device) + 0.5 for side in batch.size)
+    # No matrix product: a GPU may round that to 10 bits, which is a pixel in a thousand.
+    points = back[..., 0] * x[:, None] + back[..., 1] * y[:, None, None] + back[..., 2]
+    return points[..., :2] / points[..., 2:]

@@ -18,8 +18,23 @@ def scaling(old: Size, new: Size) -> Homography:
     return np.diag([new[0] / old[0], new[1] / old[1], 1])
 
 
+def mirror(size: Size) -> Homography:
+    return shift(size[0], 0) @ np.diag([-1, 1, 1])
+
+
 def rotation(degrees: float, size: Size) -> Homography:
     """Turns anticlockwise about the centre of a picture of `size`."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     x, y = size[0] / 2, size[1] / 2
     return shift(x, y) @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ shift(-x, -y)
+
+
+def corners_moved(shares: NDArray[np.float64], size: Size) -> Homography:
+    """Moves a picture's corners by (4, 2) `shares` of its width and height."""
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    targets = corners + shares
+    equations = []
+    for (x, y), (u, v) in zip(corners, targets, strict=True):
+        equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
+    on_square = np.append(np.linalg.solve(equations, targets.flatten()), 1).reshape(3, 3)
+    return scaling((1, 1), size) @ on_square @ scaling(size, (1, 1))

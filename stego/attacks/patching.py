@@ -26,10 +26,9 @@ class CropoutAttack(Attack):
         return picture.with_image(patched)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        height, width = batch.image.shape[-2:]
         kept = torch.zeros_like(batch.image[:, :1], dtype=torch.bool)
         for mask in kept:
-            left, top, right, bottom = draw_box((width, height), self.keep, random)
+            left, top, right, bottom = draw_box(batch.size, self.keep, random)
             mask[:, top:bottom, left:right].fill_(True)
         return batch.with_image(torch.where(kept, batch.image, as_saved(batch.cover)))
 

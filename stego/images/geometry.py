@@ -25,6 +25,11 @@ def padded_size(size: Size, multiple: int) -> Size:
     return width, height
 
 
+def scaled_size(size: Size, scale: float) -> Size:
+    width, height = (max(1, round(side * scale)) for side in size)
+    return width, height
+
+
 def check_cover_side(size: Size, min_side: int) -> None:
     if min(size) < min_side:
         raise InputError(

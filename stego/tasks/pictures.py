@@ -60,8 +60,11 @@ class PictureTask(Task[PictureCoder]):
         revealed = rnet(padded(contract, images[..., :rows, :columns])).float()
         revealed = scaled(revealed[..., :rows, :columns], attacked.image.shape[-2:])
         if any(attacked.margins):
-            left, top, right, bottom = map(round, attacked.margins)
-            revealed = functional.pad(revealed, (left, right, top, bottom), value=MID_GREY[0] / 255)
+            left, top, right, bottom = attacked.whole_margins
+            sides = (left, right, top, bottom)
+            # Add first, then cut: after a crop of a page, a cut may be wider than the picture.
+            revealed = functional.pad(revealed, [max(0, s) for s in sides], value=MID_GREY[0] / 255)
+            revealed = functional.pad(revealed, [min(0, s) for s in sides])
         return scaled(revealed, secrets.shape[-2:])
 
     def loss_kind(self, bit_loss: str) -> str:
@@ -83,8 +86,7 @@ class PictureTask(Task[PictureCoder]):
         except NothingFound:
             grey = Image.new("RGB", secret.size, MID_GREY)
             return _PictureOutcome(received.image, grey, False, secret)
-        left, top, right, bottom = map(round, received.margins)
-        aligned = self.coder.aligned(revealed, secret.size, cover.size, (left, top, right, bottom))
+        aligned = self.coder.aligned(revealed, secret.size, cover.size, received.whole_margins)
         return _PictureOutcome(received.image, aligned, True, secret)
 
     def timed_jobs(
