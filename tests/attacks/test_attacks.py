@@ -8,6 +8,7 @@ from PIL import Image
 import stego
 from stego.attacks.base import Attacked, draw_attack
 from stego.attacks.chain import parse_attack
+from stego.registry import ATTACKS
 from stego.tensors import to_images, to_tensor
 
 from helpers import ATTACK_SPECS, photo, psnr
@@ -31,7 +32,15 @@ def both_forms(spec, container, cover):
         *((spec, 0) for spec in ["none", "jpeg:70:422", "webp:70", "crop:0.4", "cropout:0.4"]),
         *((f"resize:{scale}:{name}", 1) for scale in (0.37, 0.5, 1.6) for name in FILTERS),
         *((f"{kind}:{factor}", 1) for kind in ("brightness", "contrast") for factor in (0.7, 1.3)),
+        *((spec, 0) for spec in ["crop:0.4:2", "flip", "border:7", "border:3..9:black"]),
+        *((spec, 0) for spec in ["median:3", "median:5..9", "gamma:0.5", "gamma:1.8", "fit:80"]),
+        *((spec, 1) for spec in ["fit:40", "stretch:0.7..1.3", "page:0.8", "page:2:100x90"]),
+        *((spec, 1) for spec in ["perspective:0.1", "caption:0.3", "grey", "saturation:0.3"]),
+        *((spec, 1) for spec in ["sharpen:0.5", "sharpen:2", "saturation:1.8"]),
+        # Pillow's HSV has 8 bits.
+        *((spec, 6) for spec in ["hue:-40", "hue:120"]),
         ("blur:0", 0),
+        ("border:9+crop:0.6:2+flip+page:1:99x77+cropout:0.5", 0),
         ("crop:0.8+resize:0.6+crop:0.5+cropout:0.5", 1),
     ],
 )
@@ -81,6 +90,61 @@ def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
     # Pillow's blur is made of box filters, so a narrow one is not quite a Gaussian.
     tolerance = 0.1 if spec.startswith("blur") else 0.05
     assert (gradient * change).sum().item() == pytest.approx(expected, rel=tolerance)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        *["stretch:1.3", "flip", "perspective:0.05", "border:5", "page:0.8:96x72", "caption:0.5"],
+        *["sharpen:2", "gamma:0.7", "saturation:1.5", "hue:24", "grey"],
+    ],
+)
+def test_the_gradient_predicts_the_real_operation_on_a_colour(spec):
+    torch.manual_seed(0)
+    attack, colour = parse_attack(spec), Image.new("RGB", (64, 48), (170, 110, 70))
+    start = to_tensor(colour).requires_grad_()
+    result = attack.differentiable(Attacked(start, start), np.random.default_rng(0)).image
+    weights = torch.randn(result.shape)
+    [gradient] = torch.autograd.grad(result, start, weights)
+    change = 8 / 255 * gradient.sign()
+    more, less = (
+        to_tensor(attack.real(Attacked(each, colour), np.random.default_rng(0)).image)
+        for each in to_images(torch.cat([start + change, start - change]))
+    )
+    expected = ((more - less) * weights).sum().item() / 2
+    assert (gradient * change).sum().item() == pytest.approx(expected, rel=0.03)
+
+
+def test_pixels_that_tie_for_the_median_share_its_gradient():
+    levels = torch.tensor([[0, 9, 5], [5, 1, 8], [2, 5, 7]])
+    image = (levels / 255).expand(1, 3, 3, 3).clone().requires_grad_()
+    parse_attack("median:3").on_batch(image, image).image[0, 0, 1, 1].backward()
+    assert image.grad[0, 0].allclose((levels == 5) / 3)
+
+
+@pytest.mark.parametrize("spec", ["gamma:0.1", "hue:30", "saturation:4"])
+def test_black_has_a_bounded_gradient(spec):
+    black = torch.zeros(1, 3, 2, 2, requires_grad=True)
+    parse_attack(spec).on_batch(black, black).image.sum().backward()
+    assert 0 < black.grad.abs().max() < 20
+
+
+def test_the_listed_specs_hold_every_kind():
+    listed = {step.kind for spec in ATTACK_SPECS for step in parse_attack(spec).steps}
+    assert listed == set(ATTACKS) - {"chain"}
+
+
+@pytest.mark.parametrize("spec", ATTACK_SPECS)
+def test_every_attack_is_saved_and_loaded_as_a_setting(spec):
+    attack = parse_attack(spec)
+    assert attacks(attack.model_dump(mode="json")) == (attack,)
+
+
+@pytest.mark.parametrize("spec", ATTACK_SPECS)
+@pytest.mark.parametrize("size", [(1, 1), (2, 40), (40, 2)])
+def test_both_forms_give_a_sliver_the_same_size(spec, size):
+    real, batch = both_forms(spec, photo(0, size), photo(1, size))
+    assert (real.image.mode, real.size, real.cover.size) == ("RGB", batch.size, batch.size)
 
 
 @pytest.mark.parametrize("spec", ATTACK_SPECS)

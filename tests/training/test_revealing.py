@@ -25,7 +25,12 @@ def trial_of(model, spec):
 
 
 @pytest.mark.parametrize(
-    "spec", ["none", "resize:0.7", "resize:0.05", "resize:1.5", "crop:0.6", "crop:0.5+resize:0.8"]
+    "spec",
+    [
+        *["none", "resize:0.7", "resize:0.05", "resize:1.5", "crop:0.6", "crop:0.5+resize:0.8"],
+        *["crop:0.5:2+flip", "stretch:1.1", "border:8+crop:0.7", "page:0.8:160x120"],
+        *["page:0.2:320x240+crop:0.02", "page:0.01:320x240+resize:0.1"],
+    ],
 )
 def test_training_reveals_what_scoring_does(model, spec):
     revealed, received = trial_of(model, spec)
@@ -37,11 +42,18 @@ def test_training_reveals_what_scoring_does(model, spec):
     assert psnr(to_images(in_training)[0], revealed) > 40
 
 
-def test_what_a_crop_leaves_is_scored_in_its_place_on_mid_grey():
-    class SecretOnly(nn.Module):
-        def forward(self, covers, secrets):
-            return secrets
+class SecretOnly(nn.Module):
+    def forward(self, covers, secrets):
+        return secrets
 
+
+@pytest.mark.parametrize("spec", ["border:9", "page:1:160x120"])
+def test_what_was_added_around_the_container_is_not_scored(spec):
+    revealed, _ = trial_of(stego.Model(Nets(SecretOnly(), nn.Identity())), spec)
+    assert same_pixels(revealed, SECRET.image)
+
+
+def test_what_a_crop_leaves_is_scored_in_its_place_on_mid_grey():
     revealed, received = trial_of(stego.Model(Nets(SecretOnly(), nn.Identity())), "crop:0.25")
     left, top = received.margins[:2]
     window = np.s_[top : top + 32, left : left + 48]
