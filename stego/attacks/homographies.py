@@ -26,7 +26,8 @@ def rotation(degrees: float, size: Size) -> Homography:
     """Turns anticlockwise about the centre of a picture of `size`."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     x, y = size[0] / 2, size[1] / 2
-    return shift(x, y) @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ shift(-x, -y)
+    turn: Homography = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    return shift(x, y) @ turn @ shift(-x, -y)
 
 
 def corners_moved(shares: NDArray[np.float64], size: Size) -> Homography:
@@ -36,5 +37,6 @@ def corners_moved(shares: NDArray[np.float64], size: Size) -> Homography:
     equations = []
     for (x, y), (u, v) in zip(corners, targets, strict=True):
         equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
-    on_square = np.append(np.linalg.solve(equations, targets.flatten()), 1).reshape(3, 3)
+    solution = np.linalg.solve(equations, targets.flatten())
+    on_square: Homography = np.append(solution, 1).reshape(3, 3)
     return scaling((1, 1), size) @ on_square @ scaling(size, (1, 1))

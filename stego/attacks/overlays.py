@@ -129,7 +129,7 @@ class CaptionAttack(Attack):
         return picture.with_image(Image.composite(layer.convert("RGB"), picture.image, layer))
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        drawn = np.stack([self._draw(batch.size, random) for _ in range(len(batch.image))])
+        drawn = np.array([self._draw(batch.size, random) for _ in range(len(batch.image))])
         layers = from_bytes(sent_to(torch.from_numpy(drawn), batch.image.device))
         grey, opacity = layers.chunk(2, dim=1)
         return batch.with_image(as_saved(batch.image + opacity * (grey - batch.image)))
