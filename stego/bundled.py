@@ -10,6 +10,7 @@ SAMPLES = _ROOT / "data" / "samples"
 MODELS = _ROOT / "data" / "models"
 PICTURE_MODEL = "picture"
 MESSAGE_MODEL = "message"
+MARK_MODEL = "mark"
 
 # The weights in a run folder.
 BEST = "best.safetensors"

@@ -11,3 +11,22 @@ def rgb_to_ycbcr_matrix() -> Tensor:
     luma = torch.tensor([_RED, _GREEN, _BLUE], dtype=torch.float64)
     red, _, blue = torch.eye(3, dtype=torch.float64)
     return torch.stack([luma, (blue - luma) / (2 - 2 * _BLUE), (red - luma) / (2 - 2 * _RED)])
+
+
+_TO_YCBCR = (rgb_to_ycbcr_matrix() * 255).float()
+
+
+def luma_of(images: Tensor) -> Tensor:
+    """Converts (N, 3, H, W) from 0 to 1 to (N, H, W) grey levels."""
+    return _mixed(images, _TO_YCBCR[:1])[:, 0]
+
+
+def chroma_of(images: Tensor) -> Tensor:
+    """Converts the same to (N, 2, H, W) levels of Cb and Cr, around 0."""
+    return _mixed(images, _TO_YCBCR[1:])
+
+
+def _mixed(images: Tensor, matrix: Tensor) -> Tensor:
+    matrices = matrix.to(images.device).expand(images.shape[0], -1, -1)
+    mixed: Tensor = torch.bmm(matrices, images.flatten(2)).unflatten(2, images.shape[2:])
+    return mixed

@@ -52,6 +52,7 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
     blocks="blocks:BlockSettings",
     unet="unet:UNetSettings",
     message="message.nets:MessageSettings",
+    mark="mark.nets:MarkSettings",
     hidden="hidden:HiddenSettings",
     custom="nets:CustomSettings",
 )
@@ -62,12 +63,17 @@ CODERS: "Registry[type[Coder[Any]]]" = Registry(
     "stego.models.",
     lattice="lattice.coder:LatticeCoder",
     message="message.coder:MessageCoder",
+    mark="mark.coder:MarkCoder",
     pictures="generic:GenericPictureCoder",
     bits="generic:GenericBitCoder",
 )
 
 TASKS: "Registry[type[Task[Any]]]" = Registry(
-    "task", "stego.tasks.", pictures="pictures:PictureTask", bits="bits:BitTask"
+    "task",
+    "stego.tasks.",
+    pictures="pictures:PictureTask",
+    bits="bits:BitTask",
+    marks="marks:MarkTask",
 )
 
 ATTACKS: "Registry[type[Attack]]" = Registry(
@@ -102,7 +108,12 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
 )
 
 LOSSES: "Registry[Loss]" = Registry(
-    "loss", "stego.losses:", mse="mse", cross_entropy="cross_entropy", bit_mse="bit_mse"
+    "loss",
+    "stego.losses:",
+    mse="mse",
+    cross_entropy="cross_entropy",
+    bit_mse="bit_mse",
+    log_capacity="log_capacity",
 )
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(

@@ -13,7 +13,7 @@ from stego.images.pixels import normalised
 from stego.images.reading import ImageFile, decode, read_image_file
 from stego.images.writing import encode_as, losses, output_format, suited_to
 from stego.metrics import psnr
-from stego.models.coders import DEFAULT_STRENGTH, Recovery
+from stego.models.coders import DEFAULT_STRENGTH, Recovery, Strength
 
 TEXT_SUFFIX = ".txt"
 
@@ -45,7 +45,7 @@ def make_container(
     secret: Secret,
     name: Path,
     *,
-    strength: str = DEFAULT_STRENGTH,
+    strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     quality: int | None = None,
     keep_exif: bool = False,
@@ -76,7 +76,7 @@ def hide_file(
     secret: Secret,
     output: Path,
     *,
-    strength: str = DEFAULT_STRENGTH,
+    strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     quality: int | None = None,
     keep_exif: bool = False,

@@ -12,7 +12,7 @@ from PIL import Image
 from stego.bundled import BEST, LAST, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
 from stego.errors import InputError, Locked, NothingFound
 from stego.images.pixels import checked_image
-from stego.models.coders import DEFAULT_STRENGTH, coder_for
+from stego.models.coders import DEFAULT_STRENGTH, Strength, coder_for
 from stego.models.contract import Runtime
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
@@ -66,7 +66,7 @@ class Model:
         self,
         cover: Image.Image,
         secret: Secret,
-        strength: str = DEFAULT_STRENGTH,
+        strength: Strength = DEFAULT_STRENGTH,
         key: str | None = None,
     ) -> Image.Image:
         """Returns the container: the cover, upright, with its size, transparency and profile."""
@@ -136,7 +136,7 @@ def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
 def hide(
     cover: Image.Image,
     secret: Secret,
-    strength: str = DEFAULT_STRENGTH,
+    strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     *,
     model: PathLike | None = None,

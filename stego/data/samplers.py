@@ -18,8 +18,8 @@ class SecretSampler(Protocol):
 
 
 class SamplerSettings(Part):
-    task: ClassVar[str | None] = None
-    """The task whose secrets it gives, or None if it suits any."""
+    tasks: ClassVar[tuple[str, ...]] = ()
+    """The tasks whose secrets it gives. With none, it suits any."""
 
     def build(self, shape: tuple[int, ...]) -> SecretSampler | None:
         """Returns a sampler of secrets of `shape`, or None if they are crops of photos."""
@@ -30,14 +30,14 @@ AnySampler = Annotated[SamplerSettings, ByKind(SAMPLERS, "batch")]
 
 
 class BatchSecrets(SamplerSettings):
-    task = "pictures"
+    tasks = ("pictures",)
 
     kind: Literal["batch"] = "batch"
     """Each cover hides the next cover of its batch."""
 
 
 class FolderSecrets(SamplerSettings):
-    task = "pictures"
+    tasks = ("pictures",)
 
     kind: Literal["folder"] = "folder"
     """Secrets come from pictures of their own, cropped as the covers are."""
@@ -50,7 +50,7 @@ class FolderSecrets(SamplerSettings):
 
 
 class BitSecrets(SamplerSettings):
-    task = "bits"
+    tasks = ("bits", "marks")
 
     kind: Literal["bits"] = "bits"
     """Random bits, as many as `model.bits`."""

@@ -14,6 +14,7 @@ from stego.data.holdout import read_pairs
 from stego.errors import InputError
 from stego.evaluation.detector import Pair, detect
 from stego.images.geometry import BLOCK
+from stego.models.coders import Strength
 from stego.tasks.base import task_for
 
 MIN_PHOTOS = 8
@@ -32,7 +33,11 @@ def check_enough(photos: Sequence[Photo]) -> None:
 
 
 def detectability(
-    model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
+    model: Model,
+    photos: Sequence[Photo],
+    attacks: Mapping[str, Attack],
+    strength: Strength,
+    size: int,
 ) -> dict[str, dict[str, Any]]:
     """Tests each way of saving. Half of the photos train the classifier, and half test it."""
     chosen = list({photo.path: photo for photo in photos}.values())
@@ -47,7 +52,11 @@ def detectability(
 
 
 def _saved_pairs(
-    model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
+    model: Model,
+    photos: Sequence[Photo],
+    attacks: Mapping[str, Attack],
+    strength: Strength,
+    size: int,
 ) -> dict[str, list[Pair]]:
     pairs: dict[str, list[Pair]] = {spec: [] for spec in attacks}
     for trial in task_for(model.coder).trials(read_pairs(photos, size), {}, strength):

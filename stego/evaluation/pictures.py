@@ -13,6 +13,7 @@ from stego.data.finding import Photo
 from stego.data.holdout import read_pairs
 from stego.evaluation.grids import MAX_COLUMNS, RESIDUAL_GAIN, Cell, labelled_grid, residual
 from stego.metrics import psnr
+from stego.models.coders import Strength
 from stego.tasks.base import Trial, task_for
 
 _MAX_CAPTION = 24
@@ -20,7 +21,11 @@ _MAX_GRID_WIDTH = 4096
 
 
 def result_pictures(
-    model: Model, photos: Sequence[Photo], attacks: Mapping[str, Attack], strength: str, size: int
+    model: Model,
+    photos: Sequence[Photo],
+    attacks: Mapping[str, Attack],
+    strength: Strength,
+    size: int,
 ) -> Iterator[tuple[str, Image.Image]]:
     """Yields each picture, with the relative path to save it at."""
     trials = task_for(model.coder).trials(read_pairs(photos, size), attacks, strength)

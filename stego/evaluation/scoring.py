@@ -15,7 +15,7 @@ from stego.data.finding import find_photos
 from stego.data.holdout import read_pairs
 from stego.evaluation.detectability import check_enough, detectability
 from stego.metrics import Fidelity, Metrics, average, compare
-from stego.models.coders import DEFAULT_STRENGTH
+from stego.models.coders import DEFAULT_STRENGTH, Strength
 from stego.tasks.base import Trial, task_for
 from stego.version import __version__
 
@@ -57,7 +57,7 @@ class Evaluator:
         self,
         images: PathLike | Iterable[PathLike],
         attacks: Specs,
-        strength: str,
+        strength: Strength,
         size: int,
         detectability: Specs = (),
     ) -> None:
@@ -109,7 +109,7 @@ def score(
     images: PathLike | Iterable[PathLike],
     attacks: Specs = DEFAULT_ATTACKS,
     *,
-    strength: str = DEFAULT_STRENGTH,
+    strength: Strength = DEFAULT_STRENGTH,
     size: int = 256,
     detectability: Specs = (),
 ) -> dict[str, Any]:

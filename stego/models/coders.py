@@ -5,8 +5,10 @@ It calls its model's stages through a `Runtime`, so torch and ONNX Runtime give 
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar, Generic, TypeVar
 
 from PIL import Image, ImageStat
@@ -24,6 +26,10 @@ from stego.registry import CODERS
 DEFAULT_STRENGTH = "normal"
 STRENGTHS = ("subtle", DEFAULT_STRENGTH, "strong")
 """Each is a promise about the container. The signal is as strong as the promise allows."""
+PSNR_STRENGTHS = (25, 60)
+
+Strength = str | float
+"""A name, or the container's least PSNR in dB."""
 
 # Judged on thumbnails, since a secret of fine detail has a low PSNR even when all goes well.
 _THUMBNAIL_FACTOR = 8
@@ -53,6 +59,8 @@ class Coder(ABC, Generic[SecretT]):
     remedy: ClassVar[str]
     """What to try if a secret cannot be read back."""
     strengths: tuple[str, ...] = (DEFAULT_STRENGTH,)
+    takes_psnr = False
+    """Whether a strength may be a number."""
     takes_key = True
 
     def __init__(self, runtime: Runtime) -> None:
@@ -63,11 +71,14 @@ class Coder(ABC, Generic[SecretT]):
         """Returns the coder for an ONNX folder that has only `hnet.onnx` and `rnet.onnx`."""
         return CODERS[_generic_coder(runtime)](runtime)
 
-    def check(self, strength: str, key: str | None) -> None:
+    def check(self, strength: Strength, key: str | None) -> None:
         """Refuses what it cannot honour. Ignoring a key would leave a secret open to all."""
-        if strength not in self.strengths:
+        low, high = PSNR_STRENGTHS
+        is_psnr = self.takes_psnr and isinstance(strength, Real) and low <= float(strength) <= high
+        if not is_psnr and strength not in self.strengths:
+            numbers = f", or a PSNR from {low} to {high}" * self.takes_psnr
             raise InputError(
-                f"the strength should be {', '.join(self.strengths)}, not {strength!r}"
+                f"the strength should be {', '.join(self.strengths)}{numbers}, not {strength!r}"
                 if len(self.strengths) > 1
                 else f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}"
             )
@@ -84,7 +95,7 @@ class Coder(ABC, Generic[SecretT]):
 
     @abstractmethod
     def hide(
-        self, cover: Image.Image, secret: SecretT, strength: str, key: str | None
+        self, cover: Image.Image, secret: SecretT, strength: Strength, key: str | None
     ) -> Image.Image:
         """Returns the RGB container, for a normalised cover."""
 
@@ -150,17 +161,32 @@ class BitCoder(Coder[str]):
                 f"this model hides texts, so the secret must be a str, not a "
                 f"{type(secret).__name__}; for a picture, use the model `{PICTURE_MODEL}`"
             )
-        checked_text(secret, self.bits, key is not None)
+        self.check_text(secret, key)
         return secret
 
-    def hide(self, cover: Image.Image, secret: str, strength: str, key: str | None) -> Image.Image:
-        return self.write_bits(cover, encode_text(secret, self.bits, key), strength)
+    def hide(
+        self, cover: Image.Image, secret: str, strength: Strength, key: str | None
+    ) -> Image.Image:
+        return self.write_bits(cover, self.encode(secret, key), strength)
 
     def reveal(self, container: Image.Image, key: str | None) -> str:
-        return decode_text(self.read_bits(container), key)
+        return self.decode(self.readings(container), key)
+
+    def check_text(self, text: str, key: str | None) -> None:
+        checked_text(text, self.bits, key is not None)
+
+    def encode(self, text: str, key: str | None) -> Bits:
+        return encode_text(text, self.bits, key)
+
+    def decode(self, readings: Iterator[Logits], key: str | None) -> str:
+        return decode_text(next(readings), key)
+
+    def readings(self, container: Image.Image) -> Iterator[Logits]:
+        """A coder that searches yields one for each place where the bits may be, or none."""
+        yield self.read_bits(container)
 
     @abstractmethod
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image: ...
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Image.Image: ...
 
     @abstractmethod
     def read_bits(self, container: Image.Image) -> Logits: ...

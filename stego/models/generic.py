@@ -12,7 +12,7 @@ from stego.errors import InputError
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import Box, Size, check_cover_side, padded_size, whole_part
 from stego.images.pixels import MID_GREY
-from stego.models.coders import BitCoder, PictureCoder
+from stego.models.coders import BitCoder, PictureCoder, Strength
 from stego.models.contract import Contract
 from stego.models.tiles import in_tiles
 from stego.payload.code import Bits, Logits
@@ -26,7 +26,7 @@ class GenericPictureCoder(PictureCoder):
     takes_key = False
 
     def hide(
-        self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None
+        self, cover: Image.Image, secret: Image.Image, strength: Strength, key: str | None
     ) -> Image.Image:
         left, top, right, bottom = _secret_box(secret.size, cover.size)
         canvas = Image.new("RGB", cover.size, MID_GREY)
@@ -73,7 +73,7 @@ class GenericPictureCoder(PictureCoder):
 
 
 class GenericBitCoder(BitCoder):
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Image.Image:
         contract = self.runtime.hnet_contract
 
         def hide(taken: Image.Image) -> Image.Image:

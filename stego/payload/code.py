@@ -4,11 +4,12 @@ Each parity bit is the one before it plus a few data bits. The code's word is th
 that a damaged part of a photo is scattered over it, and scrambled, so that it looks like chance.
 """
 
-import hashlib
 import math
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stego.payload.orders import fixed_numbers, fixed_order
 
 Bits = NDArray[np.uint8]
 Logits = NDArray[np.float32]
@@ -25,8 +26,9 @@ _MAX_LLR = 12
 class Code:
     def __init__(self, data_bits: int, raw_bits: int) -> None:
         self._data_bits, self._raw_bits = data_bits, raw_bits
+        self._seed = f"stego text {data_bits} {raw_bits}"
         self._places = self._order("places", raw_bits)
-        self._scrambling = (self._numbers("scrambling", raw_bits) & 1).astype(np.uint8)
+        self._scrambling = (fixed_numbers(f"{self._seed} scrambling", raw_bits) & 1).astype("B")
         self._checks = self._draw_checks()
 
     def encode(self, data: bytes) -> Bits:
@@ -78,9 +80,4 @@ class Code:
         return checks
 
     def _order(self, purpose: str, count: int) -> NDArray[np.intp]:
-        return np.argsort(self._numbers(purpose, count), kind="stable")
-
-    def _numbers(self, purpose: str, count: int) -> NDArray[np.uint32]:
-        # Not NumPy's generators, whose streams may change: old containers must stay readable.
-        seed = f"stego text {self._data_bits} {self._raw_bits} {purpose}".encode()
-        return np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")
+        return fixed_order(f"{self._seed} {purpose}", count)

@@ -9,17 +9,15 @@ import os
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
-from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from stego.errors import Locked
-from stego.payload.keys import key_bytes
+from stego.payload.keys import stretched_key
 
 FORMAT_VERSION = 1
 
 _CHECK_BYTES = 6
 _SALT_BYTES = 8
 _TAG_BYTES = 8
-_SCRYPT_COST = 2**17
 # Each salt gives a new cipher key, which is used once.
 _NONCE = bytes(13)
 
@@ -65,4 +63,4 @@ def _check(content: bytes) -> bytes:
 
 
 def _cipher(key: str, salt: bytes) -> AESCCM:
-    return AESCCM(Scrypt(salt, 32, _SCRYPT_COST, 8, 1).derive(key_bytes(key)), _TAG_BYTES)
+    return AESCCM(stretched_key(key, salt, 32), _TAG_BYTES)

@@ -19,9 +19,7 @@ def capacity(raw_bits: int, is_keyed: bool) -> int:
     return max(0, max(_frame_sizes(raw_bits), default=0) - frame.overhead(is_keyed))
 
 
-def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
-    """Returns the text as UTF-8, if it can be hidden."""
-    check_room(raw_bits)
+def utf8_of(text: str) -> bytes:
     try:
         content = text.encode()
     except UnicodeEncodeError as error:
@@ -30,6 +28,13 @@ def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
         ) from None
     if not content:
         raise InputError("the text is empty")
+    return content
+
+
+def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
+    """Returns the text as UTF-8, if it can be hidden."""
+    check_room(raw_bits)
+    content = utf8_of(text)
     if len(content) > capacity(raw_bits, is_keyed):
         raise InputError(
             f"the text has {len(content):,} bytes of UTF-8, and this model holds "

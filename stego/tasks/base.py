@@ -13,13 +13,13 @@ from stego.data.holdout import Example
 from stego.data.samplers import SecretSampler
 from stego.errors import naming
 from stego.metrics import Metrics
-from stego.models.coders import Coder
+from stego.models.coders import Coder, Strength
 from stego.registry import TASKS
 
 Result = Mapping[str, Any]
 """What `stego evaluate --json` saves, or a part of it."""
 
-Rnet = Callable[[Tensor], Tensor]
+Rnet = Callable[..., Tensor]
 CoderT = TypeVar("CoderT", bound=Coder[Any])
 
 
@@ -94,7 +94,10 @@ class Task(ABC, Generic[CoderT]):
     # Scoring
 
     def trials(
-        self, pairs: Iterable[tuple[Example, Example]], attacks: Mapping[str, Attack], strength: str
+        self,
+        pairs: Iterable[tuple[Example, Example]],
+        attacks: Mapping[str, Attack],
+        strength: Strength,
     ) -> Iterator[Trial]:
         self.coder.check(strength, None)
         for cover, photo in pairs:
@@ -104,7 +107,7 @@ class Task(ABC, Generic[CoderT]):
 
     @abstractmethod
     def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: str
+        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
     ) -> Trial:
         """Hides `photo`, or a secret that follows from the cover, then attacks and reveals."""
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,9 +20,10 @@ from stego.attacks.base import Attack, AttackedBatch
 from stego.data.holdout import Example
 from stego.errors import NothingFound
 from stego.metrics import Metrics
-from stego.models.coders import DEFAULT_STRENGTH, BitCoder
+from stego.models.coders import DEFAULT_STRENGTH, BitCoder, Strength
 from stego.models.nets import at_fixed_size, padded
-from stego.payload.text import capacity, decode_text, encode_text
+from stego.payload.code import Bits
+from stego.payload.text import capacity
 from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
 from stego.tensors import to_tensor
 from stego.terminal import counted
@@ -71,7 +73,7 @@ class BitTask(Task[BitCoder]):
     }
 
     @property
-    def _text_bytes(self) -> int:
+    def text_bytes(self) -> int:
         """The length of the texts that are scored: 0 for a model too small for any."""
         return min(_TEXT_BYTES, capacity(self.coder.bits, is_keyed=False))
 
@@ -98,29 +100,35 @@ class BitTask(Task[BitCoder]):
         return mosaics(written), mosaics((revealed > 0).numpy(force=True))
 
     def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: str
+        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
     ) -> Trial:
         """Hides the bits of a random text, which are as good as random. The cover decides it."""
         coder, random = self.coder, np.random.default_rng(zlib.crc32(cover.image.tobytes()))
-        text = "".join(map(chr, random.integers(128, size=self._text_bytes)))
+        text = "".join(map(chr, random.integers(128, size=self.text_bytes)))
         count = coder.bits
-        bits = encode_text(text, count) if text else random.integers(2, size=count, dtype="B")
-        container, outcomes = coder.write_bits(cover.image, bits, strength), {}
+        bits = coder.encode(text, None) if text else random.integers(2, size=count, dtype="B")
+        container, outcomes = self.container(cover.image, text, bits, strength), {}
         side = min(cover.image.size)
         for spec, attack in attacks.items():
             attacked = attack.on_image(container, cover.image).image
-            logits, revealed = coder.read_bits(attacked), None
+            readings, revealed = coder.readings(attacked), None
+            logits = next(readings, np.zeros(count, np.float32))
             if text:
                 with suppress(NothingFound):
-                    revealed = decode_text(logits)
+                    revealed = coder.decode(chain([logits], readings), None)
             read, is_found = logits > 0, revealed is not None or not text
             accuracy = BitAccuracy(float((read == bits).mean()), revealed == text if text else None)
             outcomes[spec] = _BitOutcome(attacked, _mosaic(read, bits, side), is_found, accuracy)
         secret = Example(counted(count, "bit"), "", _mosaic(bits, bits, side))
         return Trial(cover, secret, container, outcomes, secret_is_photo=False)
 
+    def container(
+        self, cover: Image.Image, text: str, bits: Bits, strength: Strength
+    ) -> Image.Image:
+        return self.coder.write_bits(cover, bits, strength)
+
     def description(self) -> dict[str, Any]:
-        return {"bits": self.coder.bits, "text_bytes": self._text_bytes}
+        return {"bits": self.coder.bits, "text_bytes": self.text_bytes}
 
     def timed_jobs(
         self, cover: Image.Image, photo: Image.Image

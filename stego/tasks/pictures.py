@@ -17,7 +17,7 @@ from stego.errors import NothingFound
 from stego.images.geometry import centre_square, whole_part
 from stego.images.pixels import MID_GREY
 from stego.metrics import Fidelity, compare, psnr
-from stego.models.coders import DEFAULT_STRENGTH, PictureCoder
+from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
 from stego.models.nets import at_fixed_size, padded, scaled
 from stego.seeding import seeded
 from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
@@ -71,7 +71,7 @@ class PictureTask(Task[PictureCoder]):
         return "mse"
 
     def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: str
+        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
     ) -> Trial:
         container = self.coder.hide(cover.image, photo.image, strength, None)
         outcomes = {

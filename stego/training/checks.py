@@ -14,11 +14,11 @@ _OWN_TERMS = ("h", "r", "sum", "scale", "fooling", "adversary")
 
 
 def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.device) -> None:
-    if (sampled := settings.secret.task) not in (None, task.coder.task):
+    if (sampled := settings.secret.tasks) and task.coder.task not in sampled:
         raise InputError(
             f"secret.kind is {settings.secret.kind}, but these nets (model.kind "
             f"{settings.model.kind}) hide {task.coder.task}; set secret.kind to "
-            f"{task.default_sampler}, or {TASKS[str(sampled)].nets_remedy}"
+            f"{task.default_sampler}, or {TASKS[sampled[0]].nets_remedy}"
         )
     _check_sizes(nets, settings)
     names = [*_OWN_TERMS, *(name for contract in nets.contracts for name in contract.loss_terms)]

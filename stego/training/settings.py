@@ -73,8 +73,8 @@ class TrainSettings(Section):
     """Batches whose gradients are averaged for each step."""
     beta: Positive = 0.75
     """The loss is `loss_h + beta * loss_r`. More gives a better secret and a worse container."""
-    bit_loss: Literal["cross_entropy", "mse"] = "cross_entropy"
-    """`loss_r` for bits: `cross_entropy`, or `mse` as in HiDDeN."""
+    bit_loss: Literal["cross_entropy", "mse", "log_capacity"] = "cross_entropy"
+    """`loss_r` for bits: `cross_entropy`; HiDDeN's `mse`; or `log_capacity`, for the weakest."""
     adversarial: Annotated[float, Field(ge=0)] = 0.0
     """Above 0, HiDDeN's adversary learns to spot containers, and this weighs Hnet's loss to it."""
     clip_norm: Positive | None = 1.0

@@ -9,7 +9,7 @@ from PIL import Image
 from stego.errors import InputError, NothingFound
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import BLOCK, Size
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, PictureCoder
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, PictureCoder, Strength
 from stego.models.contract import Runtime
 from stego.models.lattice.format import (
     HEADER_SYMBOLS,
@@ -61,7 +61,7 @@ class LatticeCoder(PictureCoder):
         return _WholeNetCoder(runtime)
 
     def hide(
-        self, cover: Image.Image, secret: Image.Image, strength: str, key: str | None
+        self, cover: Image.Image, secret: Image.Image, strength: Strength, key: str | None
     ) -> Image.Image:
         count = count_blocks(cover.size)
         if count < HEADER_SYMBOLS:
@@ -74,7 +74,9 @@ class LatticeCoder(PictureCoder):
         fitted = pixels_of(secret.resize((columns * BLOCK, rows * BLOCK), Image.Resampling.LANCZOS))
         pixels = pixels_of(cover)
         whole = _whole_blocks(pixels)
-        whole[:] = self._write(whole, fitted, size, _PROMISES[strength], self._layout(count, key))
+        whole[:] = self._write(
+            whole, fitted, size, _PROMISES[str(strength)], self._layout(count, key)
+        )
         return image_of(pixels)
 
     def reveal(self, container: Image.Image, key: str | None) -> Image.Image:

@@ -10,7 +10,7 @@ from PIL import Image
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import check_cover_side
 from stego.metrics import decibels
-from stego.models.coders import STRENGTHS, BitCoder
+from stego.models.coders import STRENGTHS, BitCoder, Strength
 from stego.models.contract import Runtime
 from stego.models.message.format import MIN_SIDE, compensate_clipping, nominal_step
 from stego.payload.code import Bits, Logits
@@ -32,7 +32,7 @@ _TURN_MARGIN = 0.05
 class MessageCoder(BitCoder):
     strengths = STRENGTHS
 
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Image.Image:
         """Writes precompensated moves, or plain ones where Hnet overdoes it, as on graphics."""
         check_cover_side(cover.size, MIN_SIDE)
         small = _working_copy(cover)
@@ -41,9 +41,9 @@ class MessageCoder(BitCoder):
         canvases = [_Canvas(self.runtime, to_pixels(small))]
         if max(cover.size) > _WORKING_SIDE:
             canvases.append(_Canvas(self.runtime, pixels_of(cover)))
-        tried = []
+        min_psnr, tried = MIN_PSNR[str(strength)], []
         for precompensate in (True, False):
-            container = self._written(features, canvases, bits, MIN_PSNR[strength], precompensate)
+            container = self._written(features, canvases, bits, min_psnr, precompensate)
             errors = float(((self.read_bits(container) > 0) != bits).mean())
             if errors <= _TOLERATED_ERRORS:
                 return container

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stego.colour import rgb_to_ycbcr_matrix
+from stego.colour import chroma_of, luma_of
 from stego.models.message.basis import CarrierBasis, measure
 from stego.models.message.format import KINDS, SIDE
 
@@ -14,7 +14,6 @@ CORRECTION_TERMS = 7
 CONTEXT_FEATURES = 6 + KINDS * CORRECTION_TERMS
 
 _NEARLY_CLIPPED = 6 / 255
-_TO_YCBCR = (rgb_to_ycbcr_matrix() * 255).float()
 
 
 class CellFeatures(NamedTuple):
@@ -29,23 +28,12 @@ class CellFeatures(NamedTuple):
         return self.correction_basis[..., 0]
 
 
-def luma_of(images: Tensor) -> Tensor:
-    """Converts (N, 3, H, W) from 0 to 1 to (N, H, W) grey levels."""
-    return _mixed(images, _TO_YCBCR[:1])[:, 0]
-
-
-def _mixed(images: Tensor, matrix: Tensor) -> Tensor:
-    matrices = matrix.to(images.device).expand(images.shape[0], -1, -1)
-    mixed: Tensor = torch.bmm(matrices, images.flatten(2)).unflatten(2, images.shape[2:])
-    return mixed
-
-
 def cell_features(waves: CarrierBasis, images: Tensor) -> CellFeatures:
     height, width = images.shape[-2:]
     down, across = waves.along(height), waves.along(width)
     luma = luma_of(images)
     with torch.no_grad():
-        chroma = _mixed(images, _TO_YCBCR[1:]).unbind(dim=1)
+        chroma = chroma_of(images).unbind(dim=1)
         white, black = (
             luma_of(depth.clamp_(0.0, _NEARLY_CLIPPED)) / _NEARLY_CLIPPED
             for depth in (images - (1 - _NEARLY_CLIPPED), _NEARLY_CLIPPED - images)

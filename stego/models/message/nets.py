@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.colour import luma_of
 from stego.config.fields import Int
 from stego.models.contract import Contract
 from stego.models.layers import BlockLayer, Depth, Width
@@ -17,7 +18,6 @@ from stego.models.message.features import (
     CORRECTION_TERMS,
     CellFeatures,
     cell_features,
-    luma_of,
 )
 from stego.models.message.format import (
     CELLS,

@@ -1,0 +1,73 @@
+"""The filters that both nets see a photo through: windowed waves, in cells of 4x4 pixels."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+CELL = 4
+_WINDOW = 3 * CELL
+_HIGHEST_SQUARE = 20
+_CYCLES = [
+    (across, down)
+    for down in range(_WINDOW // 2)
+    for across in range(-_WINDOW // 2, _WINDOW // 2)
+    if across**2 + down**2 <= _HIGHEST_SQUARE and (down > 0 or across >= 0)
+]
+BANDS = len(_CYCLES)
+"""Each has a cosine and a sine."""
+
+# The filters learn slowly beside the nets' layers, being a good start already.
+_CHANGE_SCALE = 0.02
+
+
+class FilterBank(nn.Module):
+    """Untrained, `synthesise` undoes `analyse`, but for detail finer than any mark's."""
+
+    waves: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("waves", _waves())
+        self.change = nn.Parameter(torch.zeros_like(self.waves))
+
+    def analyse(self, planes: Tensor) -> Tensor:
+        """Converts (N, 1, H, W), with sides of whole cells, to (N, H / 4, W / 4, 2, bands)."""
+        padded = functional.pad(planes, (CELL,) * 4, "replicate")
+        cells = functional.conv2d(functional.pixel_unshuffle(padded, CELL), self._kernels())
+        return cells.permute(0, 2, 3, 1).unflatten(-1, (2, BANDS))
+
+    def synthesise(self, cells: Tensor) -> Tensor:
+        kernels = self._kernels().transpose(0, 1).flip(2, 3)
+        pixels = functional.conv2d(cells.flatten(3).permute(0, 3, 1, 2), kernels, padding=1)
+        return functional.pixel_shuffle(pixels, CELL)
+
+    def _kernels(self) -> Tensor:
+        filters = (self.waves + _CHANGE_SCALE * self.change).view(-1, 1, _WINDOW, _WINDOW)
+        return functional.pixel_unshuffle(filters, CELL)
+
+
+def band_frequencies() -> Tensor:
+    """Returns each band's cycles a window."""
+    return torch.tensor(_CYCLES).float().norm(dim=1)
+
+
+def smoothed(planes: Tensor, sigma: float) -> Tensor:
+    """Blurs (N, 1, H, W). Written out, since kornia's is too slow to import for `hide`."""
+    radius = math.ceil(2.5 * sigma)
+    taps = torch.exp(-((torch.arange(-radius, radius + 1, device=planes.device) / sigma) ** 2) / 2)
+    taps = (taps / taps.sum()).expand(1, 1, 1, -1)
+    padded = functional.pad(planes, (radius,) * 4, "replicate")
+    return functional.conv2d(functional.conv2d(padded, taps), taps.mT)
+
+
+def _waves() -> Tensor:
+    centred = torch.arange(_WINDOW) - (_WINDOW - 1) / 2
+    window = torch.cos(math.pi * centred / _WINDOW) / math.sqrt(_WINDOW * _WINDOW / CELL / 2)
+    across, down = (torch.tensor(_CYCLES) * (2 * math.pi / _WINDOW)).T[..., None, None]
+    angles = across * centred + down * centred[:, None]
+    # Every band but the first stands for its mirror image too.
+    scales = torch.where(band_frequencies() > 0, math.sqrt(2), 1)[:, None, None]
+    waves = torch.stack([angles.cos(), angles.sin()]) * scales * window * window[:, None]
+    return waves.view(2 * BANDS, -1)
