@@ -24,7 +24,7 @@ class NothingFound(StegoError):
 
 
 class Locked(NothingFound):
-    """The photo holds a text, which does not open with the key that was given, or without one."""
+    """The photo holds a text or a mark that does not open with the key given, or without one."""
 
 
 class Remark(NamedTuple):

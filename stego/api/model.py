@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from stego.bundled import BEST, LAST, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
+from stego.bundled import BEST, LAST, MARK_MODEL, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
 from stego.errors import InputError, Locked, NothingFound
 from stego.images.pixels import checked_image
 from stego.models.coders import DEFAULT_STRENGTH, Strength, coder_for
@@ -159,7 +159,8 @@ def load_for_hiding(model: PathLike | None, secret: Secret, device: str = "auto"
 
 def load_for_revealing(model: PathLike | None, device: str = "auto") -> list[Model]:
     # Texts first: a picture outlasts a text that is hidden over it, but not the other way round.
-    names = [MESSAGE_MODEL, PICTURE_MODEL] if model is None else [model]
+    # Marks last: they outlast both, and take the longest to look for.
+    names = [MESSAGE_MODEL, PICTURE_MODEL, MARK_MODEL] if model is None else [model]
     return [load(name, device=device) for name in names]
 
 
@@ -178,7 +179,7 @@ def reveal_with(models: Sequence[Model], container: Image.Image, key: str | None
     if len(models) == 1:
         raise failures[-1]
     raise NothingFound(
-        "nothing found: the photo holds no text or picture, "
+        "nothing found: the photo holds no text, picture or mark, "
         f"{'its picture needs a key' if key is None else 'the key is wrong'}, "
         "or it was cropped, resized or compressed too hard"
     )

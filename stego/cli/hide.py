@@ -1,4 +1,4 @@
-"""Hide a picture or a text in photos."""
+"""Hide a picture, a text or a mark in photos."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stego.api.files import hide_file
 from stego.api.model import Model, Secret, load_for_hiding
+from stego.bundled import MARK_MODEL
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError
@@ -30,6 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         type=options.path_as_typed,
         help="a file with the text to hide, or - for standard input",
+    )
+    secret.add_argument(
+        "--mark",
+        metavar="TEXT",
+        help="up to 32 bytes or a UUID, to outlast crops, turns and screenshots",
     )
     options.add_output(
         parser, "OUT", "the container, or a folder for several", options.path_as_typed
@@ -67,7 +73,11 @@ def run(args: Namespace) -> int:
         return read_image_file(job.source, with_exif=args.keep_exif)
 
     def load_model() -> Model:
-        model = load_for_hiding(args.model, secret, args.device)
+        is_mark = args.mark is not None
+        name = MARK_MODEL if is_mark and args.model is None else args.model
+        model = load_for_hiding(name, secret, args.device)
+        if is_mark and model.coder.kind != "mark":
+            raise InputError(f"{model.name} hides no marks; drop --model, or use another flag")
         model.coder.check(args.strength, key)
         model.coder.checked(secret, key)
         return model
@@ -86,8 +96,8 @@ def run(args: Namespace) -> int:
 def _secret_of(args: Namespace) -> Secret:
     if args.secret is not None:
         return read_image(args.secret)
-    if args.text is not None:
-        return str(args.text)
+    if (text := args.text if args.mark is None else args.mark) is not None:
+        return str(text)
     path = None if args.text_file == "-" else Path(args.text_file)
     return read_exact_text(path, _MAX_TEXT_FILE_BYTES)
 

@@ -12,7 +12,7 @@ from stego.bundled import bundled_configs, bundled_models
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, Strength
 
 
 def path(text: str) -> Path:
@@ -81,10 +81,20 @@ def add_device(parser: ArgumentParser) -> None:
 def add_strength(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strength",
-        choices=STRENGTHS,
+        type=_strength,
         default=DEFAULT_STRENGTH,
-        help=f"stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
+        help=f"{', '.join(STRENGTHS)}, or for a mark the least PSNR in dB. Stronger shows more, "
+        f"and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
     )
+
+
+def _strength(text: str) -> Strength:
+    try:
+        return text if text in STRENGTHS else float(text)
+    except ValueError:
+        raise ArgumentTypeError(
+            f"invalid choice: {text!r} (choose from {', '.join(STRENGTHS)}, or a PSNR in dB)"
+        ) from None
 
 
 def add_output(
@@ -139,7 +149,7 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
 def add_key(parser: ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
-        "--key", help="encrypts a text, and only scrambles a picture (default: $STEGO_KEY)"
+        "--key", help="encrypts a text or a mark, and only scrambles a picture (default: $STEGO_KEY)"
     )
     group.add_argument(
         "--ask-key", action="store_true", help="type the key, unseen and out of the shell's history"

@@ -1,4 +1,4 @@
-"""Reveal the text or the picture hidden in containers."""
+"""Reveal the picture, text or mark hidden in containers."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
