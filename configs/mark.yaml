@@ -11,22 +11,23 @@ secret:
 model:
   kind: mark
 attacks:
+  # By far the hardest. With less weight on it, Hnet takes to a grain too fine to outlast it.
+  - kind: chain
+    weight: 12
+    steps:
+      - {kind: resize, scale: [0.47, 0.54], filter: [bicubic, bilinear, lanczos, box]}
+      - {kind: jpeg, quality: [62, 80]}
   # The crop takes the mark off JPEG's grid.
   - kind: chain
-    weight: 3
+    weight: 2
     steps:
       - {kind: crop, keep: [0.85, 1]}
       - {kind: jpeg, quality: [50, 90]}
   - kind: chain
-    weight: 3
-    steps:
-      - {kind: resize, scale: [0.48, 0.8], filter: [bicubic, bilinear, lanczos, box]}
-      - {kind: jpeg, quality: [60, 90]}
-  - kind: chain
     weight: 2
     steps:
       - {kind: rotate, degrees: [-180, 180]}
-      - {kind: resize, scale: [0.65, 1.3]}
+      - {kind: resize, scale: [0.6, 1.3]}
       - {kind: jpeg, quality: [65, 90]}
   # A JPEG that is edited, and not saved as one again.
   - kind: chain

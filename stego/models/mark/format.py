@@ -26,7 +26,7 @@ PILOT_SHARE = 0.2
 """Of the mark's power."""
 
 _PILOTS = 40
-_LOWEST_PILOT, _HIGHEST_PILOT = 10, 36
+_LOWEST_PILOT, _HIGHEST_PILOT = 10, 30
 # Photos and pages are full of level and upright lines, whose spectrum lies along the axes.
 _PILOT_CLEARANCE = 4
 
