@@ -44,9 +44,15 @@ attacks:
     steps:
       - {kind: crop, keep: [0.85, 1]}
       - {kind: webp, quality: [60, 90]}
+  - kind: chain
+    steps:
+      - {kind: blur, sigma: [0.3, 1.2]}
+      - {kind: noise, sigma: [0, 0.03]}
+      - {kind: crop, keep: [0.85, 1]}
+      - {kind: jpeg, quality: [30, 80]}
 train:
-  max_steps: 5000
-  steps_per_epoch: 1000
+  max_steps: 3600
+  steps_per_epoch: 900
   lr: 4e-3
   optimizer:
     kind: muon

@@ -149,7 +149,7 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
 def add_key(parser: ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
-        "--key", help="encrypts a text or a mark, and only scrambles a picture (default: $STEGO_KEY)"
+        "--key", help="encrypts a text or a mark; only scrambles a picture (default: $STEGO_KEY)"
     )
     group.add_argument(
         "--ask-key", action="store_true", help="type the key, unseen and out of the shell's history"

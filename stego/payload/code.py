@@ -37,7 +37,8 @@ class Code:
         word[self._data_bits : -1] = np.bitwise_xor.accumulate(self._parities(word))
         raw = np.empty(self._raw_bits, np.uint8)
         raw[self._places] = word[:-1]
-        return raw ^ self._scrambling
+        raw ^= self._scrambling
+        return raw
 
     def decode(self, logits: Logits) -> bytes | None:
         """Returns the data of a word that meets every check, if one is found."""

@@ -144,4 +144,4 @@ class _Cipher:
 
     def crypt(self, tag: bytes, content: bytes) -> bytes:
         cipher = Cipher(algorithms.AES(self._for_texts), modes.CTR(tag + bytes(16 - _TAG_BYTES)))
-        return cipher.encryptor().update(content)
+        return bytes(cipher.encryptor().update(content))

@@ -71,7 +71,7 @@ class _Spectra:
         self._middle = np.array([width, height]) / 2
         self.centres = self._middle + [(x.start, y.start) for y in rows for x in columns]
         # Every other row's sign is changed, which puts frequency 0 in the middle of that axis.
-        down = _taper(height) * np.resize(np.float32([1, -1]), height)
+        down = _taper(height) * np.resize(np.array([1, -1], np.float32), height)
         self._values = np.fft.rfft2(windows * down[:, None] * _taper(width), (self._bins,) * 2)
         powers = self._values.real**2 + self._values.imag**2
         pooled = Image.fromarray(powers.mean(axis=0))
@@ -94,7 +94,8 @@ class _Spectra:
         scales = np.exp(2j * np.pi * turns) * _is_left(across, down)
         scales = (scales / np.sqrt(self._levels[rows, columns])).astype(np.complex64)
         values = self._values[:, rows, columns] * scales / np.sqrt(self._loudness)[:, None, None]
-        return np.where(across < 0, values.conj(), values)
+        mirrored: Array = np.where(across < 0, values.conj(), values)
+        return mirrored
 
     def _places(self, across: Array, down: Array) -> tuple[Array, Array]:
         rows = np.rint(np.where(across < 0, -down, down) * self._bins).astype(int) + self.side

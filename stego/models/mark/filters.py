@@ -36,7 +36,7 @@ class FilterBank(nn.Module):
         """Converts (N, 1, H, W), with sides of whole cells, to (N, H / 4, W / 4, 2, bands)."""
         padded = functional.pad(planes, (CELL,) * 4, "replicate")
         cells = functional.conv2d(functional.pixel_unshuffle(padded, CELL), self._kernels())
-        return cells.permute(0, 2, 3, 1).unflatten(-1, (2, BANDS))
+        return torch.unflatten(cells.permute(0, 2, 3, 1), -1, (2, BANDS))
 
     def synthesise(self, cells: Tensor) -> Tensor:
         kernels = self._kernels().transpose(0, 1).flip(2, 3)
@@ -50,7 +50,7 @@ class FilterBank(nn.Module):
 
 def band_frequencies() -> Tensor:
     """Returns each band's cycles a window."""
-    return torch.tensor(_CYCLES).float().norm(dim=1)
+    return torch.tensor(_CYCLES).square().sum(dim=1).sqrt()
 
 
 def smoothed(planes: Tensor, sigma: float) -> Tensor:

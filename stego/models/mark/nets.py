@@ -17,7 +17,7 @@ from stego.models.nets import Axis, Input, ModelSettings, Net, Nets, Stage
 from stego.tensors import in_fp32
 
 # Training holds every mark to one cost: its visibility, and its squared error in grey levels.
-_COST = 1.6
+_COST = 1.75
 _COST_OF_ERROR = 0.08
 # It draws strengths this far to either side, as a logarithm.
 _STRENGTH_SPREAD = 0.3

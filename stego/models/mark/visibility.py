@@ -1,7 +1,7 @@
 """How much a faint grey residual shows on a photo.
 
 At five scales, its local variance is set against the photo's, in lightness. That is what SSIM comes
-to for a small change. The weights are SSIMULACRA 2's for lightness (Sneyers, 2022), and one more
+to for a small change. The weights are SSIMULACRA 2's for lightness (Sneyers, 2022), and more
 for fine grain, which that metric all but overlooks on a clear sky.
 """
 
@@ -15,6 +15,8 @@ from stego.models.mark.filters import smoothed
 _WEIGHTS = ((10, 7.5), (20, 6.7), (225, 19.2), (176, 24.4), (0, 44.8))
 _SIGMA = 1.5
 _FLAT_VARIANCE = 9e-4
+# The eye sees grain on a clear sky that the faintest texture would hide.
+_SKY_WEIGHT, _SKY_VARIANCE = 2, 1e-4
 _DARK_LIGHT = 0.0038
 
 
@@ -22,14 +24,15 @@ def visibility(covers: Tensor, residuals: Tensor) -> Tensor:
     """Takes (N, 3, H, W) and (N, 1, H, W). Returns (N,), which grows as the residuals' square."""
     light, slopes = _linear_light(covers.detach())
     change = slopes * residuals
-    total = torch.zeros_like(covers[:, 0, 0, 0])
     for scale, (of_mean, of_peaks) in enumerate(_WEIGHTS):
         if scale:
             light, change = (functional.avg_pool2d(each, 2) for each in (light, change))
         lightness = (light + _DARK_LIGHT) ** (1 / 3)
         texture = smoothed(lightness**2, _SIGMA) - smoothed(lightness, _SIGMA) ** 2
-        masking = smoothed(1 / (2 * texture + _FLAT_VARIANCE), _SIGMA)
-        shown = (change / (3 * lightness**2)) ** 2 * masking
+        squares = (change / (3 * lightness**2)) ** 2
+        if not scale:
+            total = _SKY_WEIGHT * (squares / (2 * texture + _SKY_VARIANCE)).mean((1, 2, 3))
+        shown = squares * smoothed(1 / (2 * texture + _FLAT_VARIANCE), _SIGMA)
         peaks = functional.avg_pool2d(shown, 4).square().square().mean((1, 2, 3))
         total = total + of_mean * shown.mean((1, 2, 3)) + of_peaks * (peaks + 1e-24) ** 0.25
     return total
