@@ -42,7 +42,9 @@ def units(results: Iterable[Result]) -> str:
 
 def heading(result: Result) -> str:
     size = f"{result['size']} pixels" if result["size"] else "their own size"
-    return f"{counted(result['images'], 'image')} at {size}, {result['strength']} strength"
+    strength = result["strength"]
+    limit = f"{strength} strength" if isinstance(strength, str) else f"at least {strength:g} dB"
+    return f"{counted(result['images'], 'image')} at {size}, {limit}"
 
 
 def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
