@@ -1,7 +1,7 @@
 """How often a model finds a secret where there is none for it."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from PIL import Image
@@ -15,7 +15,12 @@ _MIN_SIDE = 128
 
 
 def print_false_finds(
-    model: stego.Model, folder: Path, secret: Secret, crops: int, wrong_keys: int
+    model: stego.Model,
+    folder: Path,
+    secret: Secret,
+    crops: int,
+    wrong_keys: int,
+    drawings: Iterable[Image.Image] = (),
 ) -> None:
     photos = [read_image(photo.path) for photo in find_photos([folder])]
     unmarked = sum(revealed(model, crop) is not None for crop in _crops(photos, crops))
@@ -26,6 +31,8 @@ def print_false_finds(
         for n in range(wrong_keys)
     )
     print(f"Found in {unmarked} of {crops:,} unmarked crops,")
+    if finds := [revealed(model, drawing) is not None for drawing in drawings]:
+        print(f"in {sum(finds)} of {len(finds):,} drawn pictures,")
     print(f"with {wrong} of {wrong_keys:,} wrong keys,")
     print(f"and in {right} of {len(photos)} containers with the right key.")
 

@@ -20,7 +20,7 @@ from stego.bundled import SAMPLES
 from tables import print_table
 
 # The first is so small that it measures the program's start.
-SIZES = ((128, 128), (1896, 1264), (6000, 4000))
+SIZES = ((256, 256), (1896, 1264), (6000, 4000))
 RUNS = 3
 _PIECE = 250
 
@@ -52,8 +52,10 @@ def commands(folder: Path, size: tuple[int, int]) -> dict[str, tuple[object, ...
     with multiprocessing.Pool(1) as pool:
         pool.starmap(write_mosaic, [(cover, size, 0), (secret, size, 7)])
     return {
-        "hide": (cover, "--secret", secret, "-o", container),
-        "reveal": (container, "-o", revealed),
+        "`hide --secret`": ("hide", cover, "--secret", secret, "-o", container),
+        "`reveal`, a picture": ("reveal", container, "-o", revealed),
+        "`hide --mark`": ("hide", cover, "--mark", "ANN-0042", "-o", container),
+        "`reveal`, a mark": ("reveal", container, "-o", revealed.with_suffix(".txt")),
     }
 
 
@@ -64,13 +66,13 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     by_size = [commands(folder, size) for size in SIZES]
     rows = []
-    for name in ("hide", "reveal"):
-        runs = [[measure(name, *each[name]) for each in by_size] for _ in range(RUNS)]
+    for name in by_size[0]:
+        runs = [[measure(*each[name]) for each in by_size] for _ in range(RUNS)]
         start, small, large = (median(run[n][0] for run in runs) for n in range(len(SIZES)))
         peak = max(run[-1][1] for run in runs)
         growth = (large - start) / (small - start) * math.prod(SIZES[1]) / math.prod(SIZES[2])
         times = (f"{seconds:.1f} s" for seconds in (start, small, large))
-        rows.append([f"`{name}`", *times, f"{growth:.2f}", f"{peak / 1e9:.2f} GB"])
+        rows.append([name, *times, f"{growth:.2f}", f"{peak / 1e9:.2f} GB"])
     sizes = (f"{math.prod(size) / 1e6:.3g} MP" for size in SIZES[1:])
     print_table(["", "Start-up", *sizes, "Time per pixel, large over small", "Peak memory"], rows)
 

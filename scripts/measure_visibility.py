@@ -1,0 +1,57 @@
+"""Prints how much each model's change shows at each strength, by SSIMULACRA 2 (Sneyers, 2022).
+
+python scripts/measure_visibility.py PHOTOS MODEL...
+"""
+
+import argparse
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import fmean
+
+from PIL import Image
+from ssimulacra2 import compute_ssimulacra2
+
+import stego
+from stego.data.finding import find_photos
+from stego.data.holdout import read_pairs
+from stego.metrics import psnr
+from stego.tasks.base import task_for
+
+from tables import print_table
+
+SCREEN_SIDE = 1280
+
+
+def ssimulacra2(container: Image.Image, cover: Image.Image) -> float:
+    """Judges a large photo as a screen shows it."""
+    files = io.BytesIO(), io.BytesIO()
+    for image, file in zip((cover.copy(), container.copy()), files, strict=True):
+        image.thumbnail((SCREEN_SIDE, SCREEN_SIDE), Image.Resampling.LANCZOS, reducing_gap=None)
+        image.save(file, "BMP")
+    return float(compute_ssimulacra2(*files))
+
+
+def visibility_cells(pairs: Iterable[tuple[Image.Image, Image.Image]]) -> list[str]:
+    """Takes containers with their covers. Each cell is a mean, and the worst in brackets."""
+    columns = zip(*((ssimulacra2(*pair), psnr(*pair)) for pair in pairs), strict=True)
+    return [f"{fmean(column):.1f} ({min(column):.1f})" for column in columns]
+
+
+def strength_row(model: stego.Model, photos: Path, strength: str) -> list[str]:
+    trials = task_for(model.coder).trials(read_pairs(find_photos([photos]), 0), {}, strength)
+    return [strength, *visibility_cells((each.container, each.cover.image) for each in trials)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("models", nargs="+")
+    args = parser.parse_args()
+    for model in map(stego.load, args.models):
+        rows = (strength_row(model, args.photos, each) for each in model.coder.strengths)
+        print_table([model.name, "SSIMULACRA 2", "PSNR"], rows)
+
+
+if __name__ == "__main__":
+    main()

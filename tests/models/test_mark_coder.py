@@ -1,0 +1,104 @@
+"""Hiding and revealing with the shipped mark model."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stego
+from stego.attacks.chain import parse_attack
+from stego.models.mark.coder import LIMITS
+
+from helpers import photo, psnr, reopened, screenshot
+
+TEXT = "Grüße, ANN-042"
+
+
+@pytest.fixture(scope="module")
+def marks():
+    return stego.load("mark", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def cover():
+    return photo(3, (600, 400))
+
+
+@pytest.fixture(scope="module")
+def container(marks, cover):
+    return marks.hide(cover, TEXT)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        *["jpeg:50", "webp:75", "grey+gamma:0.7+flip", "rotate:143+jpeg:80", "resize:0.6+jpeg:70"],
+        *["rotate:3+crop:0.6+resize:0.7+jpeg:70", "crop:0.3:2+jpeg:80", "resize:2.5", "border:40"],
+        *["page:0.8:1000x700", "stretch:1.1+jpeg:80", "perspective:0.02+jpeg:80", "caption:0.3"],
+    ],
+)
+def test_a_mark_outlasts_an_edit(marks, cover, container, spec):
+    assert marks.reveal(parse_attack(spec).on_image(container, cover).image) == TEXT
+
+
+def test_a_mark_is_found_among_other_photos(marks, container):
+    collage = photo(7, (900, 700))
+    collage.paste(container.resize((480, 320)), (401, 333))
+    assert marks.reveal(collage) == TEXT
+
+
+def test_each_strength_is_stronger_than_the_last_and_keeps_its_floor(marks):
+    cover = photo(0, (320, 256))
+    psnrs = [psnr(marks.hide(cover, "a", strength), cover) for strength in LIMITS]
+    assert (np.diff(psnrs) < -2).all()
+    assert all(ours >= floor for ours, (_, floor) in zip(psnrs, LIMITS.values(), strict=True))
+
+
+@pytest.mark.parametrize("strength", [36, 43.5])
+def test_a_number_is_the_containers_psnr(marks, strength):
+    cover = photo(0, (321, 257))
+    assert strength <= psnr(marks.hide(cover, "a", strength), cover) < strength + 0.1
+
+
+def test_a_smooth_cover_gets_a_fainter_mark_than_a_busy_one(marks):
+    sky = Image.linear_gradient("L").resize((512, 384)).point(lambda x: 150 + x // 5).convert("RGB")
+    gravel = Image.fromarray(np.random.default_rng(0).integers(90, 190, (96, 128), "B"))
+    gravel = gravel.resize(sky.size).convert("RGB")
+    assert psnr(marks.hide(sky, TEXT), sky) > psnr(marks.hide(gravel, TEXT), gravel) + 3
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "grey", "blue", "page"])
+def test_a_flat_cover_or_a_screenshot_holds_a_mark_through_jpeg(marks, colour):
+    size = (512, 384)
+    cover = screenshot(size) if colour == "page" else Image.new("RGB", size, colour)
+    container = marks.hide(cover, TEXT)
+    assert psnr(container, cover) >= LIMITS["normal"][1]
+    assert marks.reveal(reopened(container, "JPEG", quality=80)) == TEXT
+
+
+def test_a_cover_that_cannot_hold_it_says_so(marks):
+    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="B"))
+    with pytest.raises(stego.StegoError, match="cannot hold the mark through JPEG 80"):
+        marks.hide(noise, "x" * 32, 55)
+
+
+def test_a_large_photo_is_marked_as_a_screen_shows_it(marks):
+    cover = photo(3, (2600, 1700))
+    square = marks.hide(cover, TEXT).crop((700, 0, 2400, 1700))
+    assert marks.reveal(square) == TEXT
+    assert marks.reveal(reopened(square.resize((600, 600)), "JPEG", quality=70)) == TEXT
+
+
+def test_a_panorama_holds_a_mark(marks):
+    assert marks.reveal(marks.hide(photo(3, (2400, 256)), TEXT).crop((900, 0, 1500, 256))) == TEXT
+
+
+def test_a_small_cover_is_refused(marks):
+    with pytest.raises(stego.InputError, match="needs 256 pixels"):
+        marks.hide(photo(0, (400, 255)), TEXT)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 900), (64, 64), (65, 700), (300, 300)])
+def test_an_unmarked_picture_of_any_size_holds_nothing(marks, size):
+    for picture in (photo(0, size), Image.new("RGB", size)):
+        with pytest.raises(stego.NothingFound):
+            marks.reveal(picture)
