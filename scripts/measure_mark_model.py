@@ -109,7 +109,6 @@ def print_covers(model: stego.Model, large: Photos) -> None:
         ("Pages of text, `jpeg:80`", pages, "jpeg:80"),
     ]:
         marked = Marked(model, covers, DEFAULT_STRENGTH, 16)
-        assert isinstance(edit, str) or callable(edit)
         exact = f"{marked.exact_after(edit)} of {len(covers)}"
         rows.append([name, exact, *visibility_cells(marked.pairs)])
     print_table(["Covers", "Exact", "SSIMULACRA 2", "PSNR"], rows)

@@ -27,7 +27,7 @@ from helpers import (
     stored_tensors,
     tiny_settings,
 )
-from kept_containers import KEPT, PICTURES, TEXTS
+from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -48,9 +48,9 @@ def test_a_kept_picture_is_the_one_that_a_cpu_reveals(name):
     assert levels_apart(*(model.reveal(container, key) for model in on_both("picture"))) <= 1
 
 
-@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("name", TEXTS | MARKS)
 def test_a_kept_text_is_revealed(name):
-    key, text = TEXTS[name]
+    key, text = (TEXTS | MARKS)[name]
     model = stego.load(name.partition("/")[0], device=GPU)
     assert model.reveal(Image.open(KEPT / name), key) == text
 

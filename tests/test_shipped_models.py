@@ -7,7 +7,7 @@ import stego
 from stego.bundled import MODELS
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened, screenshot
-from kept_containers import KEPT, PICTURES, TEXTS
+from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 
 DIGESTS = {"picture-1": "1ca6f4e9e902d406", "message-1": "3eaa0efcf202a61b"}
 FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
@@ -16,10 +16,10 @@ FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 def test_every_model_is_unchanged_and_has_a_card_and_kept_containers():
     files = {path.stem: path.read_bytes() for path in MODELS.glob("*.safetensors")}
     assert {name: hashlib.sha256(files[name]).hexdigest()[:16] for name in files} == DIGESTS
-    assert {name.partition("/")[0] for name in PICTURES | TEXTS} == set(files)
+    assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS} == set(files)
     assert {path.stem for path in MODELS.glob("*.md")} == set(files)
     assert max(map(len, files.values())) <= 5_000_000
-    assert len(files["message-1"]) <= 2_000_000
+    assert max(len(files["message-1"]), len(files["mark-1"])) <= 2_000_000
 
 
 @pytest.mark.parametrize("name", PICTURES)
@@ -28,9 +28,9 @@ def test_a_kept_picture_is_revealed(name):
     assert psnr(stego.reveal(Image.open(KEPT / name), key), photo(19, size)) > least
 
 
-@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("name", TEXTS | MARKS)
 def test_a_kept_text_is_revealed(name):
-    key, text = TEXTS[name]
+    key, text = (TEXTS | MARKS)[name]
     assert stego.reveal(Image.open(KEPT / name), key) == text
 
 

@@ -56,7 +56,9 @@ def test_a_mistake_is_refused(refused, arguments, message):
 def test_evaluate_scores_marks_by_the_blind_search(cli):
     photos = write_photos(Path("photos"), 2, (384, 320), first=2)
     flags = ["--images", photos, "--size", 0, "--strength", 38, "--json", "r.json"]
-    status, out, _ = cli("evaluate", "--checkpoint", "mark", *flags, "--attack", "rotate:30", "blur:9")
+    status, out, _ = cli(
+        "evaluate", "--checkpoint", "mark", *flags, "--attack", "rotate:30", "blur:9"
+    )
     assert status == 0
     assert "at least 38 dB" in out
     attacks = json.loads(Path("r.json").read_text())["attacks"]

@@ -21,12 +21,12 @@ from stego.registry import MODELS
 from stego.tensors import to_levels, to_tensor
 
 from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened, screenshot
-from kept_containers import KEPT, PICTURES, TEXTS
+from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 
 # Exporting these takes most of a minute each, so one worker runs all tests of each.
 SLOW = {
     kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
-    for kind in ("lattice", "message", "unet")
+    for kind in ("lattice", "message", "mark", "unet")
 }
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
@@ -71,6 +71,7 @@ def exported(tmp_path_factory, request):
     models = {
         "lattice": lambda: stego.load("picture", device="cpu"),
         "message": lambda: stego.load("message", device="cpu"),
+        "mark": lambda: stego.load("mark", device="cpu"),
         "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
         "unet": lambda: stego.Model(lively(UNetSettings())),
         "hidden": lambda: stego.Model(lively(HiddenSettings())),
@@ -156,9 +157,20 @@ def test_each_runtime_reveals_the_others_text(exported, kind):
     assert runtime.reveal(runtime.hide(page, "é" * 32)) == "é" * 32
 
 
-@kinds("lattice", "message")
+@kinds("mark")
+def test_each_runtime_reveals_the_others_mark(exported, kind):
+    model, runtime, _ = exported(kind)
+    cover = photo(0, (451, 303))
+    ours, theirs = (each.hide(cover, "Grüße") for each in (runtime, model))
+    assert psnr(ours, theirs) > 60
+    for container, revealing in [(ours, model), (theirs, runtime)]:
+        turned = container.rotate(20, Image.Resampling.BICUBIC).crop((31, 9, 420, 290))
+        assert revealing.reveal(reopened(turned, "JPEG", quality=80)) == "Grüße"
+
+
+@kinds("lattice", "message", "mark")
 def test_every_kept_container_is_revealed_without_torch(exported, kind):
-    kept = PICTURES if kind == "lattice" else TEXTS
+    kept = {"lattice": PICTURES, "message": TEXTS, "mark": MARKS}[kind]
     program = "import stego.cli; sys.exit(stego.cli.main(sys.argv[1:]))"
     for name, (key, *secret) in kept.items():
         output = "secret.png" if kind == "lattice" else "secret.txt"
