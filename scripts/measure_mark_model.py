@@ -49,6 +49,7 @@ COLUMNS = (("normal", 16), ("normal", 32), ("subtle", 16))
 FLAT_COLOURS = ("white", "black", "grey", "yellow", "blue")
 
 Photos = Sequence[Image.Image]
+Edit = Callable[[Image.Image, Image.Image], Image.Image] | str
 
 
 class Marked:
@@ -66,7 +67,7 @@ class Marked:
                 continue
             self._texts.append(text)
 
-    def exact_after(self, edit: Callable[[Image.Image, Image.Image], Image.Image] | str) -> str:
+    def exact_after(self, edit: Edit) -> str:
         def edited(container: Image.Image, cover: Image.Image) -> Image.Image:
             if isinstance(edit, str):
                 return parse_attack(edit).on_image(container, cover).image
@@ -102,12 +103,13 @@ def print_covers(model: stego.Model, large: Photos) -> None:
     flat = [Image.new("RGB", (768, 512), colour) for colour in FLAT_COLOURS]
     pages = [text_page((1280, 720), np.random.default_rng(0))]
     pages.append(pages[0].point(lambda level: 255 - level))
-    rows = []
-    for name, covers, edit in [
+    cases: list[tuple[str, Photos, Edit]] = [
         ("Large photos, a square crop and `chat`", large, square_then_chat),
         ("Flat colours, `jpeg:80`", flat, "jpeg:80"),
         ("Pages of text, `jpeg:80`", pages, "jpeg:80"),
-    ]:
+    ]
+    rows = []
+    for name, covers, edit in cases:
         marked = Marked(model, covers, DEFAULT_STRENGTH, 16)
         exact = f"{marked.exact_after(edit)} of {len(covers)}"
         rows.append([name, exact, *visibility_cells(marked.pairs)])
@@ -124,7 +126,7 @@ def capacity(coder: MarkCoder, container: Image.Image, cover: Image.Image, spec:
 
 
 def bits_for(cover: Image.Image) -> np.typing.NDArray[np.float32]:
-    return np.random.default_rng(cover.getpixel((0, 0))).integers(2, size=BITS).astype("f")
+    return np.random.default_rng(np.asarray(cover)[0, 0]).integers(2, size=BITS).astype("f")
 
 
 def print_training_gain(model: stego.Model, photos: Photos) -> None:

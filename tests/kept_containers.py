@@ -19,3 +19,14 @@ TEXTS = {
     "message-1/normal.webp": (None, "0123456789" * 7),
     "message-1/strong-full.jpg": (None, "é" * 47),
 }
+# The same for marks, with each form of text among them.
+MARKS = {
+    "mark-1/subtle.jpg": (None, "A-42"),
+    "mark-1/turned.jpg": (None, "ANN-0042"),
+    "mark-1/mirrored-keyed.webp": ("clé", "née"),
+    "mark-1/cropped.jpg": (None, "0f8fad5b-d9cb-469f-a165-70867728950e"),
+    "mark-1/large-then-shrunk.jpg": (None, "Grüße, 世界 🙂"),
+    "mark-1/stretched-keyed.jpg": ("a few words", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
+    "mark-1/strong-full.jpg": (None, "é" * 16),
+    "mark-1/strong-full-keyed.jpg": ("clé", "0123456789" * 3 + "ab"),
+}

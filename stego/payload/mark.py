@@ -126,7 +126,7 @@ def _head(frame: bytes) -> int:
 
 
 def _tail(head: int, body: bytes) -> bytes:
-    check = int.from_bytes(hashlib.sha256(bytes([head]) + body).digest()) % 2**CHECK_BITS
+    check = int.from_bytes(hashlib.sha256(bytes([head]) + body).digest()) % (1 << CHECK_BITS)
     return (head << CHECK_BITS | check).to_bytes(_TAIL_BYTES)
 
 

@@ -9,19 +9,20 @@ from hypothesis import strategies as st
 
 from stego import InputError, NothingFound
 from stego.payload import frame
+from stego.payload import keys as stretching
 from stego.payload.code import Code
 from stego.payload.text import capacity, decode_text, encode_text
 
 BITS = 1280
 seeds = st.integers(0, 2**32)
 keys = st.none() | st.text(min_size=1)
-real_cost = frame._SCRYPT_COST
+real_cost = stretching._SCRYPT_COST
 
 
 @pytest.fixture(autouse=True, scope="module")
 def _cheap_keys():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(frame, "_SCRYPT_COST", 16)
+        patch.setattr(stretching, "_SCRYPT_COST", 16)
         yield
 
 
@@ -124,7 +125,7 @@ def test_what_cannot_be_hidden_is_refused(text, raw_bits, cause):
 def test_the_format_does_not_change(monkeypatch):
     words = b"".join(encode_text("a" * length, 3072).tobytes() for length in range(1, 249, 6))
     assert hashlib.sha256(words).hexdigest()[:16] == "c544d33b2d3215e2"
-    monkeypatch.setattr(frame, "_SCRYPT_COST", real_cost)
+    monkeypatch.setattr(stretching, "_SCRYPT_COST", real_cost)
     kept = "03e85ad0ca4779dd462f8c5b56ad340d25c55be4a4f60094"
     assert frame.unpack(bytes.fromhex(kept), "key") == b"hello"
 
