@@ -10,7 +10,7 @@ from PIL import Image
 
 import stego
 from stego.models.mark.filters import FilterBank
-from stego.models.mark.format import BITS, PERIOD, PILOT_SHARE, layout
+from stego.models.mark.format import BITS, PERIOD, PILOT_POWER, layout
 from stego.models.mark.nets import MarkSettings
 from stego.models.mark.search import SHORTEST_PERIOD, find_tiles
 from stego.models.mark.tile import Tile
@@ -44,7 +44,8 @@ def test_a_tile_is_the_sum_of_its_tones_and_has_a_power_of_1():
         expected = tones[:, 0] @ np.cos(angles) + tones[:, 1] @ np.sin(angles)
         assert drawn[y, x] == pytest.approx(expected, abs=1e-3)
     assert np.square(drawn).mean() == pytest.approx(1, abs=1e-3)
-    assert np.square(tones[: len(layout().pilots)]).sum() / 2 == pytest.approx(PILOT_SHARE)
+    powers = np.square(tones).sum(axis=1) * np.square(layout().tones).sum(axis=1)
+    assert powers[0] == pytest.approx(PILOT_POWER * powers[-1], rel=1e-4)
 
 
 def test_measuring_a_tile_gives_its_bits():

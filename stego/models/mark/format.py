@@ -22,11 +22,12 @@ MIN_SIDE = 256
 
 LOWEST, HIGHEST = 7, 44
 """In cycles a tile."""
-PILOT_SHARE = 0.2
-"""Of the mark's power."""
+PILOT_POWER = 7
+"""Against the tones beside it. Given a share of the whole, Hnet learns to filter the pilots out."""
 
-_PILOTS = 40
-_LOWEST_PILOT, _HIGHEST_PILOT = 10, 30
+_PILOTS = 32
+# Where trained nets carry the most, at full size and at half.
+_LOWEST_PILOT, _HIGHEST_PILOT = 17, 30
 # Photos and pages are full of level and upright lines, whose spectrum lies along the axes.
 _PILOT_CLEARANCE = 4
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stego.models.mark.format import BITS, HIGHEST, LOWEST, PERIOD, PILOT_SHARE, layout
+from stego.models.mark.format import BITS, HIGHEST, LOWEST, PERIOD, PILOT_POWER, layout
 
 RINGS = 8
 """What the nets set for a tone follows from its frequency, between this many knots."""
@@ -45,13 +45,12 @@ class Tile(nn.Module):
             self.register_buffer(name, tensor, persistent=False)
 
     def coefficients(self, bits: Tensor, amplitudes: Tensor) -> Tensor:
-        """Returns a tile of power 1, whose tones follow `amplitudes` among pilots and others."""
+        """Returns a tile of power 1, whose tones follow `amplitudes`."""
         count = len(self.pilots)
-        of_pilots = amplitudes[:count] * (2 * PILOT_SHARE) ** 0.5 / amplitudes[:count].norm()
-        of_others = amplitudes[count:] * (1 - PILOT_SHARE) ** 0.5 / amplitudes[count:].norm()
-        pilots = (self.pilots * of_pilots[:, None]).expand(bits.shape[0], -1, -1)
-        others = (2 * bits - 1)[:, self.bit_numbers] * self.signs * of_others[:, None]
-        return torch.cat([pilots, others], dim=1)
+        pilots = self.pilots * amplitudes[:count, None] * (2 * PILOT_POWER) ** 0.5
+        others = (2 * bits - 1)[:, self.bit_numbers] * self.signs * amplitudes[count:, None]
+        tones = torch.cat([pilots.expand(bits.shape[0], -1, -1), others], dim=1)
+        return tones * (tones.square().sum((1, 2), keepdim=True) / 2).rsqrt()
 
     def to_bits(self, coefficients: Tensor) -> Tensor:
         """Sums each bit's coefficients, so that more is likelier to be a 1."""
