@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stego.images.arrays import Array
-from stego.models.mark.candidates import HIGHEST_FREQUENCY, Candidate
+from stego.models.mark.candidates import Candidate
 from stego.models.mark.format import layout
+from stego.models.mark.spectra import HIGHEST_FREQUENCY
 
 PATCH = 32
 """The pilots are measured once in each square of this side, and only their phases turned after."""

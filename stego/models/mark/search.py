@@ -6,7 +6,8 @@ import numpy as np
 
 from stego.images.arrays import Array
 from stego.models.mark.alignment import PATCH, aligned
-from stego.models.mark.candidates import Candidate, candidates, spread
+from stego.models.mark.candidates import Candidate, candidates
+from stego.models.mark.spectra import spread
 
 SHORTEST_PERIOD = 56
 """In pixels: about a third of the tile's own."""
@@ -40,8 +41,7 @@ def _by_region(evidence: Array, periods: tuple[float, float]) -> Iterator[Candid
     regions = [(down, across) for down in rows for across in columns]
     for down, across in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
         corner = np.array([across.start, down.start])
-        found = candidates(evidence[down, across], periods, _CANDIDATES_EACH)
-        for each in sorted(found, key=lambda each: -each.deviations):
+        for each in candidates(evidence[down, across], periods, _CANDIDATES_EACH):
             if each.deviations > _WORTH_ALIGNING:
                 each.to_tile[:2, 2] -= each.to_tile[:2, :2] @ corner
                 yield each._replace(centre=each.centre + corner)
