@@ -80,9 +80,10 @@ def turn(degrees):
         turn(133) @ np.diag([1.9, 1.9, 1]),
         turn(-20) @ np.diag([-0.8, 0.8, 1]),
         turn(90) @ np.diag([1, 1.3, 1]),
+        turn(25) @ np.diag([1.15, 1, 1]) @ turn(30),
         np.array([[1.02, 0.015, 0], [0.01, 0.99, 0], [3e-5, -4e-5, 1]]),
     ],
-    ids=["shifted", "small and turned", "large and mirrored", "stretched", "in perspective"],
+    ids=["shifted", "small", "large and mirrored", "stretched", "slanted", "in perspective"],
 )
 def test_the_search_finds_a_faint_tile_to_within_half_a_pixel(warp):
     to_pixels = np.array([[1, 0, 1234.5], [0, 1, 1077], [0, 0, 1]]) @ warp

@@ -1,4 +1,4 @@
-"""Picks, from many guesses at how the tile lies, the few whose pilots are in phase at some shift."""
+"""Picks, from many guesses at how the tile lies, the few whose pilots are in phase."""
 
 import math
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from stego.models.mark.spectra import LOUDEST_VOTE, Spectra
 
 # A large window hears fainter pilots, and a small one bears more perspective.
 _WINDOWS = (384, 192)
-_CHECKED_PAIRS = 500
-_SHIFTS = 112
+_CHECKED_PAIRS = 300
+_SHIFTS = 96
 
 
 class Candidate(NamedTuple):
