@@ -132,7 +132,8 @@ def bits_for(cover: Image.Image) -> np.typing.NDArray[np.float32]:
 def print_training_gain(model: stego.Model, photos: Photos) -> None:
     specs, rows = ("jpeg:50", HALF, ALL_AT_ONCE, SMALL_CROP), []
     for name, each in [("Untrained", stego.Model(MarkSettings().build())), ("Trained", model)]:
-        assert isinstance(coder := each.coder, MarkCoder)
+        coder = each.coder
+        assert isinstance(coder, MarkCoder)
         pairs = [(coder.write_bits(x, bits_for(x).astype("B"), "normal"), x) for x in photos]
         columns = (sorted(capacity(coder, *pair, spec) for pair in pairs) for spec in specs)
         cells = (f"{median(x):.0f} ({fmean(x[: len(x) // 4]):.0f})" for x in columns)
