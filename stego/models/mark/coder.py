@@ -18,7 +18,7 @@ from stego.payload.code import Bits, Logits
 from stego.payload.mark import checked_mark, decode_mark, encode_frame, holds_frame, pack_mark
 
 # Each strength's visibility, and the PSNR that no photo may go below.
-LIMITS = {"subtle": (0.6, 43), "normal": (1.2, 40), "strong": (2.4, 37)}
+LIMITS = {"subtle": (0.68, 45), "normal": (1.35, 42), "strong": (2.7, 39)}
 
 _PROMISED_QUALITY = 80
 # A mark that JPEG wipes out, as on a flat colour, is raised by this much at a time.
