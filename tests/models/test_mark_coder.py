@@ -75,6 +75,11 @@ def test_a_flat_cover_or_a_screenshot_holds_a_mark_through_jpeg(marks, colour):
     assert marks.reveal(reopened(container, "JPEG", quality=80)) == TEXT
 
 
+def test_a_mark_too_faint_for_the_search_is_read_where_it_was_put(marks):
+    container = marks.hide(photo(1, (256, 256)), "A-42", "subtle")
+    assert marks.reveal(reopened(container, "JPEG", quality=80)) == "A-42"
+
+
 def test_a_cover_that_cannot_hold_it_says_so(marks):
     noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="B"))
     with pytest.raises(stego.StegoError, match="cannot hold the mark through JPEG 80"):

@@ -50,9 +50,9 @@ class MarkCoder(BitCoder):
     ) -> Image.Image:
         """Raises the mark, as far as the strength's PSNR allows, until it outlasts a JPEG."""
         frame = pack_mark(secret, key)
-        canvas = _Canvas(self, cover, encode_frame(frame))
-        for container in canvas.containers(strength):
-            if holds_frame(canvas.logits_after_jpeg(container), frame):
+        for container in _Canvas(self, cover, encode_frame(frame)).containers(strength):
+            container.save(saved := io.BytesIO(), "JPEG", quality=_PROMISED_QUALITY)
+            if holds_frame(self.logits_in_place(Image.open(saved)), frame):
                 return container
         raise StegoError(
             f"this cover cannot hold the mark through JPEG {_PROMISED_QUALITY} at this strength; "
@@ -63,13 +63,19 @@ class MarkCoder(BitCoder):
         return next(_Canvas(self, cover, bits).containers(strength))
 
     def read_bits(self, container: Image.Image) -> Logits:
-        return next(self.readings(container), np.zeros(self.bits, np.float32))
+        return next(self.readings(container))
 
     def readings(self, container: Image.Image) -> Iterator[Logits]:
         for level, shortest_period in _octaves(container):
             [evidence] = self.runtime.run("evidence", self.padded(level))
             for to_tile, weights in find_tiles(evidence[0, 0], shortest_period, _LONGEST_PERIOD):
                 yield self.logits(evidence * weights, to_tile)
+        # A short text can be read from a mark that is too faint for the search.
+        yield self.logits_in_place(container)
+
+    def logits_in_place(self, container: Image.Image) -> Logits:
+        [evidence] = self.runtime.run("evidence", self.padded(_view(container)))
+        return self.logits(evidence, np.diag([1 / PERIOD, 1 / PERIOD, 1]))
 
     def logits(self, evidence: Array, to_tile: Array) -> Logits:
         logits: Logits = self.runtime.run("logits", evidence, to_tile[None].astype("f"))[0][0]
@@ -87,11 +93,10 @@ class _Canvas:
     def __init__(self, coder: MarkCoder, cover: Image.Image, bits: Bits) -> None:
         check_cover_side(cover.size, MIN_SIDE)
         self._coder, self._pixels = coder, pixels_of(cover)
-        self._view_size = width, height = _view_size(cover)
-        view = cover.convert("RGB").resize(self._view_size, Image.Resampling.LANCZOS)
+        view = _view(cover)
         self._view = coder.padded(view)
         [self._residuals] = coder.runtime.run("residual", self._view, bits[None].astype("f"))
-        plane = Image.fromarray(255 * self._residuals[0, 0, :height, :width])
+        plane = Image.fromarray(255 * self._residuals[0, 0, : view.height, : view.width])
         self._levels = np.asarray(plane.resize(cover.size, Image.Resampling.LANCZOS))
 
     def containers(self, strength: Strength) -> Iterator[Image.Image]:
@@ -106,12 +111,6 @@ class _Canvas:
                 yield image_of(pixels)
                 gain *= _RAISE
         yield image_of(self._painted_at(min_psnr))
-
-    def logits_after_jpeg(self, container: Image.Image) -> Logits:
-        container.save(saved := io.BytesIO(), "JPEG", quality=_PROMISED_QUALITY)
-        view = Image.open(saved).resize(self._view_size, Image.Resampling.LANCZOS)
-        [evidence] = self._coder.runtime.run("evidence", self._coder.padded(view))
-        return self._coder.logits(evidence, np.diag([1 / PERIOD, 1 / PERIOD, 1]))
 
     def _gain_for(self, visibility: float) -> float:
         gain = 1 / (255 * _rms(self._residuals))
@@ -151,10 +150,11 @@ def _rms(values: Array) -> float:
     return float(np.linalg.norm(values)) / math.sqrt(values.size) + 1e-12
 
 
-def _view_size(cover: Image.Image) -> tuple[int, int]:
+def _view(cover: Image.Image) -> Image.Image:
     """A panorama keeps a short side that a tile fits into, as far as the nets' memory allows."""
     fits_tile = min(MIN_SIDE / min(cover.size), VIEW_SIDE / math.sqrt(math.prod(cover.size)))
-    return scaled_size(cover.size, min(1, max(VIEW_SIDE / max(cover.size), fits_tile)))
+    size = scaled_size(cover.size, min(1, max(VIEW_SIDE / max(cover.size), fits_tile)))
+    return cover.convert("RGB").resize(size, Image.Resampling.LANCZOS)
 
 
 def _octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, float]]:
