@@ -1,4 +1,4 @@
-# The recipe of the shipped mark model, in about an hour on two CPU cores:
+# The recipe of the shipped mark model, in about 25 minutes on two CPU cores:
 #   stego train --config mark --set data.train=PHOTOS
 data:
   train: ../data/samples
@@ -52,7 +52,7 @@ attacks:
       - {kind: jpeg, quality: [30, 80]}
 train:
   max_steps: 3600
-  steps_per_epoch: 900
+  steps_per_epoch: 600
   lr: 4e-3
   optimizer:
     kind: muon

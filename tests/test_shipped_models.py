@@ -9,7 +9,11 @@ from stego.bundled import MODELS
 from helpers import SAMPLE_FILES, photo, psnr, reopened, screenshot
 from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 
-DIGESTS = {"picture-1": "1ca6f4e9e902d406", "message-1": "3eaa0efcf202a61b"}
+DIGESTS = {
+    "picture-1": "1ca6f4e9e902d406",
+    "message-1": "3eaa0efcf202a61b",
+    "mark-1": "b0984893f642635e",
+}
 FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 
 

@@ -33,7 +33,7 @@ def coefficients():
 
 def test_the_layout_never_changes():
     parts = (np.asarray(np.round(part, 6), "<f8").tobytes() for part in layout())
-    assert hashlib.sha256(b"".join(parts)).hexdigest()[:16] == "34c2f53a9155ac80"
+    assert hashlib.sha256(b"".join(parts)).hexdigest()[:16] == "bb32deefa64bf1af"
 
 
 def test_a_tile_is_the_sum_of_its_tones_and_has_a_power_of_1():
