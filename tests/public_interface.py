@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 import stego
 from stego import cli
 from stego.config.keys import list_keys
+from stego.models.coders import STRENGTHS
 
 
 def _parameters(function):
@@ -30,6 +31,12 @@ def _functions():
     return {name: _parameters(each) for name, each in functions.items()}
 
 
+def _choices(action):
+    if action.dest == "strength":  # It also takes numbers, so argparse has no list.
+        return [action.type(name) for name in STRENGTHS]
+    return action.choices or ()
+
+
 def _flags(parser):
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
@@ -38,7 +45,7 @@ def _flags(parser):
             continue
         for name in action.option_strings or [action.metavar]:
             yield f"{parser.prog} {name}: nargs={action.nargs} default={action.default}"
-            yield from (f"{parser.prog} {name} {choice}" for choice in action.choices or ())
+            yield from (f"{parser.prog} {name} {choice}" for choice in _choices(action))
             if not action.required:
                 yield f"{parser.prog} [{name}]"
 
