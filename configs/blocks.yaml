@@ -1,4 +1,4 @@
-# Block nets, which add a signal to the cover, in two or three minutes on two CPU cores.
+# Block nets, which add a signal to the cover. Needs 3 minutes of a CPU.
 data:
   train: ../data/samples
   image_size: 64

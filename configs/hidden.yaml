@@ -1,4 +1,4 @@
-# HiDDeN's nets, losses and attacks. Like the paper, it needs a GPU and many photos:
+# HiDDeN, for 30 bits. Needs a GPU, and many photos as data.train.
 #   stego train --config hidden --set data.train=PHOTOS
 # docs/results.md has a small version for a CPU.
 data:

@@ -1,4 +1,4 @@
-# The recipe of the shipped mark model, in about 25 minutes on two CPU cores:
+# The shipped mark model. Needs data.train, and 25 minutes of a CPU.
 #   stego train --config mark --set data.train=PHOTOS
 data:
   train: ../data/samples

@@ -1,4 +1,4 @@
-# The recipe of the shipped message model, in about 16 minutes on two CPU cores:
+# The shipped message model. Needs data.train, and 16 minutes of a CPU.
 #   stego train --config message --set data.train=PHOTOS
 data:
   image_size: 384  # The grid lies over a whole photo, so a crop is all of its short side.

@@ -1,4 +1,4 @@
-# The recipe of the shipped picture model, in about an hour on two CPU cores:
+# The shipped picture model. Needs data.train, and an hour of a CPU.
 #   stego train --config picture --set data.train=PHOTOS
 data:
   image_size: 64

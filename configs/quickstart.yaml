@@ -1,4 +1,4 @@
-# Small lattice nets on the sample photos, in two or three minutes on two CPU cores.
+# Small lattice nets, on the sample photos. Needs 3 minutes of a CPU.
 data:
   train: ../data/samples
   image_size: 64

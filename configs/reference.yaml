@@ -1,5 +1,4 @@
-# The classic recipe: a U-Net hides and six convolutions reveal, at full resolution.
-# It needs a GPU and many photos to converge:
+# The classic U-Net, for pictures. Needs a GPU, and many photos as data.train.
 #   stego train --config reference --set data.train=PHOTOS --set data.batch_size=32
 data:
   train: ../data/samples

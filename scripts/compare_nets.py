@@ -1,8 +1,8 @@
-"""Trains the classic, block and lattice nets for the same times, and plots what each reaches.
+"""Trains several kinds of nets for the same times, and plots what each reaches.
 
-    python scripts/compare_nets.py TRAIN_PHOTOS VAL_PHOTOS OUT_DIR
+    python scripts/compare_nets.py TRAIN_PHOTOS VAL_PHOTOS OUT_DIR [OPTIONS]
 
-It takes 40 minutes, on a machine that does nothing else. Finished runs in OUT_DIR are kept.
+Each kind takes 13 minutes, on a machine that does nothing else. Finished runs in OUT_DIR are kept.
 """
 
 import argparse
@@ -25,6 +25,17 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
             "data.image_size": 128,  # The least that the U-Net takes.
             "data.photo_size": 256,
             "train.cover_jpeg": False,
+            "train.schedule": {"kind": "linear", "warmup_steps": 0},
+        },
+    ),
+    "hinet": (
+        "hinet",
+        {
+            "data.image_size": 32,
+            "data.photo_size": 256,
+            "attacks": [{"quality": 80}],
+            "train.val_attack": "jpeg:80",
+            "train.lr": 3e-4,
             "train.schedule": {"kind": "linear", "warmup_steps": 0},
         },
     ),
@@ -52,7 +63,12 @@ class Point(NamedTuple):
 
 def measure(name: str, seconds: int, args: argparse.Namespace) -> Point:
     recipe, changes = RECIPES[name]
-    overrides = {**changes, "data.train": args.train, "data.val": args.val}
+    overrides = {
+        **changes,
+        "data.train": args.train,
+        "data.val": args.val,
+        "data.val_size": args.size,
+    }
     run = train_for(seconds / 60, recipe, overrides, args.out / f"{name}-{seconds}")
     data, last = run.settings.data, run.validation
     pixels = last["step"] * int(data.batch_size) * data.image_size**2
@@ -64,7 +80,7 @@ def plot(results: dict[str, list[Point]]) -> None:
     figure = Figure((9, 3.6), layout="constrained")
     titles = {"secret": "Secret after JPEG 80", "container": "Container"}
     for axes, (part, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for (name, points), marker in zip(results.items(), "s^o", strict=True):
+        for (name, points), marker in zip(results.items(), "s^oD", strict=False):
             times, values = [p.seconds for p in points], [getattr(p, part) for p in points]
             axes.semilogx(times, values, marker=marker, label=name)
         axes.set(title=title, xlabel="Seconds of training", ylabel="PSNR, dB")
@@ -74,10 +90,10 @@ def plot(results: dict[str, list[Point]]) -> None:
     figure.savefig(PLOT)
 
 
-def row(name: str, points: list[Point], classic: Point) -> list[str]:
+def row(name: str, points: list[Point], first: Point) -> list[str]:
     qualities = (f"{point.container:.1f} / {point.secret:.1f}" for point in points)
     speed, steps = points[-1].pixels_per_second, points[-1].steps
-    ratio = speed / classic.pixels_per_second
+    ratio = speed / first.pixels_per_second
     return [name, *qualities, f"{steps:,}", f"{speed:,.0f}", f"{ratio:.0f}"]
 
 
@@ -85,15 +101,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("train", "val", "out"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--nets", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--size", type=int, default=256, help="of the validation photos")
+    parser.add_argument("--plot", action="store_true", help="redraw the manual's figure")
     args = parser.parse_args()
-    by_time = [[measure(name, seconds, args) for name in RECIPES] for seconds in SECONDS]
-    results = {name: [points[index] for points in by_time] for index, name in enumerate(RECIPES)}
-    plot(results)
+    by_time = [[measure(name, seconds, args) for name in args.nets] for seconds in SECONDS]
+    results = {name: [points[index] for points in by_time] for index, name in enumerate(args.nets)}
+    if args.plot:
+        plot(results)
 
     times = (f"{seconds} s" for seconds in SECONDS)
     print_table(
-        ["Nets", *times, "Steps", "Pixels a second", "Times the classic nets'"],
-        (row(name, points, results["classic"][-1]) for name, points in results.items()),
+        ["Nets", *times, "Steps", "Pixels a second", "Times the first's"],
+        (row(name, points, results[args.nets[0]][-1]) for name, points in results.items()),
     )
 
 

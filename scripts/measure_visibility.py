@@ -4,32 +4,19 @@ python scripts/measure_visibility.py PHOTOS MODEL...
 """
 
 import argparse
-import io
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
 from PIL import Image
-from ssimulacra2 import compute_ssimulacra2
 
 import stego
 from stego.data.finding import find_photos
 from stego.data.holdout import read_pairs
-from stego.metrics import psnr
+from stego.metrics import psnr, ssimulacra2
 from stego.tasks.base import task_for
 
 from tables import print_table
-
-SCREEN_SIDE = 1280
-
-
-def ssimulacra2(container: Image.Image, cover: Image.Image) -> float:
-    """Judges a large photo as a screen shows it."""
-    files = io.BytesIO(), io.BytesIO()
-    for image, file in zip((cover.copy(), container.copy()), files, strict=True):
-        image.thumbnail((SCREEN_SIDE, SCREEN_SIDE), Image.Resampling.LANCZOS, reducing_gap=None)
-        image.save(file, "BMP")
-    return float(compute_ssimulacra2(*files))
 
 
 def visibility_cells(pairs: Iterable[tuple[Image.Image, Image.Image]]) -> list[str]:

@@ -7,11 +7,14 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from stego.config.keys import Key, list_keys, sections_in
+from stego.config.recipes import recipe_summaries
 from stego.training.settings import Settings, load_settings
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
 SHARED_BY_ALL_KINDS = ("weight", "warmup_steps", "betas")
+# Both lists of losses take the same keys, so one table serves.
+LOSSES, SAME_AS_LOSSES = "train.container_loss", "train.secret_loss"
 
 
 def page() -> str:
@@ -20,7 +23,9 @@ def page() -> str:
 
 
 def _lines() -> Iterator[str]:
-    keys = list(list_keys(Settings))
+    yield from ["", "## Recipes", "", "| Recipe | What it trains, and what it needs |", "|---|---|"]
+    yield from (f"| `{name}` | {summary} |" for name, summary in recipe_summaries().items())
+    keys = [key for key in list_keys(Settings) if not key.name.startswith(f"{SAME_AS_LOSSES}.")]
     example = load_settings({"data": {"train": "."}})
     defaults = {key.name: _default_kind(example, key) for key in keys}
     tables: dict[str, list[str]] = {}
@@ -28,12 +33,16 @@ def _lines() -> Iterator[str]:
         section, _, leaf = key.name.rpartition(".")
         if sections_in(key.field) and not key.field.description:
             continue
-        if any(section == other.name and other.field.description for other in keys):
+        shown = key.name
+        if section == LOSSES:
+            section, shown = "Losses", leaf
+        elif any(section == other.name and other.field.description for other in keys):
             continue  # The section's own row says what it holds.
         if leaf == "kind":
-            name, default = f"**`{key.name}: {key.kind}`**", "yes" * (defaults[section] == key.kind)
+            is_default = defaults.get(section, "mse") == key.kind
+            name, default = f"**`{shown}: {key.kind}`**", "yes" * is_default
         else:
-            name, default = f"`{key.name}`", _default(key)
+            name, default = f"`{shown}`", _default(key)
         meaning = " ".join((key.field.description or "").split())
         rows, row = tables.setdefault(section, []), f"| {name} | {default} | {meaning} |"
         if leaf not in SHARED_BY_ALL_KINDS:

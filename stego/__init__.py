@@ -12,7 +12,17 @@ from stego.version import __version__
 if TYPE_CHECKING:
     from stego.api.model import Model, export_onnx, hide, load, load_onnx, reveal
     from stego.attacks.jpeg.layer import JPEG
+    from stego.evaluation.pictures import export_pictures
     from stego.evaluation.scoring import score
+    from stego.plugins.register import (
+        register_attack,
+        register_loss,
+        register_method,
+        register_metric,
+        register_model,
+        register_sampler,
+    )
+    from stego.reporting.page import report
     from stego.training.run import fit
     from stego.training.settings import Settings, load_settings
 
@@ -25,11 +35,19 @@ __all__ = [
     "StegoError",
     "__version__",
     "export_onnx",
+    "export_pictures",
     "fit",
     "hide",
     "load",
     "load_onnx",
     "load_settings",
+    "register_attack",
+    "register_loss",
+    "register_method",
+    "register_metric",
+    "register_model",
+    "register_sampler",
+    "report",
     "reveal",
     "score",
 ]
@@ -41,6 +59,9 @@ _HOMES = {
         ["Model", "export_onnx", "hide", "load", "load_onnx", "reveal"], "stego.api.model"
     ),
     "score": "stego.evaluation.scoring",
+    "export_pictures": "stego.evaluation.pictures",
+    "report": "stego.reporting.page",
+    **{name: "stego.plugins.register" for name in __all__ if name.startswith("register_")},
     "fit": "stego.training.run",
     **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),
 }

@@ -17,6 +17,10 @@ class InputError(StegoError, ValueError):
     exit_status = 2
 
 
+class PluginNeeded(InputError):
+    """A file names a part whose plug-in is not loaded."""
+
+
 class NothingFound(StegoError):
     """The photo holds no secret that the model can read."""
 

@@ -1,17 +1,24 @@
 """How close two 8-bit pictures are, and what the metrics of every kind of secret share."""
 
+import io
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass, field
 from statistics import fmean
 from typing import Any, TypeVar
 
 from PIL import Image, ImageChops, ImageStat
 
+from stego.extras import require
+
 MAX_PSNR = 100.0
 SSIM_WINDOW = 11
 _STRIP_PIXELS = 2**20
+_SCREEN_SIDE = 1280
+
+Metric = Callable[[Image.Image, Image.Image], float]
+"""Takes an output and its target."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +39,15 @@ class Fidelity(Metrics):
     psnr: float
     ssim: float
     mse: float
+    more: dict[str, float] = field(default_factory=dict)
+    """The metrics that were asked for by name."""
 
     @property
     def error(self) -> float:
         return self.mse
 
     def as_dict(self) -> dict[str, float]:
-        return {"psnr": self.psnr, "ssim": self.ssim}
+        return {"psnr": self.psnr, "ssim": self.ssim, **self.more}
 
     def __str__(self) -> str:
         return f"{self.psnr:.2f} dB"
@@ -79,6 +88,18 @@ def _ssim(picture: Image.Image, original: Image.Image) -> float:
     return total / (3 * (width - overlap) * (height - overlap))
 
 
+def ssimulacra2(picture: Image.Image, original: Image.Image) -> float:
+    """Measures SSIMULACRA 2 (Sneyers, 2022). A large photo is judged as a screen shows it."""
+    require("ssimulacra2", "the metric ssimulacra2", "ssimulacra2")
+    from ssimulacra2 import compute_ssimulacra2
+
+    files = io.BytesIO(), io.BytesIO()
+    for image, file in zip((original.copy(), picture.copy()), files, strict=True):
+        image.thumbnail((_SCREEN_SIDE, _SCREEN_SIDE), Image.Resampling.LANCZOS, reducing_gap=None)
+        image.save(file, "BMP")
+    return float(compute_ssimulacra2(*files))
+
+
 def decibels(mse: float) -> float:
     return min(MAX_PSNR, -10 * math.log10(mse)) if mse else MAX_PSNR
 
@@ -86,6 +107,10 @@ def decibels(mse: float) -> float:
 def average(metrics: Iterable[MetricsT]) -> MetricsT:
     """Returns each metric's mean over the images: PSNR is not taken of the pooled error."""
     first, *_ = metrics = list(metrics)
-    columns = zip(*map(astuple, metrics), strict=True)
-    means: list[Any] = [None if None in column else fmean(column) for column in columns]
-    return type(first)(*means)
+    return type(first)(*map(_mean, zip(*map(astuple, metrics), strict=True)))
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {name: fmean(each[name] for each in values) for name in values[0]}
+    return None if None in values else fmean(values)

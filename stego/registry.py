@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from stego.attacks.base import Attack
     from stego.data.samplers import SamplerSettings
     from stego.losses import Loss
+    from stego.metrics import Metric
     from stego.models.coders import Coder
+    from stego.models.methods import MethodSettings
     from stego.models.nets import ModelSettings
     from stego.tasks.base import Task
 
@@ -18,17 +20,26 @@ PartT = TypeVar("PartT")
 
 
 class Registry(Mapping[str, PartT]):
-    def __init__(self, noun: str, package: str, **built_in: str) -> None:
-        """Each of `built_in` is a `module:name` below `package`."""
-        self._noun = noun
+    def __init__(
+        self, noun: str, package: str, yields_names: bool = False, /, **built_in: str
+    ) -> None:
+        """Each of `built_in` is a `module:name` below `package`.
+
+        With `yields_names`, a plug-in may replace one of them.
+        """
+        self.noun = noun
+        self._origins = {} if yields_names else dict.fromkeys(built_in, "stego")
         self._parts: dict[str, PartT | str] = {
             kind: f"{package}{place}" for kind, place in built_in.items()
         }
 
-    def register(self, kind: str, part: PartT) -> None:
-        if kind in self:
-            raise InputError(f"there is already a {self._noun} {kind!r}; choose another name")
-        self._parts[kind] = part
+    def register(self, kind: str, part: PartT, origin: str, may_repeat: bool = False) -> None:
+        first = self._origins.get(kind)
+        if first is not None and not (may_repeat and first == origin):
+            raise InputError(
+                f"there is already a {self.noun} {kind!r}, from {first}; choose another name"
+            )
+        self._parts[kind], self._origins[kind] = part, origin
 
     def __getitem__(self, kind: str) -> PartT:
         part = self._parts[kind]
@@ -54,7 +65,14 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
     message="message.nets:MessageSettings",
     mark="mark.nets:MarkSettings",
     hidden="hidden:HiddenSettings",
+    hinet="hinet:HiNetSettings",
+    mbrs="mbrs:MbrsSettings",
     custom="nets:CustomSettings",
+)
+
+# No stored file refers to a method, so a researcher's own baseline may take a built-in one's name.
+METHODS: "Registry[type[MethodSettings]]" = Registry(
+    "method", "stego.models.methods:", True, lsb="Lsb"
 )
 
 # Apart from the models, since an exported model is run without torch and without its settings.
@@ -107,14 +125,21 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
     chain="chain:ChainAttack",
 )
 
-LOSSES: "Registry[Loss]" = Registry(
+LOSSES: "Registry[type[Loss]]" = Registry(
     "loss",
     "stego.losses:",
-    mse="mse",
-    cross_entropy="cross_entropy",
-    bit_mse="bit_mse",
-    log_capacity="log_capacity",
+    mse="Mse",
+    l1="L1",
+    ssim="Ssim",
+    **{"ms-ssim": "MsSsim"},
+    ycbcr="YCbCr",
+    masked="Masked",
+    **{"low-pass": "LowPass"},
+    cross_entropy="CrossEntropy",
+    log_capacity="LogCapacity",
 )
+
+METRICS: "Registry[Metric]" = Registry("metric", "stego.metrics:", ssimulacra2="ssimulacra2")
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     "sampler",

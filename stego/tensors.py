@@ -38,6 +38,13 @@ def to_images(images: Tensor) -> list[Image.Image]:
     return [Image.fromarray(pixels) for pixels in to_bytes(images).cpu().numpy()]
 
 
+def described(value: object, with_type: bool = False) -> str:
+    """Says what a researcher's own part has returned, for an error message."""
+    if not isinstance(value, Tensor):
+        return f"a value of type {type(value).__name__}"
+    return f"a tensor {tuple(value.shape)}" + f" of {value.dtype}" * with_type
+
+
 def in_fp32(images: Tensor) -> AbstractContextManager[object]:
     """Turns autocast off. Where it is off already nothing is entered: export traces each twice."""
     device = images.device.type

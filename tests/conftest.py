@@ -1,5 +1,6 @@
 import gc
 import os
+import zipfile
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from filelock import FileLock
 import stego
 from stego.cli import main
 
-from helpers import write_photos
+from helpers import ROOT, python, write_photos
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
@@ -81,6 +82,18 @@ def made_once(tmp_path_factory, worker_id):
         return shared / name
 
     return folder_from
+
+
+@pytest.fixture(scope="session")
+def installed_wheel(made_once):
+    """A folder for PYTHONPATH. Read only."""
+
+    def install(folder):
+        python("-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+        with zipfile.ZipFile(*folder.glob("*.whl")) as archive:
+            archive.extractall(folder)
+
+    return made_once("wheel", install)
 
 
 def _short_run(recipe, overrides, folder):

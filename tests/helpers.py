@@ -3,6 +3,7 @@
 import io
 import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -86,6 +87,13 @@ def train_command(photos, overrides=None):
         "blocks",
         *set_flags({**TINY, "data.train": photos, **(overrides or {})}),
     ]
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return result
 
 
 def run_and_exit(arguments):

@@ -1,33 +1,19 @@
 import os
-import subprocess
-import sys
-import zipfile
 
 import pytest
 
 import stego
 
-from helpers import ROOT, SAMPLE_FILES, TINY, TINY_LATTICE, set_flags
-
-
-def python(*arguments, **options):
-    command = [sys.executable, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, result.stderr
-    return result
+from helpers import ROOT, SAMPLE_FILES, TINY, TINY_LATTICE, python, set_flags
 
 
 @pytest.mark.slow
-def test_the_wheel_trains_scores_and_reveals_outside_the_checkout(tmp_path):
-    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
-    [wheel] = tmp_path.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall("site")
-    assert (tmp_path / "site/stego/_bundled/data/samples/CREDITS.csv").is_file()
-    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+def test_the_wheel_trains_scores_and_reveals_outside_the_checkout(tmp_path, installed_wheel):
+    assert (installed_wheel / "stego/_bundled/data/samples/CREDITS.csv").is_file()
+    env = {**os.environ, "PYTHONPATH": str(installed_wheel)}
     flags = set_flags({**TINY, **TINY_LATTICE, "out_dir": "run"})
     python("-m", "stego.train", "--config", "quickstart", *flags, env=env)
-    assert str(tmp_path / "site") in (tmp_path / "run/config.yaml").read_text()
+    assert str(installed_wheel) in (tmp_path / "run/config.yaml").read_text()
     scored = python(
         "-m", "stego.evaluate", "--checkpoint", "run", "--images", "run/val.txt", env=env
     )
@@ -41,7 +27,7 @@ def test_the_wheel_trains_scores_and_reveals_outside_the_checkout(tmp_path):
         "a.png",
         env=env,
     )
-    assert (tmp_path / "site/stego/_bundled/data/models/picture-1.md").is_file()
+    assert (installed_wheel / "stego/_bundled/data/models/picture-1.md").is_file()
 
 
 @pytest.mark.parametrize("module", ["stego", "stego.train", "stego.evaluate", "stego.export"])

@@ -24,7 +24,7 @@ def checks(images):
 
 class ToyHnet(Net):
     def __init__(self, bits):
-        super().__init__(Contract(size_multiple=bits, loss_terms=("gain",), coder="toy"))
+        super().__init__(Contract(size_multiple=bits, coder="toy"))
         self.gain = nn.Parameter(torch.tensor(0.02))
 
     def write(self, covers, bits, scale):
@@ -78,5 +78,5 @@ class ToySettings(ModelSettings):
 
 
 def register():
-    MODELS.register("toy", ToySettings)
-    CODERS.register("toy", ToyCoder)
+    MODELS.register("toy", ToySettings, "toy_family.py")
+    CODERS.register("toy", ToyCoder, "toy_family.py")

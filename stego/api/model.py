@@ -12,8 +12,9 @@ from PIL import Image
 from stego.bundled import BEST, LAST, MARK_MODEL, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
 from stego.errors import InputError, Locked, NothingFound
 from stego.images.pixels import checked_image
-from stego.models.coders import DEFAULT_STRENGTH, Strength, coder_for
+from stego.models.coders import DEFAULT_STRENGTH, Coder, Strength, coder_for
 from stego.models.contract import Runtime
+from stego.registry import METHODS
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
 
@@ -39,28 +40,37 @@ class Model:
 
     def __init__(
         self,
-        nets: "Nets | Runtime",
+        nets: "Nets | Runtime | Coder[Any]",
         sha256: str | None = None,
         older_versions: Sequence["Model"] = (),
         name: str = "",
+        secret_kind: str | None = None,
     ) -> None:
-        if not isinstance(nets, Runtime):
+        if not isinstance(nets, Runtime | Coder):
             from stego.runtime.torch_runtime import TorchRuntime
 
             nets = TorchRuntime(nets)
-        self.coder = coder_for(nets)
+        self.coder = nets if isinstance(nets, Coder) else coder_for(nets)
         self.sha256 = sha256
         self.older_versions = older_versions
         self.name = name
+        self.secret_kind = secret_kind
+        """The `secret.kind` that it was trained with, if that has pictures of its own."""
 
     @cached_property
     def hnet(self) -> Any:
         """The torch module, or an exported model's ONNX Runtime session."""
-        return self.coder.runtime.net("hnet")
+        return self._runtime.net("hnet")
 
     @cached_property
     def rnet(self) -> Any:
-        return self.coder.runtime.net("rnet")
+        return self._runtime.net("rnet")
+
+    @property
+    def _runtime(self) -> Runtime:
+        if not hasattr(self.coder, "runtime"):
+            raise InputError(f"{self.name} is a method, and has no nets")
+        return self.coder.runtime
 
     def hide(
         self,
@@ -91,10 +101,17 @@ def load(
     hnet: "nn.Module | None" = None,
     rnet: "nn.Module | None" = None,
 ) -> Model:
-    """Opens a shipped model, a run folder, a weights file, a checkpoint or an ONNX folder.
+    """Opens a shipped model, a run folder, weights, a checkpoint, an ONNX folder or a method.
 
     For nets of your own, pass new instances as `hnet` and `rnet`: they receive the weights.
     """
+    if is_method(model):
+        if hnet is not None or rnet is not None:
+            raise InputError(f"{model} is a method, so it takes no hnet or rnet")
+
+        from stego.models.methods import MethodCoder
+
+        return Model(MethodCoder(str(model)), name=str(model))
     shipped = shipped_weights(model)
     *older, path = shipped or [Path(model).expanduser()]
     if is_onnx_folder(path) and not any(os.path.isfile(path / name) for name in (BEST, LAST)):
@@ -105,8 +122,13 @@ def load(
     from stego.runtime.weights import load_nets
 
     older_versions = [load(each.stem, device=device) for each in older]
-    nets, sha256 = load_nets(path, device, hnet, rnet)
-    return Model(nets, sha256, older_versions, path.stem if shipped else str(path))
+    nets, sha256, secret_kind = load_nets(path, device, hnet, rnet)
+    return Model(nets, sha256, older_versions, path.stem if shipped else str(path), secret_kind)
+
+
+def is_method(model: PathLike) -> bool:
+    """As with a shipped model, the name wins over a path, and a `Path` is never one."""
+    return isinstance(model, str) and model.partition(":")[0] in METHODS
 
 
 def load_onnx(folder: PathLike, *, providers: Sequence[Any] = CPU_PROVIDERS) -> Model:
@@ -124,7 +146,7 @@ def _exported(folder: Path, providers: Sequence[Any]) -> Model:
 
 def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
     """Writes `hnet.onnx`, `rnet.onnx` and the stages of the model's coder: all, or none."""
-    if isinstance(model.coder.runtime, OnnxRuntime):
+    if isinstance(model._runtime, OnnxRuntime):
         raise InputError(f"{model.name} is an ONNX folder already; give the weights it came from")
 
     from stego.models.nets import Nets

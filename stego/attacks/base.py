@@ -82,6 +82,8 @@ AttackedBatch = Attacked[Tensor]
 class Attack(Part):
     spec_fields: ClassVar[tuple[str, ...]] = ()
     """The settings that follow the kind in a spec. Only the first must be given."""
+    is_built_in: ClassVar[bool] = True
+    """If not, a spec may leave all settings out, and their values keep their case."""
 
     weight: Positive = 1.0
     """How often this attack is drawn, against the others' weights. One is drawn per batch."""

@@ -14,7 +14,7 @@ from stego.errors import InputError
 from stego.registry import ATTACKS
 
 _MAX_STEPS = 8
-_SHORTHANDS = {"chat": "fit:1280+jpeg:70"}
+SHORTHANDS = {"chat": "fit:1280+jpeg:70"}
 
 _SINGLE = ByKind(ATTACKS, "jpeg", excluded="chain")
 
@@ -54,27 +54,29 @@ def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:
 
 def parse_attack(spec: str) -> Attack:
     source = f"attack {spec!r}"
-    written = (text.strip() for text in spec.lower().split("+"))
-    texts = (text for each in written for text in _SHORTHANDS.get(each, each).split("+"))
+    written = (text.strip() for text in spec.split("+"))
+    texts = (text for each in written for text in SHORTHANDS.get(each.lower(), each).split("+"))
     steps = [_step(text, source) for text in texts]
     return check_settings(ChainAttack, {"steps": steps}, source)
 
 
 def _step(text: str, source: str) -> Attack:
     kind, _, rest = text.partition(":")
-    if kind in _SHORTHANDS:
-        raise InputError(f"{source}: write it as {kind}, which stands for {_SHORTHANDS[kind]}")
+    kind = kind.lower()
+    if kind in SHORTHANDS:
+        raise InputError(f"{source}: write it as {kind}, which stands for {SHORTHANDS[kind]}")
     if kind not in _SINGLE.kinds:
-        forms = ", ".join([*map(_form, _SINGLE.kinds), *_SHORTHANDS])
+        forms = ", ".join([*map(_form, _SINGLE.kinds), *SHORTHANDS])
         raise InputError(
-            f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +"
+            f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +; "
+            "for one of your own, add --plugin"
         )
-    fields = ATTACKS[kind].spec_fields
-    if bool(rest) != bool(fields):
+    attack, fields = ATTACKS[kind], ATTACKS[kind].spec_fields
+    if bool(rest) != bool(fields) and (rest or attack.is_built_in):
         raise InputError(f"{source}: write it as {_form(kind)}")
     # The last value keeps its colons, as in jpeg:80:4:4:4.
-    values = dict(zip(fields, rest.split(":", len(fields) - 1), strict=False))
-    return check_settings(ATTACKS[kind], values, source)
+    values = (rest.lower() if attack.is_built_in else rest).split(":", len(fields) - 1)
+    return check_settings(attack, dict(zip(fields, values if rest else (), strict=False)), source)
 
 
 def _form(kind: str) -> str:

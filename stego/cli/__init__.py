@@ -11,8 +11,9 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from stego.cli import bench, evaluate, export, hide, import_, report, reveal, train
+from stego.cli import bench, evaluate, export, hide, import_, options, report, reveal, sweep, train
 from stego.errors import InputError, StegoError
+from stego.plugins.loading import load_plugins, plugin_failure
 from stego.terminal import remark
 from stego.version import __version__
 
@@ -31,12 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
         args = _parser().parse_args(argv)
+        load_plugins(options.plugins_of(args))
         return int(args.run(args))
     except StegoError as error:
         remark(f"error: {error}")
         return error.exit_status
-    except OSError as error:
-        remark(f"error: {error}")
+    except Exception as error:
+        cause = plugin_failure(error)
+        if cause is None and not isinstance(error, OSError):
+            raise
+        remark(f"error: {cause or error}")
         return StegoError.exit_status
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -46,14 +51,15 @@ def _parser() -> ArgumentParser:
     # No abbreviations: a flag added later would break the scripts that relied on one.
     parser = _Parser(
         "stego",
-        description="Hide a picture or a text in a photo, and reveal it after JPEG.",
+        description="Hide a picture, a text or a mark in a photo, and reveal it after JPEG.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"stego {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (train, evaluate, export, hide, reveal, report, bench, import_):
+    for module in (train, sweep, evaluate, export, hide, reveal, report, bench, import_):
         name, summary = module.__name__.rpartition(".")[2].rstrip("_"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)
+        options.add_plugins(command)
         command.set_defaults(run=module.run)
     return parser

@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli.options import add_json, add_model, add_trial_options, path
+from stego.attacks.suites import chosen_attacks
+from stego.cli.options import add_json, add_metrics, add_model, add_trial_options, path
 from stego.errors import InputError, naming
 from stego.files import check_writable_file, write_atomically, write_json
-from stego.terminal import say
+from stego.terminal import remark, say
 
 _SAVED_AS = ("none", "jpeg:80")
 
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="also train a classifier to spot containers on half of the images, and test it on "
         f"the rest, for each way of saving both (default: {', '.join(_SAVED_AS)})",
     )
+    add_metrics(parser)
     add_json(parser)
     parser.add_argument("--csv", metavar="FILE", type=path, help="save each image's figures here")
 
@@ -37,13 +39,18 @@ def run(args: Namespace) -> int:
     from stego.evaluation.table import comparison_lines, table_lines
 
     models = {name: load(name, device=args.device) for name in args.model}
+    evaluator = Evaluator(
+        args.images,
+        chosen_attacks(args.attack, args.suite, DEFAULT_ATTACKS),
+        args.strength,
+        args.size,
+        () if args.detectability is None else args.detectability or _SAVED_AS,
+        secrets=args.secrets,
+        metrics=args.metric,
+    )
     for name, model in models.items():
         with naming(name):
-            model.coder.check(args.strength, None)
-    saved_as = () if args.detectability is None else args.detectability or _SAVED_AS
-    evaluator = Evaluator(
-        args.images, args.attack or DEFAULT_ATTACKS, args.strength, args.size, saved_as
-    )
+            evaluator.check(model)
     scores = {name: evaluator.scores(model) for name, model in models.items()}
     results = {name: evaluator.result(model, scores[name]) for name, model in models.items()}
     if len(args.model) == 1:
@@ -53,8 +60,10 @@ def run(args: Namespace) -> int:
         saved, lines = {"version": FORMAT_VERSION, "models": results}, comparison_lines(results)
     for line in lines:
         say(line)
+    for caveat in filter(None, map(evaluator.caveat, models.values())):
+        remark(caveat)
     if args.json:
         write_json(args.json, saved)
     if args.csv:
-        write_atomically(args.csv, scores_csv(scores))
+        write_atomically(args.csv, scores_csv(scores, evaluator.metrics))
     return 0

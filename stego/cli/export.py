@@ -3,11 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.api.model import export_onnx, load
-from stego.cli.options import add_model, add_output, add_trial_options
-from stego.files import write_folder
+from stego.cli.options import add_model, add_output, add_plugins, add_trial_options
 from stego.terminal import counted, say
-
-_DEFAULT_ATTACK = "jpeg:80"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,12 +12,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True)
     pictures = kinds.add_parser("pictures", help=summary, description=summary, allow_abbrev=False)
     add_model(pictures, "--checkpoint")
-    add_trial_options(pictures, _DEFAULT_ATTACK)
+    add_trial_options(pictures, "jpeg:80")
     add_output(pictures, "DIR", "the folder to write in")
     summary = "The hiding and the revealing half, for ONNX Runtime and TensorRT."
     onnx = kinds.add_parser("onnx", help=summary, description=summary, allow_abbrev=False)
     add_model(onnx, "--checkpoint")
     add_output(onnx, "DIR", "the folder for the graphs")
+    add_plugins(pictures)
+    add_plugins(onnx)
 
 
 def run(args: Namespace) -> int:
@@ -34,15 +33,18 @@ def _export_onnx(args: Namespace) -> None:
 
 
 def _export_pictures(args: Namespace) -> None:
-    from stego.attacks.chain import parse_attacks
-    from stego.data.finding import find_photos
-    from stego.evaluation.pictures import result_pictures
-    from stego.images.writing import encode
+    from stego.evaluation.pictures import export_pictures
 
-    attacks = parse_attacks(args.attack or [_DEFAULT_ATTACK])
-    model = load(args.model, device=args.device)
-    pictures = result_pictures(model, find_photos(args.images), attacks, args.strength, args.size)
-    files = ((name, encode(image, "PNG")) for name, image in pictures)
-    names = write_folder(args.output, files, replace=args.force)
-    grid = next(name for name in names if name.startswith("grid_"))
-    say(f"Wrote {counted(len(names), 'picture')}; start with {args.output / grid}")
+    files = export_pictures(
+        load(args.model, device=args.device),
+        args.images,
+        args.output,
+        secrets=args.secrets,
+        attacks=args.attack or (),
+        suite=args.suite,
+        strength=args.strength,
+        size=args.size,
+        force=args.force,
+    )
+    grid = next(file for file in files if file.name.startswith("grid_"))
+    say(f"Wrote {counted(len(files), 'picture')}; start with {grid}")

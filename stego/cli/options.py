@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from stego.attacks.suites import SUITES
 from stego.bundled import bundled_configs, bundled_models
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
 from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, Strength
+from stego.registry import METRICS
 
 
 def path(text: str) -> Path:
@@ -31,10 +33,15 @@ def _listed(names: Iterable[str], default: str | None) -> str:
     return ", ".join(names) + (f" (default: {default})" if default else "")
 
 
-def add_settings(parser: ArgumentParser, default: str | None = None) -> None:
+def add_settings(
+    parser: ArgumentParser, default: str | None = None, required: bool = False
+) -> None:
     recipes = _listed(bundled_configs(), default)
     parser.add_argument(
-        "--config", default=default, help=f"a YAML file, or a bundled recipe: {recipes}"
+        "--config",
+        default=default,
+        required=required,
+        help=f"a YAML file, or a bundled recipe: {recipes}",
     )
     parser.add_argument(
         "--set",
@@ -53,6 +60,23 @@ def overrides_of(args: Namespace) -> dict[str, Any]:
     return parse_overrides(args.set)
 
 
+def add_plugins(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        metavar="NAME",
+        action="append",
+        # Apart for each parser, or a subcommand's would replace those given before its name.
+        dest=f"plugins of {parser.prog}",
+        default=[],
+        help="import a Python file or module that registers parts of your own; may be repeated",
+    )
+
+
+def plugins_of(args: Namespace) -> list[str]:
+    given = (names for key, names in vars(args).items() if key.startswith("plugins of "))
+    return [name for names in given for name in names]
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
 
@@ -68,8 +92,8 @@ def add_model(
         required=default is None,
         nargs="+" if several else None,
         action="extend" if several else "store",
-        help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder "
-        f"or a shipped model: {_listed(bundled_models(), default)}",
+        help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder, "
+        f"a method such as lsb, or a shipped model: {_listed(bundled_models(), default)}",
     )
     add_device(parser)
 
@@ -121,6 +145,14 @@ def add_images(parser: ArgumentParser, default: str | None = None) -> None:
         help=_listed(["folders, text files that list images, or images"], default),
     )
     parser.add_argument(
+        "--secrets",
+        metavar="PATH",
+        type=path,
+        nargs="+",
+        action="extend",
+        help="the pictures to hide, given as --images is (default: each image hides the next)",
+    )
+    parser.add_argument(
         "--size",
         metavar="N",
         type=int,
@@ -131,6 +163,11 @@ def add_images(parser: ArgumentParser, default: str | None = None) -> None:
 
 def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
     add_images(parser)
+    add_attacks(parser, default_attacks)
+    add_strength(parser)
+
+
+def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
     parser.add_argument(
         "--attack",
         metavar="SPEC",
@@ -143,7 +180,23 @@ def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
         "a range: rotate:-180..180, "
         f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
     )
-    add_strength(parser)
+    parser.add_argument(
+        "--suite",
+        metavar="NAME",
+        type=path_as_typed,
+        help=f"a list of attacks: {', '.join(SUITES)}, or a YAML file of specs",
+    )
+
+
+def add_metrics(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--metric",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        default=[],
+        help=f"more metrics, beside PSNR and SSIM: {', '.join(METRICS)}, or a plug-in's",
+    )
 
 
 def add_key(parser: ArgumentParser) -> None:

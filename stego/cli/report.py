@@ -3,8 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli import options
-from stego.errors import InputError
-from stego.files import check_writable_file, write_atomically
 from stego.terminal import say
 
 
@@ -18,20 +16,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_output(parser, "FILE.html", "the page; an earlier report there is replaced")
     options.add_images(parser, "the first run's validation photos")
+    options.add_attacks(parser, "JPEG 80 and 50")
+    options.add_metrics(parser)
     options.add_device(parser)
 
 
 def run(args: Namespace) -> int:
-    if args.output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{args.output} should end in .html")
-    check_writable_file(args.output, replace=True)
-    if args.output.exists() and not args.force:
-        with args.output.open("rb") as file:
-            check_writable_file(args.output, replace=b"<title>stego report" in file.read(1024))
+    from stego.reporting.page import report
 
-    from stego.reporting.page import report_page
-
-    page = report_page(args.runs, args.images, args.size, args.device)
-    write_atomically(args.output, page.lstrip().encode())
+    report(
+        args.runs,
+        args.output,
+        images=args.images,
+        secrets=args.secrets,
+        attacks=args.attack or (),
+        suite=args.suite,
+        metrics=args.metric,
+        size=args.size,
+        device=args.device,
+        force=args.force,
+    )
     say(f"Wrote {args.output}")
     return 0

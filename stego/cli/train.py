@@ -1,13 +1,17 @@
 """Train an Hnet and an Rnet."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
 from stego.cli.options import add_settings, overrides_of, path
+from stego.config.recipes import recipe_summaries
 from stego.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser)
+    recipes = (f"  {name:18}{summary}" for name, summary in recipe_summaries().items())
+    parser.epilog = "\n".join(["recipes:", *recipes])
+    parser.formatter_class = RawDescriptionHelpFormatter
     parser.add_argument(
         "--resume",
         metavar="RUN",

@@ -2,6 +2,7 @@
 
 import difflib
 import reprlib
+import shlex
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -9,10 +10,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from stego.config.keys import Key, list_keys
-from stego.errors import InputError
+from stego.errors import InputError, PluginNeeded
 
 SectionT = TypeVar("SectionT", bound=BaseModel)
 
+_LONGEST_NAME = 255
 _WORDING = {
     **dict.fromkeys(
         ["int_parsing", "int_type", "int_from_float", "int_parsing_size"],
@@ -34,7 +36,8 @@ def check_settings(section: type[SectionT], values: Mapping[str, Any], source: s
     except ValidationError as failure:
         # A misspelt key also makes the right one go missing: name the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(f"{source}: {_explain(error, section)}") from None
+        kind = PluginNeeded if error.get("ctx", {}).get("plugin") else InputError
+        raise kind(f"{source}: {_explain(error, section)}") from None
 
 
 def _explain(error: ErrorDetails, section: type[BaseModel]) -> str:
@@ -48,7 +51,7 @@ def _explain(error: ErrorDetails, section: type[BaseModel]) -> str:
         case "missing":
             return f"{name} is missing; add it to the file, or pass --set {name}=..."
         case "unknown_kind":
-            return f"{name}.kind should be one of {context['kinds']}, not {_show(context['kind'])}"
+            return f"{name}.kind {_advice_on_kind(**context)}"
         case "value_error":
             problem = str(context["error"])
         case other:
@@ -59,6 +62,17 @@ def _explain(error: ErrorDetails, section: type[BaseModel]) -> str:
     return f"{name} {problem}, not {_show(given)}"
 
 
+def _advice_on_kind(kind: object, kinds: list[str], plugin: object) -> str:
+    if isinstance(plugin, str):
+        return (
+            f"{_show(kind)} is from a plug-in that is not loaded; "
+            f"if you trust its code, add --plugin {shlex.quote(plugin[:_LONGEST_NAME])}"
+        )
+    nearest = difflib.get_close_matches(str(kind), kinds, 1)
+    remedy = f"did you mean {nearest[0]}?" if nearest else "for a kind of your own, add --plugin"
+    return f"should be one of {', '.join(map(repr, kinds))}, not {_show(kind)}; {remedy}"
+
+
 def _show(value: Any) -> str:
     if value is None:
         return "null"
@@ -67,6 +81,7 @@ def _show(value: Any) -> str:
 
 def _advice_on_unknown(name: str, keys: list[Key]) -> str:
     section, _, leaf = name.rpartition(".")
+    keys = [key for key in keys if not key.name.endswith(".plugin")]
     if kinds := [str(key.kind) for key in keys if key.name == name]:
         return f"applies only when {section}.kind is {' or '.join(kinds)}"
     places = {key.name: key.name.rpartition(".") for key in keys}

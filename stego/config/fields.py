@@ -61,7 +61,7 @@ class ByKind:
         fields = vars(value) if isinstance(value, Part) else value
         kind = fields.get("kind", self.default) if isinstance(fields, Mapping) else self.default
         if kind not in self.kinds:
-            context = {"kind": kind, "kinds": ", ".join(map(repr, self.kinds))}
+            context = {"kind": kind, "kinds": self.kinds, "plugin": fields.get("plugin")}
             raise PydanticCustomError("unknown_kind", "there is no such kind", context)
         return self.classes[kind].model_validate(value)
 

@@ -9,7 +9,9 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from operator import itemgetter
+from typing import TypeVar
 
 from PIL import Image
 
@@ -22,6 +24,8 @@ from stego.images.reading import UnreadableImage, read_image
 
 _HELD_OUT_SHARE = 0.1
 _HEAD_BYTES = 8192
+
+ItemT = TypeVar("ItemT")
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,23 @@ def read_example(photo: Photo, size: int) -> Example:
     return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
 
 
-def read_pairs(photos: Sequence[Photo], size: int) -> Iterator[tuple[Example, Example]]:
-    """Yields image i as the cover with image i + 1 as its secret; the last takes the first."""
+def read_pairs(
+    photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = ()
+) -> Iterator[tuple[Example, Example]]:
+    """Yields covers with their secrets, as `paired` has them."""
     if size and not MIN_SIDE <= size <= MAX_SIDE:
         raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
-    first = cover = _read_to_score(photos[0], size)
-    for photo in photos[1:]:
-        secret = _read_to_score(photo, size)
-        yield cover, secret
-        cover = secret
-    yield cover, first
+    # Each secret is the next cover, unless they are apart.
+    read = functools.lru_cache(2)(functools.partial(_read_to_score, size=size))
+    for cover, secret in paired(photos, secrets):
+        yield read(cover), read(secret)
+
+
+def paired(covers: Sequence[ItemT], secrets: Sequence[ItemT]) -> list[tuple[ItemT, ItemT]]:
+    """Pairs cover i with secret i + 1, the shorter list repeating. With none, covers serve."""
+    secrets = secrets or covers
+    count = max(len(covers), len(secrets))
+    return list(zip(cycle(covers), islice(cycle(secrets), 1, count + 1)))
 
 
 def _read_to_score(photo: Photo, size: int) -> Example:

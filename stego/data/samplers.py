@@ -20,6 +20,8 @@ class SecretSampler(Protocol):
 class SamplerSettings(Part):
     tasks: ClassVar[tuple[str, ...]] = ()
     """The tasks whose secrets it gives. With none, it suits any."""
+    has_own_pictures: ClassVar[bool] = True
+    """Whether its secrets are pictures of another kind than the covers."""
 
     def build(self, shape: tuple[int, ...]) -> SecretSampler | None:
         """Returns a sampler of secrets of `shape`, or None if they are crops of photos."""
@@ -30,7 +32,7 @@ AnySampler = Annotated[SamplerSettings, ByKind(SAMPLERS, "batch")]
 
 
 class BatchSecrets(SamplerSettings):
-    tasks = ("pictures",)
+    tasks, has_own_pictures = ("pictures",), False
 
     kind: Literal["batch"] = "batch"
     """Each cover hides the next cover of its batch."""
@@ -50,7 +52,7 @@ class FolderSecrets(SamplerSettings):
 
 
 class BitSecrets(SamplerSettings):
-    tasks = ("bits", "marks")
+    tasks, has_own_pictures = ("bits", "marks"), False
 
     kind: Literal["bits"] = "bits"
     """Random bits, as many as `model.bits`."""

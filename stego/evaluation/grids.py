@@ -1,6 +1,8 @@
 """Pictures side by side: one column per sample, one row per stage."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,12 +11,15 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.utils import make_grid
 
+from stego.metrics import psnr
+from stego.tasks.base import Trial
 from stego.tensors import to_images, to_tensor
 
 MAX_COLUMNS = 8
 RESIDUAL_GAIN = 10
 
 _GAP = 4
+_MAX_CAPTION = 24
 _FONT_SIZE = 16
 
 Cell = tuple[Image.Image, str]
@@ -61,3 +66,23 @@ def residual(picture: Image.Image, original: Image.Image) -> Image.Image:
     """Returns the difference, amplified, around mid-grey so that its sign shows."""
     difference = np.asarray(picture, dtype=np.int16) - np.asarray(original, dtype=np.int16)
     return Image.fromarray(np.clip(128 + RESIDUAL_GAIN * difference, 0, 255).astype(np.uint8))
+
+
+def trial_rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
+    return {
+        "cover": [_named(t.cover.image, t.cover.name) for t in trials],
+        "container": [_measured(t.container, t.cover.image) for t in trials],
+        f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
+        f"after {spec}": [(t.outcomes[spec].attacked, "") for t in trials],
+        "secret": [_named(t.secret.image, t.secret.name) for t in trials],
+        "revealed": [(t.outcomes[spec].revealed, t.outcomes[spec].caption()) for t in trials],
+    }
+
+
+def _named(image: Image.Image, path: str) -> Cell:
+    # Pillow's own font has little beyond ASCII.
+    return image, re.sub(r"[^ -~]", "?", Path(path).name)[:_MAX_CAPTION]
+
+
+def _measured(image: Image.Image, original: Image.Image) -> Cell:
+    return image, f"{psnr(image, original):.1f} dB"

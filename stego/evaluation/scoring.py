@@ -1,28 +1,41 @@
 """From trials to metrics."""
 
+import math
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from stego.api.model import Model, PathLike
 from stego.attacks.chain import parse_attacks
+from stego.attacks.suites import chosen_attacks
+from stego.config.reader import read_yaml
 from stego.data.finding import find_photos
 from stego.data.holdout import read_pairs
+from stego.errors import InputError
 from stego.evaluation.detectability import check_enough, detectability
 from stego.metrics import Fidelity, Metrics, average, compare
-from stego.models.coders import DEFAULT_STRENGTH, Strength
+from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
+from stego.registry import METRICS
 from stego.tasks.base import Trial, task_for
+from stego.tensors import described
 from stego.version import __version__
 
 FORMAT_VERSION = 1
 DEFAULT_ATTACKS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
 
+_ALWAYS_MEASURED = ("psnr", "ssim")
+
 Specs = str | Iterable[str]
+Paths = PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)
@@ -38,16 +51,43 @@ class Score:
     found: set[str]
 
 
-def score_trial(trial: Trial) -> Score:
+def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
+    """`metrics` are measured on the container, and on what is revealed if that is a photo."""
+    revealed = {spec: outcome.metrics() for spec, outcome in trial.outcomes.items()}
+    for spec, outcome in trial.outcomes.items():
+        if isinstance(fidelity := revealed[spec], Fidelity):
+            more = _measured(metrics, outcome.revealed, trial.secret.image)
+            revealed[spec] = replace(fidelity, more=more)
+    pair = trial.container, trial.cover.image
     return Score(
         trial.cover.name,
         trial.secret.name,
         trial.secret.label,
         trial.secret_is_photo,
-        compare(trial.container, trial.cover.image),
-        {spec: outcome.metrics() for spec, outcome in trial.outcomes.items()},
+        replace(compare(*pair), more=_measured(metrics, *pair)),
+        revealed,
         {spec for spec, outcome in trial.outcomes.items() if outcome.is_found},
     )
+
+
+def _measured(metrics: Sequence[str], output: Image.Image, target: Image.Image) -> dict[str, float]:
+    values = {}
+    for name in metrics:
+        value: Any = METRICS[name](output.copy(), target.copy())
+        is_number = hasattr(value, "__float__") and math.prod(np.shape(value)) == 1
+        if not is_number or not math.isfinite(number := np.asarray(value).item()):
+            shown = value if is_number else described(value)
+            raise InputError(f"the metric {name!r} should return one finite number, not {shown}")
+        values[name] = float(number)
+    return values
+
+
+def listed_paths(paths: Paths) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def _listed(specs: Specs) -> list[str]:
+    return [specs] if isinstance(specs, str) else list(dict.fromkeys(specs))
 
 
 class Evaluator:
@@ -55,30 +95,59 @@ class Evaluator:
 
     def __init__(
         self,
-        images: PathLike | Iterable[PathLike],
+        images: Paths,
         attacks: Specs,
         strength: Strength,
         size: int,
         detectability: Specs = (),
+        *,
+        secrets: Paths | None = None,
+        metrics: Specs = (),
     ) -> None:
-        self._attacks, self._saved_as = (
-            parse_attacks([specs] if isinstance(specs, str) else specs)
-            for specs in (attacks, detectability)
-        )
-        sources = [images] if isinstance(images, str | os.PathLike) else images
-        self._photos = find_photos(map(Path, sources))
-        self._strength, self._size = strength, size
+        self.attacks, self._saved_as = (parse_attacks(_listed(x)) for x in (attacks, detectability))
+        self.metrics = [name for name in _listed(metrics) if name not in _ALWAYS_MEASURED]
+        for name in (name for name in self.metrics if name not in METRICS):
+            raise InputError(
+                f"there is no metric {name!r}; choose from {', '.join(METRICS)}, "
+                "or for one of your own, add --plugin"
+            )
+        self._photos = find_photos(listed_paths(images))
+        self._secrets = [] if secrets is None else find_photos(listed_paths(secrets))
+        self._strength, self.size = strength, size
+        self.count = max(len(self._photos), len(self._secrets))
         if self._saved_as:
             check_enough(self._photos)
 
+    def check(self, model: Model) -> None:
+        model.coder.check(self._strength, None)
+        if self._secrets and not isinstance(model.coder, PictureCoder):
+            raise InputError(f"this model hides {model.coder.task}, so it takes no --secrets")
+
+    def check_photos(self) -> None:
+        """Tries the size, attacks and metrics on a pair, for a caller with long work before it."""
+        cover, _ = next(read_pairs(self._photos, self.size, self._secrets))
+        attacked = [x.on_image(cover.image, cover.image).image for x in self.attacks.values()]
+        _measured(self.metrics, attacked[0].point(lambda level: level ^ 1), attacked[0])
+
+    def caveat(self, model: Model) -> str | None:
+        """Says so if the model is given another kind of secret than it was trained on."""
+        kind = model.secret_kind or _secret_kind_of_run(Path(model.name))
+        if kind is None or self._secrets or not isinstance(model.coder, PictureCoder):
+            return None
+        return (
+            f"{model.name} was trained on secrets of their own (secret.kind {kind}), and is "
+            "scored on photos; for secrets of that kind, give --secrets"
+        )
+
     def trials(self, model: Model) -> Iterator[Trial]:
-        pairs = read_pairs(self._photos, self._size)
-        trials = task_for(model.coder).trials(pairs, self._attacks, self._strength)
-        with tqdm(trials, "Scoring", len(self._photos), leave=False, delay=2, disable=None) as bar:
+        self.check(model)
+        pairs = read_pairs(self._photos, self.size, self._secrets)
+        trials = task_for(model.coder).trials(pairs, self.attacks, self._strength)
+        with tqdm(trials, "Scoring", self.count, leave=False, delay=2, disable=None) as bar:
             yield from bar
 
     def scores(self, model: Model) -> list[Score]:
-        return list(map(score_trial, self.trials(model)))
+        return [score_trial(trial, self.metrics) for trial in self.trials(model)]
 
     def result(self, model: Model, scores: Sequence[Score]) -> dict[str, Any]:
         worst = min(scores, key=lambda score: score.container.psnr)
@@ -86,36 +155,54 @@ class Evaluator:
             "version": FORMAT_VERSION,
             "stego_version": __version__,
             "model_sha256": model.sha256,
-            "size": self._size,
+            "size": self.size,
             "strength": self._strength,
             "images": len(scores),
             "container": {
                 **mean_metrics(score.container for score in scores),
                 "worst": {"image": worst.cover, **mean_metrics([worst.container])},
             },
-            "attacks": {spec: _attack_metrics(scores, spec) for spec in self._attacks},
+            "attacks": {spec: _attack_metrics(scores, spec) for spec in self.attacks},
             "task": model.coder.task,
             **task_for(model.coder).description(),
+            **({"metrics": self.metrics} if self.metrics else {}),
         }
         if self._saved_as:
             result["detectability"] = detectability(
-                model, self._photos, self._saved_as, self._strength, self._size
+                model, self._photos, self._saved_as, self._strength, self.size, self._secrets
             )
         return result
 
 
 def score(
     model: Model,
-    images: PathLike | Iterable[PathLike],
+    images: Paths,
     attacks: Specs = DEFAULT_ATTACKS,
     *,
     strength: Strength = DEFAULT_STRENGTH,
     size: int = 256,
     detectability: Specs = (),
+    secrets: Paths | None = None,
+    suite: PathLike | None = None,
+    metrics: Specs = (),
 ) -> dict[str, Any]:
     """Scores a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
-    method = Evaluator(images, attacks, strength, size, detectability)
-    return method.result(model, method.scores(model))
+    if suite is not None:
+        attacks = chosen_attacks(None if attacks is DEFAULT_ATTACKS else attacks, suite, ())
+    evaluator = Evaluator(
+        images, attacks, strength, size, detectability, secrets=secrets, metrics=metrics
+    )
+    if caveat := evaluator.caveat(model):
+        warnings.warn(caveat.replace("--secrets", "`secrets`"), stacklevel=2)
+    return evaluator.result(model, evaluator.scores(model))
+
+
+def _secret_kind_of_run(run: Path) -> str | None:
+    """Weights of format version 1 need not say, but their run folder does."""
+    with suppress(InputError, KeyError, TypeError):
+        if run.name and read_yaml(run / "config.yaml")["secret"]["kind"] == "folder":
+            return "folder"
+    return None
 
 
 def mean_metrics(metrics: Iterable[Metrics]) -> dict[str, float]:

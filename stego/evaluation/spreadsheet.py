@@ -1,9 +1,9 @@
-"""Each image's metrics as CSV that a spreadsheet opens safely."""
+"""CSV that a spreadsheet opens safely, and each image's metrics in it."""
 
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from stego.evaluation.scoring import Score
 from stego.terminal import printable
@@ -18,25 +18,28 @@ _COLUMNS = (
 _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
-def scores_csv(scores: Mapping[str, Sequence[Score]]) -> bytes:
+def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = ()) -> bytes:
     """Returns a row for each model, image and attack."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS)
-    writer.writeheader()
+    rows = []
     for model, score in ((name, each) for name in scores for each in scores[name]):
         for spec, revealed in score.revealed.items():
-            names = {"model": model, "cover": score.cover, "attack": spec}
+            row: dict[str, str | float] = {"model": model, "cover": score.cover, "attack": spec}
             if score.secret_is_photo:
-                names |= {"secret": score.secret, "label": score.label}
-            container = {f"container_{key}": x for key, x in score.container.as_dict().items()}
-            metrics = {**container, **revealed.as_dict(), "found": spec in score.found}
-            writer.writerow(
-                {
-                    **{key: _as_text(name) for key, name in names.items()},
-                    **{key: f"{float(value):.6g}" for key, value in metrics.items()},
-                    "version": FORMAT_VERSION,
-                }
-            )
+                row |= {"secret": score.secret, "label": score.label}
+            row |= {f"container_{key}": x for key, x in score.container.as_dict().items()}
+            row |= {**revealed.as_dict(), "found": spec in score.found, "version": FORMAT_VERSION}
+            rows.append(row)
+    more = (column for name in metrics for column in (f"container_{name}", name))
+    return csv_file([*_COLUMNS, *more], rows)
+
+
+def csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns)
+    for row in [dict(zip(columns, columns, strict=True)), *rows]:
+        writer.writerow(
+            {key: _as_text(x) if isinstance(x, str) else f"{x:.6g}" for key, x in row.items()}
+        )
     # Excel reads UTF-8 only after a byte order mark.
     return text.getvalue().encode("utf-8-sig")
 

@@ -15,6 +15,7 @@ def table_lines(result: Result) -> list[str]:
         f"{'':{width}}  PSNR dB    SSIM  Worst dB  Worst image",
         f"{'container':{width}}  {fidelity_cells(result['container'], result['images'])}",
         *task_of_result(result).table(result, {spec: x.ljust(width) for spec, x in titles.items()}),
+        *_metric_lines(result, titles),
         *_detectability_lines({"": result}),
     ]
 
@@ -32,12 +33,15 @@ def cells(result: Result, specs: Iterable[str] | None = None) -> list[str]:
     """Formats the container's metrics in short, and then those of `specs` or of every attack."""
     task, images, attacks = task_of_result(result), result["images"], result["attacks"]
     secrets = (task.cell(attacks[spec], images) for spec in specs or attacks)
-    return [PictureTask.cell(result["container"], images), *secrets]
+    parts = [result["container"], *(attacks[spec] for spec in specs or attacks)]
+    usual = [PictureTask.cell(result["container"], images), *secrets]
+    return [" / ".join([x, *_more(result, part)]) for x, part in zip(usual, parts, strict=True)]
 
 
 def units(results: Iterable[Result]) -> str:
-    of_secrets = (task_of_result(result).units for result in results)
-    return ", or ".join(dict.fromkeys([PictureTask.units, *of_secrets]))
+    of_secrets = {task_of_result(x).units: x.get("metrics", ()) for x in results}
+    of_pictures = " / ".join([PictureTask.units, *next(iter(of_secrets.values()), ())])
+    return ", or ".join([of_pictures, *(x for x in of_secrets if x != PictureTask.units)])
 
 
 def heading(result: Result) -> str:
@@ -45,6 +49,18 @@ def heading(result: Result) -> str:
     strength = result["strength"]
     limit = f"{strength} strength" if isinstance(strength, str) else f"at least {strength:g} dB"
     return f"{counted(result['images'], 'image')} at {size}, {limit}"
+
+
+def _more(result: Result, part: Result) -> list[str]:
+    """Formats the metrics that were asked for by name, if the container or secret has them."""
+    return [f"{part[name]:.4g}" for name in result.get("metrics", ()) if name in part]
+
+
+def _metric_lines(result: Result, titles: Mapping[str, str]) -> list[str]:
+    parts = {"container": result["container"]}
+    parts |= {titles[spec]: row for spec, row in result["attacks"].items()}
+    rows = [[title, *more] for title, part in parts.items() if (more := _more(result, part))]
+    return ["", *_aligned([["", *result["metrics"]], *rows])] if rows else []
 
 
 def _detectability_lines(results: Mapping[str, Result]) -> list[str]:

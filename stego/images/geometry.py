@@ -47,3 +47,10 @@ def scale_to_short_side(image: Image.Image, short_side: int) -> Image.Image:
 def centre_square(image: Image.Image, size: int) -> Image.Image:
     """The image as it is scored: its central square at `size` pixels, or all of it for 0."""
     return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image
+
+
+def middle(image: Image.Image, most: int) -> Image.Image:
+    """Crops the middle, of at most `most` pixels a side, on JPEG's grid."""
+    width, height = (min(side, most) for side in image.size)
+    left, top = (max(0, side - most) // (2 * BLOCK) * BLOCK for side in image.size)
+    return image.crop((left, top, left + width, top + height))

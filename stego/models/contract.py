@@ -29,8 +29,6 @@ class Contract:
     """How many pixels away an input can change an output. With it, big photos run in tiles."""
     bits: int = 0
     """How many logits Rnet gives, or 0 if it gives a picture."""
-    loss_terms: tuple[str, ...] = ()
-    """With any, `forward` returns `(output, {name: scalar})`, and each is added to the loss."""
     coder: str | None = None
     """Its family's coder in the registry. It is used if both nets name it."""
 

@@ -1,6 +1,7 @@
 """The coders for ordinary nets, which know only their contracts: no strengths, no search."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 
@@ -13,14 +14,14 @@ from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import Box, Size, check_cover_side, padded_size, whole_part
 from stego.images.pixels import MID_GREY
 from stego.models.coders import BitCoder, PictureCoder, Strength
-from stego.models.contract import Contract
+from stego.models.contract import Contract, Runtime
 from stego.models.tiles import in_tiles
 from stego.payload.code import Bits, Logits
 
 _TILE_PIXELS = 512
 
 
-class GenericPictureCoder(PictureCoder):
+class FramedPictureCoder(PictureCoder):
     """The secret is fitted into the cover's frame, on mid-grey, and is revealed that way."""
 
     takes_key = False
@@ -32,18 +33,10 @@ class GenericPictureCoder(PictureCoder):
         canvas = Image.new("RGB", cover.size, MID_GREY)
         fitted = secret.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
         canvas.paste(fitted, (left, top))
-        contract = self.runtime.hnet_contract
+        return self.hide_framed(cover, canvas)
 
-        def hide(taken: Image.Image) -> Image.Image:
-            return self._run("hnet", contract, taken, canvas.resize(self._readable(taken.size)))
-
-        return _at_hnets_size(contract, cover, hide)
-
-    def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
-        contract = self.runtime.rnet_contract
-        taken = _at_fixed_size(contract, container)
-        readable = taken.crop((0, 0, *self._readable(taken.size)))
-        return self._run("rnet", contract, readable).resize(container.size)
+    @abstractmethod
+    def hide_framed(self, cover: Image.Image, framed: Image.Image) -> Image.Image: ...
 
     def aligned(
         self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
@@ -53,6 +46,22 @@ class GenericPictureCoder(PictureCoder):
         whole = whole.resize(cover_size, Image.Resampling.BICUBIC)
         part = whole.crop(_secret_box(secret_size, cover_size))
         return super().aligned(part, secret_size, cover_size, cropped)
+
+
+class GenericPictureCoder(FramedPictureCoder):
+    def hide_framed(self, cover: Image.Image, framed: Image.Image) -> Image.Image:
+        contract = self.runtime.hnet_contract
+
+        def hide(taken: Image.Image) -> Image.Image:
+            return self._run("hnet", contract, taken, framed.resize(self._readable(taken.size)))
+
+        return _at_hnets_size(contract, cover, hide)
+
+    def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
+        contract = self.runtime.rnet_contract
+        taken = _at_fixed_size(contract, container)
+        readable = taken.crop((0, 0, *self._readable(taken.size)))
+        return self._run("rnet", contract, readable).resize(container.size)
 
     def _readable(self, size: Size) -> Size:
         return whole_part(size, self.runtime.rnet_contract.size_multiple)
@@ -65,7 +74,7 @@ class GenericPictureCoder(PictureCoder):
         side = math.ceil((max(width, height) if is_whole else _TILE_PIXELS) / cell)
 
         def compute(*tiles: Array) -> Array:
-            return to_pixels(self.runtime.run(stage, *map(to_floats, tiles))[0])
+            return to_pixels(_same_shape(self.runtime, stage, *map(to_floats, tiles)))
 
         inputs = (_padded(contract, each, (width, height)) for each in pictures)
         result = in_tiles(compute, *inputs, cell=cell, side=side, reach=-(-(reach or 0) // cell))
@@ -78,7 +87,7 @@ class GenericBitCoder(BitCoder):
 
         def hide(taken: Image.Image) -> Image.Image:
             secrets = bits[None].astype(np.float32)
-            [containers] = self.runtime.run("hnet", self._untiled(contract, taken), secrets)
+            containers = _same_shape(self.runtime, "hnet", self._untiled(contract, taken), secrets)
             return image_of(to_pixels(containers[..., : taken.height, : taken.width]))
 
         return _at_hnets_size(contract, cover, hide)
@@ -96,6 +105,17 @@ class GenericBitCoder(BitCoder):
                 f"takes {limit:,} pixels; shrink it, or use the model `{MESSAGE_MODEL}`"
             )
         return to_floats(_padded(contract, photo, photo.size))
+
+
+def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:
+    """Runs a net that should give pictures of the size that it is given."""
+    [output] = runtime.run(net, *inputs)
+    if output.shape != inputs[0].shape:
+        raise InputError(
+            f"{net} should return a tensor {inputs[0].shape}, not {output.shape}; if its sides "
+            "must be multiples of N, give it an attribute size_multiple = N"
+        )
+    return output
 
 
 def _at_hnets_size(

@@ -28,14 +28,14 @@ class HiddenSettings(ModelSettings):
 class HiddenHnet(nn.Module):
     def __init__(self, bits: int) -> None:
         super().__init__()
-        self.features = _blocks(3, *[_CHANNELS] * 4)
-        self.mixing = _blocks(bits + _CHANNELS + 3, _CHANNELS)
+        self.features = conv_blocks(3, *[_CHANNELS] * 4)
+        self.mixing = conv_blocks(bits + _CHANNELS + 3, _CHANNELS)
         self.head = nn.Conv2d(_CHANNELS, 3, 1)
 
     def forward(self, covers: Tensor, bits: Tensor) -> Tensor:
-        centred = _centred(covers)
+        covers = centred(covers)
         planes = bits[:, :, None, None].expand(-1, -1, *covers.shape[-2:])
-        stacked = torch.cat([planes, self.features(centred), centred], dim=1)
+        stacked = torch.cat([planes, self.features(covers), covers], dim=1)
         containers: Tensor = self.head(self.mixing(stacked)).float()
         return (containers + 1) / 2
 
@@ -43,11 +43,11 @@ class HiddenHnet(nn.Module):
 class HiddenRnet(Net):
     def __init__(self, bits: int) -> None:
         super().__init__(Contract(bits=bits))
-        self.features = _blocks(3, *[_CHANNELS] * 7, bits)
+        self.features = conv_blocks(3, *[_CHANNELS] * 7, bits)
         self.head = nn.Linear(bits, bits)
 
     def forward(self, images: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.features(_centred(images)).mean(dim=(2, 3)))
+        outputs: Tensor = self.head(self.features(centred(images)).mean(dim=(2, 3)))
         return LOGITS_PER_UNIT * outputs.float()
 
 
@@ -57,15 +57,15 @@ class Adversary(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         # It only ever sees training batches, so it keeps no statistics of them.
-        self.features = _blocks(3, *[_CHANNELS] * 3, keep_statistics=False)
+        self.features = conv_blocks(3, *[_CHANNELS] * 3, keep_statistics=False)
         self.head = nn.Linear(_CHANNELS, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.features(_centred(images)).mean(dim=(2, 3)))
+        logits: Tensor = self.head(self.features(centred(images)).mean(dim=(2, 3)))
         return logits[:, 0].float()
 
 
-def _blocks(*channels: int, keep_statistics: bool = True) -> nn.Sequential:
+def conv_blocks(*channels: int, keep_statistics: bool = True) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(channels):
         norm = nn.BatchNorm2d(outputs, track_running_stats=keep_statistics)
@@ -73,5 +73,5 @@ def _blocks(*channels: int, keep_statistics: bool = True) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-def _centred(images: Tensor) -> Tensor:
+def centred(images: Tensor) -> Tensor:
     return 2 * images - 1

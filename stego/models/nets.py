@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,7 @@ from stego.errors import InputError
 from stego.images.geometry import padded_size
 from stego.models.contract import Contract, contract_of
 from stego.registry import MODELS
+from stego.tensors import described
 
 
 class Axis(NamedTuple):
@@ -110,6 +111,9 @@ class Nets(nn.Module):
 
 
 class ModelSettings(Part):
+    may_skip_parameters: ClassVar[bool] = False
+    """Whether a step may leave some weights without a gradient, which costs several GPUs time."""
+
     @abstractmethod
     def build(self) -> Nets: ...
 
@@ -118,6 +122,8 @@ AnyModel = Annotated[ModelSettings, ByKind(MODELS, "lattice")]
 
 
 class CustomSettings(ModelSettings):
+    may_skip_parameters = True
+
     kind: Literal["custom"] = "custom"
     """Your own nets. `stego.fit` sets this when it is given them."""
 
@@ -137,19 +143,20 @@ def own_nets(hnet: nn.Module | None, rnet: nn.Module | None) -> Nets | None:
     return Nets(hnet, rnet)
 
 
-def output_and_terms(net: nn.Module, *inputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-    """Calls `net`, and returns its output and the loss terms that its contract names."""
-    result, names = net(*inputs), contract_of(net).loss_terms
-    if not names:
-        return result, {}
+def output_and_terms(result: Any) -> tuple[Tensor, dict[str, Tensor]]:
+    """Splits what a net returns: its output, or that and a dict of loss terms of its own."""
     match result:
-        case (output, dict(terms)) if terms.keys() == set(names):
-            return output, {name: terms[name].float().mean() for name in names}
-    raise InputError(f"a net with the loss terms {names} should return (output, {{name: term}})")
+        case Tensor():
+            return result, {}
+        case (Tensor() as output, dict(terms)) if all(map(torch.is_tensor, terms.values())):
+            return output, {name: term.float().mean() for name, term in terms.items()}
+    raise InputError(
+        f"a net should return a tensor, or one and a dict of loss terms, not {described(result)}"
+    )
 
 
 def _output_of(net: nn.Module, *inputs: Tensor) -> Tensor:
-    return output_and_terms(net, *inputs)[0]
+    return output_and_terms(net(*inputs))[0]
 
 
 def scaled(images: Tensor, size: tuple[int, ...]) -> Tensor:

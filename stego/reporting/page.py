@@ -1,7 +1,8 @@
 """From runs and models to the page."""
 
 import base64
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,26 +10,80 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from PIL import Image
 
+from stego.api.model import PathLike
+from stego.attacks.suites import chosen_attacks
 from stego.devices import pick_device
-from stego.errors import naming
+from stego.errors import InputError, naming
 from stego.evaluation.grids import RESIDUAL_GAIN, residual
-from stego.evaluation.table import cells, heading, units
+from stego.evaluation.scoring import Paths, Specs, listed_paths
+from stego.evaluation.table import heading, units
+from stego.files import check_writable_file, write_atomically
+from stego.images.geometry import middle
 from stego.images.writing import encode
 from stego.reporting.charts import draw_charts, quality_series, swatch, training_series
-from stego.reporting.findings import SHOWN, SWEEP, Findings, examine
+from stego.reporting.findings import DEFAULT_ATTACKS, Examiner, Findings
+from stego.reporting.groups import Group, grouped
 from stego.reporting.subjects import Subject, default_photos, read_subject
 from stego.tasks.base import task_of_result
 from stego.tasks.pictures import PictureTask
 from stego.terminal import printable
 from stego.version import __version__
 
+# With more groups than this, each shows only its worst container and its worst secret.
+_MOST_SHOWN_IN_FULL = 2
+_LARGEST_SIDE = 512
+_QUALITY = 90
 
-def report_page(names: Sequence[str], images: Sequence[Path] | None, size: int, device: str) -> str:
+
+def report(
+    runs: Paths,
+    output: PathLike,
+    *,
+    images: Paths | None = None,
+    secrets: Paths | None = None,
+    attacks: Specs = (),
+    suite: PathLike | None = None,
+    metrics: Specs = (),
+    size: int = 256,
+    device: str = "auto",
+    force: bool = False,
+) -> None:
+    """Writes the page of `stego report`. An earlier report at `output` is replaced."""
+    output = Path(output).expanduser()
+    _check_output(output, force)
     pick_device(device)  # A wrong one must not pass for a run without weights.
+    specs = chosen_attacks(attacks, suite, DEFAULT_ATTACKS)
+    names = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    if not names:
+        raise InputError("a report needs at least one run")
     subjects = [read_subject(name, device) for name in names]
-    photos, about_photos = (images, "") if images else default_photos(subjects)
-    findings = [_examined(subject, photos, size) for subject in subjects]
-    scored = next(filter(None, findings), None)
+    photos, about_photos = (listed_paths(images), "") if images else default_photos(subjects)
+    examiner = Examiner(photos, specs, size, secrets and listed_paths(secrets), metrics)
+    groups = grouped((subject, _examined(subject, examiner)) for subject in subjects)
+    write_atomically(output, _page(groups, specs, examiner.shown, about_photos).lstrip().encode())
+
+
+def _check_output(output: Path, force: bool) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output} should end in .html")
+    check_writable_file(output, replace=True)
+    if output.exists() and not force:
+        with output.open("rb") as file:
+            check_writable_file(output, replace=b"<title>stego report" in file.read(1024))
+
+
+def _examined(subject: Subject, examiner: Examiner) -> Findings | None:
+    if subject.model is None:
+        return None
+    with naming(subject.name):
+        findings = examiner.examine(subject.model)
+    if caveat := examiner.evaluator.caveat(subject.model):
+        subject.notes.append(caveat)
+    return findings
+
+
+def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photos: str) -> str:
+    results = [findings.result for group in groups for findings in group.findings]
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -38,13 +93,12 @@ def report_page(names: Sequence[str], images: Sequence[Path] | None, size: int, 
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "png": _png,
+        "webp": _webp,
         "svg": lambda content: _data_url("image/svg+xml", content),
         "file_name": lambda path: Path(path).name,
         "duration": lambda seconds: timedelta(seconds=round(seconds)),
     }
     environment.globals |= {
-        "cells": cells,
         "picture_cell": PictureTask.cell,
         "task_of": task_of_result,
         "residual": residual,
@@ -52,28 +106,27 @@ def report_page(names: Sequence[str], images: Sequence[Path] | None, size: int, 
     }
     return environment.get_template("page.html").render(
         version=__version__,
-        entries=list(zip(subjects, findings, strict=True)),
-        method=f"{heading(scored.result)}. {about_photos}" if scored else "",
-        quality_charts=draw_charts(quality_series(each) if each else () for each in findings),
-        training_charts=draw_charts(
-            training_series(each.history) if each.history else () for each in subjects
+        groups=groups,
+        method=f"{heading(results[0])}. {about_photos}" if results else "",
+        quality_charts=draw_charts(quality_series(group.findings, shown) for group in groups),
+        training_charts=draw_charts(training_series(group.histories) for group in groups),
+        val_attacks=dict.fromkeys(
+            x.val_attack for g in groups for x in g.histories if x.val_attack
         ),
-        settings=_settings_rows(subjects),
-        units=units(each.result for each in findings if each),
-        shown=SHOWN,
-        columns=[SHOWN, SWEEP[50]],
+        settings=_settings_rows(group.settings for group in groups),
+        units=units(results),
+        shown=shown,
+        specs=specs,
+        columns=specs if len(specs) <= len(DEFAULT_ATTACKS) else [shown],
+        cases=None if len(groups) <= _MOST_SHOWN_IN_FULL else 1,
+        largest_side=_LARGEST_SIDE,
         residual_gain=RESIDUAL_GAIN,
     )
 
 
-def _examined(subject: Subject, photos: Sequence[Path], size: int) -> Findings | None:
-    with naming(subject.name):
-        return examine(subject.model, photos, size) if subject.model else None
-
-
-def _settings_rows(subjects: Sequence[Subject]) -> dict[str, list[tuple[str, list[str]]]]:
-    """Returns each setting with its value in each run, apart by whether the runs agree."""
-    runs = [subject.settings for subject in subjects if subject.settings]
+def _settings_rows(each: Iterable[dict[str, str]]) -> dict[str, list[tuple[str, list[str]]]]:
+    """Returns each setting with its value in each group, apart by whether the groups agree."""
+    runs = list(filter(None, each))
     keys = list({key: None for settings in runs for key in settings})
     sections = list({_section(key): None for key in keys})
     rows: dict[str, list[tuple[str, list[str]]]] = {"differing": [], "shared": []}
@@ -87,9 +140,10 @@ def _section(key: str) -> str:
     return key.partition(".")[0]
 
 
-def _png(picture: Image.Image) -> Markup:
-    # Lossless, since the flaws are the point.
-    return _data_url("image/png", encode(picture, "PNG"))
+def _webp(picture: Image.Image, is_exact: bool) -> Markup:
+    """Only where a faint change is the point is a picture worth five times the bytes."""
+    options = {"lossless": True} if is_exact else {"quality": _QUALITY}
+    return _data_url("image/webp", encode(middle(picture, _LARGEST_SIDE), "WEBP", **options))
 
 
 def _data_url(kind: str, content: bytes) -> Markup:

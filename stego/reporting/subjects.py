@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stego.api.model import Model, load
+from stego.api.model import Model, PathLike, is_method, load
 from stego.bundled import SAMPLES, shipped_weights
 from stego.config.reader import read_yaml
 from stego.data.finding import find_photos
-from stego.errors import InputError
+from stego.errors import InputError, PluginNeeded
 from stego.reporting.history import History, read_history
 from stego.terminal import counted
 from stego.training.run_folder import RunFolder
@@ -29,10 +29,10 @@ class Subject:
     notes: list[str] = field(default_factory=list)
 
 
-def read_subject(name: str, device: str) -> Subject:
-    run = RunFolder(Path(name).expanduser())
-    if shipped_weights(name) or not os.path.isfile(run.config):
-        return Subject(name, load(name, device=device))
+def read_subject(model: PathLike, device: str) -> Subject:
+    name, run = os.fspath(model), RunFolder(Path(model).expanduser())
+    if shipped_weights(model) or is_method(model) or not os.path.isfile(run.config):
+        return Subject(name, load(model, device=device))
     history, settings = read_history(run.metrics), dict(_flattened(read_yaml(run.config)))
     subject = Subject(name, history=history, settings=settings)
     if history.damaged_lines:
@@ -42,6 +42,8 @@ def read_subject(name: str, device: str) -> Subject:
         subject.notes.append(f"{counted(history.skipped_steps, 'step')} skipped as not finite")
     try:
         subject.model = load(run.path, device=device)
+    except PluginNeeded:
+        raise
     except InputError as error:
         subject.notes.append(f"not scored, since {error}")
     with suppress(InputError):

@@ -19,6 +19,7 @@ from stego.devices import pick_device
 from stego.errors import InputError
 from stego.files import write_atomically
 from stego.models.nets import AnyModel, Nets, own_nets
+from stego.registry import METHODS
 from stego.seeding import seeded
 from stego.version import __version__
 
@@ -32,6 +33,8 @@ class Description(Section):
     written_by: str = __version__
     model: AnyModel
     step: int
+    secret: str | None = None
+    """The run's `secret.kind`, if that has pictures of its own."""
     val_loss: dict[str, float] | None = None
     """Only a run's best weights have it. The key is a digest of how it was measured."""
     training: dict[str, Any] | None = None
@@ -73,7 +76,9 @@ def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
     """Writes tensors that come from `snapshot`."""
-    header = description.model_dump(mode="json", exclude_none=True)
+    # Only at the top: a plug-in's setting may be null where its default is not.
+    fields = description.model_dump(mode="json").items()
+    header = {name: value for name, value in fields if value is not None}
     header["checksum"] = _checksum(header, tensors)
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
 
@@ -109,8 +114,8 @@ def read_weights(path: Path) -> Weights:
 
 def load_nets(
     model: Path, device: str, hnet: nn.Module | None, rnet: nn.Module | None
-) -> tuple[Nets, str]:
-    """Returns the stored nets or the caller's own, with the weights, and the file's SHA-256."""
+) -> tuple[Nets, str, str | None]:
+    """Returns the stored nets or the caller's own, the file's SHA-256, and its `secret`."""
     target, weights = pick_device(device), read_weights(find_weights(model))
     nets = own_nets(hnet, rnet)
     if nets is None:
@@ -119,7 +124,8 @@ def load_nets(
             nets = weights.description.model.build()
     weights.load_into(nets)
     with weights.path.open("rb") as file:
-        return nets.to(target).eval(), hashlib.file_digest(file, "sha256").hexdigest()
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return nets.to(target).eval(), sha256, weights.description.secret
 
 
 def find_weights(model: Path) -> Path:
@@ -132,9 +138,11 @@ def find_weights(model: Path) -> Path:
                 return model / name
     except OSError as error:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
-    kinds = ["a run folder", "a .safetensors file", *bundled_models()]
+    kinds = ["a run folder", "a .safetensors file", *bundled_models(), *METHODS]
     problem = f"holds no {BEST} or {LAST}" if model.is_dir() else "does not exist"
-    raise InputError(f"model {model} {problem}; give one of: {', '.join(kinds)}")
+    is_name = len(model.parts) == 1 and not model.suffix and not model.is_dir()
+    own = "; for a method of your own, add --plugin" * is_name
+    raise InputError(f"model {model} {problem}; give one of: {', '.join(kinds)}{own}")
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:

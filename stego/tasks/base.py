@@ -15,6 +15,7 @@ from stego.errors import naming
 from stego.metrics import Metrics
 from stego.models.coders import Coder, Strength
 from stego.registry import TASKS
+from stego.seeding import seeded
 
 Result = Mapping[str, Any]
 """What `stego evaluate --json` saves, or a part of it."""
@@ -34,6 +35,10 @@ class Outcome(ABC):
 
     @abstractmethod
     def metrics(self) -> Metrics: ...
+
+    @abstractmethod
+    def output_and_target(self) -> tuple[Tensor, Tensor]:
+        """Returns what came back and what was hidden, as a loss takes them."""
 
     @abstractmethod
     def caption(self) -> str: ...
@@ -73,6 +78,8 @@ class Task(ABC, Generic[CoderT]):
 
     def validation_secrets(self, sampler: SecretSampler, count: int, side: int) -> list[Example]:
         """Returns the secrets that validation takes from a sampler, if it takes any."""
+        with seeded(0):
+            sampler.sample(1)  # So that a wrong one is refused before the run begins.
         return []
 
     @abstractmethod
@@ -81,7 +88,7 @@ class Task(ABC, Generic[CoderT]):
 
     @abstractmethod
     def loss_kind(self, bit_loss: str) -> str:
-        """Names the loss on Rnet's output, given `train.bit_loss`."""
+        """Names the loss on Rnet's output where there is no `train.secret_loss`."""
 
     def batch_metrics(self, revealed: Tensor, secrets: Tensor) -> dict[str, Tensor]:
         """Returns what each step logs beside its losses."""

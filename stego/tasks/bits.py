@@ -22,7 +22,7 @@ from stego.errors import NothingFound
 from stego.metrics import Metrics
 from stego.models.coders import DEFAULT_STRENGTH, BitCoder, Strength
 from stego.models.nets import at_fixed_size, padded
-from stego.payload.code import Bits
+from stego.payload.code import Bits, Logits
 from stego.payload.text import capacity
 from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
 from stego.tensors import to_tensor
@@ -54,9 +54,14 @@ class BitAccuracy(Metrics):
 @dataclass(frozen=True)
 class _BitOutcome(Outcome):
     accuracy: BitAccuracy
+    logits: Logits
+    bits: Bits
 
     def metrics(self) -> BitAccuracy:
         return self.accuracy
+
+    def output_and_target(self) -> tuple[Tensor, Tensor]:
+        return torch.tensor(self.logits)[None], torch.tensor(self.bits)[None].float()
 
     def caption(self) -> str:
         return f"{self.accuracy.bit_accuracy:.1%}{'' if self.is_found else ', no text'}"
@@ -64,7 +69,7 @@ class _BitOutcome(Outcome):
 
 class BitTask(Task[BitCoder]):
     default_sampler = "bits"
-    nets_remedy = "set model.kind to message or hidden, or give your own rnet an attribute `bits`"
+    nets_remedy = "set model.kind to message, hidden or mbrs, or give your rnet an attribute `bits`"
     shape_source = "rnet.bits"
     units = "bits right / texts exact"
     axes: ClassVar = {
@@ -85,7 +90,7 @@ class BitTask(Task[BitCoder]):
         return rnet(padded(contract, at_fixed_size(contract, attacked.image))).float()
 
     def loss_kind(self, bit_loss: str) -> str:
-        return "bit_mse" if bit_loss == "mse" else bit_loss
+        return bit_loss
 
     def batch_metrics(self, revealed: Tensor, secrets: Tensor) -> dict[str, Tensor]:
         return {"bit_accuracy": ((revealed > 0) == (secrets > 0.5)).float().mean()}
@@ -118,7 +123,8 @@ class BitTask(Task[BitCoder]):
                     revealed = coder.decode(chain([logits], readings), None)
             read, is_found = logits > 0, revealed is not None or not text
             accuracy = BitAccuracy(float((read == bits).mean()), revealed == text if text else None)
-            outcomes[spec] = _BitOutcome(attacked, _mosaic(read, bits, side), is_found, accuracy)
+            mosaic = _mosaic(read, bits, side)
+            outcomes[spec] = _BitOutcome(attacked, mosaic, is_found, accuracy, logits, bits)
         secret = Example(counted(count, "bit"), "", _mosaic(bits, bits, side))
         return Trial(cover, secret, container, outcomes, secret_is_photo=False)
 

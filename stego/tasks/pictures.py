@@ -21,7 +21,7 @@ from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
 from stego.models.nets import at_fixed_size, padded, scaled
 from stego.seeding import seeded
 from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
-from stego.tensors import to_images
+from stego.tensors import to_images, to_tensor
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,16 @@ class _PictureOutcome(Outcome):
     def metrics(self) -> Fidelity:
         return compare(self.revealed, self.secret)
 
+    def output_and_target(self) -> tuple[Tensor, Tensor]:
+        return to_tensor(self.revealed), to_tensor(self.secret)
+
     def caption(self) -> str:
         return f"{psnr(self.revealed, self.secret):.1f} dB"
 
 
 class PictureTask(Task[PictureCoder]):
     default_sampler = "batch"
-    nets_remedy = "set model.kind to lattice, blocks or unet"
+    nets_remedy = "set model.kind to lattice, blocks, unet or hinet"
     shape_source = "data.image_size"
     units = "PSNR dB / SSIM"
     axes: ClassVar = {"psnr": ("Secret", "Secret PSNR (dB)")}

@@ -5,9 +5,9 @@ import re
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from stego.errors import InputError, StegoError
-from stego.models.nets import ModelSettings
 from stego.runtime.weights import (
     Description,
     Weights,
@@ -34,7 +34,7 @@ _ADVERSARY = "adversary."
 
 
 def take_checkpoint(
-    folder: RunFolder, model: ModelSettings, step: Step, progress: Progress
+    folder: RunFolder, settings: Settings, step: Step, progress: Progress
 ) -> Weights:
     """Returns a copy of the run's state, which another thread can write while training goes on."""
     # The plain names go to the weights that inference should use.
@@ -50,7 +50,7 @@ def take_checkpoint(
         "loss_scale": step.loss_scale.model_dump(),
         "average_updates": step.average.updates,
     }
-    description = Description(model=model, step=progress.step, training=training)
+    description = _described(settings, progress, training=training)
     path = folder.checkpoints / f"step_{progress.step:08}.safetensors"
     return Weights(path, description, snapshot(tensors))
 
@@ -108,6 +108,11 @@ def restore(checkpoint: Weights, step: Step) -> Progress:
     return Progress.model_validate(training["progress"])
 
 
+def _described(settings: Settings, progress: Progress, **more: Any) -> Description:
+    secret = settings.secret.kind if settings.secret.has_own_pictures else None
+    return Description(model=settings.model, step=progress.step, secret=secret, **more)
+
+
 def _newest_first(folder: Path) -> list[tuple[int, Path]]:
     matches = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
     return sorted(((int(match[1]), path) for match, path in matches if match), reverse=True)
@@ -162,9 +167,7 @@ class Saver:
             return
         self._check_weights()
         val_loss = {self._progress.criterion: loss}
-        description = Description(
-            model=self._settings.model, step=self._progress.step, val_loss=val_loss
-        )
+        description = _described(self._settings, self._progress, val_loss=val_loss)
         tensors = snapshot(self._step.average.nets.state_dict())
         self._background.submit(partial(write_weights, self._folder.best, description, tensors))
 
@@ -174,7 +177,7 @@ class Saver:
         if self._writing is not None:
             self._writing.result()  # One copy in memory at a time.
         self._progress.log_sizes = self._logs.sizes()
-        return take_checkpoint(self._folder, self._settings.model, self._step, self._progress)
+        return take_checkpoint(self._folder, self._settings, self._step, self._progress)
 
     def _write(self, checkpoint: Weights) -> None:
         def write() -> None:

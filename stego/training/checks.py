@@ -1,16 +1,19 @@
-"""Whether a pair of nets suits a run's settings, and keeps its own contract."""
+"""Whether a pair of nets suits a run's settings, and its parts return what they should."""
 
 from typing import Any
 
 import torch
 
-from stego.errors import InputError
+from stego.attacks.chain import parse_attack
+from stego.errors import InputError, naming
+from stego.losses import weighted_sum
 from stego.models.nets import Nets, at_fixed_size, evaluating, output_and_terms
-from stego.registry import TASKS
+from stego.registry import LOSSES, TASKS
+from stego.seeding import seeded
 from stego.tasks.base import Task
-from stego.training.settings import Settings
-
-_OWN_TERMS = ("h", "r", "sum", "scale", "fooling", "adversary")
+from stego.tensors import described, to_images
+from stego.training.objective import losses_of
+from stego.training.settings import Settings, TrainSettings
 
 
 def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.device) -> None:
@@ -21,10 +24,8 @@ def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.de
             f"{task.default_sampler}, or {TASKS[sampled[0]].nets_remedy}"
         )
     _check_sizes(nets, settings)
-    names = [*_OWN_TERMS, *(name for contract in nets.contracts for name in contract.loss_terms)]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"the loss term {twice[0]!r} is logged already; give it another name")
-    _check_outputs(nets, task, settings.data.image_size, device)
+    _check_losses(task, settings.train)
+    _try_parts(nets, task, settings, device)
     if not any(parameter.requires_grad for parameter in nets.parameters()):
         raise InputError("neither hnet nor rnet has a parameter to train")
 
@@ -42,18 +43,38 @@ def _check_sizes(nets: Nets, settings: Settings) -> None:
                 raise InputError(f"{key} should be {wanted} for these nets, not {size}")
 
 
-def _check_outputs(nets: Nets, task: Task[Any], side: int, device: torch.device) -> None:
+def _check_losses(task: Task[Any], settings: TrainSettings) -> None:
+    for key, compared in (("container_loss", "pictures"), ("secret_loss", task.coder.task)):
+        for loss in getattr(settings, key) or ():
+            if loss.tasks and compared not in loss.tasks:
+                suited = [kind for kind, x in LOSSES.items() if compared in (x.tasks or [compared])]
+                raise InputError(
+                    f"train.{key} compares {compared}, which {loss.kind} cannot; "
+                    f"choose from {', '.join(suited)}"
+                )
+
+
+def _try_parts(nets: Nets, task: Task[Any], settings: Settings, device: torch.device) -> None:
+    """Calls each part alone, so that one which returns the wrong thing is the one to be named."""
+    side = settings.data.image_size
     covers = torch.full((1, 3, side, side), 0.5, device=device)
     images = at_fixed_size(nets.contracts[1], covers)
     secrets, revealed = (
         covers.new_ones(1, *task.secret_shapes(each.shape[-1])[0]) for each in (covers, images)
     )
-    with evaluating(nets):
-        outputs = {
-            "hnet": (output_and_terms(nets.hnet, covers, secrets)[0], covers),
-            "rnet": (output_and_terms(nets.rnet, images)[0], revealed),
-        }
-    for name, (output, wanted) in outputs.items():
-        shape = tuple(output.shape) if isinstance(output, torch.Tensor) else type(output).__name__
-        if shape != tuple(wanted.shape):
-            raise InputError(f"{name} should return a tensor {tuple(wanted.shape)}, not {shape}")
+    with evaluating(nets), seeded(0):
+        for name, inputs, wanted in [
+            ("hnet", (covers, secrets), covers),
+            ("rnet", (images,), revealed),
+        ]:
+            with naming(name):
+                output, _ = output_and_terms(nets.get_submodule(name)(*inputs))
+            if output.shape != wanted.shape:
+                shapes = f"{described(wanted)}, not {tuple(output.shape)}"
+                raise InputError(f"{name} should return {shapes}")
+        of_containers, of_secrets = losses_of(task, settings.train)
+        weighted_sum(of_containers, covers, covers)
+        weighted_sum(of_secrets, secrets, secrets)
+    with naming("train.val_attack"):
+        [cover] = to_images(torch.full((1, 3, *[settings.data.val_size] * 2), 0.5))
+        parse_attack(settings.train.val_attack).on_image(cover, cover)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from stego.data.crops import CropBatches
 from stego.data.finding import Photo, find_photos
-from stego.data.holdout import Example, choose_examples, holdout_count, without
+from stego.data.holdout import Example, choose_examples, holdout_count, paired, without
 from stego.data.photo_set import PhotoSet, Skipped
 from stego.data.samplers import (
     BatchSampler,
@@ -111,13 +110,7 @@ class RunData:
             yield next_batch
 
     def val_pairs(self) -> dict[str, Pairs]:
-        """Pairs each set's cover i with secret i + 1, the shorter list repeating."""
-        pairs = {}
-        for name, covers in self._val_sets.items():
-            secrets = self.val_secrets or covers
-            count = max(len(covers), len(secrets))
-            pairs[name] = list(zip(cycle(covers), islice(cycle(secrets), 1, count + 1)))
-        return pairs
+        return {name: paired(covers, self.val_secrets) for name, covers in self._val_sets.items()}
 
     def summary(self) -> list[str]:
         lines = [f"Covers: {len(self.covers):,} training, {len(self.val_covers):,} validation"]

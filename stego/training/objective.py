@@ -1,5 +1,6 @@
 """The forward pass: hide, attack, reveal, and the losses."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from torch.nn.functional import softplus
 from stego.api.model import Model
 from stego.attacks.base import Attack, draw_attack
 from stego.attacks.jpeg.layer import JPEG
+from stego.errors import InputError
+from stego.losses import Loss, Mse, weighted_sum
 from stego.models.hidden import Adversary
 from stego.models.nets import Nets, output_and_terms
 from stego.registry import LOSSES
@@ -19,6 +22,8 @@ from stego.seeding import seeded
 from stego.tasks.base import Task, task_for
 from stego.training.precision import Precision, use_channels_last
 from stego.training.settings import TrainSettings
+
+_OUR_TERMS = "[hr](_.*)?|sum|scale|fooling|adversary"
 
 
 class GridRows(NamedTuple):
@@ -42,6 +47,7 @@ class Objective(nn.Module):
         self.task = task_of(nets)
         self.adversary = new_adversary(precision.device) if settings.adversarial else None
         self.attacks = attacks
+        self._losses = losses_of(self.task, settings)
         self._settings = settings
         self._precision = precision
         # Wrappers, kept in a list: the nets' names, and validation, stay as they are.
@@ -57,18 +63,25 @@ class Objective(nn.Module):
 
         def call(net: Any, *inputs: Tensor) -> Tensor:
             with self._precision.autocast():
-                output, own_terms = output_and_terms(net, *inputs)
-            terms.update({f"loss_{name}": term for name, term in own_terms.items()})
+                output, own_terms = output_and_terms(net(*inputs))
+            for name, term in own_terms.items():
+                if f"loss_{name}" in terms or re.fullmatch(_OUR_TERMS, str(name)):
+                    raise InputError(f"the loss term {name!r} is logged already; rename it")
+                terms[f"loss_{name}"] = term
             return output
 
         given = JPEG()(covers, settings.cover_quality) if settings.cover_jpeg else covers
         containers = call(hnet, given, secrets).float()
         attacked = draw_attack(self.attacks).on_batch(containers, given)
         revealed = task.reveal_batch(partial(call, rnet), attacked, secrets)
-        loss_h = LOSSES["mse"](containers, given)
-        loss_r = LOSSES[task.loss_kind(settings.bit_loss)](revealed, secrets)
+        loss_h, terms_h = weighted_sum(self._losses[0], containers, given)
+        loss_r, terms_r = weighted_sum(self._losses[1], revealed, secrets)
         total = sum(terms.values(), loss_h + settings.beta * loss_r)
         metrics = {"loss_h": loss_h, "loss_r": loss_r, "loss_sum": total, **terms}
+        if settings.container_loss:
+            metrics |= {f"loss_h_{name}": term for name, term in terms_h.items()}
+        if settings.secret_loss:
+            metrics |= {f"loss_r_{name}": term for name, term in terms_r.items()}
         metrics |= task.batch_metrics(revealed, secrets)
         if self.adversary is not None:
             with self._precision.autocast():
@@ -83,6 +96,12 @@ class Objective(nn.Module):
 
 def task_of(nets: Nets) -> Task[Any]:
     return task_for(Model(nets).coder)
+
+
+def losses_of(task: Task[Any], settings: TrainSettings) -> tuple[Sequence[Loss], Sequence[Loss]]:
+    """Returns the terms of `loss_h` and of `loss_r`."""
+    of_secrets = LOSSES[task.loss_kind(settings.bit_loss)].model_validate({})
+    return settings.container_loss or [Mse()], settings.secret_loss or [of_secrets]
 
 
 def new_adversary(device: torch.device) -> Adversary:

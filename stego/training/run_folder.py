@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from stego.bundled import BEST, LAST
 from stego.errors import InputError, StegoError
 from stego.files import check_writable_folder, remove_partial_files, write_atomically
+from stego.plugins.loading import plugin_flags
 from stego.training.settings import Settings, settings_yaml
 
 
@@ -20,7 +21,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_resumed = False
-        self.resume_command = f"stego train --resume {shlex.quote(str(path))}"
+        self.resume_command = f"stego train --resume {shlex.quote(str(path))}{plugin_flags()}"
         self.config = path / "config.yaml"
         self.val_list = path / "val.txt"
         self.loss_log = path / "train.log"

@@ -10,14 +10,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stego.attacks.base import AnyAttack
 from stego.attacks.chain import parse_attack
-from stego.bundled import bundled_configs, shipped_weights
+from stego.bundled import shipped_weights
 from stego.config.checking import check_settings
 from stego.config.fields import Count, InputPath, Int, Positive, Section, word_or_number
 from stego.config.overrides import apply_overrides
-from stego.config.reader import read_yaml
+from stego.config.recipes import read_recipe
 from stego.data.samplers import AnySampler, BatchSecrets
 from stego.data.settings import DataSettings
 from stego.errors import InputError
+from stego.losses import Losses
 from stego.models.nets import AnyModel
 from stego.training.optim.optimizers import AdamSettings, AnyOptimizer, Momentum
 from stego.training.optim.schedules import AnySchedule, LinearSchedule
@@ -73,6 +74,10 @@ class TrainSettings(Section):
     """Batches whose gradients are averaged for each step."""
     beta: Positive = 0.75
     """The loss is `loss_h + beta * loss_r`. More gives a better secret and a worse container."""
+    container_loss: Losses | None = None
+    """A list of [losses](#losses), whose weighted sum is `loss_h`. With null, `mse`."""
+    secret_loss: Losses | None = None
+    """The same for `loss_r`. With null, `mse` for pictures, and `train.bit_loss` for bits."""
     bit_loss: Literal["cross_entropy", "mse", "log_capacity"] = "cross_entropy"
     """`loss_r` for bits: `cross_entropy`; HiDDeN's `mse`; or `log_capacity`, for the weakest."""
     adversarial: Annotated[float, Field(ge=0)] = 0.0
@@ -165,7 +170,7 @@ def load_settings(config: Config, overrides: Mapping[str, Any] | None = None) ->
     elif isinstance(config, Mapping):
         values = config
     else:
-        values, source = read_yaml(_config_path(config)), os.fspath(config)
+        values, source = read_recipe(config), os.fspath(config)
     if overrides:
         values, source = apply_overrides(values, overrides), f"{source} with its overrides"
     return check_settings(Settings, values, source)
@@ -175,13 +180,3 @@ def settings_yaml(settings: Settings) -> str:
     """Every setting but `out_dir`, so that passing the text back starts a run of its own."""
     values = settings.model_dump(mode="json", exclude={"out_dir"})
     return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, width=2**16)
-
-
-def _config_path(config: str | os.PathLike[str]) -> Path:
-    bundled = bundled_configs()
-    if isinstance(config, str) and config in bundled:
-        return bundled[config]
-    path = Path(config).expanduser()
-    if not os.path.exists(path):
-        raise InputError(f"{path} is neither a file nor a bundled recipe ({', '.join(bundled)})")
-    return path

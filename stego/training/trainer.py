@@ -77,12 +77,11 @@ class Trainer:
             self.settings.data.shapes, train.accumulate, ranks.rank, ranks.count
         )
 
-        self.step = Step(
-            self.nets, settings.attacks, train, self.precision, ranks, nets is not None
-        )
+        may_skip = settings.model.may_skip_parameters
+        self.step = Step(self.nets, settings.attacks, train, self.precision, ranks, may_skip)
         self.progress = Progress() if checkpoint is None else restore(checkpoint, self.step)
         self.has_checkpoint = checkpoint is not None
-        self.progress.judge_by(criterion(val_sets, train))
+        self.progress.judge_by(criterion(val_sets, self.task, train))
         one_pass = math.ceil(len(self.data.covers) / self.shards.photos_per_step(0))
         self.progress.steps_per_pass = self.progress.steps_per_pass or ranks.from_first(
             lambda: one_pass
@@ -200,6 +199,7 @@ class Trainer:
 
     def summary(self) -> list[str]:
         hnet, rnet = count_parameters(self.nets.hnet), count_parameters(self.nets.rnet)
+        shared = hnet + rnet - count_parameters(self.nets)
         resuming = f", resuming after step {self.progress.step:,}" if self.progress.step else ""
         _, side, batch_size = self.shards.shape_at(self.progress.step)
         factors = {"accumulated": self.shards.accumulate, "processes": self.ranks.count}
@@ -208,7 +208,7 @@ class Trainer:
             f"Run folder: {self.folder.path}{resuming}",
             f"Device: {describe_device(self.device)}",
             f"Precision: {self.precision.name} ({self.precision.reason})",
-            f"Parameters: Hnet {hnet:,}, Rnet {rnet:,}",
+            f"Parameters: Hnet {hnet:,}, Rnet {rnet:,}{f', {shared:,} shared' if shared else ''}",
             f"Batch: {batch_size:,} of {side} pixels{times}",
             *self.data.summary(),
         ]

@@ -8,6 +8,8 @@ from stego.bundled import bundled_configs
 from stego.config.overrides import parse_overrides
 from stego.training.settings import settings_yaml
 
+from helpers import python
+
 CLEAN = """\
 # Größe
 data:
@@ -165,3 +167,20 @@ def test_aliases_cannot_expand_without_limit():
     lines = [f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]" for n in range(10)]
     with pytest.raises(stego.InputError, match="expands to more than"):
         load("\n".join(["k0: &k0 [x]", *lines]))
+
+
+def test_a_file_extends_another_and_a_recipe():
+    Path("base").mkdir()
+    Path("base/a.yaml").write_text("extends: blocks\ndata: {train: here}\ntrain: {beta: 2}")
+    Path("b.yaml").write_text("extends: base/a.yaml\ntrain: {lr: 1}\nmodel: {kind: unet}")
+    changes = {"train.beta": 2, "train.lr": 1, "model.kind": "unet", "data.train": "base/here"}
+    assert stego.load_settings("b.yaml") == stego.load_settings("blocks", changes)
+    Path("loop.yaml").write_text("extends: loop.yaml")
+    with pytest.raises(stego.InputError, match="extends itself"):
+        stego.load_settings("loop.yaml")
+
+
+def test_the_help_says_what_every_recipe_needs():
+    lines = python("-m", "stego.train", "--help").stdout.partition("recipes:\n")[2].splitlines()
+    assert [line.split()[0] for line in lines] == list(bundled_configs())
+    assert all("Needs" in line for line in lines)

@@ -11,14 +11,15 @@ from helpers import metric_lines, photo, psnr, tiny_settings
 
 
 class Blend(nn.Module):
-    def __init__(self, **contract):
+    def __init__(self, loss_terms=(), **contract):
         super().__init__()
+        self.loss_terms = loss_terms
         self.contract, self.share, self.sizes = Contract(**contract), nn.Linear(1, 1), set()
 
     def forward(self, covers, secrets=None):
         self.sizes.add(tuple(covers.shape[-2:]))
         output = covers + 0.1 + 0 * self.share.weight
-        terms = {name: self.share.bias.square() for name in self.contract.loss_terms}
+        terms = {name: self.share.bias.square() for name in self.loss_terms}
         return (output, terms) if terms else output
 
 
@@ -92,11 +93,13 @@ def test_a_nets_own_loss_terms_are_logged_and_minimised(photos):
     own = first["loss_low_pass"] + first["loss_latent"]
     assert first["loss_sum"] == pytest.approx(first["loss_h"] + 0.75 * first["loss_r"] + own)
     assert all(last[name] < first[name] for name in ("loss_low_pass", "loss_latent"))
+    [*_, validation] = metric_lines(run, "val")
+    errors = (10 ** (-validation[part]["psnr"] / 10) for part in ("container", "secret"))
+    own = float(hnet.share.bias.detach() ** 2 + rnet.share.bias.detach() ** 2)
+    assert validation["val_loss"] == pytest.approx(next(errors) + 0.75 * next(errors) + own, 0.05)
 
 
-def test_loss_terms_that_break_the_contract_are_refused(photos):
-    silent = nn.Conv2d(3, 3, 1)
-    silent.contract = Contract(loss_terms=("latent",))
-    for rnet, message in [(silent, "should return"), (Blend(loss_terms=("h",)), "logged already")]:
-        with pytest.raises(stego.InputError, match=message):
-            stego.fit(tiny_settings(photos, "run"), Blend(), rnet)
+@pytest.mark.parametrize("name", ["h", "r_mse", "sum", "latent"])
+def test_a_loss_term_needs_a_name_of_its_own(photos, name):
+    with pytest.raises(stego.InputError, match="logged already"):
+        stego.fit(tiny_settings(photos, "run"), Blend(["latent"]), Blend([name]))

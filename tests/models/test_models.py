@@ -5,7 +5,9 @@ from torch import nn
 from stego.models.block_transform import ToCoefficients, ToPixels, photo_scales
 from stego.models.blocks import BlockSettings
 from stego.models.hidden import Adversary, HiddenSettings
+from stego.models.hinet import HiNetSettings
 from stego.models.lattice.nets import LatticeSettings
+from stego.models.mbrs import MbrsSettings
 from stego.models.nets import Nets, count_parameters, evaluating
 from stego.models.unet import UNetSettings
 
@@ -20,6 +22,25 @@ def test_hiddens_nets_have_their_published_parameter_counts():
     nets = HiddenSettings().build()
     counts = [count_parameters(net) for net in (nets.hnet, nets.rnet, Adversary())]
     assert counts == [169_347, 242_556, 76_097]
+
+
+def test_hinet_and_mbrs_have_their_published_parameter_counts():
+    hinet, mbrs = HiNetSettings().build(), MbrsSettings().build()
+    assert count_parameters(hinet) == count_parameters(hinet.hnet) == 4_050_240
+    assert (count_parameters(mbrs.hnet), count_parameters(mbrs.rnet)) == (561_292, 20_244_099)
+
+
+def test_hinet_inverts_given_its_true_latent():
+    torch.manual_seed(0)
+    net, (covers, secrets) = HiNetSettings().build().hnet.net, torch.rand(2, 1, 3, 16, 24)
+    with torch.no_grad():
+        # Untrained, it is the identity.
+        for weight in net.parameters():
+            weight.normal_(std=0.01)
+        containers, latent = net(covers, secrets)
+        assert (containers - covers).abs().max() > 0.1
+        for ours, true in zip(net.inverse(containers, latent), (covers, secrets), strict=True):
+            torch.testing.assert_close(ours, true, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

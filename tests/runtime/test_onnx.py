@@ -14,7 +14,9 @@ from torch import nn
 
 import stego
 from stego.models.hidden import HiddenSettings
+from stego.models.hinet import HiNetSettings
 from stego.models.lattice.format import draw_layout
+from stego.models.mbrs import MbrsSettings
 from stego.models.nets import Nets
 from stego.models.unet import UNetSettings
 from stego.registry import MODELS
@@ -26,7 +28,7 @@ from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 # Exporting these takes most of a minute each, so one worker runs all tests of each.
 SLOW = {
     kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
-    for kind in ("lattice", "message", "mark", "unet")
+    for kind in ("lattice", "message", "mark", "unet", "mbrs")
 }
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
@@ -55,6 +57,8 @@ def lively(settings):
     nets, covers = settings.build(), batch(0, 2, (128, 128))
     for module in nets.modules():
         module.momentum = None
+    for weight in (weight for weight in nets.parameters() if weight.ndim > 1 and not weight.any()):
+        nn.init.normal_(weight, std=0.2)
     with torch.no_grad():
         nets.rnet(
             nets.hnet(covers, torch.eye(2, nets.rnet.bits) if nets.rnet.bits else covers.flip(0))
@@ -75,6 +79,8 @@ def exported(tmp_path_factory, request):
         "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
         "unet": lambda: stego.Model(lively(UNetSettings())),
         "hidden": lambda: stego.Model(lively(HiddenSettings())),
+        "hinet": lambda: stego.Model(lively(HiNetSettings(blocks=1))),
+        "mbrs": lambda: stego.Model(lively(MbrsSettings())),
         "custom": lambda: stego.Model(Nets(Blend(), nn.Conv2d(3, 3, 1))),
     }
 
@@ -109,6 +115,7 @@ def share_within_a_level(ours, theirs):
 @kinds(*MODELS)
 def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
     model, runtime, _ = exported(kind)
+    size = (128, 128) if kind == "mbrs" else size
     covers, secrets = batch(0, count, size), batch(5, count, size)
     bits = getattr(model.rnet, "bits", 0)
     if bits:

@@ -87,7 +87,7 @@ def test_the_message_recipe_trains_a_model_that_hides_a_text(photos, precision):
 @pytest.mark.parametrize(
     ("config", "setting", "message"),
     [
-        ("blocks", "secret.kind=bits", "set model.kind to message or hidden"),
+        ("blocks", "secret.kind=bits", "set model.kind to message, hidden or mbrs"),
         ("message", "secret.kind=batch", "set secret.kind to bits"),
         ("message", "data.image_size=64", "should be at least 128"),
     ],

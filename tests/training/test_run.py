@@ -6,6 +6,8 @@ import torch
 from PIL import Image
 
 import stego
+from stego.data.finding import find_photos
+from stego.data.holdout import read_pairs
 
 from helpers import (
     SAMPLES,
@@ -140,9 +142,10 @@ def test_named_sets_are_scored_apart_and_count_the_same(photos, tmp_path, capsys
 def test_each_validation_draws_the_same_pairs(photos):
     run = stego.fit(tiny_settings(photos, "run"))
     first, second = map(Image.open, sorted(run.glob("pictures/Validation_*")))
-    rows = [(0, 36 * row, first.width, 36 * row + 36) for row in range(5)]
-    unchanged = [same_pixels(first.crop(row), second.crop(row)) for row in rows]
-    assert unchanged == [True, False, False, True, False]
+    assert not same_pixels(first, second)
+    [(cover, _), *_] = read_pairs(find_photos([run / "val.txt"]), 32)
+    line = cover.image.crop((0, 16, 32, 17)).tobytes()
+    assert first.tobytes().index(line) == second.tobytes().index(line)
 
 
 def test_crop_and_batch_change_at_the_given_steps(photos):

@@ -1,0 +1,79 @@
+"""Train every combination of settings and seeds, and sum them up in tables and figures."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from stego.attacks.suites import chosen_attacks
+from stego.bundled import SAMPLES
+from stego.cli import options
+from stego.errors import InputError, StegoError
+from stego.files import check_writable_file, write_folder
+from stego.terminal import counted, remark, say
+
+_TABLES = ("summary.csv", "summary.md", "summary.tex")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_settings(parser, required=True)
+    parser.add_argument(
+        "--vary",
+        metavar="KEY=V1,V2",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="a setting and the values to try, as in train.beta=0.5,1; may be repeated",
+    )
+    parser.add_argument(
+        "--seeds",
+        metavar="N",
+        type=int,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="train each combination with each of these (default: the settings' seed)",
+    )
+    options.add_images(parser, "each run's validation photos")
+    options.add_attacks(parser, "the runs' train.val_attack")
+    options.add_strength(parser)
+    options.add_metrics(parser)
+    options.add_output(parser, "DIR", "the folder; a sweep that is there goes on where it stopped")
+
+
+def run(args: Namespace) -> int:
+    overrides = options.overrides_of(args)
+
+    from stego.evaluation.scoring import Evaluator
+    from stego.sweeps.curves import curves
+    from stego.sweeps.plan import plan
+    from stego.sweeps.running import run_all
+    from stego.sweeps.tables import summary_csv, summary_latex, summary_markdown
+
+    combinations = plan(args.config, overrides, args.vary, args.seeds, args.output)
+    is_ours = (args.output / "runs").is_dir()
+    for name in _TABLES:
+        check_writable_file(args.output / name, replace=args.force or is_ours)
+    trained_for = [each.runs[0].settings.train.val_attack for each in combinations]
+    attacks = chosen_attacks(args.attack, args.suite, trained_for)
+
+    def evaluator_for(val_list: Path) -> Evaluator:
+        images, more = args.images or val_list, {"secrets": args.secrets, "metrics": args.metric}
+        return Evaluator(images, attacks, args.strength, args.size, **more)
+
+    evaluator_for(SAMPLES).check_photos()
+    rows = run_all(combinations, evaluator_for)
+    failures = [failure for row in rows for failure in row.failures]
+    if not any(row.results for row in rows):
+        kind = InputError if all(isinstance(x, InputError) for x in failures) else StegoError
+        raise kind(f"every run failed; the first: {failures[0]}")
+    markdown = summary_markdown(rows)
+    tables = summary_csv(rows), markdown.encode(), summary_latex(rows).encode()
+    write_folder(args.output, [*zip(_TABLES, tables, strict=True), *curves(rows)], replace=True)
+    for line in markdown.splitlines():
+        say(line)
+    remark(f"Wrote the tables and figures in {args.output}")
+    if failures:
+        raise StegoError(
+            f"{counted(len(failures), 'run')} failed, which the tables leave out; "
+            "the same command tries again"
+        )
+    return 0

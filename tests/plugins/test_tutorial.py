@@ -1,0 +1,77 @@
+"""The tutorial's commands, with a shorter run, from a wheel and outside the checkout."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from PIL import Image
+
+from helpers import ROOT, logged_steps, photo, python
+
+# One process for all, since each start would wait for torch.
+SHELL = """
+import glob, json, os, sys
+import stego.cli
+assert stego.__file__.startswith(os.environ["PYTHONPATH"])
+for program, *words in json.loads(sys.argv[1]):
+    if program == "export":
+        os.environ.update([words[0].split("=")])
+    else:
+        words = [each for word in words for each in sorted(glob.glob(word)) or [word]]
+        assert program == "stego" and stego.cli.main(words) == 0, words
+"""
+
+pytestmark = pytest.mark.slow
+
+
+def blocks(language):
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+@pytest.fixture
+def env(installed_wheel):
+    shutil.copy(ROOT / "examples/plugin.py", ".")
+    settings = yaml.safe_load(*blocks("yaml"))
+    settings["train"]["max_steps"] = 200
+    settings["data"] = {"image_size": 32, "batch_size": 4, "val_size": 32}
+    Path("mine.yaml").write_text(yaml.safe_dump(settings))
+    return {**os.environ, "PYTHONPATH": str(installed_wheel)}
+
+
+def test_the_tutorials_commands_give_what_it_says(env):
+    photo(0, (300, 200)).save("holiday.jpg")
+    photo(1).save("plan.png")
+    lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
+    shorter = [line.replace("sweep ", "sweep --set train.max_steps=2 ", 1) for line in lines]
+    python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
+
+    results = json.loads(Path("results.json").read_text())["models"]
+    assert list(results) == ["runs/twin", "chequer", "lsb", "picture"]
+    attacks = results["lsb"]["attacks"]
+    assert 0 < attacks["none"]["mae"] < attacks["jpeg:80"]["mae"]
+    with open("sweep/summary.csv", encoding="utf-8-sig") as file:
+        assert [row["seeds"] for row in csv.DictReader(file)] == ["2"] * 3
+    assert all(Path(name).is_file() for name in re.findall("{(.*)}", *blocks("latex")))
+    assert Path("report.html").stat().st_size < 3_000_000
+    assert Image.open("revealed.png").size == (300, 200)
+    assert Path("twin-onnx/hnet.onnx").is_file()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="torchrun needs more set-up there")
+def test_own_parts_train_in_two_processes_with_loader_workers(env):
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    train = ["-m", "stego.train", "--plugin", "plugin.py", "--config", "mine.yaml"]
+    more = ["--resume", "run", "--set", "secret.kind=stripes", "data.workers=1", "data.cache_gb=0"]
+    more.append("train.max_steps=4")
+    command = [sys.executable, *torchrun, "--nproc-per-node", "2", *train, *more]
+    assert "x 2 processes" in subprocess.check_output(command, env=env, text=True, timeout=240)
+    assert logged_steps("run") == [1, 2, 3, 4]
