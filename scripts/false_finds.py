@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 import stego
-from stego.api.model import Secret
+from stego.api.revealing import Secret
 from stego.data.finding import find_photos
 from stego.images.reading import read_image
 

@@ -1,6 +1,6 @@
 """Times `stego hide` and `stego reveal` on large JPEGs, and measures their memory. POSIX only.
 
-python scripts/measure_big_photos.py OUT_DIR
+python scripts/measure_big_photos.py OUT_DIR [--megapixels SMALL LARGE] [--runs N] [--only WORD]
 """
 
 import argparse
@@ -19,9 +19,8 @@ from stego.bundled import SAMPLES
 
 from tables import print_table
 
-# The first is so small that it measures the program's start.
-SIZES = ((256, 256), (1896, 1264), (6000, 4000))
-RUNS = 3
+# So small that it measures the program's start.
+_TINY = (256, 256)
 _PIECE = 250
 
 
@@ -54,6 +53,7 @@ def commands(folder: Path, size: tuple[int, int]) -> dict[str, tuple[object, ...
     return {
         "`hide --secret`": ("hide", cover, "--secret", secret, "-o", container),
         "`reveal`, a picture": ("reveal", container, "-o", revealed),
+        "`hide --text`": ("hide", cover, "--text", "Meet at noon", "-o", container),
         "`hide --mark`": ("hide", cover, "--mark", "ANN-0042", "-o", container),
         "`reveal`, a mark": ("reveal", container, "-o", revealed.with_suffix(".txt")),
     }
@@ -62,19 +62,24 @@ def commands(folder: Path, size: tuple[int, int]) -> dict[str, tuple[object, ...
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    folder = parser.parse_args().out
+    parser.add_argument("--megapixels", nargs=2, type=float, default=(2.4, 24))
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="part of the rows' names")
+    args = parser.parse_args()
+    units = (round(math.sqrt(1e6 * each / 6)) for each in args.megapixels)
+    folder, sizes = args.out, [_TINY, *((3 * unit, 2 * unit) for unit in units)]
     folder.mkdir(parents=True, exist_ok=True)
-    by_size = [commands(folder, size) for size in SIZES]
+    by_size = [commands(folder, size) for size in sizes]
     rows = []
-    for name in by_size[0]:
-        runs = [[measure(*each[name]) for each in by_size] for _ in range(RUNS)]
-        start, small, large = (median(run[n][0] for run in runs) for n in range(len(SIZES)))
+    for name in (name for name in by_size[0] if args.only in name):
+        runs = [[measure(*each[name]) for each in by_size] for _ in range(args.runs)]
+        start, small, large = (median(run[n][0] for run in runs) for n in range(len(sizes)))
         peak = max(run[-1][1] for run in runs)
-        growth = (large - start) / (small - start) * math.prod(SIZES[1]) / math.prod(SIZES[2])
+        growth = (large - start) / (small - start) * math.prod(sizes[1]) / math.prod(sizes[2])
         times = (f"{seconds:.1f} s" for seconds in (start, small, large))
         rows.append([name, *times, f"{growth:.2f}", f"{peak / 1e9:.2f} GB"])
-    sizes = (f"{math.prod(size) / 1e6:.3g} MP" for size in SIZES[1:])
-    print_table(["", "Start-up", *sizes, "Time per pixel, large over small", "Peak memory"], rows)
+    areas = (f"{math.prod(size) / 1e6:.3g} MP" for size in sizes[1:])
+    print_table(["", "Start-up", *areas, "Time per pixel, large over small", "Peak memory"], rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,12 @@
-# Sourced by the other scripts. Sets $root, and $bin to the programs of the checkout's .venv.
+# Sourced by the other scripts. Sets $root, and $bin to the programs of the checkout's .venv,
+# or of $STEGO_VENV.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-bin=$root/.venv/bin
+venv=${STEGO_VENV:-$root/.venv}
+[[ $venv == /* ]] || venv=$PWD/$venv
+case $OSTYPE in
+msys* | cygwin*) bin=$venv/Scripts ;;
+*) bin=$venv/bin ;;
+esac
 
 find_python() {
     local candidate
@@ -17,13 +23,13 @@ find_python() {
 # install [EXTRA]: make .venv if needed, and install again only when pyproject.toml has changed.
 install() {
     local extra=${1:-} python
-    local stamp=$root/.venv/installed${extra:+-$extra}.toml
+    local stamp=$venv/installed${extra:+-$extra}.toml
     if [[ ! -x $bin/pip ]]; then
         python=$(find_python)
-        "$python" -m venv "$root/.venv"
+        "$python" -m venv "$venv"
     fi
     if ! cmp -s "$root/pyproject.toml" "$stamp"; then
-        echo "Installing into $root/.venv (torch is large: the first time takes minutes)" >&2
+        echo "Installing into $venv (torch is large: the first time takes minutes)" >&2
         (cd "$root" && "$bin/python" -m pip install --quiet --editable ".${extra:+[$extra]}")
         cp "$root/pyproject.toml" "$stamp"
     fi

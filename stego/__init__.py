@@ -6,11 +6,11 @@ The names in `__all__` are the public interface. The modules behind them are not
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stego.errors import InputError, NothingFound, StegoError
+from stego.errors import InputError, Locked, NothingFound, StegoError
 from stego.version import __version__
 
 if TYPE_CHECKING:
-    from stego.api.model import Model, export_onnx, hide, load, load_onnx, reveal
+    from stego.api.model import Model, export_onnx, hide, load, load_onnx, reveal, reveal_all
     from stego.attacks.jpeg.layer import JPEG
     from stego.evaluation.pictures import export_pictures
     from stego.evaluation.scoring import score
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "JPEG",
     "InputError",
+    "Locked",
     "Model",
     "NothingFound",
     "Settings",
@@ -49,6 +50,7 @@ __all__ = [
     "register_sampler",
     "report",
     "reveal",
+    "reveal_all",
     "score",
 ]
 
@@ -56,7 +58,8 @@ __all__ = [
 _HOMES = {
     "JPEG": "stego.attacks.jpeg.layer",
     **dict.fromkeys(
-        ["Model", "export_onnx", "hide", "load", "load_onnx", "reveal"], "stego.api.model"
+        ["Model", "export_onnx", "hide", "load", "load_onnx", "reveal", "reveal_all"],
+        "stego.api.model",
     ),
     "score": "stego.evaluation.scoring",
     "export_pictures": "stego.evaluation.pictures",

@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 
+from stego.images.arrays import Array
+from stego.tensors import table_like
+
 _RED, _GREEN, _BLUE = 0.299, 0.587, 0.114
 
 
@@ -13,7 +16,7 @@ def rgb_to_ycbcr_matrix() -> Tensor:
     return torch.stack([luma, (blue - luma) / (2 - 2 * _BLUE), (red - luma) / (2 - 2 * _RED)])
 
 
-_TO_YCBCR = (rgb_to_ycbcr_matrix() * 255).float()
+_TO_YCBCR = (rgb_to_ycbcr_matrix() * 255).float().numpy()
 
 
 def luma_of(images: Tensor) -> Tensor:
@@ -26,7 +29,7 @@ def chroma_of(images: Tensor) -> Tensor:
     return _mixed(images, _TO_YCBCR[1:])
 
 
-def _mixed(images: Tensor, matrix: Tensor) -> Tensor:
-    matrices = matrix.to(images.device).expand(images.shape[0], -1, -1)
+def _mixed(images: Tensor, matrix: Array) -> Tensor:
+    matrices = table_like(matrix, images).expand(images.shape[0], -1, -1)
     mixed: Tensor = torch.bmm(matrices, images.flatten(2)).unflatten(2, images.shape[2:])
     return mixed

@@ -1,8 +1,8 @@
 """The errors that stego raises on purpose, each with its exit status, and remarks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class StegoError(Exception):
@@ -39,6 +39,16 @@ class Remark(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.text}"
+
+
+def listed(given: object, types: tuple[type, ...], rule: str) -> list[Any]:
+    """Returns a caller's one value, or several, as a list. Refuses another type with `rule`."""
+    values = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, types) else [given]
+    )
+    for value in (value for value in values if not isinstance(value, types)):
+        raise InputError(f"{rule}, not as a {type(value).__name__}")
+    return values
 
 
 @contextmanager

@@ -1,6 +1,5 @@
-"""Reading text however it was saved, and writing files whole or not at all."""
+"""Writing files whole or not at all, and never over an input."""
 
-import codecs
 import json
 import os
 import secrets
@@ -9,63 +8,30 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from stego.errors import InputError, StegoError
 
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _PARTIAL = ".stego-partial"
 _WINDOWS_RETRIES = 50
 
 
-class NotText(InputError):
-    """A file that no encoding of text fits."""
-
-
-def read_text(path: Path, max_bytes: int) -> str:
-    """Returns the text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no BOM."""
-    return _as_lines(path, read_exact_text(path, max_bytes))
-
-
-def read_text_start(path: Path, count: int) -> str:
-    """Reads a file's first `count` bytes as `read_text` does."""
-    return _as_lines(path, _decoded(path, _read(path, count), is_whole=False))
-
-
-def read_exact_text(path: Path | None, max_bytes: int) -> str:
-    """Reads as `read_text` does, with every character kept. No path means standard input."""
-    name, content = path or "standard input", _read(path, max_bytes + 1)
-    if len(content) > max_bytes:
-        raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
-    return _decoded(name, content, is_whole=True)
-
-
-def _read(path: Path | None, count: int) -> bytes:
-    if path is None:
-        return sys.stdin.buffer.read(count) if sys.stdin else b""
+def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """Is the same for every name of one file, and None if there is no such file."""
     try:
-        with path.open("rb") as file:
-            return file.read(count)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
-def _decoded(name: Path | str, content: bytes, is_whole: bool) -> str:
-    for encoding in (_BYTE_ORDER_MARKS.get(content[:2], "utf-8-sig"), "cp1252"):
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(content, is_whole)
-        except UnicodeDecodeError:
-            continue
-        # Windows-1252 fits nearly any bytes, so a zero byte is what gives a binary file away.
-        if encoding != "cp1252" or "\0" not in text:
-            return text
-    raise NotText(f"{name} is not a text file")
-
-
-def _as_lines(path: Path, text: str) -> str:
-    if "\0" in text:
-        raise NotText(f"{path} is not a text file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def check_apart(output: Path, others: Iterable[str | os.PathLike[str] | None]) -> None:
+    """Refuses an output that would replace one of a command's other files, even with --force."""
+    own = identity(output)
+    for other in filter(None, others):
+        if identity(other) == own if own else os.path.abspath(other) == os.path.abspath(output):
+            raise InputError(f"{output} is one of this command's own files; choose another output")
 
 
 def check_writable_folder(folder: Path) -> None:
@@ -100,6 +66,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
+                _keep_mode(target, partial)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -108,6 +75,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _keep_mode(old: Path, new: Path) -> None:
+    with suppress(OSError):  # There is no old file, or the disk has no modes.
+        shutil.copymode(old, new)
 
 
 def _replace(new: Path, target: Path) -> None:
@@ -143,6 +115,7 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: b
             names[name] = None
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            _keep_mode(folder / name, Path(staging, name))
             shutil.move(Path(staging, name), folder / name)
     return list(names)
 

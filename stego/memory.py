@@ -39,7 +39,9 @@ def obtainable(device: torch.device, sharing: int = 1) -> int:
 
 
 def start_afresh(device: torch.device) -> None:
-    """Hands a CUDA device's spare memory back, and forgets its peak."""
+    """Hands a GPU's spare memory back, and forgets its peak."""
+    if device.type == "mps":
+        torch.mps.empty_cache()
     if device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
@@ -47,8 +49,8 @@ def start_afresh(device: torch.device) -> None:
 
 def peak_during(work: Callable[[], object], device: torch.device) -> int:
     """Returns the most bytes that this process holds there while `work` runs."""
+    start_afresh(device)
     if device.type == "cuda":
-        start_afresh(device)
         work()
         return torch.cuda.max_memory_reserved(device)
     # Sampled, because the system's own peak may be an earlier one.

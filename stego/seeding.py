@@ -1,14 +1,42 @@
 """Random numbers that neither depend on the caller's nor disturb them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
+
+_DRAWING = {"rand", "randn", "randint", "randperm", "uniform_", "normal_", "bernoulli_"}
+
+
+def keeping_generators() -> AbstractContextManager[None]:
+    """Puts torch's generators back afterwards. It wakes no GPU to ask for its state."""
+    gpus = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    kept: AbstractContextManager[None] = torch.random.fork_rng(range(gpus), device_type="cuda")
+    return kept
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Starts torch's CPU generator from `seed`, and puts it back afterwards."""
+    """Starts torch's CPU generator from `seed`, and puts it back afterwards. For any code."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+class OwnGenerator(TorchFunctionMode):
+    """Draws what `seeded` would, and leaves other threads' numbers alone. For the built-in nets."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._generator = torch.Generator().manual_seed(seed)
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: object, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        is_drawing = "generator" in kwargs or function.__name__ in _DRAWING
+        if is_drawing and kwargs.get("generator") is None:
+            kwargs = {**kwargs, "generator": self._generator}
+        return function(*args, **kwargs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 
 import numpy as np
 import torch
@@ -65,6 +66,29 @@ def as_saved(images: Tensor) -> Tensor:
 def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
     """Returns `values` with `other`'s type and device."""
     return sent_to(torch.from_numpy(np.array(values)).to(other.dtype), other.device)
+
+
+def table_like(table: ArrayLike, other: Tensor) -> Tensor:
+    """As `constant_like`, for values that every step uses: a device gets them once."""
+    if other.is_cpu or torch.compiler.is_compiling():
+        return constant_like(table, other)
+    values = np.asarray(table)
+    return _table(tuple(values.ravel().tolist()), values.shape, other.dtype, other.device)
+
+
+@cache
+def _table(
+    values: tuple[float, ...], shape: tuple[int, ...], dtype: torch.dtype, device: torch.device
+) -> Tensor:
+    with torch.inference_mode(False):  # Or no later step could take a gradient through it.
+        return torch.tensor(values, dtype=dtype).view(shape).to(device)
+
+
+def with_mps_fallback(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """Runs on the CPU an operation whose backward pass MPS lacks in some versions of torch."""
+    if inputs[0].is_mps and inputs[0].requires_grad:
+        return function(*(each.cpu() for each in inputs)).to(inputs[0].device)
+    return function(*inputs)
 
 
 def sent_to(tensor: Tensor, device: torch.device) -> Tensor:

@@ -1,10 +1,12 @@
+import json
 import os
+import re
 
 import pytest
 
 import stego
 
-from helpers import ROOT, SAMPLE_FILES, TINY, TINY_LATTICE, python, set_flags
+from helpers import ROOT, SAMPLE_FILES, TINY, TINY_LATTICE, photo, python, set_flags
 
 
 @pytest.mark.slow
@@ -56,20 +58,36 @@ def test_a_bad_file_is_refused_without_the_wait_for_torch(command, tmp_path):
     assert "bad.jpg" in result.stderr
 
 
-def test_inference_needs_no_trainer(trained):
+def test_inference_needs_no_trainer_or_compiler(trained):
+    photo(0, (256, 256)).save("cover.png")
+    secrets = [["--text", "a"], ["--mark", "a"], ["--secret", "cover.png"]]
+    commands = [["hide", "cover.png", *x, "-o", f"in/{n}.jpg"] for n, x in enumerate(secrets)]
+    commands += [["reveal", "in", "-o", "out"], ["reveal", "in", "-o", "own", "--model", trained]]
     program = (
-        "import sys, stego, PIL.Image\n"
-        "stego.load(sys.argv[1]).reveal(PIL.Image.open(sys.argv[2]))\n"
+        "import json, sys, stego.cli, PIL.Image\n"
+        "assert not any(map(stego.cli.main, json.loads(sys.argv[1])))\n"
+        "assert stego.reveal(stego.hide(PIL.Image.open('cover.png'), 'a')) == 'a'\n"
         "print(*sys.modules)"
     )
-    modules = python("-c", program, trained, SAMPLE_FILES[0]).stdout.split()
+    modules = python("-c", program, json.dumps(commands, default=str)).stdout.split()
     assert "stego.api.model" in modules
-    assert "stego.training" not in modules
-    assert "torch._dynamo" not in modules
+    assert not {"stego.training", "torch._dynamo", "kornia", "matplotlib"} & set(modules)
+
+
+def test_ctrl_c_while_the_commands_are_imported_gives_no_traceback():
+    program = (
+        "import sys\n"
+        "def interrupt(event, details):\n"
+        "    if event == 'import' and details[0] in ('numpy', 'PIL', 'tqdm', 'yaml'):\n"
+        "        raise KeyboardInterrupt\n"
+        "sys.addaudithook(interrupt)\n"
+        "import stego.cli\n"
+        "print(stego.cli.main(['--help']))"
+    )
+    assert python("-c", program).stdout == "130\n"
 
 
 def test_every_public_name_resolves_and_is_documented():
     manual = (ROOT / "docs" / "python.md").read_text()
-    for name in stego.__all__:
-        assert getattr(stego, name)
-        assert f"stego.{name}" in manual
+    assert all(getattr(stego, name) for name in stego.__all__)
+    assert set(re.findall(r"`stego\.(\w+)", manual)) == set(stego.__all__)

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from stego.api.model import Model, Revealed, Secret, reveal_with
+from stego.api.model import Model, readers_of
+from stego.api.revealing import Revealed, Secret, earlier_secrets, search
 from stego.errors import InputError, Remark, StegoError, naming
 from stego.files import check_writable_file, write_atomically
 from stego.images.pixels import normalised
+from stego.images.properties import Keep
 from stego.images.reading import ImageFile, decode, read_image_file
-from stego.images.writing import encode_as, losses, output_format, suited_to
+from stego.images.writing import encode_as, growth, losses, output_format, suited_to
 from stego.metrics import psnr
 from stego.models.coders import DEFAULT_STRENGTH, Recovery, Strength
 
@@ -35,7 +37,7 @@ class Container:
 
 @dataclass(frozen=True)
 class RevealedFile:
-    revealed: Revealed
+    found: list[Revealed]
     remarks: list[Remark]
 
 
@@ -48,18 +50,27 @@ def make_container(
     strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     quality: int | None = None,
-    keep_exif: bool = False,
+    keep: Keep = "nothing",
+    lookouts: Sequence[Model] = (),
 ) -> Container:
-    """Hides, encodes in the format of `name`, and fails unless the secret can be read back."""
-    saved_as, file, coder = output_format(name, quality), _read(cover, keep_exif), model.coder
+    """Hides, encodes in the format of `name`, and fails unless the secret can be read back.
+
+    `lookouts` look for secrets that the cover holds already.
+    """
+    saved_as, file, coder = output_format(name, quality), _read(cover, keep), model.coder
     secret = coder.checked(secret, key)
     with naming(file.name):
         image = suited_to(saved_as, file.image)
         container = model.hide(image, secret, strength, key)
-        content = encode_as(saved_as, container, quality, file.exif)
+        content = encode_as(saved_as, container, quality, file.properties)
     saved = normalised(decode(content))
     if recovery := coder.read_back(saved, secret, key):
-        remarks = [*file.remarks, *(Remark(file.name, loss) for loss in losses(saved_as, file))]
+        notes = [
+            *earlier_secrets(readers_of(lookouts), image, saved, model.name, key),
+            *losses(saved_as, file),
+            *(growth(saved_as, file, content) if quality is None else ()),
+        ]
+        remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
         return Container(content, psnr(saved, image), recovery, remarks)
     cause = (
         f"saving it as {saved_as.name} destroys the secret; raise --quality or --strength"
@@ -79,14 +90,15 @@ def hide_file(
     strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     quality: int | None = None,
-    keep_exif: bool = False,
+    keep: Keep = "nothing",
+    lookouts: Sequence[Model] = (),
     force: bool = False,
 ) -> Container:
     """Makes the container, and writes it whole or not at all."""
     check_writable_file(output, replace=force)
     container = make_container(
         model, cover, secret, output, strength=strength, key=key, quality=quality,
-        keep_exif=keep_exif,
+        keep=keep, lookouts=lookouts,
     )  # fmt: skip
     write_atomically(output, container.content)
     return container
@@ -95,7 +107,10 @@ def hide_file(
 def reveal_file(models: Sequence[Model], container: Source, key: str | None = None) -> RevealedFile:
     file = _read(container)
     with naming(file.name):
-        return RevealedFile(reveal_with(models, file.image, key), file.remarks)
+        result = search(readers_of(models), file.image, key)
+        found = result.at_least_one()
+    notes = (f"besides that, {error}" for error in result.locked)
+    return RevealedFile(found, [*file.remarks, *(Remark(file.name, note) for note in notes)])
 
 
 def encode_secret(secret: Secret, name: Path | None) -> bytes:
@@ -112,5 +127,5 @@ def is_for_text(name: Path) -> bool:
     return name.suffix.lower() == TEXT_SUFFIX
 
 
-def _read(source: Source, keep_exif: bool = False) -> ImageFile:
-    return source if isinstance(source, ImageFile) else read_image_file(source, with_exif=keep_exif)
+def _read(source: Source, keep: Keep = "nothing") -> ImageFile:
+    return source if isinstance(source, ImageFile) else read_image_file(source, keep=keep)

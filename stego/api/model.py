@@ -1,16 +1,17 @@
 """Opening a model, and hiding and revealing with it. Torch is imported only for torch's models."""
 
 import os
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
+from stego.api.revealing import Reader, Revealed, Secret, search
 from stego.bundled import BEST, LAST, MARK_MODEL, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
-from stego.errors import InputError, Locked, NothingFound
+from stego.errors import InputError
 from stego.images.pixels import checked_image
 from stego.models.coders import DEFAULT_STRENGTH, Coder, Strength, coder_for
 from stego.models.contract import Runtime
@@ -23,16 +24,7 @@ if TYPE_CHECKING:
 
     from stego.models.nets import Nets
 
-Secret = Image.Image | str
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Revealed:
-    secret: Secret
-    kind: str
-    model: str
-    """The name of the model that found it."""
 
 
 class Model:
@@ -47,8 +39,14 @@ class Model:
         secret_kind: str | None = None,
     ) -> None:
         if not isinstance(nets, Runtime | Coder):
+            from stego.models.nets import Nets
             from stego.runtime.torch_runtime import TorchRuntime
 
+            if not isinstance(nets, Nets):
+                raise InputError(
+                    "get a model from stego.load; for nets of your own, "
+                    "from stego.load(run, hnet=..., rnet=...)"
+                )
             nets = TorchRuntime(nets)
         self.coder = nets if isinstance(nets, Coder) else coder_for(nets)
         self.sha256 = sha256
@@ -91,7 +89,7 @@ class Model:
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Secret:
         """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
-        return reveal_with([self], container, key).secret
+        return search(readers_of([self]), container, key, for_all=False).at_least_one()[0].secret
 
 
 def load(
@@ -105,6 +103,8 @@ def load(
 
     For nets of your own, pass new instances as `hnet` and `rnet`: they receive the weights.
     """
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"the model must be a name or a path, not a {type(model).__name__}")
     if is_method(model):
         if hnet is not None or rnet is not None:
             raise InputError(f"{model} is a method, so it takes no hnet or rnet")
@@ -146,7 +146,7 @@ def _exported(folder: Path, providers: Sequence[Any]) -> Model:
 
 def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
     """Writes `hnet.onnx`, `rnet.onnx` and the stages of the model's coder: all, or none."""
-    if isinstance(model._runtime, OnnxRuntime):
+    if isinstance(checked_model(model)._runtime, OnnxRuntime):
         raise InputError(f"{model.name} is an ONNX folder already; give the weights it came from")
 
     from stego.models.nets import Nets
@@ -170,8 +170,19 @@ def hide(
 def reveal(
     container: Image.Image, key: str | None = None, *, model: PathLike | None = None
 ) -> Secret:
-    """Loads `model` and reveals with it. Without one, every shipped model is tried."""
-    return reveal_with(load_for_revealing(model), container, key).secret
+    """Returns the first secret that `reveal_all` would, and warns if there are more."""
+    found = search(readers_of(load_for_revealing(model)), container, key).at_least_one()
+    if len(found) > 1:
+        kinds = " and ".join(f"a {each.kind}" for each in found)
+        warnings.warn(f"the photo holds {kinds}; stego.reveal_all gives each", stacklevel=2)
+    return found[0].secret
+
+
+def reveal_all(
+    container: Image.Image, key: str | None = None, *, model: PathLike | None = None
+) -> list[Revealed]:
+    """Returns all that `model`, or else any shipped one, can read with this key."""
+    return search(readers_of(load_for_revealing(model)), container, key).found
 
 
 def load_for_hiding(model: PathLike | None, secret: Secret, device: str = "auto") -> Model:
@@ -180,28 +191,24 @@ def load_for_hiding(model: PathLike | None, secret: Secret, device: str = "auto"
 
 
 def load_for_revealing(model: PathLike | None, device: str = "auto") -> list[Model]:
-    # Texts first: a picture outlasts a text that is hidden over it, but not the other way round.
-    # Marks last: they outlast both, and take the longest to look for.
     names = [MESSAGE_MODEL, PICTURE_MODEL, MARK_MODEL] if model is None else [model]
     return [load(name, device=device) for name in names]
 
 
-def reveal_with(models: Sequence[Model], container: Image.Image, key: str | None) -> Revealed:
-    """Returns what the first of `models`, or of their older versions, finds."""
-    for model in models:
-        model.coder.check(DEFAULT_STRENGTH, key)
-    container, failures = checked_image(container, "container"), []
-    for each in (each for model in models for each in (*model.older_versions, model)):
-        try:
-            return Revealed(each.coder.reveal(container, key), each.coder.kind, each.name)
-        except NothingFound as error:
-            failures.append(error)
-    if locked := [error for error in failures if isinstance(error, Locked)]:
-        raise locked[0]
-    if len(models) == 1:
-        raise failures[-1]
-    raise NothingFound(
-        "nothing found: the photo holds no text, picture or mark, "
-        f"{'its picture needs a key' if key is None else 'the key is wrong'}, "
-        "or it was cropped, resized or compressed too hard"
-    )
+def lookouts_for(model: Model, device: str = "auto") -> list[Model]:
+    """Returns the models that look for what a cover holds already, when `model` hides in it."""
+    # The shipped ones need torch, which an ONNX folder's user may not have.
+    if isinstance(getattr(model.coder, "runtime", None), OnnxRuntime):
+        return [model]
+    shipped = load_for_revealing(None, device)
+    return shipped if model.sha256 in (each.sha256 for each in shipped) else [*shipped, model]
+
+
+def readers_of(models: Sequence[Model]) -> list[Reader]:
+    return [Reader(x.name, x.coder) for model in models for x in (*model.older_versions, model)]
+
+
+def checked_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"the model must come from stego.load, not be a {type(model).__name__}")
+    return model

@@ -3,8 +3,9 @@
 import math
 from typing import Annotated, Literal
 
+import torch
 from kornia.enhance import sharpness
-from kornia.filters import gaussian_blur2d, median_blur
+from kornia.filters import filter2d_separable, get_gaussian_kernel1d, median_blur
 from numpy.random import Generator
 from PIL import Image, ImageEnhance, ImageFilter
 from pydantic import AfterValidator
@@ -17,12 +18,11 @@ from stego.attacks.base import (
     AttackedImage,
     Range,
     WholeRange,
-    draw_for_each,
     draw_whole,
     within,
 )
 from stego.attacks.photometric import FactorAttack
-from stego.tensors import as_saved, to_levels
+from stego.tensors import as_saved, sent_to, to_levels
 
 _MIN_SIGMA = 0.01  # kornia refuses 0.
 
@@ -40,9 +40,12 @@ class BlurAttack(Attack):
         return picture.with_image(picture.image.filter(blur))
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        sigmas = draw_for_each(self.sigma, batch.image, random).view(-1, 1).clamp(min=_MIN_SIGMA)
+        # The kernels are made on the host: kornia's own blur would read the sigmas back from a GPU.
+        sigmas = torch.tensor(random.uniform(*self.sigma, (len(batch.image), 1))).float()
         side = 2 * math.ceil(3 * self.sigma[1]) + 1
-        blurred = gaussian_blur2d(batch.image, side, sigmas.expand(-1, 2), "replicate")
+        kernels = get_gaussian_kernel1d(side, sigmas.clamp(min=_MIN_SIGMA))
+        kernels = sent_to(kernels, batch.image.device)
+        blurred = filter2d_separable(batch.image, kernels, kernels, "replicate")
         return batch.with_image(as_saved(blurred))
 
 

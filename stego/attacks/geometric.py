@@ -1,6 +1,7 @@
 """Attacks that move pixels. None is undone: the revealing side is not told what happened."""
 
 import math
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -24,7 +25,7 @@ from stego.attacks.base import (
 )
 from stego.attacks.homographies import Homography, corners_moved, mirror, rotation
 from stego.images.geometry import Box, Size, scaled_size
-from stego.tensors import as_saved, constant_like
+from stego.tensors import as_saved, constant_like, with_mps_fallback
 
 
 class CropAttack(Attack):
@@ -129,9 +130,9 @@ class PerspectiveAttack(Attack):
         grid = _sources(steps, batch)
         # Pillow repeats the edge's pixels up to the edge itself, and is black beyond it.
         inside = (grid.abs() <= 1).all(-1).unsqueeze(1)
+        sample = partial(functional.grid_sample, padding_mode="border", align_corners=False)
         image, cover = (
-            functional.grid_sample(each, grid, padding_mode="border", align_corners=False) * inside
-            for each in (batch.image, batch.cover)
+            with_mps_fallback(sample, x, grid) * inside for x in (batch.image, batch.cover)
         )
         return batch.moved(as_saved(image), cover, steps)
 

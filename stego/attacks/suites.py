@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stego.config.reader import MAX_BYTES, parse_yaml
-from stego.errors import InputError
-from stego.files import read_text
+from stego.errors import InputError, listed
+from stego.text_files import read_text
 
 SUITES = {
     "jpeg": ("none", *(f"jpeg:{quality}" for quality in (95, 90, 80, 70, 60, 50, 40, 30))),
@@ -42,5 +42,5 @@ def chosen_attacks(
     specs: str | Iterable[str] | None, suite: str | os.PathLike[str] | None, default: Iterable[str]
 ) -> list[str]:
     """Returns the suite's specs and then the others, each once; or with neither, the default."""
-    others = [specs] if isinstance(specs, str) else list(specs or ())
+    others = listed(specs or (), (str,), "attacks are given as specs")
     return list(dict.fromkeys([*(() if suite is None else read_suite(suite)), *others] or default))

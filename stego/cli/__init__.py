@@ -4,6 +4,7 @@ Each subcommand's module parses, calls and prints. It imports torch only once it
 `--help` and usage errors are instant.
 """
 
+import importlib
 import io
 import sys
 import warnings
@@ -11,13 +12,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from stego.cli import bench, evaluate, export, hide, import_, options, report, reveal, sweep, train
 from stego.errors import InputError, StegoError
-from stego.plugins.loading import load_plugins, plugin_failure
-from stego.terminal import remark
 from stego.version import __version__
 
 _INTERRUPTED = 130
+_COMMANDS = ("train", "sweep", "evaluate", "export", "hide", "reveal", "report", "bench", "import_")
 
 
 class _Parser(ArgumentParser):
@@ -26,6 +25,18 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    # Imported here, so that a Ctrl-C meanwhile gives no traceback.
+    from stego.cli import options
+    from stego.plugins.loading import load_plugins, plugin_failure
+    from stego.terminal import remark
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # File names, on a legacy console.
     # Pillow warns of odd metadata in files that it reads well.
@@ -43,11 +54,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         remark(f"error: {cause or error}")
         return StegoError.exit_status
-    except KeyboardInterrupt:
-        return _INTERRUPTED
 
 
 def _parser() -> ArgumentParser:
+    from stego.cli import options
+
     # No abbreviations: a flag added later would break the scripts that relied on one.
     parser = _Parser(
         "stego",
@@ -56,7 +67,7 @@ def _parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"stego {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (train, sweep, evaluate, export, hide, reveal, report, bench, import_):
+    for module in (importlib.import_module(f"stego.cli.{name}") for name in _COMMANDS):
         name, summary = module.__name__.rpartition(".")[2].rstrip("_"), module.__doc__
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)

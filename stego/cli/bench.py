@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli.options import add_json, add_settings, overrides_of
-from stego.files import check_writable_file, write_json
+from stego.files import check_apart, check_writable_file, write_json
 from stego.terminal import remark, say
 
 
@@ -22,6 +22,7 @@ def run(args: Namespace) -> int:
     from stego.training.trainer import Trainer
 
     if args.json:
+        check_apart(args.json, [args.config])
         check_writable_file(args.json, replace=True)
     # The first size alone, since the number of steps that are timed varies.
     settings = load_settings(args.config, {**overrides, "data.progressive": []})

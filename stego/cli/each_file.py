@@ -11,19 +11,21 @@ from typing import NamedTuple, TypeVar
 from tqdm import tqdm
 
 from stego.api.files import TEXT_SUFFIX
-from stego.data.finding import Photo, find_photos
+from stego.data.finding import Photo, find_photos, output_filter
 from stego.errors import InputError, StegoError
-from stego.files import check_writable_file, check_writable_folder
+from stego.files import check_apart, check_writable_file, check_writable_folder, identity
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile
-from stego.terminal import counted, remark
+from stego.terminal import counted, reader_left, remark
 
 ModelT = TypeVar("ModelT")
 
 
 class Job(NamedTuple):
     source: Path
-    target: Path | None
+    target: Path | None = None
+    error: InputError | None = None
+    """Why the source names no photo."""
 
 
 class Jobs:
@@ -36,52 +38,62 @@ class Jobs:
         suffix_for: Callable[[Path], str],
         check_name: Callable[[Path], object],
         force: bool,
+        *,
+        other_inputs: Sequence[Path | str | None] = (),
+        keeps_errors: bool = False,
     ) -> None:
-        self.in_folder = False
+        """With `keeps_errors`, even a lone input that is missing becomes a job that fails."""
+        self.in_folder, self._keeps_errors = False, keeps_errors
         self._failures: list[int] = []
-        photos = list(self._photos_of(inputs))
-        self._count = len(photos) + len(self._failures)
-        if output is None:
-            self._jobs = [Job(photo.path, None) for photo in photos]
-            return
-        target = Path(output)
-        is_one = len(inputs) == 1 and [photo.path for photo in photos] == list(inputs)
-        if is_one and not target.is_dir() and not output.endswith(("/", os.sep)):
+        target = None if output is None else Path(output)
+        found = list(_photos_of(inputs, target, keeps_errors or len(inputs) > 1))
+        photos = [each for each in found if isinstance(each, Photo)]
+        self.inputs = [*(x.path for x in photos), *inputs, *map(Path, filter(None, other_inputs))]
+        self._identities = set(map(identity, self.inputs)) - {None}
+        is_one = len(found) == 1 and [photo.path for photo in photos] in ([], list(inputs))
+        if target is None:
+            self.targets = []
+        elif is_one and not target.is_dir() and not str(output).endswith(("/", os.sep)):
             check_name(target)
             check_writable_file(target, replace=force)
-            self._jobs = [Job(inputs[0], target)]
-            return
-        if target.suffix.lower() in (*WRITTEN_BY_SUFFIX, TEXT_SUFFIX) and not target.is_dir():
+            self.targets = [target]
+        elif target.suffix.lower() in (*WRITTEN_BY_SUFFIX, TEXT_SUFFIX) and not target.is_dir():
             raise InputError(f"{target} names one file; for several, -o takes a folder")
-        check_writable_folder(target)
-        self.in_folder = True
-        self._jobs = list(_in_folder(target, photos, suffix_for))
+        else:
+            check_writable_folder(target)
+            self.in_folder = True
+            self.targets = list(_in_folder(target, photos, suffix_for))
+        targets = iter(self.targets)
+        self._jobs = [x if isinstance(x, Job) else Job(x.path, next(targets, None)) for x in found]
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._jobs)
 
-    def _photos_of(self, inputs: Sequence[Path]) -> Iterator[Photo]:
-        for source in inputs:
-            try:
-                yield from find_photos([source])
-            except InputError as error:
-                if len(inputs) == 1:
-                    raise
-                self._fail(error)
+    def is_input(self, path: Path) -> bool:
+        return identity(path) in self._identities
+
+    def check_no_input(self, target: Path) -> None:
+        if self.is_input(target):
+            check_apart(target, [target])
 
     def run(
         self,
         read: Callable[[Job], ImageFile],
         load_model: Callable[[], ModelT],
         work: Callable[[ModelT, ImageFile, Job], None],
+        on_failure: Callable[[Job, StegoError], None] = lambda job, error: None,
     ) -> int:
         """Does every job, past any bad file. Returns the worst exit status."""
-        count = len(self)
+        count, self._on_failure = len(self), on_failure
         # Not until a photo has been read, so that a bad one is refused without waiting for torch.
         model = functools.cache(load_model)
         for job in tqdm(self._jobs, unit="photo", leave=False, disable=count == 1 or None):
+            if reader_left.is_set() and not self.targets and not self._keeps_errors:
+                break
             file = None
             with self._outliving_failure(job):
+                if job.error:
+                    raise job.error
                 file = read(job)
             if file is not None:
                 loaded = model()
@@ -96,34 +108,52 @@ class Jobs:
         try:
             yield
         except StegoError as error:
-            self._fail(error)
+            self._fail(job, error)
         except (MemoryError, RuntimeError) as error:
             from stego.memory import is_out_of_memory
 
             if not is_out_of_memory(error):
                 raise
-            self._fail(StegoError(f"{job.source}: not enough memory; use a smaller photo"))
+            self._fail(job, StegoError(f"{job.source}: not enough memory; use a smaller photo"))
 
-    def _fail(self, error: StegoError) -> None:
+    def _fail(self, job: Job, error: StegoError) -> None:
         remark(f"error: {error}")
         self._failures.append(error.exit_status)
+        self._on_failure(job, error)
+
+
+def _photos_of(
+    inputs: Sequence[Path], output: Path | None, keeps_errors: bool
+) -> Iterator[Photo | Job]:
+    """Yields a failed job for an input that names no photo."""
+    is_output = output_filter(output, inputs)
+    for source in inputs:
+        if is_output(source):
+            remark(f"{source} is passed over, since the output goes there")
+            continue
+        try:
+            yield from find_photos([source], is_output)
+        except InputError as error:
+            if not keeps_errors:
+                raise
+            yield Job(source, error=error)
 
 
 def _in_folder(
     folder: Path, photos: Sequence[Photo], suffix_for: Callable[[Path], str]
-) -> Iterator[Job]:
+) -> Iterator[Path]:
     """Names each target, with a number where it would replace another, or another's source."""
 
-    def identity(path: Path) -> str:
+    def place(path: Path) -> str:
         return os.path.realpath(path).casefold()  # Many disks do not tell upper case from lower.
 
-    sources, taken = {identity(photo.path) for photo in photos}, set()
+    sources, taken = {place(photo.path) for photo in photos}, set()
     for photo in photos:
         target = first = (folder / photo.name).with_suffix(suffix_for(photo.path))
         for number in itertools.count(2):
-            name = identity(target)
-            if name not in taken and (name not in sources or name == identity(photo.path)):
+            name = place(target)
+            if name not in taken and (name not in sources or name == place(photo.path)):
                 break
             target = first.with_stem(f"{first.stem}-{number}")
         taken.add(name)
-        yield Job(photo.path, target)
+        yield target

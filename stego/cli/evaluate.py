@@ -1,11 +1,12 @@
 """Score one or more models through real attacks."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
 from stego.cli.options import add_json, add_metrics, add_model, add_trial_options, path
 from stego.errors import InputError, naming
-from stego.files import check_writable_file, write_atomically, write_json
+from stego.files import check_apart, check_writable_file, write_atomically, write_json
 from stego.terminal import remark, say
 
 _SAVED_AS = ("none", "jpeg:80")
@@ -48,6 +49,10 @@ def run(args: Namespace) -> int:
         secrets=args.secrets,
         metrics=args.metric,
     )
+    in_folders = [file for name in models for file in Path(name).glob("*.*")]
+    stored = [file for file in in_folders if file.suffix in (".safetensors", ".onnx", ".yaml")]
+    for target in filter(None, [args.json, args.csv]):
+        check_apart(target, [*evaluator.inputs, *models, *stored, args.suite])
     for name, model in models.items():
         with naming(name):
             evaluator.check(model)

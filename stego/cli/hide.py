@@ -5,15 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from stego.api.files import hide_file
-from stego.api.model import Model, Secret, load_for_hiding
+from stego.api.model import Model, load_for_hiding, lookouts_for
+from stego.api.revealing import Secret
 from stego.bundled import MARK_MODEL
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError
-from stego.files import check_writable_file, read_exact_text
+from stego.files import check_apart, check_writable_file
+from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
 from stego.terminal import remark
+from stego.text_files import read_exact_text
 
 # Far more than any model holds, so that a text that is too long can be told its length.
 _MAX_TEXT_FILE_BYTES = 2**24
@@ -37,6 +40,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="TEXT",
         help="up to 32 bytes or a UUID, to outlast crops, turns and screenshots",
     )
+    parser.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="that of --text-file, such as cp1251 (default: UTF-8, UTF-16 or Windows-1252)",
+    )
     options.add_output(
         parser, "OUT", "the container, or a folder for several", options.path_as_typed
     )
@@ -53,6 +61,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-exif", action="store_true", help="keep the cover's EXIF data, location included"
     )
+    parser.add_argument(
+        "--keep-authorship",
+        action="store_true",
+        help="keep the cover's author and rights, and nothing else of its metadata",
+    )
 
 
 def _quality(text: str) -> int:
@@ -66,13 +79,15 @@ def run(args: Namespace) -> int:
     suffix_for = partial(_suffix, quality=args.quality)
     jobs = Jobs(args.covers, args.output, suffix_for, format_of, args.force)
     secret, key = _secret_of(args), options.key_of(args, confirm=True)
+    keep: Keep = "exif" if args.keep_exif else "authorship" if args.keep_authorship else "nothing"
 
     def read(job: Job) -> ImageFile:
         assert job.target
+        check_apart(job.target, [args.secret, args.text_file])
         check_writable_file(job.target, replace=args.force)
-        return read_image_file(job.source, with_exif=args.keep_exif)
+        return read_image_file(job.source, keep=keep)
 
-    def load_model() -> Model:
+    def load_model() -> tuple[Model, list[Model]]:
         is_mark = args.mark is not None
         name = MARK_MODEL if is_mark and args.model is None else args.model
         model = load_for_hiding(name, secret, args.device)
@@ -80,12 +95,15 @@ def run(args: Namespace) -> int:
             raise InputError(f"{model.name} hides no marks; drop --model, or use another flag")
         model.coder.check(args.strength, key)
         model.coder.checked(secret, key)
-        return model
+        return model, lookouts_for(model, args.device)
 
-    def hide_one(model: Model, file: ImageFile, job: Job) -> None:
+    def hide_one(models: tuple[Model, list[Model]], file: ImageFile, job: Job) -> None:
         assert job.target
+        model, lookouts = models
         choices = {"strength": args.strength, "quality": args.quality, "force": args.force}
-        container = hide_file(model, file, secret, job.target, key=key, **choices)
+        container = hide_file(
+            model, file, secret, job.target, key=key, lookouts=lookouts, **choices
+        )
         for each in container.remarks:
             remark(str(each))
         remark(f"{job.target}: {container}")
@@ -94,12 +112,20 @@ def run(args: Namespace) -> int:
 
 
 def _secret_of(args: Namespace) -> Secret:
+    if args.encoding is not None and args.text_file is None:
+        raise InputError("--encoding applies only to --text-file")
     if args.secret is not None:
         return read_image(args.secret)
     if (text := args.text if args.mark is None else args.mark) is not None:
         return str(text)
     path = None if args.text_file == "-" else Path(args.text_file)
-    return read_exact_text(path, _MAX_TEXT_FILE_BYTES)
+    read = read_exact_text(path, _MAX_TEXT_FILE_BYTES, args.encoding)
+    if read.is_doubtful and args.encoding is None:
+        remark(
+            f"{path or 'standard input'} is not plainly Unicode, and is read as {read.encoding}; "
+            "if that is wrong, give --encoding"
+        )
+    return read.characters
 
 
 def _suffix(cover: Path, quality: int | None) -> str:

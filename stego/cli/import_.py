@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli.options import add_output, path
-from stego.files import check_writable_file
+from stego.files import check_apart, check_writable_file
 from stego.terminal import say
 
 
@@ -18,6 +18,7 @@ def run(args: Namespace) -> int:
     from stego.runtime.classic import read_classic
     from stego.runtime.weights import Description, snapshot, write_weights
 
+    check_apart(args.output, [args.hnet, args.rnet])
     check_writable_file(args.output, replace=args.force)
     tensors = snapshot(read_classic(args.hnet, args.rnet).state_dict())
     write_weights(args.output, Description(model=UNetSettings(), step=0), tensors)

@@ -2,7 +2,6 @@
 
 import difflib
 import reprlib
-import shlex
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from stego.config.keys import Key, list_keys
 from stego.errors import InputError, PluginNeeded
+from stego.terminal import quoted
 
 SectionT = TypeVar("SectionT", bound=BaseModel)
 
@@ -66,7 +66,7 @@ def _advice_on_kind(kind: object, kinds: list[str], plugin: object) -> str:
     if isinstance(plugin, str):
         return (
             f"{_show(kind)} is from a plug-in that is not loaded; "
-            f"if you trust its code, add --plugin {shlex.quote(plugin[:_LONGEST_NAME])}"
+            f"if you trust its code, add --plugin {quoted(plugin[:_LONGEST_NAME])}"
         )
     nearest = difflib.get_close_matches(str(kind), kinds, 1)
     remedy = f"did you mean {nearest[0]}?" if nearest else "for a kind of your own, add --plugin"

@@ -11,7 +11,6 @@ from torch.utils.data import Dataset
 from stego.data.finding import Photo
 from stego.data.photo_set import PhotoSet, Pixels
 from stego.data.shards import ShardSchedule
-from stego.errors import StegoError
 from stego.images.reading import UnreadableImage
 
 _SHUFFLE, _CROP = range(2)
@@ -19,6 +18,7 @@ _SHUFFLE, _CROP = range(2)
 
 class Crops(NamedTuple):
     pixels: Tensor
+    """Empty if no photo can be read: an error from a worker would come with its traceback."""
     labels: Tensor
     problems: list[str]
 
@@ -43,7 +43,9 @@ class CropBatches(Dataset[Crops]):
         labels = []
         problems: list[str] = []
         for crop, place in zip(crops, places, strict=True):
-            photo, pixels = self._first_readable(self._index_at(place), problems)
+            if (readable := self._first_readable(self._index_at(place), problems)) is None:
+                return Crops(torch.empty(0), torch.empty(0), problems[-1:])
+            photo, pixels = readable
             crop[:] = self._crop(pixels, size, random)
             labels.append(self._label_numbers[photo.label])
         return Crops(torch.from_numpy(crops), torch.tensor(labels), problems)
@@ -55,14 +57,14 @@ class CropBatches(Dataset[Crops]):
             self._order_of_pass = {pass_number: random.permutation(len(self.photos))}
         return int(self._order_of_pass[pass_number][offset])
 
-    def _first_readable(self, index: int, problems: list[str]) -> tuple[Photo, Pixels]:
+    def _first_readable(self, index: int, problems: list[str]) -> tuple[Photo, Pixels] | None:
         for offset in range(len(self.photos)):
             photo = self.photos.photos[(index + offset) % len(self.photos)]
             try:
                 return photo, self.photos.pixels(photo)
             except UnreadableImage as error:
                 problems.append(str(error))
-        raise StegoError(f"no training photo can be read any more: {problems[-1]}")
+        return None
 
     def _crop(self, pixels: Pixels, size: int, random: np.random.Generator) -> Pixels:
         top, left = (random.integers(side - size + 1) for side in pixels.shape[:2])

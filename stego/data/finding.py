@@ -1,14 +1,16 @@
 """From the paths that a user gives (folders, file lists, images) to photo files."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 from stego.errors import InputError
-from stego.files import NotText, read_text, read_text_start
 from stego.images.formats import READ_NAMES, READ_SUFFIXES
 from stego.images.reading import looks_like_image
+from stego.text_files import NotText, read_text, read_text_start
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 _MAX_LIST_BYTES = 512 * 2**20
@@ -38,12 +40,30 @@ class Photo:
         return folder if slash else "."
 
 
-def find_photos(sources: Iterable[Path]) -> list[Photo]:
+PathTest = Callable[[os.PathLike[str]], bool]
+
+
+def output_filter(output: Path | None, sources: Sequence[Path]) -> PathTest:
+    """Tells what lies in the output folder. That is no input, unless a source is named in there."""
+    if output is None or not output.is_dir():
+        return lambda path: False
+    folder = os.path.join(os.path.realpath(output), "")
+
+    def place(path: os.PathLike[str]) -> str:
+        return os.path.join(os.path.realpath(path), "")
+
+    # `photos/*` names the folder `photos/out` too, among others.
+    named = [each for each in map(place, sources) if each != folder] or [folder]
+    is_meant = any(each.startswith(folder) for each in named)
+    return lambda path: not is_meant and place(path).startswith(folder)
+
+
+def find_photos(sources: Iterable[Path], is_left_out: PathTest = lambda path: False) -> list[Photo]:
     """Returns every photo of each source, in order. Only a source that is a file is opened."""
     photos = []
     for source in sources:
         try:
-            found = _photos_of(source)
+            found = [photo for photo in _photos_of(source) if not is_left_out(photo)]
         except OSError as error:
             raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
         if not found:
@@ -79,6 +99,8 @@ def _walk(root: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo
         return
     with os.scandir(root / prefix) as listing:
         is_folder = {entry.name: entry.is_dir() for entry in listing}
+    if prefix and "config.yaml" in is_folder and is_folder.get("checkpoints"):
+        return  # A run folder, whose grids are no photos.
     for name in sorted(is_folder):
         if name.startswith(".") or name in _SYSTEM_FOLDERS:
             continue
@@ -105,7 +127,7 @@ def _listed(list_file: Path) -> list[Photo]:
 
 def _listed_paths(list_file: Path, text: str) -> list[str]:
     lines = (line.strip() for line in text.split("\n"))
-    entries = ((line, _listed_path(line, list_file.parent)) for line in lines if line)
+    entries = ((line, listed_path(line, list_file.parent)) for line in lines if line)
     paths = [path for line, path in entries if not line.startswith("#") or os.path.isfile(path)]
     if paths and not any(map(os.path.isfile, paths)):
         raise InputError(
@@ -115,7 +137,14 @@ def _listed_paths(list_file: Path, text: str) -> list[str]:
     return paths
 
 
-def _listed_path(line: str, folder: Path) -> str:
+def list_line(path: str) -> str:
+    """Spells a path for a list: as a URL, if a line of UTF-8 cannot hold it."""
+    return path if path.isprintable() else Path(path).absolute().as_uri()
+
+
+def listed_path(line: str, folder: Path) -> str:
+    if line.startswith("file:///"):
+        return os.fsdecode(unquote_to_bytes(re.sub(r"file://(/(?=[A-Za-z]:))?", "", line, count=1)))
     if len(line) > 1 and line[0] == line[-1] and line[0] in "\"'":
         line = line[1:-1]
     if "\\" in line and not os.path.exists(folder / line):

@@ -112,24 +112,25 @@ def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> li
     """Returns `photos`, less the held-out files and any copies of them or links to them."""
     by_size = defaultdict(list)
     for path in held_out:
-        by_size[_size(path)].append(path)
+        by_size[size_of(path)].append(path)
     by_size.pop(None, None)
 
     @functools.cache
-    def held_out_digests(size: int | None, length: int) -> set[bytes | None]:
-        return {_digest(path, length) for path in by_size[size]} - {None}
+    def held_out_digests(size: int | None, length: int) -> set[str | None]:
+        return {digest_of(path, length) for path in by_size[size]} - {None}
 
     def is_held_out(photo: Photo) -> bool:
-        size = _size(photo)
+        size = size_of(photo)
         # Only files of equal size are opened, and only those that start alike are read whole.
         return size in by_size and all(
-            _digest(photo, length) in held_out_digests(size, length) for length in (_HEAD_BYTES, -1)
+            digest_of(photo, length) in held_out_digests(size, length)
+            for length in (_HEAD_BYTES, -1)
         )
 
     return [photo for photo in photos if not is_held_out(photo)]
 
 
-def _size(path: os.PathLike[str]) -> int | None:
+def size_of(path: os.PathLike[str]) -> int | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -137,9 +138,9 @@ def _size(path: os.PathLike[str]) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _digest(path: os.PathLike[str], length: int) -> bytes | None:
+def digest_of(path: os.PathLike[str], length: int = -1) -> str | None:
     try:
         with open(path, "rb") as file:
-            return hashlib.sha256(file.read(length)).digest()
+            return hashlib.sha256(file.read(length)).hexdigest()
     except OSError:
         return None

@@ -1,8 +1,10 @@
 """Batches in order, read ahead by worker processes and moved to the device."""
 
 import itertools
+import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +14,9 @@ from torch.utils.data import DataLoader
 
 from stego.data.crops import CropBatches, Crops
 from stego.data.photo_set import Skipped
+from stego.errors import StegoError
 from stego.tensors import from_bytes, sent_to
+from stego.terminal import STOP_SIGNALS
 
 _MAX_AUTO_WORKERS = 8
 
@@ -37,7 +41,7 @@ class CropStream:
             num_workers=workers,
             collate_fn=_in_shared_memory if workers else None,
             pin_memory=device.type == "cuda",
-            worker_init_fn=_leave_signals_to_the_trainer,
+            worker_init_fn=_start_worker,
             # Its own, so that starting to read does not move the global generator.
             generator=torch.Generator(),
         )
@@ -48,6 +52,8 @@ class CropStream:
 
     def next(self) -> tuple[Tensor, Tensor]:
         crops = next(self._batches)
+        if not len(crops.pixels):
+            raise StegoError(f"no training photo can be read any more: {crops.problems[-1]}")
         for problem in crops.problems:
             self._skipped.add(problem)
         # Sent as bytes, a quarter of the floats' size.
@@ -71,7 +77,15 @@ def _spare_cores() -> int:
     return min(_MAX_AUTO_WORKERS, (cores or 1) // (2 * sharing))
 
 
-def _leave_signals_to_the_trainer(_: int) -> None:
+def _start_worker(_: int) -> None:
     # A terminal or a job scheduler signals the workers too, and a dead one would fail the save.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_trainer, daemon=True).start()
+
+
+def _end_with_the_trainer() -> None:
+    # torch watches the worker's parent, which may be a fork server that outlives the trainer.
+    if trainer := multiprocessing.parent_process():
+        trainer.join()
+        os._exit(1)

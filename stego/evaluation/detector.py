@@ -11,7 +11,7 @@ from stego.images.arrays import pixels_of
 from stego.images.geometry import BLOCK, whole_part
 from stego.models.block_transform import CHANNELS, ToCoefficients
 from stego.models.layers import BlockLayer
-from stego.seeding import seeded
+from stego.seeding import OwnGenerator
 from stego.tensors import from_bytes
 
 Pair = tuple[Image.Image, Image.Image]
@@ -46,7 +46,7 @@ class _Detector(nn.Module):
 
 def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float]:
     """Trains on some pairs, and returns the accuracy and the AUC on the others."""
-    with seeded(0), torch.enable_grad():
+    with OwnGenerator(0), torch.enable_grad():
         detector = _trained([_stacked(pair) for pair in training])
     with torch.no_grad():
         covers, containers = torch.stack([detector(_stacked(pair)) for pair in testing]).T

@@ -34,7 +34,8 @@ def export_pictures(
 ) -> list[Path]:
     """Writes what `stego export pictures` does: all of it, or nothing. Returns the files."""
     specs, folder = chosen_attacks(attacks, suite, [_DEFAULT_ATTACK]), Path(folder).expanduser()
-    pictures = _pictures(model, Evaluator(images, specs, strength, size, secrets=secrets))
+    evaluator = Evaluator(images, specs, strength, size, secrets=secrets, output=folder)
+    pictures = _pictures(model, evaluator)
     files = ((name, encode(image, "PNG")) for name, image in pictures)
     return [folder / name for name in write_folder(folder, files, replace=force)]
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,13 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from stego.api.model import Model, PathLike
+from stego.api.model import Model, PathLike, checked_model
 from stego.attacks.chain import parse_attacks
 from stego.attacks.suites import chosen_attacks
 from stego.config.reader import read_yaml
-from stego.data.finding import find_photos
+from stego.data.finding import find_photos, output_filter
 from stego.data.holdout import read_pairs
-from stego.errors import InputError
+from stego.errors import InputError, listed
 from stego.evaluation.detectability import check_enough, detectability
 from stego.metrics import Fidelity, Metrics, average, compare
 from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
@@ -83,11 +84,11 @@ def _measured(metrics: Sequence[str], output: Image.Image, target: Image.Image) 
 
 
 def listed_paths(paths: Paths) -> list[Path]:
-    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return list(map(Path, listed(paths, (str, os.PathLike), "images are given as paths")))
 
 
 def _listed(specs: Specs) -> list[str]:
-    return [specs] if isinstance(specs, str) else list(dict.fromkeys(specs))
+    return list(dict.fromkeys(listed(specs, (str,), "attacks and metrics are given by name")))
 
 
 class Evaluator:
@@ -103,7 +104,9 @@ class Evaluator:
         *,
         secrets: Paths | None = None,
         metrics: Specs = (),
+        output: Path | None = None,
     ) -> None:
+        """What lies in the folder `output` is not taken for a photo."""
         self.attacks, self._saved_as = (parse_attacks(_listed(x)) for x in (attacks, detectability))
         self.metrics = [name for name in _listed(metrics) if name not in _ALWAYS_MEASURED]
         for name in (name for name in self.metrics if name not in METRICS):
@@ -111,15 +114,18 @@ class Evaluator:
                 f"there is no metric {name!r}; choose from {', '.join(METRICS)}, "
                 "or for one of your own, add --plugin"
             )
-        self._photos = find_photos(listed_paths(images))
-        self._secrets = [] if secrets is None else find_photos(listed_paths(secrets))
+        sources = [listed_paths(images), [] if secrets is None else listed_paths(secrets)]
+        self._photos, self._secrets = (find_photos(x, output_filter(output, x)) for x in sources)
+        if not self._photos:
+            raise InputError("there are no images to score")
+        self.inputs: list[os.PathLike[str]] = [*chain(*sources), *self._photos, *self._secrets]
         self._strength, self.size = strength, size
         self.count = max(len(self._photos), len(self._secrets))
         if self._saved_as:
             check_enough(self._photos)
 
     def check(self, model: Model) -> None:
-        model.coder.check(self._strength, None)
+        checked_model(model).coder.check(self._strength, None)
         if self._secrets and not isinstance(model.coder, PictureCoder):
             raise InputError(f"this model hides {model.coder.task}, so it takes no --secrets")
 
@@ -192,6 +198,7 @@ def score(
     evaluator = Evaluator(
         images, attacks, strength, size, detectability, secrets=secrets, metrics=metrics
     )
+    evaluator.check(model)
     if caveat := evaluator.caveat(model):
         warnings.warn(caveat.replace("--secrets", "`secrets`"), stacklevel=2)
     return evaluator.result(model, evaluator.scores(model))

@@ -35,10 +35,20 @@ def exif_of_upright(image: Image.Image) -> bytes:
     if stored and orientation_of(image) == 1:
         # As it is, since writing it anew loses the thumbnail and moves the maker's notes.
         return b"Exif\0\0" + bytes(stored).removeprefix(b"Exif\0\0")
-    return without_storage_tags(image.getexif())
+    exif = without_storage_tags(image.getexif())
+    return exif.tobytes() if exif else b""
 
 
-def without_storage_tags(exif: Image.Exif) -> bytes:
+def without_storage_tags(exif: Image.Exif) -> Image.Exif:
+    """Makes it ready to be written anew."""
     for tag in _STORAGE_TAGS.intersection(exif):
         del exif[tag]
-    return exif.tobytes() if exif else b""
+    # Pillow reads a text's bytes as Latin-1, and would write `?` for all but ASCII.
+    exif.update({tag: x.encode("latin-1") for tag, x in exif.items() if isinstance(x, str)})
+    return exif
+
+
+def parsed(content: bytes) -> Image.Exif:
+    exif = Image.Exif()
+    exif.load(content)
+    return without_storage_tags(exif)

@@ -1,9 +1,10 @@
 """The file formats, and what each can hold."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
-from PIL import Image
+from PIL import Image, features
 
 
 class Format(NamedTuple):
@@ -15,6 +16,12 @@ class Format(NamedTuple):
     has_metadata: bool = True
     """A colour profile and EXIF data."""
     max_side: int = 2**31 - 1
+
+    @property
+    def when_missing(self) -> str:
+        if self is HEIF:
+            return "HEIC needs an extra: pip install 'stego[heic]'"
+        return f"this Pillow was built without {self.name}; install the one from PyPI"
 
 
 JPEG = Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), True, has_alpha=False, max_side=65_500)
@@ -31,8 +38,14 @@ WRITTEN_BY_SUFFIX = {suffix: each for each in _WRITTEN for suffix in each.suffix
 READ_SUFFIXES = (*WRITTEN_BY_SUFFIX, ".mpo", ".apng", ".gif", ".ppm", ".pgm", ".pbm", ".pnm")
 READ_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF, HEIC or PPM"
 
-HEIC_EXTRA = "HEIC needs an extra: pip install 'stego[heic]'"
-_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# A Pillow without their codecs still lists them.
+_OPTIONAL_CODECS = {AVIF.name: "avif", WEBP.name: "webp"}
+_STARTS = {
+    AVIF: rb"....ftyp(avi[fs]|.{8,24}avif)",
+    HEIF: rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
+    WEBP: rb"RIFF....WEBP",
+    TIFF: rb"II[*+]\0|MM\0[*+]",
+}
 
 
 @cache
@@ -46,8 +59,10 @@ def installed() -> tuple[str, ...]:
     else:
         pillow_heif.register_heif_opener()
     names = (*(each.name for each in _WRITTEN), "GIF", "PPM")
-    return tuple(name for name in names if name in Image.OPEN)
+    missing = [name for name, codec in _OPTIONAL_CODECS.items() if not features.check(codec)]
+    return tuple(name for name in names if name in Image.OPEN and name not in missing)
 
 
-def starts_as_heic(start: bytes) -> bool:
-    return start[4:8] == b"ftyp" and start[8:12] in _HEIC_BRANDS
+def started_by(start: bytes) -> Format | None:
+    """Recognises the formats of which Pillow may not read a sound file."""
+    return next((each for each, sign in _STARTS.items() if re.match(sign, start, re.S)), None)

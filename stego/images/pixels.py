@@ -1,9 +1,10 @@
 """From any of Pillow's modes to what a viewer shows."""
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from stego.errors import InputError
+from stego.images.colour_tags import profile_for, tagged_colours
 from stego.images.exif import orientation_of, turn_upright
 from stego.images.profiles import profile_of, to_srgb
 
@@ -13,12 +14,14 @@ _GREY_MODES = ("1", "L", "LA")
 # Pillow scales these PNG pixels to 8 bits, but not the colour that stands for transparent.
 _SHALLOW_GREY_WHITES = {"L;2": 3, "L;4": 15}
 _DEEP_RGB = "RGB;16B"
+_WHITE_IS_ZERO = 0
 
 
 def normalised(image: Image.Image) -> Image.Image:
     """Returns a new picture: upright, and RGB, or RGBA if any of it is transparent.
 
-    Its `info` holds an RGB colour profile, or nothing. Grey and CMYK become sRGB.
+    Its `info` holds an RGB colour profile, or nothing. Grey and CMYK become sRGB, and so does a
+    picture with a gamma of its own, whose shadows would magnify the signal.
     """
     eight_bits = _in_8_bits(image)
     alpha = _alpha_of(eight_bits)
@@ -29,11 +32,16 @@ def normalised(image: Image.Image) -> Image.Image:
     if mode != "RGB":
         result.info = dict(image.info)
         result = to_srgb(result)
+    profile = profile_of(image, "RGB")
+    if colours := tagged_colours(image):
+        profile = result.info["icc_profile"] = profile_for(colours)
+        if colours.gamma:
+            result, profile = to_srgb(result), None
     result.info = {}
     if alpha is not None:
         result.putalpha(alpha)
     turn_upright(result, orientation_of(image))
-    if profile := profile_of(image, "RGB"):
+    if profile:
         result.info["icc_profile"] = profile
     return result
 
@@ -74,7 +82,11 @@ def _in_8_bits(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips these to white instead of scaling them.
         values = np.asarray(image)
-        shares = np.nan_to_num(values / np.float32(1 if image.mode == "F" else 65535))
+        tiff_tags = getattr(image, "tag_v2", {})
+        depth = 12 if tiff_tags.get(ExifTags.Base.BitsPerSample) == (12,) else 16
+        shares = np.nan_to_num(values / np.float32(1 if image.mode == "F" else 2**depth - 1))
+        if tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+            shares = 1 - shares
         grey = Image.fromarray(np.rint(shares.clip(0, 1) * 255).astype(np.uint8))
         if clear is not None:
             grey.putalpha(Image.fromarray(values != clear))

@@ -7,17 +7,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from stego.errors import InputError, Remark
 from stego.images import formats
-from stego.images.exif import exif_of_upright
+from stego.images.colour_tags import is_hdr, note_codes, tagged_colours
 from stego.images.geometry import scale_to_short_side
 from stego.images.pixels import as_shown, normalised
 from stego.images.profiles import profile_of
+from stego.images.properties import Keep, Properties, properties_of
 from stego.terminal import remark
 
 MAX_PIXELS = 250_000_000
+
+_START_BYTES = 4096
+_LOSSY = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 
 
 class UnreadableImage(InputError):
@@ -32,9 +36,11 @@ class ImageFile(NamedTuple):
     name: str
     image: Image.Image
     """Normalised."""
-    exif: bytes
+    properties: Properties
     converted_from: str | None
-    """`CMYK` or `grey`, if its colours were described in a way that RGB cannot keep."""
+    """How its colours were described, if a container cannot keep that."""
+    lossy_bytes: int | None
+    """The file's size, if its format has a quality."""
     remarks: list[Remark]
 
 
@@ -44,7 +50,7 @@ def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False
         if short_side is not None:
             # JPEG decodes several times faster at a fraction of its size.
             file.draft(None, (2 * short_side, 2 * short_side))
-        for each in () if quiet else _frame_remarks(str(path), file):
+        for each in () if quiet else _remarks(str(path), file):
             remark(str(each))
         image = as_shown(normalised(file))
     if short_side is not None and min(image.size) > short_side:
@@ -53,14 +59,16 @@ def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False
 
 
 def read_image_file(
-    source: Path | bytes, *, with_exif: bool = False, name: str | None = None
+    source: Path | bytes, *, keep: Keep = "nothing", name: str | None = None
 ) -> ImageFile:
     """Reads a cover or a container, in its own colours and with its transparency."""
     name = name or ("the photo" if isinstance(source, bytes) else str(source))
     with _opened(source, name) as file:
-        remarks, image = _frame_remarks(name, file), normalised(file)
-        colours = "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
-        return ImageFile(name, image, exif_of_upright(file) if with_exif else b"", colours, remarks)
+        remarks, image = _remarks(name, file), normalised(file)
+        size = len(source) if isinstance(source, bytes) else source.stat().st_size
+        lossy_bytes = size if file.format in _LOSSY else None
+        properties = properties_of(file, keep)
+        return ImageFile(name, image, properties, _converted_from(file), lossy_bytes, remarks)
 
 
 def decode(content: bytes) -> Image.Image:
@@ -80,10 +88,20 @@ def looks_like_image(path: Path) -> bool:
         return not isinstance(error, _NotAnImage)
 
 
-def _frame_remarks(name: str, file: Image.Image) -> list[Remark]:
+def _converted_from(file: Image.Image) -> str | None:
+    if (colours := tagged_colours(file)) and colours.gamma:
+        return f"gamma {colours.gamma:.2g}"
+    return "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
+
+
+def _remarks(name: str, file: Image.Image) -> list[Remark]:
     # A phone's MPO counts its depth map or preview as a frame.
     has_more = getattr(file, "is_animated", False) and file.format != "MPO"
-    return [Remark(name, "it has several frames or pages; only the first is used")] * has_more
+    notes = {
+        "it has several frames or pages; only the first is used": has_more,
+        "its HDR colours are read as ordinary ones, and look pale; convert it first": is_hdr(file),
+    }
+    return [Remark(name, note) for note, applies in notes.items() if applies]
 
 
 @contextmanager
@@ -91,16 +109,23 @@ def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
     start = b""
     try:
         with _OUR_PIXEL_LIMIT, _stream(source) as stream:
-            start = stream.peek(12)
+            start = stream.peek(_START_BYTES)[:_START_BYTES]
             with Image.open(stream, formats=formats.installed()) as file:
                 if file.width * file.height > MAX_PIXELS:
                     raise Image.DecompressionBombError
+                note_codes(file, start)
                 yield file
     except Image.DecompressionBombError:
         reason = f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels; scale it down"
     except UnidentifiedImageError:
-        if formats.starts_as_heic(start) and formats.HEIF.name not in formats.installed():
-            reason = formats.HEIC_EXTRA
+        started = formats.started_by(start)
+        if started and started.name not in formats.installed():
+            reason = started.when_missing
+        elif started is formats.TIFF and _has_unknown_pixels(source):
+            reason = (
+                "this variant of TIFF is not supported (such as float RGB, or 16-bit grey or CMYK "
+                "with transparency); save it as RGB of 8 or 16 bits"
+            )
         else:
             reason = f"it is not a {formats.READ_NAMES} image, or its start is damaged"
             raise _NotAnImage(f"cannot read {name}: {reason}") from None
@@ -111,6 +136,15 @@ def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
     else:
         return
     raise UnreadableImage(f"cannot read {name}: {reason}")
+
+
+def _has_unknown_pixels(tiff: Path | bytes) -> bool:
+    try:
+        with _stream(tiff) as stream:
+            TiffImagePlugin.TiffImageFile(stream)
+    except Exception as error:
+        return str(error).startswith("unknown")
+    return False
 
 
 def _stream(source: Path | bytes) -> io.BufferedReader:

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from stego.errors import InputError
 from stego.images import formats
-from stego.images.exif import without_storage_tags
+from stego.images.exif import parsed
 from stego.images.formats import Format
 from stego.images.pixels import as_shown, on_white
+from stego.images.properties import Properties, resolution_as_exif
 from stego.images.reading import ImageFile
 
 DEFAULT_QUALITY = 95
 # Above this, halving the colours' resolution would be the largest loss by far.
 _FULL_CHROMA_ABOVE = 90
+_NOTABLE_GROWTH = 1.5
+_NO_PROPERTIES = Properties()
 
 
 def output_format(path: Path, quality: int | None = None) -> Format:
@@ -26,8 +29,7 @@ def output_format(path: Path, quality: int | None = None) -> Format:
         suffixes = ", ".join(formats.WRITTEN_BY_SUFFIX)
         raise InputError(f"{path}: the name must end in one of {suffixes}, or in / for a folder")
     if found.name not in formats.installed():
-        is_heic = found is formats.HEIF
-        raise InputError(f"{path}: {formats.HEIC_EXTRA if is_heic else 'this Pillow lacks it'}")
+        raise InputError(f"{path}: {found.when_missing}")
     if quality is not None and not found.has_quality:
         raise InputError(f"{path}: {found.name} is lossless; drop --quality, or save a .jpg")
     return found
@@ -53,19 +55,32 @@ def losses(target: Format, file: ImageFile) -> Iterator[str]:
         yield f"it is laid on white, since {target.name} has no transparency"
     if file.image.info and not target.has_metadata:
         yield f"it is converted to sRGB, since {target.name} has no colour profile"
-    if file.exif and not target.has_metadata:
+    if (file.properties.exif or file.properties.xmp) and not target.has_metadata:
         yield f"its EXIF data is dropped, since {target.name} has none"
+    if file.properties.drops_authorship:
+        yield "its author and rights are dropped; --keep-authorship keeps them, and no location"
+
+
+def growth(target: Format, file: ImageFile, content: bytes) -> Iterator[str]:
+    """Yields a remark if the default quality has made a much larger file."""
+    before = file.lossy_bytes
+    if before and target.has_quality and len(content) > _NOTABLE_GROWTH * before:
+        yield (
+            f"its container has {len(content) / 1000:,.0f} kB, against its own "
+            f"{before / 1000:,.0f} kB; --quality 80 makes a smaller one"
+        )
 
 
 def encode_as(
-    target: Format, image: Image.Image, quality: int | None = None, exif: bytes = b""
+    target: Format,
+    image: Image.Image,
+    quality: int | None = None,
+    properties: Properties = _NO_PROPERTIES,
 ) -> bytes:
     """Encodes with the profile in `image.info`. WebP is lossless unless a quality is given."""
-    options: dict[str, Any] = {}
+    options = _options_for(target, properties)
     if profile := image.info.get("icc_profile"):
         options["icc_profile"] = profile
-    if exif:
-        options["exif"] = _for_tiff(exif) if target is formats.TIFF else exif
     if target is formats.WEBP:
         # Or it would clear transparent pixels, which carry their part of the secret.
         options |= {"exact": True, "lossless": quality is None}
@@ -76,11 +91,20 @@ def encode_as(
     return encode(image, target.name, **options)
 
 
-def _for_tiff(content: bytes) -> bytes:
-    # There they would replace the tags that describe the new file's pixels.
-    exif = Image.Exif()
-    exif.load(content)
-    return without_storage_tags(exif)
+def _options_for(target: Format, properties: Properties) -> dict[str, Any]:
+    dpi, exif, xmp, _ = properties
+    options: dict[str, Any] = {"dpi": dpi, "exif": exif, "xmp": xmp}
+    if target is formats.TIFF:
+        # Without the old file's storage tags, which would replace the new one's.
+        tags = parsed(exif)
+        tags.update({ExifTags.Base.XMLPacket: xmp} if xmp else {})
+        options["exif"] = tags
+    elif target is formats.PNG and xmp:
+        options["pnginfo"] = PngImagePlugin.PngInfo()
+        options["pnginfo"].add_itxt("XML:com.adobe.xmp", xmp)
+    elif target in (formats.WEBP, formats.AVIF, formats.HEIF) and dpi:
+        options["exif"] = resolution_as_exif(dpi, exif)
+    return {name: value for name, value in options.items() if value}
 
 
 def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:

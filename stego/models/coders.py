@@ -6,7 +6,6 @@ It calls its model's stages through a `Runtime`, so torch and ONNX Runtime give 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Generic, TypeVar
@@ -62,6 +61,8 @@ class Coder(ABC, Generic[SecretT]):
     takes_psnr = False
     """Whether a strength may be a number."""
     takes_key = True
+    can_tell = True
+    """Whether it knows when a photo holds nothing."""
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -103,14 +104,22 @@ class Coder(ABC, Generic[SecretT]):
     def reveal(self, container: Image.Image, key: str | None) -> SecretT:
         """Returns the secret. A coder that can tell raises `NothingFound` if there is none."""
 
+    def findings(self, container: Image.Image, key: str | None) -> Iterator[SecretT | NothingFound]:
+        """Yields each secret that is there, and the reason for each that is not given."""
+        try:
+            yield self.reveal(container, key)
+        except NothingFound as error:
+            yield error
+
+    def glance(self, cover: Image.Image, key: str | None) -> Iterator[SecretT | NothingFound]:
+        """As `findings`, less any search that would take longer than hiding does."""
+        return self.findings(cover, key)
+
     def read_back(
         self, container: Image.Image, secret: SecretT, key: str | None
     ) -> Recovery | None:
         """Reveals a container of `secret`. Returns None if the secret is lost."""
-        with suppress(NothingFound):
-            if self.reveal(container, key) == secret:
-                return Recovery(self.kind)
-        return None
+        return Recovery(self.kind) if secret in self.findings(container, key) else None
 
 
 class PictureCoder(Coder[Image.Image]):
@@ -179,7 +188,7 @@ class BitCoder(Coder[str]):
         return encode_text(text, self.bits, key)
 
     def decode(self, readings: Iterator[Logits], key: str | None) -> str:
-        return decode_text(next(readings), key)
+        return decode_text(readings, key)
 
     def readings(self, container: Image.Image) -> Iterator[Logits]:
         """A coder that searches yields one for each place where the bits may be, or none."""

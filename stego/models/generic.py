@@ -24,7 +24,7 @@ _TILE_PIXELS = 512
 class FramedPictureCoder(PictureCoder):
     """The secret is fitted into the cover's frame, on mid-grey, and is revealed that way."""
 
-    takes_key = False
+    takes_key = can_tell = False
 
     def hide(
         self, cover: Image.Image, secret: Image.Image, strength: Strength, key: str | None

@@ -17,7 +17,7 @@ from stego.errors import InputError
 from stego.images.geometry import padded_size
 from stego.models.contract import Contract, contract_of
 from stego.registry import MODELS
-from stego.tensors import described
+from stego.tensors import described, with_mps_fallback
 
 
 class Axis(NamedTuple):
@@ -163,8 +163,8 @@ def scaled(images: Tensor, size: tuple[int, ...]) -> Tensor:
     """Scales a batch to a height and width, as Pillow's bicubic filter does."""
     if images.shape[-2:] == size:
         return images
-    result: Tensor = functional.interpolate(images, size, mode="bicubic", antialias=True)
-    return result
+    resize = partial(functional.interpolate, size=size, mode="bicubic", antialias=True)
+    return with_mps_fallback(resize, images)
 
 
 def at_fixed_size(contract: Contract, images: Tensor) -> Tensor:

@@ -80,20 +80,33 @@ def holds_frame(logits: Logits, frame: bytes) -> bool:
     return frame in frames_in(logits, [len(frame) - _TAIL_BYTES])
 
 
-def decode_mark(readings: Iterable[Logits], key: str | None = None) -> str:
-    """Returns the text of the first reading that has one for this key."""
-    refusals: dict[bytes, Locked] = {}
+def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[str | NothingFound]:
+    """Yields each different mark's text or its `Locked`, or else that there is none."""
+    seen = set()
     for logits in islice(readings, MAX_READINGS):
         frame = next(frames_in(logits), None)
-        if frame is not None and frame not in refusals:
+        if frame is not None and frame not in seen:
             try:
-                with suppress(ValueError):
-                    return _unpacked(frame, key)
+                yield _unpacked(frame, key)
             except Locked as refusal:
-                refusals[frame] = refusal
-    raise next(iter(refusals.values()), None) or NothingFound(
-        "nothing found: the photo holds no mark from this model, or too little of it is left"
-    )
+                yield refusal
+            except ValueError:
+                continue
+            seen.add(frame)
+    if not seen:
+        yield NothingFound(
+            "nothing found: the photo holds no mark from this model, or too little of it is left"
+        )
+
+
+def decode_mark(readings: Iterable[Logits], key: str | None = None) -> str:
+    """Returns the text of the first reading that has one for this key."""
+    refusals = []
+    for finding in marks_in(readings, key):
+        if isinstance(finding, str):
+            return finding
+        refusals.append(finding)
+    raise refusals[0]
 
 
 def _unpacked(frame: bytes, key: str | None) -> str:

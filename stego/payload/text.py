@@ -1,13 +1,17 @@
 """A text as a model's raw bits. A shorter text leaves more of them to protect it."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 
 from stego.errors import InputError, NothingFound
 from stego.payload import frame
 from stego.payload.code import Bits, Code, Logits
 
 # In bytes. The size is stored nowhere: revealing tries each.
+# However many readings there are, so that a wrong text comes once in 2^48 / 15 reveals at most.
+_MAX_FRAMES = 15
 _FRAME_SIZES = (24, 36, 52, 68, 82, 102, 128, 160, 204, 256)
 _HIGHEST_RATE = 0.8
 
@@ -58,17 +62,24 @@ def encode_text(text: str, raw_bits: int, key: str | None = None) -> Bits:
     return _code(8 * size, raw_bits).encode(frame.pack(content, size, key))
 
 
-def decode_text(logits: Logits, key: str | None = None) -> str:
-    check_room(len(logits))
-    for size in _frame_sizes(len(logits)):
-        data = _code(8 * size, len(logits)).decode(logits)
-        if data is not None and (content := frame.unpack(data, key)) is not None:
+def decode_text(readings: Iterable[Logits], key: str | None = None) -> str:
+    """Returns the text of the first reading that has one."""
+    for data in islice(_frames_in(readings), _MAX_FRAMES):
+        if (content := frame.unpack(data, key)) is not None:
             with suppress(UnicodeDecodeError):
                 return content.decode()
     raise NothingFound(
         "nothing found: the photo holds no text from this model, "
         "or it was cropped, tilted or compressed too hard"
     )
+
+
+def _frames_in(readings: Iterable[Logits]) -> Iterator[bytes]:
+    for logits in readings:
+        check_room(len(logits))
+        for size in _frame_sizes(len(logits)):
+            if (data := _code(8 * size, len(logits)).decode(logits)) is not None:
+                yield data
 
 
 def _frame_sizes(raw_bits: int) -> list[int]:

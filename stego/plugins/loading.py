@@ -4,7 +4,6 @@ import importlib
 import importlib.metadata
 import importlib.util
 import os
-import shlex
 import sys
 import traceback
 import zlib
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from stego.errors import InputError, StegoError
+from stego.terminal import quoted
 
 ENTRY_POINT_GROUP = "stego.plugins"
 
@@ -35,7 +35,7 @@ def load_plugins(names: Iterable[str]) -> None:
 
 def plugin_flags() -> str:
     """Returns the flags that this command was given, for one that it suggests."""
-    return "".join(f" --plugin {shlex.quote(name)}" for name in _flags)
+    return "".join(f" --plugin {quoted(name)}" for name in _flags)
 
 
 def origin_of(part: object) -> str:

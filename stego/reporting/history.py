@@ -51,6 +51,8 @@ def read_history(path: Path) -> History:
 
 
 def _add(line: dict[str, Any], history: History, points: dict[str, list[Point]]) -> None:
+    if not 0 <= float(line["seconds"]) < math.inf or not 0 <= line["step"] < 2**63:
+        raise ValueError
     history.steps, history.seconds = int(line["step"]), float(line["seconds"])
     history.skipped_steps += bool(line.get("skipped"))
     history.val_attack = str(line.get("attack", history.val_attack))

@@ -13,7 +13,7 @@ from PIL import Image
 from stego.api.model import PathLike
 from stego.attacks.suites import chosen_attacks
 from stego.devices import pick_device
-from stego.errors import InputError, naming
+from stego.errors import InputError, listed, naming
 from stego.evaluation.grids import RESIDUAL_GAIN, residual
 from stego.evaluation.scoring import Paths, Specs, listed_paths
 from stego.evaluation.table import heading, units
@@ -53,7 +53,7 @@ def report(
     _check_output(output, force)
     pick_device(device)  # A wrong one must not pass for a run without weights.
     specs = chosen_attacks(attacks, suite, DEFAULT_ATTACKS)
-    names = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    names = listed(runs, (str, os.PathLike), "runs are given as names or paths")
     if not names:
         raise InputError("a report needs at least one run")
     subjects = [read_subject(name, device) for name in names]

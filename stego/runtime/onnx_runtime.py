@@ -73,7 +73,7 @@ class OnnxRuntime(Runtime):
         options.add_session_config_entry("session.force_spinning_stop", "1")
         with naming(path):
             try:
-                session = InferenceSession(path, options, self._providers)
+                session = InferenceSession(path.read_bytes(), options, self._providers)
             except Exception as error:  # ONNX Runtime's errors have no other base class.
                 raise InputError(f"ONNX Runtime cannot open it: {error}") from None
             metadata = session.get_modelmeta().custom_metadata_map

@@ -9,7 +9,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from stego.bundled import BEST, LAST, bundled_models
@@ -20,12 +20,13 @@ from stego.errors import InputError
 from stego.files import write_atomically
 from stego.models.nets import AnyModel, Nets, own_nets
 from stego.registry import METHODS
-from stego.seeding import seeded
+from stego.seeding import OwnGenerator, seeded
 from stego.version import __version__
 
 FORMAT_VERSION = 1
 
 _HEADER_KEY = "stego"
+_MAX_HEADER_BYTES = 2**26
 
 
 class Description(Section):
@@ -53,7 +54,7 @@ class Weights:
         return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
 
     def load_into(self, nets: Nets, prefix: str = "") -> None:
-        expected, stored = nets.state_dict(), net_tensors(self.under(prefix))
+        expected, stored = nets.state_dict(keep_vars=True), net_tensors(self.under(prefix))
         for name in sorted(expected.keys() | stored.keys()):
             have, want = (
                 tuple(s[name].shape) if name in s else "absent" for s in (stored, expected)
@@ -62,6 +63,14 @@ class Weights:
                 raise InputError(
                     f"{self.path} does not fit these nets: {name} is {have} in the file "
                     f"and {want} in the nets"
+                )
+        first_names: dict[int, str] = {}
+        for name, tensor in expected.items():
+            first = first_names.setdefault(id(tensor), name)
+            if first != name and not torch.equal(stored[first], stored[name]):
+                raise InputError(
+                    f"{self.path} does not fit these nets: they share {first} and {name}, "
+                    "which differ in the file; pass nets that keep them apart"
                 )
         nets.load_state_dict(stored)
 
@@ -90,11 +99,13 @@ def net_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def read_weights(path: Path) -> Weights:
     try:
-        with safe_open(path, framework="pt") as file:
-            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+        # Not `safe_open`, which takes only names in UTF-8.
+        with path.open("rb") as file:
+            length = min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)
+            header = json.loads(json.loads(file.read(length))["__metadata__"][_HEADER_KEY])
             is_newer = header["version"] > FORMAT_VERSION
-            # Cloned, so that nothing depends on the mapped file staying as it is.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            file.seek(0)
+            tensors = safetensors.torch.load(file.read())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError):
@@ -120,8 +131,9 @@ def load_nets(
     nets = own_nets(hnet, rnet)
     if nets is None:
         # Building draws initial weights, which must not disturb the caller's random numbers.
-        with seeded(0):
-            nets = weights.description.model.build()
+        settings = weights.description.model
+        with seeded(0) if hasattr(settings, "plugin") else OwnGenerator(0):
+            nets = settings.build()
     weights.load_into(nets)
     with weights.path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()

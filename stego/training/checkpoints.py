@@ -19,13 +19,14 @@ from stego.runtime.weights import (
 from stego.terminal import counted, remark
 from stego.training.background import Background
 from stego.training.failures import broken_weight
-from stego.training.loggers.base import StepReport
+from stego.training.loggers.base import Logger, StepReport
 from stego.training.loggers.files import LogFiles
 from stego.training.precision import LossScale
 from stego.training.progress import Progress
 from stego.training.run_folder import RunFolder
 from stego.training.settings import Settings
 from stego.training.step import Step
+from stego.training.validation import Validation
 
 _NAME = re.compile(r"step_(\d+)\.safetensors")
 _OPTIMIZER = "optimizer."
@@ -88,6 +89,19 @@ def newest_checkpoint(folder: RunFolder) -> Weights | None:
     return None
 
 
+def lost_weights(folder: RunFolder, progress: Progress) -> list[Path]:
+    """Returns the weights files that the run has written, and that no longer open."""
+    written = {folder.best: progress.best_loss is not None, folder.last: progress.step > 0}
+    return [path for path, is_written in written.items() if is_written and not _described_in(path)]
+
+
+def _described_in(path: Path) -> Description | None:
+    try:
+        return read_weights(path).description
+    except InputError:
+        return None
+
+
 def restore(checkpoint: Weights, step: Step) -> Progress:
     """Loads a run's state. Rates, betas and the precision stay as the settings have them."""
     training = checkpoint.description.training
@@ -118,7 +132,7 @@ def _newest_first(folder: Path) -> list[tuple[int, Path]]:
     return sorted(((int(match[1]), path) for match, path in matches if match), reverse=True)
 
 
-class Saver:
+class Saver(Logger):
     """Holds a checkpoint back until a later step has been finite.
 
     An update can leave weights that are finite but give only NaN. Saved at once, they would push
@@ -156,6 +170,10 @@ class Saver:
             self._unproven = self._take()
             if report.is_interrupted or report.at.done == 1:
                 self._write(self._unproven)
+
+    def record_baseline(self, validation: Validation, step: int) -> None:
+        self._save_best(validation.overall.loss_sum)
+        self._write(self._take())  # It holds the loss to beat.
 
     def close(self) -> None:
         """Writes the waiting checkpoint: a failure such as lack of memory is not its fault."""
@@ -198,8 +216,5 @@ class Saver:
 
 def _loss_of_stored_best(folder: RunFolder, criterion: str) -> float:
     """Reads the best weights' loss: they may be newer than the checkpoint, and never be beaten."""
-    try:
-        losses = read_weights(folder.best).description.val_loss or {}
-    except InputError:
-        return math.inf
-    return losses.get(criterion, math.inf)
+    best = _described_in(folder.best)
+    return (best.val_loss if best and best.val_loss else {}).get(criterion, math.inf)

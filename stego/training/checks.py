@@ -12,6 +12,7 @@ from stego.registry import LOSSES, TASKS
 from stego.seeding import seeded
 from stego.tasks.base import Task
 from stego.tensors import described, to_images
+from stego.terminal import remark
 from stego.training.objective import losses_of
 from stego.training.settings import Settings, TrainSettings
 
@@ -28,6 +29,19 @@ def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.de
     _try_parts(nets, task, settings, device)
     if not any(parameter.requires_grad for parameter in nets.parameters()):
         raise InputError("neither hnet nor rnet has a parameter to train")
+    if settings.train.rnet_lr not in (None, settings.train.lr):
+        _check_own_rate(nets)
+
+
+def _check_own_rate(nets: Nets) -> None:
+    of_rnet = {weight for weight in nets.rnet.parameters() if weight.requires_grad}
+    shared = of_rnet & set(nets.hnet.parameters())
+    if shared and shared == of_rnet:
+        raise InputError(
+            "train.rnet_lr cannot be honoured: Rnet shares all its weights with Hnet; drop it"
+        )
+    if shared:
+        remark("train.rnet_lr applies to Rnet's own weights; those that it shares follow train.lr")
 
 
 def _check_sizes(nets: Nets, settings: Settings) -> None:

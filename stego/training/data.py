@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,8 @@ from stego.errors import InputError, naming
 from stego.memory import GB
 from stego.tasks.base import Task
 from stego.tensors import sent_to
-from stego.terminal import counted
+from stego.terminal import counted, remark
+from stego.training.held_out import HeldOut, Record, located
 
 _COVERS, _SECRETS = range(2)
 
@@ -54,7 +55,9 @@ class RunData:
         secret: SamplerSettings,
         task: Task[Any],
         sampler: SecretSampler | None = None,
+        before: Record | None = None,
     ) -> None:
+        """`before` is the record of the run that is resumed."""
         shapes = task.secret_shapes(data.image_size)
         self._sampler = secret.build(shapes[0]) if sampler is None else sampler
         if self._sampler is not None:
@@ -68,6 +71,8 @@ class RunData:
         self._cache_bytes = data.cache_gb * GB
         self._folder_secrets: tuple[PhotoSet, bool] | None = None
         self.skipped = Skipped()
+        self._before = before or {}
+        self.record = dict(self._before)
 
         splits = [self._split("data.train", data.train, "data.val", data.val)]
         if isinstance(secret, FolderSecrets):
@@ -135,7 +140,12 @@ class RunData:
             pool = _find(set_key, val_sources)
             split.val[name] = self._examples(set_key, val_sources, pool, len(pool))
             split.held_out.extend(pool)
-        if not val_sets:
+            self._note(set_key, split.val[name])
+        if key in self._before:
+            # Also beside a validation set, so that the run can go back to its own.
+            own = self._held_out_before(split, val_key, is_needed=not val_sets)
+            split.val.update({} if val_sets else {UNNAMED: own})
+        elif not val_sets:
             count = holdout_count(split.candidates)
             if not count:
                 raise InputError(
@@ -144,7 +154,37 @@ class RunData:
                 )
             split.val[UNNAMED] = self._examples(key, sources, split.candidates, count)
             split.held_out.extend(Path(example.name) for example in split.val[UNNAMED])
+            self._note(key, split.val[UNNAMED])
+            if any(each.startswith(val_key) for each in self._before):
+                remark(f"Without {val_key}, validation is on photos that the run has trained on")
         return split
+
+    def _note(self, key: str, examples: Sequence[Example]) -> None:
+        self.record[key] = [HeldOut.of(example) for example in examples]
+        old, new = ({x.sha256 for x in each.get(key, ())} for each in (self._before, self.record))
+        if old - {None} and old != new:
+            remark(f"{key} gives other photos than before, so the best weights are sought anew")
+
+    def _held_out_before(self, split: _Split, val_key: str, is_needed: bool) -> list[Example]:
+        """Any other photo may have been trained on, so none takes a missing one's place."""
+        entries, examples, missing = list(self._before[split.key]), [], []
+        for number, photo in enumerate(list(located(entries, split.candidates))):
+            split.held_out.extend([photo] if photo else [])
+            read = choose_examples([photo] if photo else [], 1, self._data.val_size, self.skipped)
+            if not read:
+                missing.append(entries[number].path)
+                continue
+            examples.append(replace(read[0], label=entries[number].label or read[0].label))
+            entries[number] = HeldOut.of(examples[-1])
+        self.record[split.key] = entries
+        if is_needed and not examples:
+            raise InputError(
+                f"{split.key}: none of the run's validation photos is left, such as {missing[0]}; "
+                f"put them back, or set {val_key} to photos that it has not trained on"
+            )
+        for path in missing if is_needed else ():
+            remark(f"The validation photo {path} is missing, so the best weights are sought anew")
+        return examples[: self._data.val_count]
 
     def _examples(
         self, key: str, sources: Sequence[Path], pool: Sequence[Photo], count: int

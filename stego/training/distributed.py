@@ -55,13 +55,13 @@ class Ranks:
         return self.rank == 0
 
     def own_device(self, name: str) -> torch.device:
-        device = pick_device(name)
+        # Its own GPU at once: trying the first would leave a context there.
+        is_own = self.local_count > 1 and name in ("auto", "cuda") and torch.cuda.is_available()
+        device = pick_device(f"cuda:{self.local_rank}" if is_own else name)
         if self.count > 1 and device.type == "mps":
             raise InputError("several processes cannot train on mps; set device=cpu, or start one")
-        if self.local_count > 1 and device.type == "cuda":
-            if ":" in name:
-                raise InputError(f"device {name} is one GPU for several processes; set device=cuda")
-            device = pick_device(f"cuda:{self.local_rank}")
+        if self.local_count > 1 and device.type == "cuda" and not is_own:
+            raise InputError(f"device {name} is one GPU for several processes; set device=cuda")
         return device
 
     def from_first(self, work: Callable[[], ResultT]) -> ResultT:

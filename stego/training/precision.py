@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 from pydantic import BaseModel
-from torch import nn
+from torch import Tensor, nn
 
 from stego.errors import InputError
 
@@ -22,8 +22,14 @@ class Precision:
             _fastest_sound(device) if setting == "auto" else (setting, "as set")
         )
         self.device = device
-        if self.name == "bf16" and device.type == "cuda" and not torch.cuda.is_bf16_supported():
-            raise InputError(f"precision bf16 does not run on {device}; choose fp16, fp32 or auto")
+        if (
+            self.name == "bf16"
+            and device.type == "cuda"
+            and not torch.cuda.is_bf16_supported(including_emulation=False)
+        ):
+            raise InputError(
+                f"{device} has no bf16 of its own; set precision to fp16, fp32 or auto"
+            )
         # For Muon's iteration, which fp16's range is too narrow for.
         self.matrix_dtype = torch.bfloat16 if self.name == "bf16" else torch.float32
 
@@ -82,10 +88,20 @@ class LossScale(BaseModel):
 
 
 def use_channels_last(nets: nn.Module) -> None:
+    """Not with batch norm on MPS, whose backward pass is wrong for it (pytorch#175189)."""
+    norms = [x for x in nets.modules() if isinstance(x, nn.BatchNorm2d)]
+    if norms and any(weight.is_mps for weight in nets.parameters()):
+        for norm in norms:
+            norm.register_forward_pre_hook(_contiguous)
+        return
     # Not `nets.to(...)`, which fails on a 3D convolution and rearranges any other 4D weight.
     for module in nets.modules():
         if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
             module.to(memory_format=torch.channels_last)
+
+
+def _contiguous(norm: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(each.contiguous() for each in inputs)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from stego.errors import InputError
 from stego.files import check_writable_folder
 from stego.memory import describe_peaks, peak_memory
 from stego.models.nets import Nets, own_nets
-from stego.terminal import counted, remark, say
+from stego.seeding import keeping_generators
+from stego.terminal import counted, printable, remark, say, say_exactly
 from stego.training.distributed import Ranks
 from stego.training.failures import explaining_failures
 from stego.training.run_folder import RunFolder
@@ -52,7 +53,7 @@ def run(
     *,
     dry_run: bool = False,
 ) -> Path:
-    with explaining_failures(), Ranks.joined() as ranks, ExitStack() as stack:
+    with explaining_failures(), keeping_generators(), Ranks.joined() as ranks, ExitStack() as stack:
         settings, folder = ranks.from_first(lambda: resolve_run(config, overrides, resume))
 
         def claim() -> None:
@@ -64,8 +65,9 @@ def run(
         trainer = Trainer(settings, folder, nets, sampler, ranks)
         if dry_run:
             # The summary is in comments, so that the whole output is a settings file.
-            summary = [f"# {line}" for line in trainer.summary()]
-            _tell(trainer, *settings_yaml(trainer.settings).splitlines(), *summary)
+            summary = "".join(f"# {printable(line)}\n" for line in trainer.summary())
+            if ranks.is_first:
+                say_exactly(settings_yaml(trainer.settings) + summary)
             return folder.path
         if not folder.is_resumed:
             claim()
@@ -75,7 +77,7 @@ def run(
 
 
 def _train(trainer: Trainer) -> None:
-    if trainer.budget.done(trainer.progress) == 1:
+    if trainer.budget.done(trainer.progress) == 1 and not trainer.lost:
         _tell(trainer, "The run has reached its limit; raise it with --set to train further")
         return
     signal = trainer.train()

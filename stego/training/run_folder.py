@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,19 +10,23 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stego.bundled import BEST, LAST
+from stego.data.finding import list_line, listed_path
 from stego.errors import InputError, StegoError
-from stego.files import check_writable_folder, remove_partial_files, write_atomically
+from stego.files import check_writable_folder, remove_partial_files, write_atomically, write_json
 from stego.plugins.loading import plugin_flags
-from stego.training.settings import Settings, settings_yaml
+from stego.terminal import quoted
+from stego.training.held_out import HeldOut, Record, read_record, record_as_json
+from stego.training.settings import Settings, load_settings, settings_yaml
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_resumed = False
-        self.resume_command = f"stego train --resume {shlex.quote(str(path))}{plugin_flags()}"
+        self.resume_command = f"stego train --resume {quoted(str(path))}{plugin_flags()}"
         self.config = path / "config.yaml"
         self.val_list = path / "val.txt"
+        self.held_out = path / "held_out.json"
         self.loss_log = path / "train.log"
         self.metrics = path / "metrics.jsonl"
         self.pictures = path / "pictures"
@@ -49,7 +52,7 @@ class RunFolder:
                 f"or continue it with --resume {self.path}"
             )
         files = (self.config, self.val_list, self.loss_log, self.metrics, self.best, self.last)
-        for path in (*files, self.pictures, self.checkpoints):
+        for path in (*files, self.held_out, self.pictures, self.checkpoints):
             if path.exists() and not (path.is_dir() and not any(path.iterdir())):
                 raise InputError(f"a run would overwrite {path}; choose another out_dir")
 
@@ -70,10 +73,22 @@ class RunFolder:
                 self.check_free()  # Another may have come and gone while this one was planned.
             yield
 
-    def begin(self, settings: Settings, val_paths: Sequence[str]) -> None:
+    def record(self) -> Record:
+        """Returns what the run has held out so far."""
+        if self.is_resumed and self.held_out.exists():
+            return read_record(self.held_out)
+        if not self.is_resumed or not self.val_list.exists() or load_settings(self.config).data.val:
+            return {}
+        # A run from before there was a record has only its covers' paths.
+        paths = filter(None, self.val_list.read_bytes().splitlines())
+        entries = [HeldOut(listed_path(os.fsdecode(path), self.path)) for path in paths]
+        return {"data.train": entries} if entries else {}
+
+    def begin(self, settings: Settings, val_paths: Sequence[str], record: Record) -> None:
         for folder in (self.checkpoints, self.pictures):
             folder.mkdir(exist_ok=True)
         for folder in (self.path, self.checkpoints, self.pictures):
             remove_partial_files(folder)
+        write_json(self.held_out, record_as_json(record))
         write_atomically(self.config, settings_yaml(settings).encode())
-        write_atomically(self.val_list, b"".join(os.fsencode(path) + b"\n" for path in val_paths))
+        write_atomically(self.val_list, "".join(f"{list_line(x)}\n" for x in val_paths).encode())

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,12 +11,11 @@ import torch
 from stego.data.samplers import SecretSampler
 from stego.data.shards import ShardSchedule
 from stego.devices import describe_device
-from stego.errors import StegoError, naming
+from stego.errors import StegoError
 from stego.models.nets import Nets, count_parameters
-from stego.runtime.weights import Weights, find_weights, read_weights
-from stego.terminal import counted
+from stego.terminal import counted, remark
 from stego.training.background import Background
-from stego.training.checkpoints import Saver, newest_checkpoint, restore
+from stego.training.checkpoints import Saver, lost_weights, newest_checkpoint, restore
 from stego.training.checks import check_nets
 from stego.training.data import NextBatch, RunData
 from stego.training.distributed import ALONE, Ranks
@@ -34,6 +32,7 @@ from stego.training.progress import Budget, Progress
 from stego.training.run_folder import RunFolder
 from stego.training.settings import Settings
 from stego.training.signals import StopSignals
+from stego.training.start import start_with, starting_weights
 from stego.training.step import Step
 from stego.training.validation import Validation, criterion, validate
 
@@ -67,9 +66,10 @@ class Trainer:
         # Only the first process reads the folder, so machines need not share a disk.
         checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
         if checkpoint is None and (start := train.start_from):
-            ranks.from_first(lambda: _starting_weights(start)).load_into(self.nets)
+            start_with(ranks.from_first(lambda: starting_weights(start)), self.nets, settings)
 
-        self.data = RunData(settings.data, settings.secret, self.task, sampler)
+        record = ranks.from_first(folder.record)
+        self.data = RunData(settings.data, settings.secret, self.task, sampler, record)
         val_sets = self.data.val_pairs()
         batch_size = MemoryProbe(settings, self.nets, self.precision, ranks).batch_size(val_sets)
         self.settings = settings.with_batch_size(batch_size)
@@ -81,6 +81,8 @@ class Trainer:
         self.step = Step(self.nets, settings.attacks, train, self.precision, ranks, may_skip)
         self.progress = Progress() if checkpoint is None else restore(checkpoint, self.step)
         self.has_checkpoint = checkpoint is not None
+        self.lost = ranks.from_first(lambda: lost_weights(folder, self.progress))
+        """The run's weights files that are damaged or gone."""
         self.progress.judge_by(criterion(val_sets, self.task, train))
         one_pass = math.ceil(len(self.data.covers) / self.shards.photos_per_step(0))
         self.progress.steps_per_pass = self.progress.steps_per_pass or ranks.from_first(
@@ -98,7 +100,20 @@ class Trainer:
             self._logging() as loggers,
             fastest_convolutions(),
         ):
+            self._set_baseline(loggers)
             return self._loop(next_batch, loggers, stop)
+
+    def _set_baseline(self, loggers: Sequence[Logger]) -> None:
+        """Makes the present weights the best, if they are a trained start, or the best are lost."""
+        progress, settings, nets = self.progress, self.settings.train, self.step.average.nets
+        is_start = settings.start_from and not progress.step and progress.best_loss is None
+        if is_start or self.folder.best in self.lost:
+            result = self.ranks.from_first(lambda: validate(nets, self.data.val_pairs(), settings))
+            progress.best_loss = result.overall.loss_sum
+            for logger in loggers:
+                logger.record_baseline(result, progress.step)
+        for path in self.lost if self.ranks.is_first else ():
+            remark(f"{path} was damaged or gone; it now has the weights of step {progress.step:,}")
 
     def _loop(self, next_batch: NextBatch, loggers: Sequence[Logger], stop: StopSignals) -> int:
         settings, progress, budget = self.settings.train, self.progress, self.budget
@@ -148,7 +163,7 @@ class Trainer:
             yield []
             return
         folder, progress, settings = self.folder, self.progress, self.settings.train
-        folder.begin(self.settings, [example.name for example in self.data.val_covers])
+        folder.begin(self.settings, [each.name for each in self.data.val_covers], self.data.record)
         saver = None
         try:
             with explaining_failures(), ExitStack() as stack:
@@ -169,13 +184,12 @@ class Trainer:
                     progress,
                     logs,
                     background,
-                    self.has_checkpoint,
+                    self.has_checkpoint and folder.last not in self.lost,
                 )
                 stack.callback(saver.close)
                 console = stack.enter_context(
                     Console(self.budget.done(progress), settings.log_every)
                 )
-                # The console is last: Ctrl-C may have ended the program that it is piped to.
                 yield [*loggers, pictures, saver, console]
         except (StegoError, OSError) as error:
             saved = progress.step if saver is None else saver.saved_step
@@ -212,8 +226,3 @@ class Trainer:
             f"Batch: {batch_size:,} of {side} pixels{times}",
             *self.data.summary(),
         ]
-
-
-def _starting_weights(model: Path) -> Weights:
-    with naming("train.start_from"):
-        return read_weights(find_weights(model))

@@ -34,7 +34,7 @@ def test_bytes_and_paths_give_one_container_whose_figures_are_the_files(shipped,
     assert Path("a.jpg").read_bytes() == made.content
     assert made.psnr == pytest.approx(psnr(Image.open("a.jpg"), COVER))
     for source in (made.content, Path("a.jpg")):
-        revealed = reveal_file(shipped, source).revealed
+        [revealed] = reveal_file(shipped, source).found
         assert (revealed.kind, revealed.model) == ("picture", "picture-1")
         assert psnr(revealed.secret, SECRET) == pytest.approx(made.recovery.psnr)
     assert capsys.readouterr() == ("", "")

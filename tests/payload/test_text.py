@@ -31,6 +31,10 @@ def texts(most_bytes):
     return whole.map(lambda text: text.encode()[:most_bytes].decode(errors="ignore")).filter(len)
 
 
+def decoded(logits, key=None):
+    return decode_text([logits], key)
+
+
 def heard(bits, sureness=4.0):
     return (sureness * (2.0 * bits - 1)).astype(np.float32)
 
@@ -40,14 +44,14 @@ def test_any_text_that_fits_comes_back(data, raw_bits, key):
     text = data.draw(texts(capacity(raw_bits, key is not None)))
     bits = encode_text(text, raw_bits, key)
     assert bits.shape == (raw_bits,)
-    assert decode_text(heard(bits), key) == text
+    assert decoded(heard(bits), key) == text
 
 
 @pytest.mark.parametrize(("key", "most"), [(None, 120), ("k", 110)])
 def test_every_length_fits_up_to_the_capacity_and_none_is_cut(key, most):
     for length in range(1, most + 1):
         text = "\0" * length
-        assert decode_text(heard(encode_text(text, BITS, key)), key) == text
+        assert decoded(heard(encode_text(text, BITS, key)), key) == text
     with pytest.raises(InputError, match=rf"has {most + 1} bytes .* holds 120, or 110 with a key"):
         encode_text("é" + "a" * (most - 1), BITS, key)
 
@@ -56,37 +60,37 @@ def test_every_length_fits_up_to_the_capacity_and_none_is_cut(key, most):
 def test_scattered_errors_are_corrected(text, key, seed):
     logits = heard(encode_text(text, BITS, key), 3)
     logits[np.random.default_rng(seed).choice(BITS, BITS // 25, replace=False)] *= -1
-    assert decode_text(logits, key) == text
+    assert decoded(logits, key) == text
 
 
 @given(st.integers(0, BITS))
 def test_a_lost_stretch_is_made_up_for(start):
     logits = heard(encode_text("x" * 64, BITS))
     logits[np.arange(start, start + BITS // 3) % BITS] = 0
-    assert decode_text(logits) == "x" * 64
+    assert decoded(logits) == "x" * 64
 
 
 def test_soft_decisions_correct_what_hard_ones_cannot():
     random, bits = np.random.default_rng(0), encode_text("x" * 64, BITS)
     logits = heard(bits)
     logits[random.choice(BITS, BITS // 5, replace=False)] *= -0.05
-    assert decode_text(logits) == "x" * 64
+    assert decoded(logits) == "x" * 64
     with pytest.raises(NothingFound):
-        decode_text(heard(logits > 0, 1.4))
+        decoded(heard(logits > 0, 1.4))
 
 
 def test_a_shorter_text_outlasts_more_errors():
     flips = np.where(np.random.default_rng(0).random(BITS) < 0.15, -1, 1)
-    assert decode_text(heard(encode_text("short", BITS), 1.7) * flips) == "short"
+    assert decoded(heard(encode_text("short", BITS), 1.7) * flips) == "short"
     with pytest.raises(NothingFound):
-        decode_text(heard(encode_text("x" * 64, BITS), 1.7) * flips)
+        decoded(heard(encode_text("x" * 64, BITS), 1.7) * flips)
 
 
 @given(seeds, keys, st.sampled_from([0, 0.1, 3, 1e30, np.inf, np.nan]), st.floats(0, 1))
 def test_arbitrary_bits_hold_nothing(seed, key, sureness, share_of_ones):
     bits = np.random.default_rng(seed).random(BITS) < share_of_ones
     with pytest.raises(NothingFound):
-        decode_text(heard(bits, sureness), key)
+        decoded(heard(bits, sureness), key)
 
 
 @given(keys, st.data())
@@ -94,7 +98,7 @@ def test_a_changed_frame_is_refused_even_as_a_sound_word_of_the_code(key, data):
     packed = bytearray(frame.pack(b"hello", 36, key))
     packed[data.draw(st.integers(0, 35))] ^= data.draw(st.integers(1, 255))
     with pytest.raises(NothingFound):
-        decode_text(heard(Code(8 * 36, BITS).encode(bytes(packed))), key)
+        decoded(heard(Code(8 * 36, BITS).encode(bytes(packed))), key)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +107,7 @@ def test_a_changed_frame_is_refused_even_as_a_sound_word_of_the_code(key, data):
 )
 def test_only_the_same_key_opens_a_text(hidden_with, given_key, cause):
     with pytest.raises(NothingFound, match=cause):
-        decode_text(heard(encode_text("hello", BITS, hidden_with)), given_key)
+        decoded(heard(encode_text("hello", BITS, hidden_with)), given_key)
 
 
 def test_a_key_encrypts_afresh_each_time_and_is_the_same_however_its_accents_are_typed():

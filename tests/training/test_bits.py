@@ -45,10 +45,12 @@ def hidden_run(photos, tmp_path_factory):
 
 
 def test_hiddens_nets_learn_and_the_logs_say_so(hidden_run):
+    # 224 bits, of which chance gets 60% right less than once in 500 times.
+    scores = stego.score(stego.load(hidden_run), SAMPLE_FILES, ["none"], size=16)
+    assert scores["attacks"]["none"]["bit_accuracy"] > 0.6
     accuracies = [line["bit_accuracy"] for line in metric_lines(hidden_run, "train")]
     assert sum(accuracies[:5]) / 5 < 0.58
     assert sum(accuracies[-20:]) / 20 > 0.58
-    assert metric_lines(hidden_run, "val")[-1]["secret"]["bit_accuracy"] > 0.5
     assert list((hidden_run / "pictures").glob("ResultPics_*.png"))
 
 
@@ -65,7 +67,13 @@ def test_too_few_bits_for_a_text_are_scored_but_hide_none(hidden_run, cli, refus
 def test_the_papers_recipe_trains(photos):
     overrides = {"data.image_size": 32, "data.val_size": 32, "data.batch_size": 2}
     run = run_of("hidden", photos, "run", {**overrides, "train.max_steps": 12})
-    assert not any(line["skipped"] for line in metric_lines(run, "train"))
+    lines = metric_lines(run, "train")
+    assert not any(line["skipped"] for line in lines)
+    assert sum(line["loss_h"] for line in lines[-3:]) / 3 < lines[0]["loss_h"] / 2
+    first, last = map(stored_tensors, sorted((run / "checkpoints").iterdir()))
+    weights = [name for name in first if name.endswith(".weight")]
+    assert {name.partition(".")[0] for name in weights} == {"hnet", "rnet", "adversary"}
+    assert not any(torch.equal(first[name], last[name]) for name in weights)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])

@@ -97,7 +97,7 @@ def test_a_run_killed_at_any_moment_ends_as_an_unbroken_one(photos, start):
 
 
 @needs_signals
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_to_the_trainer_and_its_workers_saves_every_step(photos, start, name):
     process = start(*train_command(photos, {**ENDLESS, "data.workers": 2}), "--resume", "run")
     wait_for_step(process, "run", 5)

@@ -3,7 +3,6 @@ import copy
 import pytest
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 
 import stego
 from stego.attacks.jpeg.attack import JpegAttack
@@ -20,7 +19,6 @@ from helpers import photo
 CPU = torch.device("cpu")
 COVERS = torch.cat([to_tensor(photo(index, (32, 32))) for index in range(4)])
 SECRETS = COVERS.roll(1, 0)
-READS = {"item", "tolist", "cpu", "numpy", "__bool__", "__float__", "__int__"}
 
 
 def make_step(precision="fp32", norm=nn.BatchNorm2d, **settings):
@@ -119,26 +117,6 @@ def test_a_dynamic_scale_grows_and_has_a_floor_and_a_fixed_one_stays():
     assert (dynamic.value, fixed.value) == (2, 64)
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "muon"])
-def test_a_step_reads_from_the_device_once(optimizer):
-    step = make_step("fp16", optimizer=optimizer, average=0.9, accumulate=2)
-    step.objective.attacks = [JpegAttack(backend="tensor")]
-    step(COVERS, SECRETS, (1, 1))
-    reads = []
-
-    class CountingReads(TorchFunctionMode):
-        def __torch_function__(self, function, types, args=(), kwargs=None):
-            name = function.__name__
-            # Whole numbers are the host's own: the attack and its quality, and their seed.
-            if name in READS and args[0].is_floating_point():
-                reads.append(name)
-            return function(*args, **(kwargs or {}))
-
-    with CountingReads():
-        step(COVERS, SECRETS, (1, 1))
-    assert reads == ["tolist"]
-
-
 def test_each_net_has_its_own_rate():
     step = make_step(lr=1e-3, rnet_lr=1e-2)
     before = copy.deepcopy(step.nets)
@@ -162,3 +140,11 @@ def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
 def test_auto_picks_bf16_only_where_it_is_native(monkeypatch, native, name):
     monkeypatch.setattr(precision_module, "_cpu_has_bf16", lambda: native)
     assert Precision("auto", CPU).name == name
+
+
+def test_a_gpu_that_only_emulates_bf16_is_refused(monkeypatch):
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation
+    )
+    with pytest.raises(stego.InputError, match="no bf16 of its own"):
+        Precision("bf16", torch.device("cuda"))

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stego.tensors import constant_like
+from stego.tensors import table_like
 
 
 def descale(values: Tensor, bits: int, bias: int | Tensor | None = None) -> Tensor:
@@ -23,7 +23,7 @@ def descale(values: Tensor, bits: int, bias: int | Tensor | None = None) -> Tens
 
 def multiply(matrix: NDArray[np.int32], values: Tensor, axis: int = 0) -> Tensor:
     """Applies `matrix` along `axis`."""
-    weights = constant_like(matrix, values)
+    weights = table_like(matrix, values)
     stacks = values.reshape(values.shape[:axis].numel(), matrix.shape[1], -1)
     if values.is_floating_point():
         result: Tensor = _FloatProduct.apply(weights, stacks)

@@ -13,7 +13,7 @@ from torch import Tensor
 from stego.attacks.jpeg.chroma import downsample_gradient, upsample_gradient
 from stego.attacks.jpeg.colour import LUMA_WEIGHTS
 from stego.attacks.jpeg.options import HALVED_AXES, Subsampling
-from stego.tensors import constant_like, in_chunks
+from stego.tensors import in_chunks, table_like
 
 
 def straight_through(
@@ -41,7 +41,7 @@ class _StraightThrough(torch.autograd.Function):
 
 def _back(gradient: Tensor, axes: tuple[int, ...]) -> Tensor:
     gradient = gradient.contiguous()  # Quicker than working on interleaved channels.
-    weights = constant_like(LUMA_WEIGHTS, gradient)[:, None, None]
+    weights = table_like(LUMA_WEIGHTS, gradient)[:, None, None]
     small = upsample_gradient(gradient, axes).div_(8 ** len(axes))
     small.addcmul_(weights, small.sum(1, keepdim=True), value=-1)
     of_chroma = downsample_gradient(small, axes, gradient.shape[-2:])

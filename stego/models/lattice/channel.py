@@ -17,6 +17,7 @@ from stego.models.lattice.carriers import Carriers, Signal, header_step
 from stego.models.lattice.format import (
     HEADER_SYMBOLS,
     LEVELS_PER_DOUBLING,
+    MIN_FIT,
     TRAINING_LEVEL,
     WORD_SYMBOLS,
     WORD_VALUES,
@@ -30,8 +31,6 @@ FEATURES_PER_CARRIER = 4
 _FULL, _IDLE = 30.0, -30.0
 # The range of noise that Rnet tells apart, in steps of JPEG 50.
 _MIN_NOISE, _MAX_NOISE = 0.1, 2.0
-# By Chernoff's bound, chance gets all five words this far in (256 exp(-51 x 0.45^2))^5 < 1e-10.
-_MIN_FIT = 0.45
 
 Number = int | Tensor
 """In a stage it is a tensor of one value."""
@@ -58,7 +57,7 @@ class Header(NamedTuple):
     def secret_sizes(self) -> Tensor:
         """(N, 2): width and height, or zeros for a picture that holds no header."""
         sizes = self.words[:, 1::2] * WORD_VALUES + self.words[:, 2::2]
-        return sizes * (self.fits.amin(dim=1, keepdim=True) >= _MIN_FIT)
+        return sizes * (self.fits.amin(dim=1, keepdim=True) >= MIN_FIT)
 
 
 class Channel:
@@ -99,7 +98,10 @@ class Channel:
     def _decode_header(self, coefficients: Tensor) -> Header:
         """Finds the likeliest words in the carrier (N, blocks). A small crop has fewer words."""
         codebook = self._codebook
-        first, *others = coefficients[:, :HEADER_SYMBOLS, None].mT.split(WORD_SYMBOLS, dim=-1)
+        # Slices, since `split` is exported as a sequence, which TensorRT does not take.
+        count = HEADER_SYMBOLS if torch.compiler.is_exporting() else coefficients.shape[1]
+        starts = range(0, min(count, HEADER_SYMBOLS), WORD_SYMBOLS)
+        first, *others = (coefficients[:, None, n : n + WORD_SYMBOLS] for n in starts)
         steps = header_step(gain_at(torch.arange(WORD_VALUES, device=codebook.device)))
         # The first word gives the step, so each of its values is tried with its own.
         best = [_fits(first / steps[:, None], codebook[0]).max(dim=-1)]

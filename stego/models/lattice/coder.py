@@ -21,6 +21,7 @@ from stego.models.lattice.format import (
     revealed_size,
     secret_grid,
 )
+from stego.models.lattice.search import FrameSearch
 from stego.models.tiles import in_tiles
 
 _SAMPLE_BLOCKS = 8192
@@ -85,7 +86,7 @@ class LatticeCoder(PictureCoder):
             raise NothingFound(
                 f"nothing found: a container has at least {MIN_SIDE}x{MIN_SIDE} pixels"
             )
-        found = self._read(_whole_blocks(pixels_of(container)), self._layout(count, key))
+        found = self._found(container, key)
         if found is None:
             raise NothingFound(
                 "nothing found: the photo holds no picture from this model, "
@@ -97,10 +98,19 @@ class LatticeCoder(PictureCoder):
         size = revealed_size(size, container.size)
         return image_of(fitted).resize(size, Image.Resampling.LANCZOS)
 
-    def _layout(self, blocks: int, key: str | None) -> Layout:
+    def _found(self, container: Image.Image, key: str | None) -> tuple[Array, Size] | None:
+        search = FrameSearch(self.runtime, lambda blocks: self._layout(blocks, key, carriers=1))
+        if (frame := search.find(container, pixels_of(container))) is None:
+            return None
+        pixels = _whole_blocks(frame.pixels)
+        return self._read(
+            pixels, self._layout(count_blocks(pixels.shape[1:3]), key), frame.brightness
+        )
+
+    def _layout(self, blocks: int, key: str | None, carriers: int | None = None) -> Layout:
         constants = self.runtime.constants()
         fingerprint = bytes.fromhex(constants["fingerprint"])
-        return draw_layout(fingerprint, key, blocks, constants["carriers"])
+        return draw_layout(fingerprint, key, blocks, carriers or constants["carriers"])
 
     def _write(
         self, cover: Array, secret: Array, size: Size, promise: _Promise, layout: Layout
@@ -158,12 +168,15 @@ class LatticeCoder(PictureCoder):
         levels = range(promise.max_level + 1)
         return bisect.bisect_left(levels, True, lo=1, key=is_too_strong) - 1
 
-    def _read(self, container: Array, layout: Layout) -> tuple[Array, Size] | None:
+    def _read(
+        self, container: Array, layout: Layout, brightness: float
+    ) -> tuple[Array, Size] | None:
         """Returns the fitted secret and the size in its header, if there is one."""
         run, (count, carriers) = self.runtime.run, layout.places.shape
         coefficients = in_tiles(
             lambda tile: run("read", to_floats(tile))[0], container, cell=BLOCK, side=_CARRIER_TILE
         )
+        coefficients /= np.float32(brightness)
         ordered, *header, sizes = run("gather", coefficients.reshape(1, count, carriers), *layout)
         if not sizes.all():
             return None
@@ -180,7 +193,7 @@ class LatticeCoder(PictureCoder):
 
 
 class _WholeNetCoder(LatticeCoder):
-    """For an ONNX folder without stages, whose Hnet has one gain and which cannot be tiled."""
+    """For an ONNX folder without stages, whose Hnet has one gain, with no tiles or search."""
 
     strengths = (DEFAULT_STRENGTH,)
 
@@ -190,10 +203,13 @@ class _WholeNetCoder(LatticeCoder):
         inputs = to_floats(cover), to_floats(secret), _integers(*size)
         return to_pixels(self.runtime.run("hnet", *inputs, *layout)[0])
 
-    def _read(self, container: Array, layout: Layout) -> tuple[Array, Size] | None:
+    def _found(self, container: Image.Image, key: str | None) -> tuple[Array, Size] | None:
+        images = to_floats(_whole_blocks(pixels_of(container)))
+        layout = self._layout(count_blocks(container.size), key)
+
         def run(columns: int, rows: int) -> list[Array]:
             grid = np.arange(rows * columns, dtype=np.int64).reshape(rows, columns)
-            return self.runtime.run("rnet", to_floats(container), grid, *layout)
+            return self.runtime.run("rnet", images, grid, *layout)
 
         # The secret's grid follows from the header, so a first run on one block reads that.
         size = tuple(run(1, 1)[1][0].tolist())

@@ -18,6 +18,8 @@ MIN_SIDE = BLOCK * math.ceil(math.sqrt(HEADER_SYMBOLS))
 """Of a square cover: the header takes a block for each symbol."""
 MAX_SIDE = WORD_VALUES**2 - 1
 """Of a secret: the header has two words for each side."""
+MIN_FIT = 0.45
+"""By Chernoff's bound, chance gets all five words this far in (256 exp(-51 x 0.45^2))^5 < 5e-11."""
 
 TRAINING_LEVEL = 170
 """The header's first word at a gain of 1."""

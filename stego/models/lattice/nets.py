@@ -51,8 +51,12 @@ _COEFFICIENTS = int(_KEPT.sum())
 _ROWS, _COLUMNS, _BLOCKS = Axis("rows", 32), Axis("columns", 48), Axis("blocks", 32 * 48)
 _HEIGHT, _WIDTH = Axis("height", 32 * BLOCK), Axis("width", 48 * BLOCK)
 
-# Each step asks for the same one. It has no fingerprint, which changes with every validation.
-_training_layout = lru_cache(maxsize=4)(draw_layout)
+
+@lru_cache(maxsize=4)
+def _training_channel(blocks: int, carriers: int, device: torch.device) -> Channel:
+    """Each step asks for the same one. It has no fingerprint, which changes with the weights."""
+    with torch.inference_mode(False):
+        return Channel(draw_layout(b"", None, blocks, carriers), device)
 
 
 class LatticeSettings(ModelSettings):
@@ -98,11 +102,10 @@ class _LatticeNet(Net):
         return channel
 
     def _new_channel(self, blocks: int) -> Channel:
+        count, device = self.carriers.count, self.head.weight.device
         if self.training:
-            layout = _training_layout(b"", None, blocks, self.carriers.count)
-        else:
-            layout = draw_layout(self.fingerprint(), None, blocks, self.carriers.count)
-        return Channel(layout, self.head.weight.device)
+            return _training_channel(blocks, count, device)
+        return Channel(draw_layout(self.fingerprint(), None, blocks, count), device)
 
     def _layout_inputs(self) -> dict[str, Input]:
         """Describes the layout, which is an input because no graph can compute its hash."""

@@ -2,12 +2,12 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from PIL import Image
 
-from stego.errors import StegoError
+from stego.errors import NothingFound, StegoError
 from stego.images.arrays import Array, image_of, pixels_of, to_floats
 from stego.images.geometry import check_cover_side, padded_size, scaled_size
 from stego.metrics import decibels
@@ -15,7 +15,15 @@ from stego.models.coders import STRENGTHS, BitCoder, Strength
 from stego.models.mark.format import MIN_SIDE, PERIOD, VIEW_SIDE
 from stego.models.mark.search import SHORTEST_PERIOD, find_tiles
 from stego.payload.code import Bits, Logits
-from stego.payload.mark import checked_mark, decode_mark, encode_frame, holds_frame, pack_mark
+from stego.payload.mark import (
+    checked_mark,
+    decode_mark,
+    encode_frame,
+    frames_in,
+    holds_frame,
+    marks_in,
+    pack_mark,
+)
 
 # Each strength's visibility, and the PSNR that no photo may go below.
 LIMITS = {"subtle": (0.68, 45), "normal": (1.35, 42), "strong": (2.7, 39)}
@@ -26,6 +34,7 @@ _RAISE = 1.3
 _STRIP_PIXELS = 2**20
 _PSNR_SLACK = 0.05
 _MOST_TRIES = 12
+_STRONGEST_ERASED, _ERASING_ROUNDS = 30, 7
 
 _MOST_NET_PIXELS = 3_200_000
 _LONGEST_PERIOD = 1.3 * PERIOD
@@ -50,7 +59,9 @@ class MarkCoder(BitCoder):
     ) -> Image.Image:
         """Raises the mark, as far as the strength's PSNR allows, until it outlasts a JPEG."""
         frame = pack_mark(secret, key)
-        for container in _Canvas(self, cover, encode_frame(frame)).containers(strength):
+        check_cover_side(cover.size, MIN_SIDE)
+        canvas = _Canvas(self, self._unmarked(cover), encode_frame(frame))
+        for container in canvas.containers(strength):
             container.save(saved := io.BytesIO(), "JPEG", quality=_PROMISED_QUALITY)
             if holds_frame(self.logits_in_place(Image.open(saved)), frame):
                 return container
@@ -59,6 +70,25 @@ class MarkCoder(BitCoder):
             f"try a stronger one, {self.remedy}"
         )
 
+    def _unmarked(self, cover: Image.Image) -> Image.Image:
+        """Takes off a mark that lies where the new one will: their bits would cancel."""
+        frame = next(frames_in(self.logits_in_place(cover)), None)
+        if frame is None:
+            return cover
+        bits = encode_frame(frame)
+        return _Canvas(self, cover, bits).erased(
+            lambda image: float(self.logits_in_place(image) @ (bits - 0.5)) > 0
+        )
+
+    def reveal(self, container: Image.Image, key: str | None) -> str:
+        return decode_mark(self._newest_first(container), key)
+
+    def findings(self, container: Image.Image, key: str | None) -> Iterator[str | NothingFound]:
+        return marks_in(self._newest_first(container), key)
+
+    def glance(self, cover: Image.Image, key: str | None) -> Iterator[str | NothingFound]:
+        return marks_in([self.logits_in_place(cover)], key)
+
     def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Image.Image:
         return next(_Canvas(self, cover, bits).containers(strength))
 
@@ -66,14 +96,22 @@ class MarkCoder(BitCoder):
         return next(self.readings(container))
 
     def readings(self, container: Image.Image) -> Iterator[Logits]:
+        """The first is the likeliest to be right, wherever the photo has moved."""
+        yield from self._searched(container)
+        yield self.logits_in_place(container)
+
+    def _newest_first(self, container: Image.Image) -> Iterator[Logits]:
+        yield self.logits_in_place(container)
+        yield from self._searched(container)
+
+    def _searched(self, container: Image.Image) -> Iterator[Logits]:
         for level, shortest_period in _octaves(container):
             [evidence] = self.runtime.run("evidence", self.padded(level))
             for to_tile, weights in find_tiles(evidence[0, 0], shortest_period, _LONGEST_PERIOD):
                 yield self.logits(evidence * weights, to_tile)
-        # A short text can be read from a mark that is too faint for the search.
-        yield self.logits_in_place(container)
 
     def logits_in_place(self, container: Image.Image) -> Logits:
+        """Reads a photo that has not moved, even if its pilots are too faint for the search."""
         [evidence] = self.runtime.run("evidence", self.padded(_view(container)))
         return self.logits(evidence, np.diag([1 / PERIOD, 1 / PERIOD, 1]))
 
@@ -112,6 +150,17 @@ class _Canvas:
                 gain *= _RAISE
         yield image_of(self._painted_at(min_psnr))
 
+    def erased(self, is_marked: Callable[[Image.Image], bool]) -> Image.Image:
+        """Subtracts the mark, at the gain where the last of it goes."""
+        low, high = 0.0, self._gain_at(_STRONGEST_ERASED)
+        for _ in range(_ERASING_ROUNDS):
+            image = image_of(self._painted(-(gain := (low + high) / 2))[0])
+            low, high = (gain, high) if is_marked(image) else (low, gain)
+        return image
+
+    def _gain_at(self, psnr: float) -> float:
+        return 255 * 10 ** (-psnr / 20) / _rms(self._levels)
+
     def _gain_for(self, visibility: float) -> float:
         gain = 1 / (255 * _rms(self._residuals))
         # Twice, since what clipping takes away depends on the gain.
@@ -122,7 +171,7 @@ class _Canvas:
         return gain
 
     def _painted_at(self, min_psnr: float) -> Array:
-        gain, best = 255 * 10 ** (-min_psnr / 20) / _rms(self._levels), self._pixels
+        gain, best = self._gain_at(min_psnr), self._pixels
         for _ in range(_MOST_TRIES):
             pixels, psnr = self._painted(gain)
             if (spare := psnr - min_psnr) >= 0:

@@ -1,14 +1,17 @@
 """Bits with the message nets: strengths, photos of any size, and turned ones."""
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
-from stego.images.geometry import check_cover_side
+from stego.images.borders import inner_boxes
+from stego.images.geometry import Box, check_cover_side
 from stego.metrics import decibels
 from stego.models.coders import STRENGTHS, BitCoder, Strength
 from stego.models.contract import Runtime
@@ -27,6 +30,7 @@ _EXACTING_TRIES = 8
 _TOLERATED_ERRORS = 0.02
 # A turned reading must fit this much better than the upright one: more than chance gives.
 _TURN_MARGIN = 0.05
+_BOXES_READ = 2
 
 
 class MessageCoder(BitCoder):
@@ -73,6 +77,21 @@ class MessageCoder(BitCoder):
                     break
                 step *= 10 ** ((min(spare, 6) - _PSNR_SLACK / 2) / 20)
         return image_of(pixels)
+
+    def readings(self, container: Image.Image) -> Iterator[Logits]:
+        """After the whole photo, the boxes inside a border in which the lattice fits best."""
+        yield self.read_bits(container)
+        factor = max(1, max(container.size) // _WORKING_SIDE)
+        if boxes := inner_boxes(container):
+            small = container.convert("RGB").reduce(factor)
+            for box in heapq.nlargest(_BOXES_READ, boxes, partial(self._fit, small, factor)):
+                yield self.read_bits(container.crop(box))
+
+    def _fit(self, small: Image.Image, factor: int, box: Box) -> float:
+        left, top, right, bottom = (edge / factor for edge in box)
+        size = max(1, round(right - left)), max(1, round(bottom - top))
+        inner = small.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom))
+        return float(self.runtime.run("turns", to_floats(pixels_of(inner)))[0].max())
 
     def read_bits(self, container: Image.Image) -> Logits:
         """Reads the photo in the one of its eight turns and mirrors where the lattice fits."""

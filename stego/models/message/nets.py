@@ -211,7 +211,7 @@ class MessageRnet(_MessageNet):
 
     def _best_shares(self, phases: Tensor, corrections: Tensor) -> Tensor:
         """Picks all, half or none: on sharp graphics, Rnet can correct damage never done."""
-        shares = phases.new_tensor([1, 0.5, 0])
+        shares = 1 - torch.arange(3, device=phases.device) / 2
         phases, corrections = (self.waves.to_bits(each)[:, None] for each in (phases, corrections))
         fits = -torch.cos(4 * math.pi * (phases + shares[:, None] * corrections)).mean(dim=-1)
         return shares[(fits + _FAVOUR_FOR_CORRECTING * shares).argmax(dim=1)].view(-1, 1, 1, 1)

@@ -1,7 +1,7 @@
 """What the loop tells the loggers after each step."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 from stego.training.progress import Position
 from stego.training.step import StepResult
@@ -45,5 +45,9 @@ class StepReport:
         }
 
 
-class Logger(Protocol):
+class Logger(ABC):
+    @abstractmethod
     def record(self, report: StepReport, /) -> None: ...
+
+    def record_baseline(self, validation: Validation, step: int, /) -> None:  # noqa: B027
+        """Takes the validation of the weights that training begins with, as the best so far."""

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from tqdm import tqdm
 
 from stego.terminal import counted, remark, say
-from stego.training.loggers.base import StepReport
+from stego.training.loggers.base import Logger, StepReport
 from stego.training.loggers.files import loss_line
 from stego.training.validation import SetResult, Validation
 
@@ -16,7 +16,7 @@ _BAR = "{percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
 _SECONDS_BETWEEN_LINES = 30
 
 
-class Console(ExitStack):
+class Console(ExitStack, Logger):
     """A progress bar on a terminal. A log file would keep every redraw, so it gets rare lines."""
 
     def __init__(self, done: float, every: int) -> None:
@@ -41,18 +41,20 @@ class Console(ExitStack):
         self._advance(report)
         self._skipped += report.result.skipped
         if report.at.is_due(self._every):
-            tqdm.write(loss_line(report))
+            say(loss_line(report), as_it_is=True)
             for name, value in report.result.metrics.items():
                 if not name.startswith("loss_"):
                     say(f"{name.replace('_', ' ').capitalize()}: {value:.4f}")
-            sys.stdout.flush()
             if self._skipped:
                 scale = report.result.loss_scale
                 scaled = f"; the loss scale is {scale:,.0f}" if scale != 1 else ""
                 remark(f"Skipped {counted(self._skipped, 'non-finite step')}{scaled}")
                 self._skipped = 0
         if report.validation is not None:
-            self._show_validation(report.validation, report.at.epoch, report.is_best)
+            self._show_validation(report.validation, f"epoch {report.at.epoch}", report.is_best)
+
+    def record_baseline(self, validation: Validation, step: int) -> None:
+        self._show_validation(validation, f"step {step:,}" if step else "starting weights", True)
 
     def _advance(self, report: StepReport) -> None:
         done, now = report.at.done, time.monotonic()
@@ -70,9 +72,9 @@ class Console(ExitStack):
             times = f"{tqdm.format_interval(spent)} spent, {tqdm.format_interval(left)} left"
             remark(f"{done:.0%} done, {times}, {postfix}")
 
-    def _show_validation(self, validation: Validation, epoch: int, is_best: bool) -> None:
+    def _show_validation(self, validation: Validation, when: str, is_best: bool) -> None:
         after = f"after {validation.attack}{' (best)' if is_best else ''}"
-        say(f"Validation, epoch {epoch}: {_metrics(validation.overall)} {after}")
+        say(f"Validation, {when}: {_metrics(validation.overall)} {after}")
         for name, result in validation.sets.items():
             say(f"  {name}: {_metrics(result)}")
         labels = sorted(validation.overall.labels.items(), key=lambda item: item[1]["psnr"])

@@ -13,10 +13,10 @@ import torch
 
 from stego.errors import StegoError
 from stego.memory import peak_memory
-from stego.training.loggers.base import StepReport
+from stego.training.loggers.base import Logger, StepReport
 from stego.training.progress import Progress
 from stego.training.run_folder import RunFolder
-from stego.training.validation import SetResult
+from stego.training.validation import SetResult, Validation
 
 FORMAT_VERSION = 1
 
@@ -32,7 +32,7 @@ def loss_line(report: StepReport) -> str:
     )
 
 
-class LogFiles(ExitStack):
+class LogFiles(ExitStack, Logger):
     def __init__(self, folder: RunFolder, progress: Progress, device: torch.device) -> None:
         super().__init__()
         self._progress = progress
@@ -60,19 +60,27 @@ class LogFiles(ExitStack):
         # JSON has no NaN.
         metrics = {name: x if math.isfinite(x) else None for name, x in report.metrics.items()}
         memory = peak_memory(self._device)
-        self._add("train", report, **metrics, skipped=report.result.skipped, peak_memory=memory)
-        if validation := report.validation:
-            fields = _set_fields(validation.overall)
-            if validation.sets:
-                fields["sets"] = {name: _set_fields(each) for name, each in validation.sets.items()}
-            self._add("val", report, attack=validation.attack, best=report.is_best, **fields)
+        epoch = report.at.epoch
+        self._add("train", epoch, **metrics, skipped=report.result.skipped, peak_memory=memory)
+        if report.validation:
+            self._add_validation(report.validation, epoch, report.is_best)
 
-    def _add(self, kind: str, report: StepReport, **fields: Any) -> None:
+    def record_baseline(self, validation: Validation, step: int) -> None:
+        if not step:  # A later step is in the logs already.
+            self._add_validation(validation, 0, is_best=True)
+
+    def _add_validation(self, validation: Validation, epoch: int, is_best: bool) -> None:
+        fields = _set_fields(validation.overall)
+        if validation.sets:
+            fields["sets"] = {name: _set_fields(each) for name, each in validation.sets.items()}
+        self._add("val", epoch, attack=validation.attack, best=is_best, **fields)
+
+    def _add(self, kind: str, epoch: int, **fields: Any) -> None:
         line = {
             "version": FORMAT_VERSION,
             "kind": kind,
-            "step": report.at.step,
-            "epoch": report.at.epoch,
+            "step": self._progress.step,
+            "epoch": epoch,
             **fields,
             "seconds": round(self._progress.seconds, 4),
         }

@@ -10,13 +10,13 @@ from stego.files import write_atomically
 from stego.images.writing import encode
 from stego.tasks.base import Task
 from stego.training.background import Background
-from stego.training.loggers.base import StepReport
+from stego.training.loggers.base import Logger, StepReport
 from stego.training.loggers.tensorboard import TensorBoard
 from stego.training.objective import GridRows
 from stego.training.run_folder import RunFolder
 
 
-class Pictures:
+class Pictures(Logger):
     def __init__(
         self,
         folder: RunFolder,

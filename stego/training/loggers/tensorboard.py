@@ -8,14 +8,14 @@ from PIL import Image
 
 from stego.extras import require
 from stego.memory import GB, peak_memory
-from stego.training.loggers.base import StepReport
+from stego.training.loggers.base import Logger, StepReport
 
 
 def check_installed() -> None:
     require("tensorboard", "train.tensorboard", "tensorboard")
 
 
-class TensorBoard:
+class TensorBoard(Logger):
     def __init__(self, folder: Path, steps_done: int, every: int, device: torch.device) -> None:
         from torch.utils.tensorboard import SummaryWriter
 

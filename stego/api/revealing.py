@@ -1,0 +1,96 @@
+"""Looking for secrets in a photo with several models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from stego.errors import Locked, NothingFound
+from stego.images.pixels import checked_image
+from stego.models.coders import DEFAULT_STRENGTH, Coder, PictureCoder
+
+Secret = Image.Image | str
+
+
+class Reader(NamedTuple):
+    """One version of a model."""
+
+    name: str
+    coder: Coder[Any]
+
+
+@dataclass(frozen=True)
+class Revealed:
+    secret: Secret
+    kind: str
+    model: str
+    """The name of the model that found it."""
+
+
+@dataclass
+class Search:
+    """All that was found in a photo, and why the rest was not."""
+
+    readers: Sequence[Reader]
+    key: str | None
+    found: list[Revealed] = field(default_factory=list)
+    failures: list[NothingFound] = field(default_factory=list)
+
+    @property
+    def locked(self) -> list[Locked]:
+        return [failure for failure in self.failures if isinstance(failure, Locked)]
+
+    def at_least_one(self) -> list[Revealed]:
+        if self.found:
+            return self.found
+        if self.locked:
+            raise self.locked[0]
+        if len({reader.coder.kind for reader in self.readers}) == 1:
+            raise self.failures[-1]
+        raise NothingFound(
+            "nothing found: the photo holds no secret, or too little is left of it. A crop or a "
+            "tilt loses a text or a picture, and a picture is also lost to a resize or "
+            + ("without its key" if self.key is None else "with a wrong key")
+        )
+
+
+def search(
+    readers: Sequence[Reader], container: Image.Image, key: str | None, *, for_all: bool = True
+) -> Search:
+    for reader in readers:
+        reader.coder.check(DEFAULT_STRENGTH, key)
+    container, result = checked_image(container, "container"), Search(readers, key)
+    for name, coder in readers:
+        for finding in coder.findings(container, key):
+            if isinstance(finding, NothingFound):
+                result.failures.append(finding)
+                continue
+            result.found.append(Revealed(finding, coder.kind, name))
+            if not for_all:
+                return result
+    return result
+
+
+def earlier_secrets(
+    readers: Sequence[Reader],
+    cover: Image.Image,
+    container: Image.Image,
+    hidden_by: str,
+    key: str | None,
+) -> Iterator[str]:
+    """Says what the cover held already, and whether the container still gives it away."""
+    for name, coder in (reader for reader in readers if reader.coder.can_tell):
+        # Unlike the others, a picture does not show without its key.
+        for tried in {None: 0, key: 0} if isinstance(coder, PictureCoder) else [None]:
+            for old in coder.glance(cover, tried):
+                if isinstance(old, Locked):
+                    locks = sum(isinstance(x, Locked) for x in coder.findings(container, None))
+                    is_left = locks > (name == hidden_by and key is not None)
+                elif isinstance(old, NothingFound):
+                    continue
+                else:
+                    is_left = coder.read_back(container, old, tried) is not None
+                how = "with its key" if tried or isinstance(old, Locked) else "without a key"
+                fate = f"can still be read, {how}" if is_left else "can no longer be read"
+                yield f"it already held a {coder.kind} ({name}), which {fate}"
