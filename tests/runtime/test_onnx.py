@@ -89,7 +89,7 @@ def exported(tmp_path_factory, request):
         model, folder = models[kind](), tmp_path_factory.mktemp(kind)
         stego.export_onnx(model, folder)
         # TensorRT takes no sequences.
-        nodes = (node for path in folder.iterdir() for node in onnx.load(path).graph.node)
+        nodes = (node for path in folder.rglob("*.onnx") for node in onnx.load(path).graph.node)
         assert not [node.op_type for node in nodes if "Sequence" in node.op_type]
         return model, stego.load_onnx(folder), folder
 
