@@ -6,10 +6,8 @@ python scripts/measure_moved_frames.py PHOTOS
 import argparse
 import io
 import random
-import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 from PIL import Image, ImageEnhance, ImageOps
 
@@ -47,17 +45,12 @@ EDITS: dict[str, Edit] = {
 
 
 def cell(model: stego.Model, hidden: list[tuple[Image.Image, Secret]], edit: Edit) -> str:
-    chance, count, times = random.Random(0), 0, []
+    chance, count = random.Random(0), 0
     for container, secret in hidden:
         edit(container, chance).save(file := io.BytesIO(), "JPEG", quality=90)
-        edited, began = read(file), time.perf_counter()
+        edited = Image.open(file).convert("RGB")
         count += model.coder.read_back(edited, secret, None) is not None
-        times.append(time.perf_counter() - began)
-    return f"{count} ({median(times):.2f} s)"
-
-
-def read(file: io.BytesIO) -> Image.Image:
-    return Image.open(file).convert("RGB")
+    return str(count)
 
 
 def main() -> None:
