@@ -70,6 +70,8 @@ def _read(path: Path | None, count: int) -> bytes:
 def _decoded(name: Path | str, content: bytes) -> Text:
     result = UnicodeDammit(content, user_encodings=["utf-8", _LEGACY])
     text = Text(result.unicode_markup or "", result.original_encoding or "utf-8")
+    if not text.characters:  # The library takes an empty file, or a lone BOM, for a failure.
+        return Text("", "utf-8")
     # Anything else is a guess of the library's, or a binary file.
     is_legacy = text.encoding == _LEGACY and b"\0" not in content
     if result.contains_replacement_characters or not (is_legacy or text.encoding[:4] == "utf-"):

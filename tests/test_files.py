@@ -6,6 +6,7 @@ import pytest
 
 from stego import StegoError
 from stego.files import write_atomically, write_folder
+from stego.text_files import read_text
 
 from helpers import files_in
 
@@ -30,3 +31,10 @@ def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
     with pytest.raises(StegoError, match="second"):
         write_folder(Path("out"), files(), replace=False)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("text", ["", "a", "Grüße €\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_text_is_the_same_however_it_was_saved(text, encoding):
+    Path("a").write_bytes(text.encode(encoding))
+    assert read_text(Path("a"), 99) == text

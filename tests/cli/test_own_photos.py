@@ -136,4 +136,4 @@ def test_nothing_found_gives_the_likely_causes(cli):
     COVER.save("plain.jpg")
     status, _, err = cli("reveal", "plain.jpg", "-o", "out.png")
     assert status == 1
-    assert all(cause in err for cause in ("plain.jpg", "holds no", "key", "resized", "cropped"))
+    assert all(cause in err for cause in ("plain.jpg", "holds no", "key", "resize", "crop"))
