@@ -1,5 +1,6 @@
 """Reading text however it was saved."""
 
+import codecs
 import logging
 import re
 import sys
@@ -11,6 +12,8 @@ from bs4.dammit import UnicodeDammit
 from stego.errors import InputError
 
 _LEGACY = "windows-1252"
+# The library reads none of these as an empty text.
+_EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # It logs what is reported here as an error.
 logging.getLogger("bs4").addHandler(logging.NullHandler())
@@ -68,10 +71,10 @@ def _read(path: Path | None, count: int) -> bytes:
 
 
 def _decoded(name: Path | str, content: bytes) -> Text:
-    result = UnicodeDammit(content, user_encodings=["utf-8", _LEGACY])
-    text = Text(result.unicode_markup or "", result.original_encoding or "utf-8")
-    if not text.characters:  # The library takes an empty file, or a lone BOM, for a failure.
+    if content in _EMPTY:
         return Text("", "utf-8")
+    result = UnicodeDammit(content, user_encodings=["utf-8", _LEGACY])
+    text = Text(result.unicode_markup or "", result.original_encoding or "")
     # Anything else is a guess of the library's, or a binary file.
     is_legacy = text.encoding == _LEGACY and b"\0" not in content
     if result.contains_replacement_characters or not (is_legacy or text.encoding[:4] == "utf-"):

@@ -18,6 +18,7 @@ REGISTRIES = [each for each in vars(registry).values() if isinstance(each, regis
 def toy(monkeypatch):
     for each in REGISTRIES:
         monkeypatch.setattr(each, "_parts", dict(each._parts))
+        monkeypatch.setattr(each, "_origins", dict(each._origins))
     toy_family.register()
 
 

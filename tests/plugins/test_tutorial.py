@@ -1,4 +1,4 @@
-"""The tutorial's commands, with a shorter run, from a wheel and outside the checkout."""
+"""The tutorial's commands, with a shorter sweep, from a wheel and outside the checkout."""
 
 import csv
 import json
@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from PIL import Image
 
 from helpers import ROOT, logged_steps, photo, python
@@ -40,10 +39,7 @@ def blocks(language):
 @pytest.fixture
 def env(installed_wheel):
     shutil.copy(ROOT / "examples/plugin.py", ".")
-    settings = yaml.safe_load(*blocks("yaml"))
-    settings["train"]["max_steps"] = 200
-    settings["data"] = {"image_size": 32, "batch_size": 4, "val_size": 32}
-    Path("mine.yaml").write_text(yaml.safe_dump(settings))
+    Path("mine.yaml").write_text(*blocks("yaml"))
     return {**os.environ, "PYTHONPATH": str(installed_wheel)}
 
 
@@ -51,7 +47,8 @@ def test_the_tutorials_commands_give_what_it_says(env):
     photo(0, (300, 200)).save("holiday.jpg")
     photo(1).save("plan.png")
     lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
-    shorter = [line.replace("sweep ", "sweep --set train.max_steps=2 ", 1) for line in lines]
+    sweep = "sweep --set train.max_steps=2 data.val_size=32 "
+    shorter = [line.replace("sweep ", sweep, 1) for line in lines]
     python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
 
     results = json.loads(Path("results.json").read_text())["models"]

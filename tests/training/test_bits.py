@@ -38,8 +38,8 @@ def hidden_run(photos, tmp_path_factory):
         "train.beta": 100,
         "train.lr": 3e-3,
         "data.batch_size": 8,
-        "train.max_steps": 80,
-        "train.steps_per_epoch": 80,
+        "train.max_steps": 160,
+        "train.steps_per_epoch": 160,
     }
     return run_of("hidden", photos, tmp_path_factory.mktemp("hidden"), overrides)
 

@@ -35,6 +35,7 @@ def test_a_run_folder_holds_what_the_interface_names(photos, capsys):
         "best.safetensors",
         *(f"checkpoints/step_0000000{step}.safetensors" for step in (4, 5, 6)),
         "config.yaml",
+        "held_out.json",
         "last.safetensors",
         "metrics.jsonl",
         "pictures/ResultPics_epoch001_batch0001.png",
@@ -169,7 +170,7 @@ def test_a_new_run_can_start_from_given_weights(photos):
     torch.testing.assert_close(begun, stored_tensors(first / "last.safetensors"))
     assert not same_weights(first, second)
     assert metric_lines(second, "train")[0]["step"] == 1
-    with pytest.raises(stego.InputError, match="does not fit these nets"):
+    with pytest.raises(stego.InputError, match="has other nets than these settings"):
         stego.fit(tiny_settings(photos, "wider", {**changes, "model.width": 24}))
 
 
