@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -94,6 +95,21 @@ def test_a_run_killed_at_any_moment_ends_as_an_unbroken_one(photos, start):
         {path.relative_to(run) for path in Path(run).rglob("*")} for run in ("whole", "broken")
     ]
     assert names[0] == names[1]
+
+
+@needs_signals
+@pytest.mark.slow
+def test_the_workers_of_a_fork_server_end_with_a_killed_trainer(photos, start):
+    process = start(*train_command(photos, {**ENDLESS, "data.workers": 1}), "--resume", "run")
+    wait_for_step(process, "run", 2)
+    family = psutil.Process(process.pid).children(recursive=True)
+    [worker] = (each for each in family if each.ppid() != process.pid)
+    process.kill()
+    deadline = time.monotonic() + 60
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
 
 @needs_signals
