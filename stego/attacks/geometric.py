@@ -24,7 +24,7 @@ from stego.attacks.base import (
     within,
 )
 from stego.attacks.homographies import Homography, corners_moved, mirror, rotation
-from stego.images.geometry import Box, Size, scaled_size
+from stego.images.geometry import Box, Size, cut_out, scaled_size
 from stego.tensors import as_saved, constant_like, with_mps_fallback
 
 
@@ -41,7 +41,7 @@ class CropAttack(Attack):
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         box = draw_box(picture.size, self.keep, random, self.aspect)
-        return picture.reframed(picture.image.crop(box), picture.cover.crop(box), box)
+        return picture.reframed(cut_out(picture.image, box), cut_out(picture.cover, box), box)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
         left, top, right, bottom = box = draw_box(batch.size, self.keep, random, self.aspect)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from stego.attacks.base import Attack, AttackedBatch, AttackedImage, Share, draw_for_each
 from stego.attacks.geometric import draw_box
+from stego.images.geometry import cut_out
 from stego.tensors import as_saved
 
 
@@ -22,7 +23,7 @@ class CropoutAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         box = draw_box(picture.image.size, self.keep, random)
         patched = picture.cover.copy()
-        patched.paste(picture.image.crop(box), box)
+        patched.paste(cut_out(picture.image, box), box)
         return picture.with_image(patched)
 
     def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:

@@ -49,6 +49,12 @@ def centre_square(image: Image.Image, size: int) -> Image.Image:
     return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image
 
 
+def cut_out(image: Image.Image, box: Box) -> Image.Image:
+    """As Pillow's `crop`, without its limit on pixels, which is below ours."""
+    left, top, right, bottom = box
+    return image.transform((right - left, bottom - top), Image.Transform.EXTENT, box)
+
+
 def middle(image: Image.Image, most: int) -> Image.Image:
     """Crops the middle, of at most `most` pixels a side, on JPEG's grid."""
     width, height = (min(side, most) for side in image.size)

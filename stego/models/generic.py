@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from stego.bundled import MESSAGE_MODEL
 from stego.errors import InputError
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
-from stego.images.geometry import Box, Size, check_cover_side, padded_size, whole_part
+from stego.images.geometry import Box, Size, check_cover_side, cut_out, padded_size, whole_part
 from stego.images.pixels import MID_GREY
 from stego.models.coders import BitCoder, PictureCoder, Strength
 from stego.models.contract import Contract, Runtime
@@ -44,7 +44,7 @@ class FramedPictureCoder(PictureCoder):
         """Cuts out the secret's box, as padding earns no credit. What a crop took is mid-grey."""
         whole = ImageOps.expand(revealed, cropped, MID_GREY)
         whole = whole.resize(cover_size, Image.Resampling.BICUBIC)
-        part = whole.crop(_secret_box(secret_size, cover_size))
+        part = cut_out(whole, _secret_box(secret_size, cover_size))
         return super().aligned(part, secret_size, cover_size, cropped)
 
 
@@ -60,7 +60,7 @@ class GenericPictureCoder(FramedPictureCoder):
     def reveal(self, container: Image.Image, key: str | None) -> Image.Image:
         contract = self.runtime.rnet_contract
         taken = _at_fixed_size(contract, container)
-        readable = taken.crop((0, 0, *self._readable(taken.size)))
+        readable = cut_out(taken, (0, 0, *self._readable(taken.size)))
         return self._run("rnet", contract, readable).resize(container.size)
 
     def _readable(self, size: Size) -> Size:

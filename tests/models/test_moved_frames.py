@@ -4,6 +4,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageOps
 
 import stego
+from stego.attacks.chain import parse_attack
 from stego.models.lattice import search
 from stego.models.message import coder
 
@@ -55,3 +56,12 @@ def test_a_border_alone_holds_nothing_and_the_causes_fit_the_kind(hidden):
     with pytest.raises(stego.NothingFound) as error:
         hidden[0].reveal(ImageOps.expand(COVER, 9, "white"))
     assert ("resize" in str(error.value)) == (hidden[0].coder.kind == "picture")
+
+
+@pytest.mark.parametrize("name", ["message", "mark"])
+def test_pillows_limit_on_pixels_stops_no_hiding_cropping_or_search(name, monkeypatch):
+    model, cover = stego.load(name), COVER.copy()
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    framed = ImageOps.expand(model.hide(cover, "noon"), 9, "white")
+    assert model.reveal(framed) == "noon"
+    assert parse_attack("crop:0.25+jpeg:80").on_image(cover, cover).image.size == (160, 128)

@@ -1,6 +1,5 @@
 """Marks with the mark nets: a strength for each photo, photos of any size, and blind reading."""
 
-import io
 import math
 from collections.abc import Callable, Iterator
 
@@ -10,6 +9,8 @@ from PIL import Image
 from stego.errors import NothingFound, StegoError
 from stego.images.arrays import Array, image_of, pixels_of, to_floats
 from stego.images.geometry import check_cover_side, padded_size, scaled_size
+from stego.images.reading import decode
+from stego.images.writing import encode
 from stego.metrics import decibels
 from stego.models.coders import STRENGTHS, BitCoder, Strength
 from stego.models.mark.format import MIN_SIDE, PERIOD, VIEW_SIDE
@@ -62,8 +63,8 @@ class MarkCoder(BitCoder):
         check_cover_side(cover.size, MIN_SIDE)
         canvas = _Canvas(self, self._unmarked(cover), encode_frame(frame))
         for container in canvas.containers(strength):
-            container.save(saved := io.BytesIO(), "JPEG", quality=_PROMISED_QUALITY)
-            if holds_frame(self.logits_in_place(Image.open(saved)), frame):
+            saved = decode(encode(container, "JPEG", quality=_PROMISED_QUALITY))
+            if holds_frame(self.logits_in_place(saved), frame):
                 return container
         raise StegoError(
             f"this cover cannot hold the mark through JPEG {_PROMISED_QUALITY} at this strength; "

@@ -11,7 +11,7 @@ from PIL import Image
 
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.borders import inner_boxes
-from stego.images.geometry import Box, check_cover_side
+from stego.images.geometry import Box, check_cover_side, cut_out
 from stego.metrics import decibels
 from stego.models.coders import STRENGTHS, BitCoder, Strength
 from stego.models.contract import Runtime
@@ -23,6 +23,8 @@ MIN_PSNR = {"subtle": 47, "normal": 44, "strong": 41}
 # The waves are so smooth that the nets lose nothing on a photo that is shrunk to this.
 _WORKING_SIDE = 768
 _STRIP_PIXELS = 2**18
+# Each strip has a cost that goes by its width alone.
+_STRIP_ROWS = 64
 # Each step has a lattice of its own, so the PSNR follows the step only to within 0.1 dB or so.
 _PSNR_SLACK = 0.12
 _EXACTING_TRIES = 8
@@ -85,7 +87,7 @@ class MessageCoder(BitCoder):
         if boxes := inner_boxes(container):
             small = container.convert("RGB").reduce(factor)
             for box in heapq.nlargest(_BOXES_READ, boxes, partial(self._fit, small, factor)):
-                yield self.read_bits(container.crop(box))
+                yield self.read_bits(cut_out(container, box))
 
     def _fit(self, small: Image.Image, factor: int, box: Box) -> float:
         left, top, right, bottom = (edge / factor for edge in box)
@@ -129,7 +131,7 @@ class _Canvas:
 
     def _strips(self, stage: str, values: Array) -> Iterator[tuple[slice, Array, Array]]:
         height, width = self._planes.shape[2:]
-        length = math.ceil(_STRIP_PIXELS / width)
+        length = max(_STRIP_ROWS, math.ceil(_STRIP_PIXELS / width))
         for top in range(0, height, length):
             rows = slice(top, top + length)
             levels, down = self._planes[:, :, rows].astype(np.float32), self._down[:, rows]
