@@ -64,7 +64,6 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
     unet="unet:UNetSettings",
     message="message.nets:MessageSettings",
     mark="mark.nets:MarkSettings",
-    file="file.nets:FileSettings",
     hidden="hidden:HiddenSettings",
     hinet="hinet:HiNetSettings",
     mbrs="mbrs:MbrsSettings",
@@ -83,7 +82,6 @@ CODERS: "Registry[type[Coder[Any]]]" = Registry(
     lattice="lattice.coder:LatticeCoder",
     message="message.coder:MessageCoder",
     mark="mark.coder:MarkCoder",
-    file="file.coder:FileCoder",
     pictures="generic:GenericPictureCoder",
     bits="generic:GenericBitCoder",
 )
@@ -94,7 +92,6 @@ TASKS: "Registry[type[Task[Any]]]" = Registry(
     pictures="pictures:PictureTask",
     bits="bits:BitTask",
     marks="marks:MarkTask",
-    files="files:FileTask",
 )
 
 ATTACKS: "Registry[type[Attack]]" = Registry(
