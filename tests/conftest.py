@@ -9,6 +9,7 @@ import pytest
 from filelock import FileLock
 
 import stego
+from stego import registry
 from stego.cli import main
 
 from helpers import ROOT, python, write_photos
@@ -21,6 +22,20 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks all of torch.
+
+
+@pytest.fixture
+def unregister():
+    """Each call takes out the parts that the test has registered, and so does the test's end."""
+    registries = [each for each in vars(registry).values() if isinstance(each, registry.Registry)]
+    before = [(dict(each._parts), dict(each._origins)) for each in registries]
+
+    def unregister():
+        for each, state in zip(registries, before, strict=True):
+            each._parts, each._origins = map(dict, state)
+
+    yield unregister
+    unregister()
 
 
 class Outcome(NamedTuple):

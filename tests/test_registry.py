@@ -11,14 +11,9 @@ from stego import registry
 import toy_family
 from helpers import TINY, metric_lines, set_flags, train_command
 
-REGISTRIES = [each for each in vars(registry).values() if isinstance(each, registry.Registry)]
-
 
 @pytest.fixture
-def toy(monkeypatch):
-    for each in REGISTRIES:
-        monkeypatch.setattr(each, "_parts", dict(each._parts))
-        monkeypatch.setattr(each, "_origins", dict(each._origins))
+def toy(unregister):
     toy_family.register()
 
 

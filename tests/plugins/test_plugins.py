@@ -9,7 +9,6 @@ import pytest
 import torch
 
 import stego
-from stego import registry
 from stego.attacks.chain import parse_attack
 from stego.plugins import loading
 
@@ -45,15 +44,12 @@ class Net(nn.Module):
 
 
 @pytest.fixture(autouse=True)
-def forget(monkeypatch, tmp_path):
+def forget(unregister, monkeypatch, tmp_path):
     """Each call leaves the process as a new one would be, with no plug-in loaded."""
-    parts = [each for each in vars(registry).values() if isinstance(each, registry.Registry)]
-    before = [(dict(each._parts), dict(each._origins)) for each in parts]
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def forget():
-        for each, state in zip(parts, before, strict=True):
-            each._parts, each._origins = map(dict, state)
+        unregister()
         for name in [name for name in sys.modules if name.partition(".")[0] in loading._packages]:
             del sys.modules[name]
         loading._packages.clear()
