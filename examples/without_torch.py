@@ -23,10 +23,10 @@ def main(folder: str, cover: str, secret: str) -> None:
     container.convert("RGB").save("container.jpg", quality=80)
 
     revealed = model.reveal(Image.open("container.jpg"), key=KEY)
-    if isinstance(revealed, str):
-        print(revealed)
-    else:
+    if isinstance(revealed, Image.Image):
         revealed.save("revealed.png")
+    else:
+        print(revealed)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ MODELS = _ROOT / "data" / "models"
 PICTURE_MODEL = "picture"
 MESSAGE_MODEL = "message"
 MARK_MODEL = "mark"
+FILE_MODEL = "file"
 
 # The weights in a run folder.
 BEST = "best.safetensors"

@@ -136,7 +136,7 @@ class LowPass(Loss):
 
 
 class CrossEntropy(Loss):
-    tasks = ("bits", "marks")
+    tasks = ("bits", "marks", "files")
 
     kind: Literal["cross_entropy"] = "cross_entropy"
     """For bits: their binary cross-entropy."""
@@ -146,7 +146,7 @@ class CrossEntropy(Loss):
 
 
 class LogCapacity(Loss):
-    tasks = ("bits", "marks")
+    tasks = ("bits", "marks", "files")
 
     kind: Literal["log_capacity"] = "log_capacity"
     """For bits: the same reward for the same relative gain in any image, hard or easy."""

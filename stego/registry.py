@@ -64,6 +64,7 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
     unet="unet:UNetSettings",
     message="message.nets:MessageSettings",
     mark="mark.nets:MarkSettings",
+    file="file.nets:FileSettings",
     hidden="hidden:HiddenSettings",
     hinet="hinet:HiNetSettings",
     mbrs="mbrs:MbrsSettings",
@@ -82,6 +83,7 @@ CODERS: "Registry[type[Coder[Any]]]" = Registry(
     lattice="lattice.coder:LatticeCoder",
     message="message.coder:MessageCoder",
     mark="mark.coder:MarkCoder",
+    file="file.coder:FileCoder",
     pictures="generic:GenericPictureCoder",
     bits="generic:GenericBitCoder",
 )
@@ -92,6 +94,7 @@ TASKS: "Registry[type[Task[Any]]]" = Registry(
     pictures="pictures:PictureTask",
     bits="bits:BitTask",
     marks="marks:MarkTask",
+    files="files:FileTask",
 )
 
 ATTACKS: "Registry[type[Attack]]" = Registry(

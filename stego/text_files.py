@@ -47,9 +47,7 @@ def read_text_start(path: Path, count: int) -> str:
 
 def read_exact_text(path: Path | None, max_bytes: int, encoding: str | None = None) -> Text:
     """Reads as `read_text` does, with every character kept. No path means standard input."""
-    name, content = path or "standard input", _read(path, max_bytes + 1)
-    if len(content) > max_bytes:
-        raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
+    name, content = path or "standard input", read_bytes(path, max_bytes)
     if encoding is None:
         return _decoded(name, content)
     try:
@@ -58,6 +56,13 @@ def read_exact_text(path: Path | None, max_bytes: int, encoding: str | None = No
         raise InputError(f"there is no encoding {encoding!r}; try cp1251 or shift_jis") from None
     except UnicodeError:
         raise NotText(f"{name} is not {encoding}; name another encoding") from None
+
+
+def read_bytes(path: Path | None, max_bytes: int) -> bytes:
+    if len(content := _read(path, max_bytes + 1)) > max_bytes:
+        name = path or "standard input"
+        raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
+    return content
 
 
 def _read(path: Path | None, count: int) -> bytes:

@@ -1,14 +1,17 @@
 """Hiding into a file and revealing from one, given as a path or as bytes."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
-from stego.api.model import Model, readers_of
+from stego.api.journeys import best_of, journey_for
+from stego.api.model import Model, does_not_outlast, hide_in, readers_of, worth_trying
 from stego.api.revealing import Revealed, Secret, earlier_secrets, search
-from stego.errors import InputError, Remark, StegoError, naming
+from stego.errors import Remark, StegoError, naming
 from stego.files import check_writable_file, write_atomically
 from stego.images.pixels import normalised
 from stego.images.properties import Keep
@@ -18,6 +21,8 @@ from stego.metrics import psnr
 from stego.models.coders import DEFAULT_STRENGTH, Recovery, Strength
 
 TEXT_SUFFIX = ".txt"
+
+_CHAT_SIDE = 1280
 
 Source = Path | bytes | ImageFile
 
@@ -30,9 +35,13 @@ class Container:
     psnr: float
     recovery: Recovery
     remarks: list[Remark]
+    outlasts: str | None
+    """The spec of the attack that the secret was seen to come through."""
 
     def __str__(self) -> str:
-        return f"container {self.psnr:.1f} dB, {self.recovery}"
+        after = {None: "", "none": ", until it is compressed"}.get(self.outlasts)
+        after = f", outlasts {self.outlasts}" if after is None else after
+        return f"container {self.psnr:.1f} dB, {self.recovery}{after}"
 
 
 @dataclass(frozen=True)
@@ -42,64 +51,86 @@ class RevealedFile:
 
 
 def make_container(
-    model: Model,
+    models: Model | Sequence[Model],
     cover: Source,
     secret: Secret,
     name: Path,
     *,
     strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
+    survive: str | None = None,
     quality: int | None = None,
     keep: Keep = "nothing",
     lookouts: Sequence[Model] = (),
 ) -> Container:
     """Hides, encodes in the format of `name`, and fails unless the secret can be read back.
 
-    `lookouts` look for secrets that the cover holds already.
+    Of several models, the one with the best secret wins. `lookouts` look for secrets that the
+    cover holds already.
     """
-    saved_as, file, coder = output_format(name, quality), _read(cover, keep), model.coder
-    secret = coder.checked(secret, key)
+    saved_as, file = output_format(name, quality), _read(cover, keep)
     with naming(file.name):
         image = suited_to(saved_as, file.image)
-        container = model.hide(image, secret, strength, key)
-        content = encode_as(saved_as, container, quality, file.properties)
-    saved = normalised(decode(content))
-    if recovery := coder.read_back(saved, secret, key):
-        notes = [
-            *earlier_secrets(readers_of(lookouts), image, saved, model.name, key),
-            *losses(saved_as, file),
-            *(growth(saved_as, file, content) if quality is None else ()),
-        ]
-        remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
-        return Container(content, psnr(saved, image), recovery, remarks)
-    cause = (
-        f"saving it as {saved_as.name} destroys the secret; raise --quality or --strength"
-        if coder.read_back(container, secret, key)
-        else f"this model cannot read the secret back from {file.name}; "
-        f"try {coder.remedy}, or another model"
-    )
-    raise StegoError(f"{name} is not written: {cause}")
+    last: list[tuple[int, bytes, Image.Image]] = []
+
+    def encoded(container: Image.Image) -> tuple[bytes, Image.Image]:
+        """A coder's last trial is the container itself, which is not encoded twice."""
+        checksum = zlib.crc32(container.tobytes())
+        if not last or last[0][0] != checksum:
+            content = encode_as(saved_as, container, quality, file.properties)
+            last[:] = [(checksum, content, normalised(decode(content)))]
+        return last[0][1:]
+
+    journey = replace(journey_for(survive, image), save=lambda container: encoded(container)[1])
+
+    def attempt(model: Model) -> tuple[Container, Model, Image.Image]:
+        coder, checked = model.coder, model.coder.checked(secret, key)
+        with naming(file.name):
+            container, outlasts = hide_in(model, image, checked, strength, key, journey)
+            content, saved = encoded(container)
+        if recovery := coder.read_back(journey.attack(saved), checked, key):
+            return Container(content, psnr(saved, image), recovery, [], outlasts), model, saved
+        if survive and coder.read_back(saved, checked, key):
+            cause = does_not_outlast(model, survive)
+        elif coder.read_back(container, checked, key):
+            cause = (
+                f"saving it as {saved_as.name} destroys the secret; raise --quality or --strength"
+            )
+        else:
+            cause = (
+                f"this model cannot read the secret back from {file.name}; "
+                f"try {coder.remedy}, or another model"
+            )
+        raise StegoError(f"{name} is not written: {cause}")
+
+    rivals = worth_trying([models] if isinstance(models, Model) else models, image, journey)
+    made, model, saved = best_of(rivals, attempt, lambda result: result[0].recovery.psnr)
+    notes = [
+        *earlier_secrets(readers_of(lookouts), image, saved, model.name, key),
+        *losses(saved_as, file),
+        *(growth(saved_as, file, made.content) if quality is None else ()),
+    ]
+    if len(rivals) > 1 and key is not None and model.coder.kind == "picture":
+        notes.append(f"{model.name} does best here, and only scrambles; --model file encrypts")
+    if model.coder.kind == "picture" and survive is None and max(image.size) > _CHAT_SIDE:
+        notes.append(
+            "a chat app would shrink it and lose the picture; for that, add --survive chat"
+        )
+    return replace(made, remarks=[*file.remarks, *(Remark(file.name, note) for note in notes)])
 
 
 def hide_file(
-    model: Model,
+    models: Model | Sequence[Model],
     cover: Source,
     secret: Secret,
     output: Path,
     *,
-    strength: Strength = DEFAULT_STRENGTH,
-    key: str | None = None,
-    quality: int | None = None,
-    keep: Keep = "nothing",
-    lookouts: Sequence[Model] = (),
     force: bool = False,
+    **choices: Any,
 ) -> Container:
-    """Makes the container, and writes it whole or not at all."""
+    """Makes the container as `make_container` does, and writes it whole or not at all."""
     check_writable_file(output, replace=force)
-    container = make_container(
-        model, cover, secret, output, strength=strength, key=key, quality=quality,
-        keep=keep, lookouts=lookouts,
-    )  # fmt: skip
+    container = make_container(models, cover, secret, output, **choices)
     write_atomically(output, container.content)
     return container
 
@@ -113,12 +144,10 @@ def reveal_file(models: Sequence[Model], container: Source, key: str | None = No
     return RevealedFile(found, [*file.remarks, *(Remark(file.name, note) for note in notes)])
 
 
-def encode_secret(secret: Secret, name: Path | None) -> bytes:
+def encode_secret(secret: Secret, name: Path) -> bytes:
     """Returns a revealed secret as a file's bytes: UTF-8, or a picture in the format of `name`."""
     if not isinstance(secret, Image.Image):
-        return secret.encode()
-    if name is None or is_for_text(name):
-        raise InputError("it holds a picture; say where to save it, as in -o secret.png")
+        return secret.encode() if isinstance(secret, str) else bytes(secret)
     saved_as = output_format(name)
     return encode_as(saved_as, suited_to(saved_as, secret))
 

@@ -1,20 +1,41 @@
 """Opening a model, and hiding and revealing with it. Torch is imported only for torch's models."""
 
+import math
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
+from stego.api.journeys import best_of, journey_for
 from stego.api.revealing import Reader, Revealed, Secret, search
-from stego.bundled import BEST, LAST, MARK_MODEL, MESSAGE_MODEL, PICTURE_MODEL, shipped_weights
-from stego.errors import InputError
+from stego.bundled import (
+    BEST,
+    FILE_MODEL,
+    LAST,
+    MARK_MODEL,
+    MESSAGE_MODEL,
+    PICTURE_MODEL,
+    shipped_weights,
+)
+from stego.errors import InputError, StegoError
 from stego.images.pixels import checked_image
-from stego.models.coders import DEFAULT_STRENGTH, Coder, Strength, coder_for
+from stego.models.coders import (
+    DEFAULT_STRENGTH,
+    STRENGTHS,
+    Coder,
+    Hidden,
+    Journey,
+    Strength,
+    coder_for,
+)
 from stego.models.contract import Runtime
+from stego.payload.text import capacity, utf8_of
 from stego.registry import METHODS
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
@@ -76,16 +97,14 @@ class Model:
         secret: Secret,
         strength: Strength = DEFAULT_STRENGTH,
         key: str | None = None,
+        *,
+        survive: str | None = None,
     ) -> Image.Image:
-        """Returns the container: the cover, upright, with its size, transparency and profile."""
-        self.coder.check(strength, key)
-        secret = self.coder.checked(secret, key)
-        cover = checked_image(cover, "cover")
-        container = self.coder.hide(cover, secret, strength, key)
-        if cover.mode == "RGBA":
-            container.putalpha(cover.getchannel("A"))
-        container.info = cover.info
-        return container
+        """Returns the container: the cover, upright, with its size, transparency and profile.
+
+        With `survive`, an attack's spec, it fails unless the secret comes back after that.
+        """
+        return _surviving([self], cover, secret, strength, key, survive)
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Secret:
         """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
@@ -162,9 +181,70 @@ def hide(
     key: str | None = None,
     *,
     model: PathLike | None = None,
+    survive: str | None = None,
 ) -> Image.Image:
     """Loads `model` and hides with it. The default is the shipped one for the secret's kind."""
-    return load_for_hiding(model, secret).hide(cover, secret, strength, key)
+    models = load_for_hiding(model, secret, strength, key, survive)
+    return _surviving(models, cover, secret, strength, key, survive)
+
+
+def _surviving(
+    models: Sequence[Model],
+    cover: Image.Image,
+    secret: Secret,
+    strength: Strength,
+    key: str | None,
+    survive: str | None,
+) -> Image.Image:
+    def attempt(model: Model) -> tuple[Image.Image, float | None]:
+        checked = model.coder.checked(secret, key)
+        container = hide_in(model, cover, checked, strength, key, journey).container
+        if survive is None:
+            return container, None
+        if recovery := model.coder.read_back(journey(container), checked, key):
+            return container, recovery.psnr
+        raise StegoError(does_not_outlast(model, survive))
+
+    for model in models:
+        model.coder.check(strength, key)
+    cover = checked_image(cover, "cover")
+    journey = journey_for(survive, cover)
+    return best_of(worth_trying(models, cover, journey), attempt, itemgetter(1))[0]
+
+
+def hide_in(
+    model: Model,
+    cover: Image.Image,
+    secret: Secret,
+    strength: Strength,
+    key: str | None,
+    journey: Journey,
+) -> Hidden:
+    """Takes a normalised cover and a checked secret."""
+
+    def dressed(container: Image.Image) -> Image.Image:
+        if cover.mode == "RGBA":
+            container = container.convert("RGBA")
+            container.putalpha(cover.getchannel("A"))
+        container.info = dict(cover.info)
+        return container
+
+    as_dressed = replace(journey, save=lambda container: journey.save(dressed(container)))
+    container, outlasts = model.coder.hide_for(cover, secret, strength, key, as_dressed)
+    return Hidden(dressed(container), outlasts)
+
+
+def worth_trying(models: Sequence[Model], cover: Image.Image, journey: Journey) -> Sequence[Model]:
+    """Of `file` and `picture`, only the first outlasts a smaller frame."""
+    is_shrunk = len(models) > 1 and math.prod(journey.attack(cover).size) < math.prod(cover.size)
+    return models[:1] if is_shrunk else models
+
+
+def does_not_outlast(model: Model, survive: str) -> str:
+    return (
+        f"the secret does not come back after {survive}; try a stronger strength, "
+        f"{model.coder.remedy}, or another kind: a mark outlasts the most"
+    )
 
 
 def reveal(
@@ -185,13 +265,31 @@ def reveal_all(
     return search(readers_of(load_for_revealing(model)), container, key).found
 
 
-def load_for_hiding(model: PathLike | None, secret: Secret, device: str = "auto") -> Model:
-    shipped = MESSAGE_MODEL if isinstance(secret, str) else PICTURE_MODEL
-    return load(shipped if model is None else model, device=device)
+def load_for_hiding(
+    model: PathLike | None,
+    secret: Secret,
+    strength: Strength,
+    key: str | None,
+    survive: str | None,
+    device: str = "auto",
+) -> list[Model]:
+    """Returns the model for the secret's kind, or the two that compete for a picture."""
+    if model is not None:
+        return [load(model, device=device)]
+    if isinstance(secret, str):
+        message = load(MESSAGE_MODEL, device=device)
+        if len(utf8_of(secret)) <= capacity(message.rnet.bits, key is not None):
+            return [message]
+    elif not isinstance(secret, bytes | bytearray | memoryview):
+        if survive is None:
+            return [load(PICTURE_MODEL, device=device)]
+        if strength in STRENGTHS:
+            return [load(name, device=device) for name in (FILE_MODEL, PICTURE_MODEL)]
+    return [load(FILE_MODEL, device=device)]
 
 
 def load_for_revealing(model: PathLike | None, device: str = "auto") -> list[Model]:
-    names = [MESSAGE_MODEL, PICTURE_MODEL, MARK_MODEL] if model is None else [model]
+    names = [MESSAGE_MODEL, FILE_MODEL, PICTURE_MODEL, MARK_MODEL] if model is None else [model]
     return [load(name, device=device) for name in names]
 
 

@@ -10,7 +10,7 @@ from stego.errors import Locked, NothingFound
 from stego.images.pixels import checked_image
 from stego.models.coders import DEFAULT_STRENGTH, Coder, PictureCoder
 
-Secret = Image.Image | str
+Secret = Image.Image | str | bytes
 
 
 class Reader(NamedTuple):
@@ -50,9 +50,16 @@ class Search:
             raise self.failures[-1]
         raise NothingFound(
             "nothing found: the photo holds no secret, or too little is left of it. A crop or a "
-            "tilt loses a text or a picture, and a picture is also lost to a resize or "
+            "tilt loses all but a mark, and a picture is also lost to a resize or "
             + ("without its key" if self.key is None else "with a wrong key")
         )
+
+
+def kind_of(secret: object, coder: Coder[Any]) -> str:
+    """A file model's secret may be of any kind."""
+    if isinstance(secret, Image.Image):
+        return "picture"
+    return "text" if isinstance(secret, str) and coder.kind == "file" else coder.kind
 
 
 def search(
@@ -66,7 +73,7 @@ def search(
             if isinstance(finding, NothingFound):
                 result.failures.append(finding)
                 continue
-            result.found.append(Revealed(finding, coder.kind, name))
+            result.found.append(Revealed(finding, kind_of(finding, coder), name))
             if not for_all:
                 return result
     return result
@@ -93,4 +100,4 @@ def earlier_secrets(
                     is_left = coder.read_back(container, old, tried) is not None
                 how = "with its key" if tried or isinstance(old, Locked) else "without a key"
                 fate = f"can still be read, {how}" if is_left else "can no longer be read"
-                yield f"it already held a {coder.kind} ({name}), which {fate}"
+                yield f"it already held a {kind_of(old, coder)} ({name}), which {fate}"

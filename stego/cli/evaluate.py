@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.cli.options import add_json, add_metrics, add_model, add_trial_options, path
+from stego.cli.options import add_json, add_metrics, add_model, add_survive, add_trial_options, path
 from stego.errors import InputError, naming
 from stego.files import check_apart, check_writable_file, write_atomically, write_json
 from stego.terminal import remark, say
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="also train a classifier to spot containers on half of the images, and test it on "
         f"the rest, for each way of saving both (default: {', '.join(_SAVED_AS)})",
     )
+    add_survive(parser, "make the containers for this attack, and by default score them after it")
     add_metrics(parser)
     add_json(parser)
     parser.add_argument("--csv", metavar="FILE", type=path, help="save each image's figures here")
@@ -35,19 +36,20 @@ def run(args: Namespace) -> int:
         raise InputError(f"--json and --csv both name {args.csv}; give each a file of its own")
 
     from stego.api.model import load
-    from stego.evaluation.scoring import DEFAULT_ATTACKS, FORMAT_VERSION, Evaluator
+    from stego.evaluation.scoring import FORMAT_VERSION, Evaluator, default_attacks
     from stego.evaluation.spreadsheet import scores_csv
     from stego.evaluation.table import comparison_lines, table_lines
 
     models = {name: load(name, device=args.device) for name in args.model}
     evaluator = Evaluator(
         args.images,
-        chosen_attacks(args.attack, args.suite, DEFAULT_ATTACKS),
+        chosen_attacks(args.attack, args.suite, default_attacks(args.survive)),
         args.strength,
         args.size,
         () if args.detectability is None else args.detectability or _SAVED_AS,
         secrets=args.secrets,
         metrics=args.metric,
+        survive=args.survive,
     )
     in_folders = [file for name in models for file in Path(name).glob("*.*")]
     stored = [file for file in in_folders if file.suffix in (".safetensors", ".onnx", ".yaml")]

@@ -1,10 +1,11 @@
-"""Hide a picture, a text or a mark in photos."""
+"""Hide a picture, a text, a mark or a file in photos."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
 from stego.api.files import hide_file
+from stego.api.journeys import check_spec
 from stego.api.model import Model, load_for_hiding, lookouts_for
 from stego.api.revealing import Secret
 from stego.bundled import MARK_MODEL
@@ -15,11 +16,10 @@ from stego.files import check_apart, check_writable_file
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
+from stego.models.coders import NamedBytes
+from stego.payload.file import MAX_CONTENT_BYTES
 from stego.terminal import remark
-from stego.text_files import read_exact_text
-
-# Far more than any model holds, so that a text that is too long can be told its length.
-_MAX_TEXT_FILE_BYTES = 2**24
+from stego.text_files import read_bytes, read_exact_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +39,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--mark",
         metavar="TEXT",
         help="up to 32 bytes or a UUID, to outlast crops, turns and screenshots",
+    )
+    secret.add_argument(
+        "--file", metavar="FILE", type=options.path, help="any file of some kilobytes, exactly"
+    )
+    options.add_survive(
+        parser,
+        "what will happen to the photo, such as chat or jpeg:80; the container is made for that, "
+        "and is not written unless the secret comes back",
     )
     parser.add_argument(
         "--encoding",
@@ -83,26 +91,30 @@ def run(args: Namespace) -> int:
 
     def read(job: Job) -> ImageFile:
         assert job.target
-        check_apart(job.target, [args.secret, args.text_file])
+        check_apart(job.target, [args.secret, args.text_file, args.file])
         check_writable_file(job.target, replace=args.force)
         return read_image_file(job.source, keep=keep)
 
-    def load_model() -> tuple[Model, list[Model]]:
+    def load_model() -> tuple[list[Model], list[Model]]:
         is_mark = args.mark is not None
         name = MARK_MODEL if is_mark and args.model is None else args.model
-        model = load_for_hiding(name, secret, args.device)
+        check_spec(args.survive)
+        models = load_for_hiding(name, secret, args.strength, key, args.survive, args.device)
+        model = models[0]
         if is_mark and model.coder.kind != "mark":
             raise InputError(f"{model.name} hides no marks; drop --model, or use another flag")
         model.coder.check(args.strength, key)
         model.coder.checked(secret, key)
-        return model, lookouts_for(model, args.device)
+        return models, lookouts_for(model, args.device)
 
-    def hide_one(models: tuple[Model, list[Model]], file: ImageFile, job: Job) -> None:
+    def hide_one(loaded: tuple[list[Model], list[Model]], file: ImageFile, job: Job) -> None:
         assert job.target
-        model, lookouts = models
-        choices = {"strength": args.strength, "quality": args.quality, "force": args.force}
+        models, lookouts = loaded
+        choices = {
+            name: getattr(args, name) for name in ("strength", "survive", "quality", "force")
+        }
         container = hide_file(
-            model, file, secret, job.target, key=key, lookouts=lookouts, **choices
+            models, file, secret, job.target, key=key, lookouts=lookouts, **choices
         )
         for each in container.remarks:
             remark(str(each))
@@ -116,10 +128,12 @@ def _secret_of(args: Namespace) -> Secret:
         raise InputError("--encoding applies only to --text-file")
     if args.secret is not None:
         return read_image(args.secret)
+    if args.file is not None:
+        return NamedBytes(read_bytes(args.file, MAX_CONTENT_BYTES), args.file.name)
     if (text := args.text if args.mark is None else args.mark) is not None:
         return str(text)
     path = None if args.text_file == "-" else Path(args.text_file)
-    read = read_exact_text(path, _MAX_TEXT_FILE_BYTES, args.encoding)
+    read = read_exact_text(path, MAX_CONTENT_BYTES, args.encoding)
     if read.is_doubtful and args.encoding is None:
         remark(
             f"{path or 'standard input'} is not plainly Unicode, and is read as {read.encoding}; "

@@ -107,8 +107,8 @@ def add_strength(parser: ArgumentParser) -> None:
         "--strength",
         type=_strength,
         default=DEFAULT_STRENGTH,
-        help=f"{', '.join(STRENGTHS)}, or for a mark the least PSNR in dB. Stronger shows more, "
-        f"and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
+        help=f"{', '.join(STRENGTHS)}, or for a mark or a file the least PSNR in dB. "
+        f"Stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
     )
 
 
@@ -188,6 +188,10 @@ def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
     )
 
 
+def add_survive(parser: ArgumentParser, description: str) -> None:
+    parser.add_argument("--survive", metavar="SPEC", help=description)
+
+
 def add_metrics(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--metric",
@@ -202,7 +206,7 @@ def add_metrics(parser: ArgumentParser) -> None:
 def add_key(parser: ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
-        "--key", help="encrypts a text or a mark; only scrambles a picture (default: $STEGO_KEY)"
+        "--key", help="encrypts; but with the model `picture`, only scrambles (default: $STEGO_KEY)"
     )
     group.add_argument(
         "--ask-key", action="store_true", help="type the key, unseen and out of the shell's history"

@@ -52,7 +52,7 @@ class FolderSecrets(SamplerSettings):
 
 
 class BitSecrets(SamplerSettings):
-    tasks, has_own_pictures = ("bits", "marks"), False
+    tasks, has_own_pictures = ("bits", "marks", "files"), False
 
     kind: Literal["bits"] = "bits"
     """Random bits, as many as `model.bits`."""

@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from stego.api.journeys import check_spec
 from stego.api.model import Model, PathLike, checked_model
 from stego.attacks.chain import parse_attacks
 from stego.attacks.suites import chosen_attacks
@@ -24,7 +25,7 @@ from stego.data.holdout import read_pairs
 from stego.errors import InputError, listed
 from stego.evaluation.detectability import check_enough, detectability
 from stego.metrics import Fidelity, Metrics, average, compare
-from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
+from stego.models.coders import DEFAULT_STRENGTH, Strength
 from stego.registry import METRICS
 from stego.tasks.base import Trial, task_for
 from stego.tensors import described
@@ -105,9 +106,12 @@ class Evaluator:
         secrets: Paths | None = None,
         metrics: Specs = (),
         output: Path | None = None,
+        survive: str | None = None,
     ) -> None:
         """What lies in the folder `output` is not taken for a photo."""
         self.attacks, self._saved_as = (parse_attacks(_listed(x)) for x in (attacks, detectability))
+        check_spec(survive)
+        self._survive = survive
         self.metrics = [name for name in _listed(metrics) if name not in _ALWAYS_MEASURED]
         for name in (name for name in self.metrics if name not in METRICS):
             raise InputError(
@@ -126,7 +130,7 @@ class Evaluator:
 
     def check(self, model: Model) -> None:
         checked_model(model).coder.check(self._strength, None)
-        if self._secrets and not isinstance(model.coder, PictureCoder):
+        if self._secrets and not model.coder.takes_pictures:
             raise InputError(f"this model hides {model.coder.task}, so it takes no --secrets")
 
     def check_photos(self) -> None:
@@ -138,7 +142,7 @@ class Evaluator:
     def caveat(self, model: Model) -> str | None:
         """Says so if the model is given another kind of secret than it was trained on."""
         kind = model.secret_kind or _secret_kind_of_run(Path(model.name))
-        if kind is None or self._secrets or not isinstance(model.coder, PictureCoder):
+        if kind is None or self._secrets or not model.coder.takes_pictures:
             return None
         return (
             f"{model.name} was trained on secrets of their own (secret.kind {kind}), and is "
@@ -148,7 +152,7 @@ class Evaluator:
     def trials(self, model: Model) -> Iterator[Trial]:
         self.check(model)
         pairs = read_pairs(self._photos, self.size, self._secrets)
-        trials = task_for(model.coder).trials(pairs, self.attacks, self._strength)
+        trials = task_for(model.coder, self._survive).trials(pairs, self.attacks, self._strength)
         with tqdm(trials, "Scoring", self.count, leave=False, delay=2, disable=None) as bar:
             yield from bar
 
@@ -172,6 +176,7 @@ class Evaluator:
             "task": model.coder.task,
             **task_for(model.coder).description(),
             **({"metrics": self.metrics} if self.metrics else {}),
+            **({"survive": self._survive} if self._survive else {}),
         }
         if self._saved_as:
             result["detectability"] = detectability(
@@ -191,17 +196,30 @@ def score(
     secrets: Paths | None = None,
     suite: PathLike | None = None,
     metrics: Specs = (),
+    survive: str | None = None,
 ) -> dict[str, Any]:
     """Scores a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
-    if suite is not None:
-        attacks = chosen_attacks(None if attacks is DEFAULT_ATTACKS else attacks, suite, ())
+    if suite is not None or survive is not None:
+        given = None if attacks is DEFAULT_ATTACKS else attacks
+        attacks = chosen_attacks(given, suite, default_attacks(survive))
     evaluator = Evaluator(
-        images, attacks, strength, size, detectability, secrets=secrets, metrics=metrics
+        images,
+        attacks,
+        strength,
+        size,
+        detectability,
+        secrets=secrets,
+        metrics=metrics,
+        survive=survive,
     )
     evaluator.check(model)
     if caveat := evaluator.caveat(model):
         warnings.warn(caveat.replace("--secrets", "`secrets`"), stacklevel=2)
     return evaluator.result(model, evaluator.scores(model))
+
+
+def default_attacks(survive: str | None) -> tuple[str, ...]:
+    return DEFAULT_ATTACKS if survive is None else (survive,)
 
 
 def _secret_kind_of_run(run: Path) -> str | None:

@@ -5,14 +5,14 @@ It calls its model's stages through a `Runtime`, so torch and ONNX Runtime give 
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from PIL import Image, ImageStat
 
-from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL
+from stego.bundled import FILE_MODEL, MESSAGE_MODEL, PICTURE_MODEL
 from stego.errors import InputError, NothingFound
 from stego.images.geometry import Box, Size
 from stego.images.pixels import as_shown, checked_image
@@ -50,6 +50,42 @@ class Recovery:
         return f"{self.kind} exact" if self.psnr is None else f"secret {self.psnr:.1f} dB"
 
 
+class NamedBytes(bytes):
+    """A file's content, with the name that travels with it."""
+
+    name: str
+
+    def __new__(cls, content: bytes, name: str = "") -> Self:
+        made = super().__new__(cls, content)
+        made.name = name
+        return made
+
+
+Edit = Callable[[Image.Image], Image.Image]
+
+
+def _unchanged(image: Image.Image) -> Image.Image:
+    return image
+
+
+@dataclass(frozen=True)
+class Journey:
+    """What will happen to a container: it is saved, and then perhaps attacked."""
+
+    spec: str | None = None
+    attack: Edit = _unchanged
+    save: Edit = _unchanged
+
+    def __call__(self, container: Image.Image) -> Image.Image:
+        return self.attack(self.save(container))
+
+
+class Hidden(NamedTuple):
+    container: Image.Image
+    outlasts: str | None
+    """The spec of the attack that it was made for."""
+
+
 class Coder(ABC, Generic[SecretT]):
     kind: ClassVar[str]
     """What users call its secrets."""
@@ -61,6 +97,7 @@ class Coder(ABC, Generic[SecretT]):
     takes_psnr = False
     """Whether a strength may be a number."""
     takes_key = True
+    takes_pictures = False
     can_tell = True
     """Whether it knows when a photo holds nothing."""
 
@@ -100,6 +137,17 @@ class Coder(ABC, Generic[SecretT]):
     ) -> Image.Image:
         """Returns the RGB container, for a normalised cover."""
 
+    def hide_for(
+        self,
+        cover: Image.Image,
+        secret: SecretT,
+        strength: Strength,
+        key: str | None,
+        journey: Journey,
+    ) -> Hidden:
+        """A coder that has several forms picks one for the journey."""
+        return Hidden(self.hide(cover, secret, strength, key), journey.spec)
+
     @abstractmethod
     def reveal(self, container: Image.Image, key: str | None) -> SecretT:
         """Returns the secret. A coder that can tell raises `NothingFound` if there is none."""
@@ -121,23 +169,37 @@ class Coder(ABC, Generic[SecretT]):
         """Reveals a container of `secret`. Returns None if the secret is lost."""
         return Recovery(self.kind) if secret in self.findings(container, key) else None
 
-
-class PictureCoder(Coder[Image.Image]):
-    kind, task, remedy = "picture", "pictures", "a larger cover"
-
-    def checked(self, secret: object, key: str | None) -> Image.Image:
-        if isinstance(secret, str):
-            raise InputError(
-                "this model hides pictures, so the secret must be a PIL image, not a str; "
-                f"for a text, use the model `{MESSAGE_MODEL}`"
-            )
-        return as_shown(checked_image(secret, "secret"))
-
     def aligned(
         self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
     ) -> Image.Image:
         """Lays a revealed picture over its secret, to score it. `cropped` is what a crop took."""
         return revealed.resize(secret_size, Image.Resampling.BICUBIC)
+
+    def picture_recovery(
+        self, revealed: Image.Image, secret: Image.Image, cover_size: Size
+    ) -> Recovery | None:
+        """Returns None if it is nothing like the secret."""
+        revealed = self.aligned(revealed, secret.size, cover_size, (0, 0, 0, 0))
+        shrinkage = max(1, math.sqrt(math.prod(secret.size) / math.prod(cover_size)))
+        ours, theirs = (x.reduce(int(_THUMBNAIL_FACTOR * shrinkage)) for x in (revealed, secret))
+        mean_colour = Image.new("RGB", theirs.size, tuple(map(round, ImageStat.Stat(theirs).mean)))
+        min_psnr = min(_CLEAR_PSNR, psnr(mean_colour, theirs) + _MIN_GAIN_OVER_MEAN_COLOUR)
+        is_recognisable = psnr(ours, theirs) >= min_psnr
+        return Recovery("picture", psnr(revealed, secret)) if is_recognisable else None
+
+
+class PictureCoder(Coder[Image.Image]):
+    kind, task, remedy = "picture", "pictures", "a larger cover"
+    takes_pictures = True
+
+    def checked(self, secret: object, key: str | None) -> Image.Image:
+        if isinstance(secret, str | bytes):
+            raise InputError(
+                "this model hides pictures, so the secret must be a PIL image, not "
+                + ("a str" if isinstance(secret, str) else "a file")
+                + f"; for a text, use the model `{MESSAGE_MODEL}`, and for a file `{FILE_MODEL}`"
+            )
+        return as_shown(checked_image(secret, "secret"))
 
     def read_back(
         self, container: Image.Image, secret: Image.Image, key: str | None
@@ -146,13 +208,7 @@ class PictureCoder(Coder[Image.Image]):
             revealed = self.reveal(container, key)
         except NothingFound:
             return None
-        revealed = self.aligned(revealed, secret.size, container.size, (0, 0, 0, 0))
-        shrinkage = max(1, math.sqrt(math.prod(secret.size) / math.prod(container.size)))
-        ours, theirs = (x.reduce(int(_THUMBNAIL_FACTOR * shrinkage)) for x in (revealed, secret))
-        mean_colour = Image.new("RGB", theirs.size, tuple(map(round, ImageStat.Stat(theirs).mean)))
-        min_psnr = min(_CLEAR_PSNR, psnr(mean_colour, theirs) + _MIN_GAIN_OVER_MEAN_COLOUR)
-        is_recognisable = psnr(ours, theirs) >= min_psnr
-        return Recovery(self.kind, psnr(revealed, secret)) if is_recognisable else None
+        return self.picture_recovery(revealed, secret, container.size)
 
 
 class BitCoder(Coder[str]):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from PIL import Image
 from torch import Tensor
@@ -56,6 +56,15 @@ class Trial:
     """If not, `secret` only illustrates what was hidden."""
 
 
+class Exchange(NamedTuple):
+    """A training batch's way from Hnet to Rnet."""
+
+    containers: Tensor
+    attacked: AttackedBatch
+    secrets: Tensor
+    revealed: Tensor
+
+
 class Task(ABC, Generic[CoderT]):
     default_sampler: ClassVar[str]
     nets_remedy: ClassVar[str]
@@ -66,9 +75,11 @@ class Task(ABC, Generic[CoderT]):
     """What `cell` shows."""
     axes: ClassVar[dict[str, tuple[str, str]]]
     """For each metric that is charted, what it measures and its axis's label. The first leads."""
+    hides_for_attack: ClassVar[bool] = False
+    """Whether its containers are made for what they must survive, which validation then names."""
 
-    def __init__(self, coder: CoderT) -> None:
-        self.coder = coder
+    def __init__(self, coder: CoderT, survive: str | None = None) -> None:
+        self.coder, self.survive = coder, survive
 
     # Training
 
@@ -81,6 +92,13 @@ class Task(ABC, Generic[CoderT]):
         with seeded(0):
             sampler.sample(1)  # So that a wrong one is refused before the run begins.
         return []
+
+    def exchange(
+        self, hnet: Rnet, rnet: Rnet, covers: Tensor, secrets: Tensor, draw: Callable[[], Attack]
+    ) -> Exchange:
+        containers = hnet(covers, secrets).float()
+        attacked = draw().on_batch(containers, covers)
+        return Exchange(containers, attacked, secrets, self.reveal_batch(rnet, attacked, secrets))
 
     @abstractmethod
     def reveal_batch(self, rnet: Rnet, attacked: AttackedBatch, secrets: Tensor) -> Tensor:
@@ -141,8 +159,8 @@ class Task(ABC, Generic[CoderT]):
         """Formats the lines that follow the container's. `titles` start each attack's."""
 
 
-def task_for(coder: Coder[Any]) -> Task[Any]:
-    return TASKS[coder.task](coder)
+def task_for(coder: Coder[Any], survive: str | None = None) -> Task[Any]:
+    return TASKS[coder.task](coder, survive)
 
 
 def task_of_result(result: Result) -> type[Task[Any]]:

@@ -93,16 +93,10 @@ class BitTask(Task[BitCoder]):
         return bit_loss
 
     def batch_metrics(self, revealed: Tensor, secrets: Tensor) -> dict[str, Tensor]:
-        return {"bit_accuracy": ((revealed > 0) == (secrets > 0.5)).float().mean()}
+        return {"bit_accuracy": bit_accuracy(revealed, secrets)}
 
     def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
-        written = (secrets > 0.5).numpy(force=True)
-
-        def mosaics(rows: ArrayLike) -> Tensor:
-            pairs = zip(np.asarray(rows), written, strict=True)
-            return torch.cat([to_tensor(_mosaic(*pair, side)) for pair in pairs])
-
-        return mosaics(written), mosaics((revealed > 0).numpy(force=True))
+        return bit_mosaics(secrets, revealed, side)
 
     def trial(
         self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
@@ -158,6 +152,20 @@ class BitTask(Task[BitCoder]):
             worst = f"{row['worst']['bit_accuracy']:8.2%}  {Path(row['worst']['image']).name}"
             lines.append(f"{titles[spec]}  {row['bit_accuracy']:7.2%}  {exact:>6}  {worst}")
         return lines
+
+
+def bit_accuracy(logits: Tensor, bits: Tensor) -> Tensor:
+    return ((logits > 0) == (bits > 0.5)).float().mean()
+
+
+def bit_mosaics(bits: Tensor, logits: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    written = (bits > 0.5).numpy(force=True)
+
+    def mosaics(rows: ArrayLike) -> Tensor:
+        pairs = zip(np.asarray(rows), written, strict=True)
+        return torch.cat([to_tensor(_mosaic(*pair, side)) for pair in pairs])
+
+    return mosaics(written), mosaics((logits > 0).numpy(force=True))
 
 
 def _mosaic(read: ArrayLike, written: ArrayLike, side: int) -> Image.Image:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from PIL import Image
 from torch import Tensor
@@ -17,7 +17,7 @@ from stego.errors import NothingFound
 from stego.images.geometry import centre_square, whole_part
 from stego.images.pixels import MID_GREY
 from stego.metrics import Fidelity, compare, psnr
-from stego.models.coders import DEFAULT_STRENGTH, PictureCoder, Strength
+from stego.models.coders import DEFAULT_STRENGTH, Coder, Strength
 from stego.models.nets import at_fixed_size, padded, scaled
 from stego.seeding import seeded
 from stego.tasks.base import Outcome, Result, Rnet, Task, Trial
@@ -38,7 +38,7 @@ class _PictureOutcome(Outcome):
         return f"{psnr(self.revealed, self.secret):.1f} dB"
 
 
-class PictureTask(Task[PictureCoder]):
+class PictureTask(Task[Coder[Any]]):
     default_sampler = "batch"
     nets_remedy = "set model.kind to lattice, blocks, unet or hinet"
     shape_source = "data.image_size"
@@ -76,12 +76,15 @@ class PictureTask(Task[PictureCoder]):
     def trial(
         self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
     ) -> Trial:
-        container = self.coder.hide(cover.image, photo.image, strength, None)
+        container = self.container(cover.image, photo.image, strength)
         outcomes = {
             spec: self._outcome(attack.on_image(container, cover.image), cover.image, photo.image)
             for spec, attack in attacks.items()
         }
         return Trial(cover, photo, container, outcomes, secret_is_photo=True)
+
+    def container(self, cover: Image.Image, photo: Image.Image, strength: Strength) -> Image.Image:
+        return self.coder.hide(cover, photo, strength, None)
 
     def _outcome(self, received: AttackedImage, cover: Image.Image, secret: Image.Image) -> Outcome:
         try:

@@ -61,7 +61,7 @@ class Objective(nn.Module):
         settings, task, (hnet, rnet) = self._settings, self.task, self._hnet_rnet
         terms: dict[str, Tensor] = {}
 
-        def call(net: Any, *inputs: Tensor) -> Tensor:
+        def call(net: Any, *inputs: object) -> Tensor:
             with self._precision.autocast():
                 output, own_terms = output_and_terms(net(*inputs))
             for name, term in own_terms.items():
@@ -71,9 +71,13 @@ class Objective(nn.Module):
             return output
 
         given = JPEG()(covers, settings.cover_quality) if settings.cover_jpeg else covers
-        containers = call(hnet, given, secrets).float()
-        attacked = draw_attack(self.attacks).on_batch(containers, given)
-        revealed = task.reveal_batch(partial(call, rnet), attacked, secrets)
+        containers, attacked, secrets, revealed = task.exchange(
+            partial(call, hnet),
+            partial(call, rnet),
+            given,
+            secrets,
+            partial(draw_attack, self.attacks),
+        )
         loss_h, terms_h = weighted_sum(self._losses[0], containers, given)
         loss_r, terms_r = weighted_sum(self._losses[1], revealed, secrets)
         total = sum(terms.values(), loss_h + settings.beta * loss_r)

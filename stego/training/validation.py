@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
+from torch.nn.functional import mse_loss
 
 from stego.attacks.chain import parse_attacks
 from stego.data.settings import UNNAMED
@@ -54,6 +55,7 @@ class _Scored(NamedTuple):
 
 def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
     spec, task = settings.val_attack, task_of(nets)
+    task.survive = spec
     scored: dict[str, list[_Scored]] = {name: [] for name in sets}
     shown, device = [], next(nets.parameters()).device
     with _returned_terms(nets) as terms:
@@ -86,6 +88,9 @@ def criterion(sets: Mapping[str, Pairs], task: Task[Any], settings: TrainSetting
 @torch.no_grad()
 def _loss(trial: Trial, task: Task[Any], settings: TrainSettings, device: torch.device) -> float:
     """Returns the loss that is trained, of the 8-bit container and what the real attack left."""
+    if task.hides_for_attack:
+        # The bits' loss says nothing at a rate that adapts to it. The picture that fits does.
+        return float(mse_loss(*trial.outcomes[settings.val_attack].output_and_target()))
     pairs = (
         (to_tensor(trial.container), to_tensor(trial.cover.image)),
         trial.outcomes[settings.val_attack].output_and_target(),

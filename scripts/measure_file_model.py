@@ -1,0 +1,166 @@
+"""Prints the tables of a file model's card.
+
+python scripts/measure_file_model.py MODEL KODAK LARGE [--tables NAME...] [--out DIR]
+"""
+
+import argparse
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+from PIL import Image
+
+import stego
+from stego.api.files import make_container
+from stego.api.journeys import journey_for
+from stego.api.revealing import Secret
+from stego.attacks.lettering import text_page
+from stego.data.finding import find_photos
+from stego.images.geometry import scaled_size
+from stego.images.reading import decode, read_image
+from stego.images.writing import encode
+from stego.metrics import psnr
+from stego.models.file.canvas import Canvas
+from stego.models.file.coder import MIN_PSNR, Route, error_at
+from stego.models.file.nets import FileSettings
+
+from false_finds import print_false_finds, revealed
+from measure_visibility import visibility_cells
+from tables import print_table
+
+LANCZOS, BILINEAR = "fit:1600:lanczos+jpeg:75", "fit:1080:bilinear+jpeg:70"
+JOURNEYS = ("chat", LANCZOS, BILINEAR, "fit:1280+webp:75", "fit:1280+jpeg:50", "fit:800+jpeg:70")
+LENGTHS = (10_000, 8_000, 4_000, 500)
+JPEGS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
+
+Photos = Sequence[Image.Image]
+
+
+def after(spec: str, image: Image.Image) -> Image.Image:
+    return journey_for(spec, image)(image)
+
+
+def saved_for_chat(model: stego.Model, cover: bytes, secret: Secret) -> bytes:
+    """What `stego hide --survive chat -o NAME.jpg` writes."""
+    return make_container(model, cover, secret, Path("container.jpg"), survive="chat").content
+
+
+def as_file(photo: Image.Image) -> bytes:
+    return encode(photo, "BMP")
+
+
+def enlarged(photo: Image.Image) -> Image.Image:
+    size = scaled_size(photo.size, math.sqrt(12e6 / math.prod(photo.size)))
+    return photo.resize(size, Image.Resampling.LANCZOS)
+
+
+def print_bytes(model: stego.Model, covers: Photos, lengths: Sequence[int], specs: int) -> None:
+    """A cover that `hide` refuses counts as lost."""
+
+    def row(length: int) -> list[str]:
+        chance, counts, pairs = random.Random(length), np.zeros(specs, int), []
+        for cover in covers:
+            secret = chance.randbytes(length)
+            with suppress(stego.StegoError):
+                container = decode(saved_for_chat(model, as_file(cover), secret))
+                counts += [revealed(model, after(x, container)) == secret for x in JOURNEYS[:specs]]
+                pairs.append((container, cover))
+        return [f"{length:,}", *visibility_cells(pairs), *map(str, counts)]
+
+    titles = (f"`{spec}`" for spec in JOURNEYS[:specs])
+    print_table(["Bytes", "SSIMULACRA 2", "PSNR", *titles], map(row, lengths))
+
+
+def print_pictures(model: stego.Model, covers: Photos, secrets: Photos, out: Path | None) -> None:
+    page, scores, pairs = text_page((1240, 1754), np.random.default_rng(0)), [], []
+    for number, secret in enumerate([*secrets, page]):
+        cover = covers[number % len(covers)]
+        container = decode(saved_for_chat(model, as_file(cover), secret))
+        found = model.reveal(after("chat", container))
+        assert isinstance(found, Image.Image)
+        scores.append(psnr(found.resize(secret.size, Image.Resampling.BICUBIC), secret))
+        pairs.append((container, cover))
+        for name, image in [("container", container), ("revealed", found)] if out else ():
+            image.save(f"{out}/{name}-{number}.png")
+    photos = f"{fmean(scores[:-1]):.1f} ({min(scores[:-1]):.1f})"
+    cells = [*visibility_cells(pairs[: len(covers)]), photos, f"{scores[-1]:.1f}"]
+    print_table(["SSIMULACRA 2", "PSNR", "Photos", "A page"], [cells])
+
+
+def print_rivals(model: stego.Model, kodak: Path) -> None:
+    def row(each: stego.Model, strength: str | int, survive: str | None) -> list[str]:
+        result = stego.score(each, kodak, JPEGS, strength=strength, survive=survive)
+        cells = (f"{x['psnr']:.1f}" if x["found"] else "lost" for x in result["attacks"].values())
+        found = (f" ({x['found']})" * (0 < x["found"] < 24) for x in result["attacks"].values())
+        container = f"{result['container']['psnr']:.1f}"
+        return [each.name, str(strength), survive or "", container, *map(str.__add__, cells, found)]
+
+    picture = stego.load("picture")
+    cases = [(model, 34, "jpeg:80"), (model, 34, "jpeg:50"), (picture, "normal", None)]
+    cases += [(model, 38, "jpeg:80"), (picture, "subtle", None)]
+    titles = ["Model", "Strength", "Made for", "Container", *(f"`{spec}`" for spec in JPEGS)]
+    print_table(titles, (row(*case) for case in cases))  # type: ignore[arg-type]
+
+
+def print_training_gain(model: stego.Model, covers: Photos) -> None:
+    def cell(each: stego.Model, spec: str) -> str:
+        runtime, error, capacities = each.coder.runtime, error_at(MIN_PSNR["normal"]), []
+        for cover in covers:
+            journey = replace(journey_for(spec, cover), save=partial(after, "jpeg:92"))
+            capacities.append(Route(runtime, Canvas(runtime, cover), journey, error).capacity / 1e3)
+        return f"{median(capacities):.1f} ({min(capacities):.1f})"
+
+    nets = {"Untrained": stego.Model(FileSettings().build()), "Trained": model}
+    rows = ([name, *(cell(each, spec) for spec in JOURNEYS[:3])] for name, each in nets.items())
+    print_table(["Nets", *(f"`{spec}`" for spec in JOURNEYS[:3])], rows)
+
+
+def print_speed(model: stego.Model, covers: Photos) -> None:
+    def row(length: int) -> list[str]:
+        times = []
+        for cover in files:
+            began = time.perf_counter()
+            container = saved_for_chat(model, cover, random.Random(0).randbytes(length))
+            hidden = time.perf_counter()
+            model.reveal(decode(container))
+            times.append((hidden - began, time.perf_counter() - hidden))
+        return [f"{length:,}", *(f"{median(each):.1f} s" for each in zip(*times, strict=True))]
+
+    files = [encode(enlarged(cover), "JPEG", quality=92) for cover in covers[:5]]
+    print_table(["Bytes", "Hiding and checking", "Revealing"], map(row, (1_000, 10_000)))
+
+
+def main() -> None:
+    def read(folder: Path) -> Photos:
+        return [read_image(photo.path) for photo in find_photos([folder])]
+
+    tables: dict[str, Callable[[], None]] = {
+        "bytes": lambda: print_bytes(model, large, LENGTHS, len(JOURNEYS)),
+        "enlarged": lambda: print_bytes(model, list(map(enlarged, large)), LENGTHS[:3], 3),
+        "pictures": lambda: print_pictures(model, large, read(args.kodak), args.out),
+        "rivals": lambda: print_rivals(model, args.kodak),
+        "gain": lambda: print_training_gain(model, large),
+        "false": lambda: print_false_finds(model, args.kodak, b"a file", 2000, 120),
+        "speed": lambda: print_speed(model, large),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("kodak", type=Path)
+    parser.add_argument("large", type=Path)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    parser.add_argument("--out", type=Path, help="a folder for containers and revealed pictures")
+    args = parser.parse_args()
+    model, large = stego.load(args.model), read(args.large)
+    for name in args.tables:
+        tables[name]()
+
+
+if __name__ == "__main__":
+    main()

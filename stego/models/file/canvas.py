@@ -1,0 +1,145 @@
+"""Drawing a form's bits on a cover, and reading them from a picture."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from stego.images.arrays import Array, image_of, pixels_of
+from stego.images.geometry import BLOCK, Size
+from stego.models.contract import Runtime
+from stego.models.file.format import MAX_DEPTH, NEARLY_CLIPPED, Form
+from stego.models.file.grid import CLIPPING_ROUNDS, Grid, dither
+from stego.models.file.header import Header, draw_header, header_moves, measure_header
+from stego.models.tiles import in_tiles
+from stego.payload.code import Bits, Logits
+
+_TILE = 64
+_FILTER_SYMBOLS = 40_000
+_STRIP_PIXELS = 2**19
+# The share of the allowed error that is aimed at, and the least that is accepted.
+_AIM, _ENOUGH = 0.99, 0.975
+_MOST_TRIES = 12
+_EXACTING_TRIES = 3
+_LUMA = np.array([0.299, 0.587, 0.114], "f")
+_CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
+
+
+def luma_planes(image: Image.Image) -> Array:
+    return np.asarray((image if image.mode == "RGB" else image.convert("RGB")).convert("F"))[None]
+
+
+class Canvas:
+    def __init__(self, runtime: Runtime, cover: Image.Image) -> None:
+        self._runtime, self.cover, self.size = runtime, cover.convert("RGB"), cover.size
+        self._pixels, self._luma = pixels_of(cover)[0], luma_planes(cover)
+        self._header_terms = measure_header(self._luma)
+
+    def with_noise(self, form: Form, error: float) -> Image.Image:
+        """Returns the cover with a signal that says nothing, to see what an attack does to one."""
+        columns, rows = form.blocks(self.size)
+        noise = np.random.default_rng(0).standard_normal((1, rows, columns, form.carriers[0]), "f")
+        drawn = Grid(form, self.size).draw(noise * np.float32(math.sqrt(error)))
+        return self._painted(_widened(drawn, self.size))[0]
+
+    def written(self, header: Header, bits: Bits, error: float) -> tuple[Image.Image, Form]:
+        """Finds the largest step that keeps to a mean square error, on a sample of the pixels."""
+        form, grid = header.form, Grid(header.form, self.size)
+        hosts, sample = grid.measure(self._luma), _Sample(self.cover, form)
+        spread = np.zeros((*hosts.shape[:3], MAX_DEPTH * form.carriers[0]), np.uint8)
+        spread[..., form.slots] = bits.reshape(*hosts.shape[:3], -1)
+        for attempt in range(_MOST_TRIES):
+            moves = self._moves(hosts - dither(form, self.size), spread, form)
+            spent = float(np.square(moves).sum() / hosts.size) + 1 / 12
+            if attempt:
+                terms = header_moves(self._header_terms, header._replace(form=form), self.size)
+                moves, terms, spent = sample.compensated(moves, terms)
+                if spent <= error and (spent >= _ENOUGH * error or attempt >= _EXACTING_TRIES):
+                    drawn = _widened(grid.draw(moves), self.size) + draw_header(terms, self.size)
+                    container, spent = self._painted(drawn)
+                    if spent <= error:
+                        return container, form
+            form = form.with_step(form.step * math.sqrt(_AIM * error / spent))
+        return self.cover, form
+
+    def _moves(self, hosts: Array, bits: Array, form: Form) -> Array:
+        def moves(hosts: Array, bits: Array) -> Array:
+            floats = bits.reshape(*bits.shape[:3], -1, MAX_DEPTH).astype("f")
+            return self._runtime.run("hnet", hosts, floats, *_described(form))[0]
+
+        reach = self._runtime.constants()["hnet_depth"]
+        return in_tiles(moves, hosts, bits, cell=1, side=_TILE, reach=reach)
+
+    def _painted(self, planes: Array) -> tuple[Image.Image, float]:
+        pixels, squares = np.empty_like(self._pixels), 0.0
+        for rows, change in _changes(self._pixels, planes):
+            pixels[rows] = self._pixels[rows] + change
+            squares += float(np.square(change, dtype="f").sum())
+        return image_of(pixels[None]), squares / pixels.size
+
+
+class _Sample:
+    """Enough of a cover's pixels to tell what rounding and clipping will do to a signal."""
+
+    def __init__(self, cover: Image.Image, form: Form) -> None:
+        sides = zip(cover.size, form.blocks(cover.size), strict=True)
+        width, height = (min(side, 2 * BLOCK * blocks) for side, blocks in sides)
+        self._size = width, height
+        self._pixels = pixels_of(cover.resize(self._size, Image.Resampling.NEAREST))[0]
+        self._grid = Grid(form, self._size)
+
+    def compensated(self, moves: Array, terms: Array) -> tuple[Array, Array, float]:
+        """Returns what to draw so that these are reached, and the mean square error that makes."""
+        needed, needed_terms = moves, terms
+        for number in range(CLIPPING_ROUNDS + 1):
+            drawn = _widened(self._grid.draw(needed), self._size)
+            drawn += draw_header(needed_terms, self._size)
+            squares = 0.0
+            for rows, change in _changes(self._pixels, drawn):
+                floats = change.astype("f")
+                drawn[0, rows], squares = floats @ _LUMA, squares + float(np.vdot(floats, floats))
+            if number < CLIPPING_ROUNDS:
+                needed = needed + moves - self._grid.measure(drawn)[..., 1 : 1 + moves.shape[-1]]
+                needed_terms = needed_terms + terms - measure_header(drawn)
+        return needed, needed_terms, squares / self._pixels.size
+
+
+def read_logits(runtime: Runtime, image: Image.Image, form: Form, gain: float = 1) -> Logits:
+    grid, used = Grid(form, image.size), np.s_[..., 1 : 1 + form.carriers[0]]
+    depths, scalars = _described(form)
+    terms = grid.filter_terms(luma_planes(image) / np.float32(gain))
+    every = 1 + terms[0][used].size // _FILTER_SYMBOLS
+    sample = np.stack([x.reshape(-1, BLOCK**2)[::every][used] for x in terms], axis=-1) / scalars[0]
+    orders = np.tile(2**depths, len(sample))
+    [mix] = runtime.run("filter", sample.reshape(1, -1, len(terms)), orders)[0]
+    fits = -np.cos(math.tau * 2**depths * (sample @ mix)).mean(axis=0, keepdims=True)
+    blocks = np.tensordot(mix, terms, axes=1)
+    clipped = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING * 3)))
+
+    def logits(blocks: Array, *damage: Array) -> Array:
+        traces = np.stack([each[used] for each in damage], axis=-1)
+        [result] = runtime.run("rnet", blocks, traces, fits, depths, scalars)
+        return result.reshape(*result.shape[:3], -1)[..., form.slots]
+
+    reach = runtime.constants()["rnet_depth"]
+    return in_tiles(logits, blocks, terms[1], clipped, cell=1, side=_TILE, reach=reach).ravel()
+
+
+def _described(form: Form) -> tuple[Array, Array]:
+    return form.depths.astype("f"), np.array(form.scalars, "f")
+
+
+def _widened(planes: Array, size: Size) -> Array:
+    """JPEG's grid leaves out the blocks that the edge cuts."""
+    missing = (0, 0), (0, size[1] - planes.shape[1]), (0, size[0] - planes.shape[2])
+    return np.pad(planes, missing) if np.any(missing) else planes
+
+
+def _changes(pixels: Array, planes: Array) -> Iterator[tuple[slice, Array]]:
+    """Yields how each strip of pixels changes, once the planes are rounded and clipped."""
+    length = math.ceil(_STRIP_PIXELS / pixels.shape[1])
+    for rows in (slice(top, top + length) for top in range(0, len(pixels), length)):
+        change = np.rint(planes[0, rows]).clip(-255, 255).astype(np.int16).repeat(3, axis=1)
+        change = change.reshape(pixels[rows].shape) + pixels[rows]
+        yield rows, change.clip(0, 255, out=change) - pixels[rows]

@@ -1,0 +1,129 @@
+"""The header: a lattice on a few low terms of the whole picture's DCT, which any form can find."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from stego.images.arrays import Array
+from stego.images.geometry import BLOCK, Size
+from stego.models.file.format import MAX_JPEG_BLOCKS, MIN_CELLS, Form
+from stego.models.file.grid import cosines, from_terms, to_terms
+from stego.payload.code import Code
+
+FORMAT_VERSION = 1
+
+_TERMS, _UNUSED_TERMS = 26, 12
+_IS_USED = np.maximum(*np.indices((_TERMS, _TERMS))) >= _UNUSED_TERMS
+# Bits for the version, columns, rows, the three counts of carriers, the level and the length.
+_FIELDS = (2, 8, 8, 6, 6, 6, 10, 22)
+_CHECK_BITS = 20
+_BYTES = (sum(_FIELDS) + _CHECK_BITS) // 8
+
+# Steps are in grey levels: a term's root mean square over the picture.
+_LEAST_STEP, _MOST_STEP = 0.02, 0.5
+_LEAD_OVER_CARRIERS = 1.8
+# A term can be a hundred steps large, so the step must be found to a fraction of that.
+_STEPS = np.geomspace(0.5 * _LEAST_STEP, 1.5 * _MOST_STEP, 8192, dtype="f")
+# Five deviations of the fit that chance gives.
+_LEAST_FIT = 0.16
+_STEPS_TRIED = 3
+
+
+class Header(NamedTuple):
+    form: Form
+    length: int
+    """The frame's bytes."""
+
+
+class Found(NamedTuple):
+    header: Header
+    gain: float
+    """What the picture's contrast has been multiplied by."""
+    turns: tuple[bool, ...]
+    """Whether to flip it upside down, to mirror it, and then to swap its axes."""
+
+
+def measure_header(planes: Array) -> Array:
+    terms: Array = to_terms(planes[0], *(cosines(_TERMS, side) for side in planes.shape[1:]))
+    terms[~_IS_USED] = 0
+    return terms
+
+
+def draw_header(terms: Array, size: Size) -> Array:
+    planes: Array = from_terms(terms, *(cosines(_TERMS, side) for side in size[::-1]))[None]
+    return planes
+
+
+def header_moves(terms: Array, header: Header, size: Size) -> Array:
+    """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
+    step, moves = _step(header.form, size), np.zeros_like(terms)
+    offsets = (_code().encode(_packed(header)) - 0.5) / 2 - terms[_IS_USED] / step
+    moves[_IS_USED] = (offsets - offsets.round()) * step
+    return moves
+
+
+def find_header(planes: Array) -> Found | None:
+    terms, size = measure_header(planes), (planes.shape[2], planes.shape[1])
+    for step, turns in product(_likely_steps(terms[_IS_USED]), product((False, True), repeat=3)):
+        down, across = ((-1.0) ** (np.arange(_TERMS) * is_flipped) for is_flipped in turns[:2])
+        turned = terms * down[:, None] * across
+        offsets = (turned.T if turns[2] else turned)[_IS_USED] / step - 0.25
+        content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
+        upright = size[::-1] if turns[2] else size
+        if content and (header := _unpacked(content, upright)):
+            return Found(header, step / _step(header.form, upright), turns)
+    return None
+
+
+def _likely_steps(terms: Array) -> Iterator[float]:
+    """The fit is the same however the picture has been turned."""
+    fits = -np.cos(terms * (4 * np.pi / _STEPS[:, None])).mean(axis=1)
+    for _ in range(_STEPS_TRIED):
+        if fits[best := fits.argmax()] < _LEAST_FIT:
+            return
+        yield float(_STEPS[best])
+        fits[np.abs(_STEPS / _STEPS[best] - 1) < 0.05] = 0
+
+
+def _step(form: Form, size: Size) -> float:
+    # Three bits on a carrier are a sign of little noise.
+    spacing = form.step / (2 if form.carriers[2] else 1)
+    step = _LEAD_OVER_CARRIERS * spacing / (BLOCK * math.sqrt(math.prod(form.blocks(size))))
+    return min(max(step, _LEAST_STEP), _MOST_STEP)
+
+
+@cache
+def _code() -> Code:
+    return Code(8 * _BYTES, int(_IS_USED.sum()))
+
+
+def _packed(header: Header) -> bytes:
+    form, number = header.form, 0
+    values = (FORMAT_VERSION, *(form.cells or (0, 0)), *form.carriers, form.level, header.length)
+    for value, bits in zip(values, _FIELDS, strict=True):
+        number = number << bits | value
+    check = int.from_bytes(hashlib.sha256(number.to_bytes(_BYTES)).digest()) % (1 << _CHECK_BITS)
+    return (number << _CHECK_BITS | check).to_bytes(_BYTES)
+
+
+def _unpacked(content: bytes, size: Size) -> Header | None:
+    number, values = int.from_bytes(content) >> _CHECK_BITS, []
+    for bits in reversed(_FIELDS):
+        number, value = divmod(number, 2**bits)
+        values.append(value)
+    _, columns, rows, *carriers, level, length = reversed(values)
+    form = Form((columns, rows) if columns or rows else None, tuple(carriers), level)
+    is_sound = (
+        carriers[0] >= max(1, carriers[1])
+        and carriers[1] >= carriers[2]
+        and min(form.blocks(size)) >= MIN_CELLS
+        and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS
+        and 0 < 8 * length < form.raw_bits(size)
+    )
+    header = Header(form, length)
+    return header if is_sound and _packed(header) == content else None

@@ -1,0 +1,143 @@
+"""`--file`, long texts and `--survive`."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import stego
+from stego.attacks.chain import parse_attack
+from stego.models.coders import NamedBytes
+
+from helpers import photo, psnr, screenshot
+
+COVER, SECRET = photo(3, (400, 288)), photo(19, (96, 64))
+CONTENT = random.Random(0).randbytes(600)
+SHRUNK = "resize:0.8+jpeg:80"
+
+
+@pytest.fixture(autouse=True)
+def _inputs(_own_folder):
+    COVER.save("cover.png")
+    SECRET.save("secret.png")
+    Path("plan é.zip").write_bytes(CONTENT)
+
+
+def after(spec, image):
+    return parse_attack(spec).on_image(image, image).image
+
+
+def test_a_file_comes_back_exactly_under_its_name(cli, refused):
+    status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.jpg")
+    spec = err.split("file exact, outlasts ")[1].strip()
+    after(spec, Image.open("c.jpg")).save("sent.png")
+    reveal = ["reveal", "sent.png", "--model", "file"]
+    assert (status, cli(*reveal, "-o", "out", "--json", "r.json").status) == (0, 0)
+    assert Path("out/plan é.zip").read_bytes() == CONTENT
+    [secret] = json.loads(Path("r.json").read_text())["files"][0]["secrets"]
+    assert secret.items() >= {"kind": "file", "name": "plan é.zip", "bytes": 600}.items()
+    assert "already exists" in refused(*reveal, "-o", "out")
+    assert "say where to save it" in refused(*reveal)
+    assert cli(*reveal, "-o", "mine.bin").status == 0
+    assert Path("mine.bin").read_bytes() == CONTENT
+
+
+def test_a_name_cannot_lead_out_of_the_folder_or_over_another_file(cli, tmp_path):
+    for number, name in enumerate(["../../up.txt", "C:\\x\\up.txt", "link"]):
+        stego.hide(COVER, NamedBytes(bytes([number]), name), survive="none").save(f"{number}.png")
+    Path("a/out").mkdir(parents=True)
+    Path("a/out/link").symlink_to(tmp_path / "outside")
+    before = set(tmp_path.rglob("*"))
+    flags = ["-o", "a/out", "--force", "--model", "file"]
+    assert cli("reveal", "0.png", "1.png", "2.png", *flags).status == 2
+    new = {str(x.relative_to(tmp_path)): x.read_bytes() for x in set(tmp_path.rglob("*")) - before}
+    assert new == {"a/out/up.txt": b"\0", "a/out/up-2.txt": b"\1"}
+
+
+def test_a_long_text_goes_to_the_file_model_and_is_printed(cli):
+    text = "Grüße, 世界. " * 200
+    assert "text exact" in cli("hide", "cover.png", "--text", text, "-o", "c.png").err
+    assert cli("reveal", "c.png")[:2] == (0, text)
+
+
+def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, refused):
+    Path("big").write_bytes(random.Random(0).randbytes(50_000))
+    hide = ["hide", "cover.png", "--file", "big", "--survive", SHRUNK, "-o", "c.png"]
+    message = refused(*hide)
+    assert "a secret of 50,015 bytes" in message
+    room = int(message.split("room for ")[1].split()[0].replace(",", ""))
+    Path("big").write_bytes(Path("big").read_bytes()[: int(0.97 * room) - 15])
+    assert cli(*hide).status == 0
+
+
+def test_a_smaller_secret_gives_a_fainter_container():
+    model = stego.load("file")
+    psnrs = [psnr(model.hide(COVER, CONTENT[:n], survive="jpeg:80"), COVER) for n in (600, 300, 20)]
+    assert 41 <= psnrs[0] < psnrs[1] < psnrs[2]
+
+
+@pytest.mark.parametrize("secret", [b"", CONTENT, "noon", SECRET], ids=lambda x: type(x).__name__)
+def test_python_gives_back_the_type_that_went_in(secret):
+    model = stego.load("file")
+    sent = after(SHRUNK, model.hide(COVER, secret, 38, key="k", survive=SHRUNK))
+    revealed = model.reveal(sent.transpose(Image.Transpose.ROTATE_90), "k")
+    if isinstance(secret, Image.Image):
+        assert psnr(revealed.resize(secret.size), secret) > 28
+    else:
+        assert (type(revealed), revealed) == (type(secret), secret)
+    with pytest.raises(stego.Locked):
+        model.reveal(sent, "other")
+
+
+@pytest.mark.parametrize("cover", ["white", "black", "grey", "page"])
+def test_flat_covers_and_pages_hold_a_file(cover):
+    image = screenshot((640, 360)) if cover == "page" else Image.new("RGB", (640, 360), cover)
+    container = stego.hide(image, CONTENT[:300], survive=SHRUNK)
+    assert psnr(container, image) >= 41
+    assert stego.load("file").reveal(after(SHRUNK, container)) == CONTENT[:300]
+
+
+def test_a_picture_takes_the_model_that_outlasts_the_journey(cli):
+    hide = ["hide", "cover.png", "--secret", "secret.png", "-o", "c.png", "--force"]
+    assert cli(*hide, "--survive", SHRUNK).status == 0
+    [found] = stego.reveal_all(after(SHRUNK, Image.open("c.png")))
+    assert (found.kind, found.model) == ("picture", "file-1")
+    alone = [stego.hide(COVER, SECRET, model=x, survive="jpeg:80") for x in ("file", "picture")]
+    scores = [psnr(stego.reveal(after("jpeg:80", x)).resize(SECRET.size), SECRET) for x in alone]
+    assert stego.hide(COVER, SECRET, survive="jpeg:80") == alone[scores[1] > scores[0]]
+
+
+def test_a_large_cover_gets_a_remark_on_chat_apps(cli):
+    photo(3, (1296, 128)).save("wide.png")
+    for cover, has_remark in [("wide.png", True), ("cover.png", False)]:
+        err = cli("hide", cover, "--secret", "secret.png", "-o", "c.png", "--force").err
+        assert ("--survive chat" in err) == has_remark
+
+
+@pytest.mark.parametrize(
+    ("secret", "spec"),
+    [
+        (["--text", "noon"], "crop:0.5"),
+        (["--file", "plan é.zip"], "crop:0.5"),
+        (["--mark", "noon"], "resize:0.1"),
+        (["--secret", "secret.png", "--model", "picture"], SHRUNK),
+    ],
+)
+def test_a_secret_that_would_not_survive_is_not_written(cli, secret, spec):
+    status, _, err = cli("hide", "cover.png", *secret, "--survive", spec, "-o", "c.png")
+    assert (status, spec in err, Path("c.png").exists()) == (3, True, False)
+
+
+def test_a_wrong_spec_is_refused(refused):
+    hide = ["hide", "cover.png", "--text", "noon", "-o", "c.png"]
+    assert "there is no attack 'chta'" in refused(*hide, "--survive", "chta")
+
+
+def test_evaluate_makes_the_containers_for_what_they_must_survive(cli):
+    flags = ["--images", "cover.png", "--strength", 36, "--survive", "jpeg:90", "--json", "r.json"]
+    assert cli("evaluate", "--checkpoint", "file", *flags, "--attack", "jpeg:90", "jpeg:50")[0] == 0
+    result = json.loads(Path("r.json").read_text())
+    assert [each["found"] for each in result["attacks"].values()] == [1, 0]
+    assert (result["survive"], result["container"]["psnr"] >= 36) == ("jpeg:90", True)
