@@ -1,4 +1,4 @@
-# The shipped file model. Needs data.train, and 15 minutes of a CPU.
+# The shipped file model. Needs data.train, and 30 minutes of a CPU.
 #   stego train --config file --set data.train=PHOTOS
 data:
   train: ../data/samples
@@ -25,7 +25,7 @@ attacks:
       - {kind: webp, quality: [70, 90]}
   - {kind: jpeg, quality: [60, 92], weight: 3}
 train:
-  max_steps: 3000
+  max_steps: 6000
   steps_per_epoch: 1000
   lr: 5e-3
   optimizer:

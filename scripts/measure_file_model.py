@@ -28,8 +28,9 @@ from stego.images.reading import decode, read_image
 from stego.images.writing import encode
 from stego.metrics import psnr
 from stego.models.file.canvas import Canvas
-from stego.models.file.coder import MIN_PSNR, Route, error_at
+from stego.models.file.coder import MIN_PSNR, error_at
 from stego.models.file.nets import FileSettings
+from stego.models.file.route import Route
 
 from false_finds import print_false_finds, revealed
 from measure_visibility import visibility_cells

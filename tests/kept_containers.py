@@ -30,3 +30,4 @@ MARKS = {
     "mark-1/strong-full.jpg": (None, "é" * 16),
     "mark-1/strong-full-keyed.jpg": ("clé", "0123456789" * 3 + "ab"),
 }
+LONG_TEXTS = {}

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from stego.payload.code import Bits, Code, Logits
 from stego.payload.orders import fixed_numbers
 
-EFFICIENCY = 0.86
-"""The share of the capacity that is counted on. The code fails at about 0.9."""
+EFFICIENCY = 0.9
+"""The share of the capacity that is counted on. At rates from 0.5 the code fails at about 0.95."""
 
 _MAX_WORD_BITS = 2**16
-# One data bit in four is in many checks. Those are settled first, and then settle the rest.
-_FEW, _MANY, _MANY_EVERY = 3, 10, 4
+# One data bit in three is in many checks. Those are settled first, and then settle the rest.
+_FEW, _MANY, _MANY_EVERY = 3, 12, 3
 
 
 class _LongCode(Code):

@@ -32,9 +32,7 @@ _PROBE_DEVIATION = 4 / 255
 class _Planner(Protocol):
     def form_for(self, size: Size, attacked_size: Size) -> Any: ...
 
-    def training_form(
-        self, grid: Any, sent: Image.Image, got: Image.Image, error: float
-    ) -> Any: ...
+    def training_form(self, grid: Any, sent: Image.Image, got: Image.Image, psnr: float) -> Any: ...
 
 
 class FileTask(PictureTask):
@@ -73,7 +71,7 @@ class FileTask(PictureTask):
         [sent], [got] = to_images(probe), to_images(attacked(probe).image)
         grid = planner.form_for(sent.size, got.size)
         decibels = random.uniform(*(_STRETCHED_PSNRS if grid.cells else _JPEG_PSNRS))
-        form = planner.training_form(grid, sent, got, 255**2 / 10 ** (decibels / 10))
+        form = planner.training_form(grid, sent, got, decibels)
         has_surplus = random.random() < _SURPLUS_SHARE
         return form.with_step(form.step * random.uniform(*_SURPLUS)) if has_surplus else form
 

@@ -27,9 +27,9 @@ def file_of(image, image_format, **options):
 
 def test_bytes_and_paths_give_one_container_whose_figures_are_the_files(shipped, capsys):
     COVER.save("cover.png")
-    made = make_container(shipped[1], file_of(COVER, "PNG"), SECRET, Path("a.jpg"), quality=80)
+    made = make_container(shipped[2], file_of(COVER, "PNG"), SECRET, Path("a.jpg"), quality=80)
     assert not Path("a.jpg").exists()
-    written = hide_file(shipped[1], Path("cover.png"), SECRET, Path("a.jpg"), quality=80)
+    written = hide_file(shipped[2], Path("cover.png"), SECRET, Path("a.jpg"), quality=80)
     assert made == written
     assert Path("a.jpg").read_bytes() == made.content
     assert made.psnr == pytest.approx(psnr(Image.open("a.jpg"), COVER))

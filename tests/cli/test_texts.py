@@ -53,7 +53,7 @@ def test_a_text_may_come_from_standard_input(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--text", "é" * 500], "has 1,000 bytes of UTF-8, and this model holds"),
+        (["--text", "é" * 500, "--model", "message"], "has 1,000 bytes of UTF-8, and this"),
         (["--text", ""], "the text is empty"),
         (["--text", "a\udcff"], "not valid Unicode at character 2"),
         (["--text-file", "nowhere.txt"], "cannot read nowhere.txt"),

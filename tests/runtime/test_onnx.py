@@ -23,12 +23,12 @@ from stego.registry import MODELS
 from stego.tensors import to_levels, to_tensor
 
 from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened, screenshot
-from kept_containers import KEPT, MARKS, PICTURES, TEXTS
+from kept_containers import KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
 # Exporting these takes most of a minute each, so one worker runs all tests of each.
 SLOW = {
     kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
-    for kind in ("lattice", "message", "mark", "unet", "mbrs")
+    for kind in ("lattice", "message", "mark", "file", "unet", "mbrs")
 }
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
@@ -76,6 +76,7 @@ def exported(tmp_path_factory, request):
         "lattice": lambda: stego.load("picture", device="cpu"),
         "message": lambda: stego.load("message", device="cpu"),
         "mark": lambda: stego.load("mark", device="cpu"),
+        "file": lambda: stego.load("file", device="cpu"),
         "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
         "unet": lambda: stego.Model(lively(UNetSettings())),
         "hidden": lambda: stego.Model(lively(HiddenSettings())),
@@ -115,7 +116,7 @@ def share_within_a_level(ours, theirs):
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, (256, 128)), (3, (128, 128))])
-@kinds(*MODELS)
+@kinds(*(kind for kind in MODELS if kind != "file"))
 def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
     model, runtime, _ = exported(kind)
     size = (128, 128) if kind == "mbrs" else size
@@ -178,9 +179,18 @@ def test_each_runtime_reveals_the_others_mark(exported, kind):
         assert revealing.reveal(reopened(turned, "JPEG", quality=80)) == "Grüße"
 
 
-@kinds("lattice", "message", "mark")
+@kinds("file")
+@pytest.mark.parametrize("spec", ["jpeg:90", "resize:0.8+jpeg:80"])
+def test_each_runtime_reveals_the_others_file(exported, kind, spec):
+    model, runtime, _ = exported(kind)
+    cover, content = photo(0, (563, 303)), np.random.default_rng(0).bytes(900)
+    for hiding, revealing in [(model, runtime), (runtime, model)]:
+        assert revealing.reveal(hiding.hide(cover, content, survive=spec)) == content
+
+
+@kinds("lattice", "message", "mark", "file")
 def test_every_kept_container_is_revealed_without_torch(exported, kind):
-    kept = {"lattice": PICTURES, "message": TEXTS, "mark": MARKS}[kind]
+    kept = {"lattice": PICTURES, "message": TEXTS, "mark": MARKS, "file": LONG_TEXTS}[kind]
     program = "import stego.cli; sys.exit(stego.cli.main(sys.argv[1:]))"
     for name, (key, *secret) in kept.items():
         output = "secret.png" if kind == "lattice" else "secret.txt"

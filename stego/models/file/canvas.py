@@ -1,7 +1,8 @@
 """Drawing a form's bits on a cover, and reading them from a picture."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -11,7 +12,7 @@ from stego.images.geometry import BLOCK, Size
 from stego.models.contract import Runtime
 from stego.models.file.format import MAX_DEPTH, NEARLY_CLIPPED, Form
 from stego.models.file.grid import CLIPPING_ROUNDS, Grid, dither
-from stego.models.file.header import Header, draw_header, header_moves, measure_header
+from stego.models.file.header import Header, draw_header, find_header, header_moves, measure_header
 from stego.models.tiles import in_tiles
 from stego.payload.code import Bits, Logits
 
@@ -20,8 +21,14 @@ _FILTER_SYMBOLS = 40_000
 _STRIP_PIXELS = 2**19
 # The share of the allowed error that is aimed at, and the least that is accepted.
 _AIM, _ENOUGH = 0.99, 0.975
-_MOST_TRIES = 12
-_EXACTING_TRIES = 3
+_MOST_TRIES = 16
+# With few bits the error varies more from step to step, and a try costs less.
+_EXACTING_TRIES, _EXACTING_BITS = (3, 10), 2**18
+_TURNS = (
+    Image.Transpose.FLIP_TOP_BOTTOM,
+    Image.Transpose.FLIP_LEFT_RIGHT,
+    Image.Transpose.TRANSPOSE,
+)
 _LUMA = np.array([0.299, 0.587, 0.114], "f")
 _CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
 
@@ -36,16 +43,25 @@ class Canvas:
         self._pixels, self._luma = pixels_of(cover)[0], luma_planes(cover)
         self._header_terms = measure_header(self._luma)
 
-    def with_noise(self, form: Form, error: float) -> Image.Image:
-        """Returns the cover with a signal that says nothing, to see what an attack does to one."""
+    def with_noise(self, form: Form, error: float) -> tuple[Image.Image, float]:
+        """Adds a signal that says nothing. Also gives the share of the error that is that signal.
+
+        Clipping wastes the rest: half, on white paper.
+        """
         columns, rows = form.blocks(self.size)
         noise = np.random.default_rng(0).standard_normal((1, rows, columns, form.carriers[0]), "f")
         drawn = Grid(form, self.size).draw(noise * np.float32(math.sqrt(error)))
-        return self._painted(_widened(drawn, self.size))[0]
+        drawn = _widened(drawn, self.size)
+        probe = self._painted(drawn)[0]
+        meant, made = (x.ravel()[::7] for x in (drawn, luma_planes(probe) - self._luma))
+        return probe, float((meant @ made) ** 2 / (meant @ meant * (made @ made) + 1e-9))
 
-    def written(self, header: Header, bits: Bits, error: float) -> tuple[Image.Image, Form]:
+    def written(
+        self, form: Form, header_of: Callable[[Form], Header], bits: Bits, error: float
+    ) -> Image.Image:
         """Finds the largest step that keeps to a mean square error, on a sample of the pixels."""
-        form, grid = header.form, Grid(header.form, self.size)
+        grid = Grid(form, self.size)
+        exacting_tries = np.clip(_EXACTING_BITS // len(bits), *_EXACTING_TRIES)
         hosts, sample = grid.measure(self._luma), _Sample(self.cover, form)
         spread = np.zeros((*hosts.shape[:3], MAX_DEPTH * form.carriers[0]), np.uint8)
         spread[..., form.slots] = bits.reshape(*hosts.shape[:3], -1)
@@ -53,15 +69,15 @@ class Canvas:
             moves = self._moves(hosts - dither(form, self.size), spread, form)
             spent = float(np.square(moves).sum() / hosts.size) + 1 / 12
             if attempt:
-                terms = header_moves(self._header_terms, header._replace(form=form), self.size)
+                terms = header_moves(self._header_terms, header_of(form))
                 moves, terms, spent = sample.compensated(moves, terms)
-                if spent <= error and (spent >= _ENOUGH * error or attempt >= _EXACTING_TRIES):
+                if spent <= error and (spent >= _ENOUGH * error or attempt >= exacting_tries):
                     drawn = _widened(grid.draw(moves), self.size) + draw_header(terms, self.size)
                     container, spent = self._painted(drawn)
                     if spent <= error:
-                        return container, form
+                        return container
             form = form.with_step(form.step * math.sqrt(_AIM * error / spent))
-        return self.cover, form
+        return self.cover
 
     def _moves(self, hosts: Array, bits: Array, form: Form) -> Array:
         def moves(hosts: Array, bits: Array) -> Array:
@@ -105,7 +121,16 @@ class _Sample:
         return needed, needed_terms, squares / self._pixels.size
 
 
-def read_logits(runtime: Runtime, image: Image.Image, form: Form, gain: float = 1) -> Logits:
+def read_bits(runtime: Runtime, image: Image.Image) -> tuple[Logits, int] | None:
+    """Returns the logits and the frame's length, if there is a header."""
+    if (found := find_header(luma_planes(image))) is None:
+        return None
+    for turn in compress(_TURNS, found.turns):
+        image = image.transpose(turn)
+    return _logits(runtime, image, found.header.form, found.gain), found.header.length
+
+
+def _logits(runtime: Runtime, image: Image.Image, form: Form, gain: float) -> Logits:
     grid, used = Grid(form, image.size), np.s_[..., 1 : 1 + form.carriers[0]]
     depths, scalars = _described(form)
     terms = grid.filter_terms(luma_planes(image) / np.float32(gain))

@@ -14,21 +14,24 @@ from stego.images.geometry import BLOCK, Size
 from stego.models.file.format import MAX_JPEG_BLOCKS, MIN_CELLS, Form
 from stego.models.file.grid import cosines, from_terms, to_terms
 from stego.payload.code import Code
+from stego.payload.file import MAX_FRAME_BYTES
 
 FORMAT_VERSION = 1
 
 _TERMS, _UNUSED_TERMS = 26, 12
 _IS_USED = np.maximum(*np.indices((_TERMS, _TERMS))) >= _UNUSED_TERMS
-# Bits for the version, columns, rows, the three counts of carriers, the level and the length.
-_FIELDS = (2, 8, 8, 6, 6, 6, 10, 22)
-_CHECK_BITS = 20
+# Bits for the version, columns, rows, three counts of carriers, the form's level, and the rest.
+_FIELDS = (2, 8, 8, 6, 6, 6, 10, 21, 5)
+_CHECK_BITS = 16
 _BYTES = (sum(_FIELDS) + _CHECK_BITS) // 8
 
 # Steps are in grey levels: a term's root mean square over the picture.
-_LEAST_STEP, _MOST_STEP = 0.02, 0.5
-_LEAD_OVER_CARRIERS = 1.8
+_LEAST_STEP, _LEVELS_PER_DOUBLING, _TOP_LEVEL = 0.02, 6, 31
+# A step is at least so many deviations of the noise, and this much sturdier than the carriers.
+_DEVIATIONS, _LEAD_OVER_CARRIERS = 10, 1.2
+_MOST_SHARE = 0.25
 # A term can be a hundred steps large, so the step must be found to a fraction of that.
-_STEPS = np.geomspace(0.5 * _LEAST_STEP, 1.5 * _MOST_STEP, 8192, dtype="f")
+_STEPS = np.geomspace(0.5 * _LEAST_STEP, 1.0, 8192, dtype="f")
 # Five deviations of the fit that chance gives.
 _LEAST_FIT = 0.16
 _STEPS_TRIED = 3
@@ -38,6 +41,12 @@ class Header(NamedTuple):
     form: Form
     length: int
     """The frame's bytes."""
+    level: int
+    """Of its own step. A reader that finds another step knows that the contrast has changed."""
+
+    @property
+    def step(self) -> float:
+        return float(_LEAST_STEP * 2 ** (self.level / _LEVELS_PER_DOUBLING))
 
 
 class Found(NamedTuple):
@@ -59,9 +68,29 @@ def draw_header(terms: Array, size: Size) -> Array:
     return planes
 
 
-def header_moves(terms: Array, header: Header, size: Size) -> Array:
+def header_noise(sent: Array, received: Array) -> float:
+    """Returns the deviation that an attack left on the header's terms."""
+    before, after = (measure_header(planes)[_IS_USED] for planes in (sent, received))
+    return float(np.std(after * (before @ before + 1e-9) / (before @ after + 1e-9) - before))
+
+
+def sturdy_step(noise: float, error: float) -> float:
+    """Returns a step that outlasts such noise, as far as its share of the error allows."""
+    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / _IS_USED.sum()))
+
+
+def header_for(form: Form, length: int, size: Size, least: float) -> Header:
+    # Three bits on a carrier are a sign of little noise.
+    spacing = form.step / (2 if form.carriers[2] else 1)
+    like_carriers = spacing / (BLOCK * math.sqrt(math.prod(form.blocks(size))))
+    step = max(_LEAST_STEP, least, _LEAD_OVER_CARRIERS * like_carriers)
+    level = round(_LEVELS_PER_DOUBLING * math.log2(step / _LEAST_STEP))
+    return Header(form, length, min(level, _TOP_LEVEL))
+
+
+def header_moves(terms: Array, header: Header) -> Array:
     """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
-    step, moves = _step(header.form, size), np.zeros_like(terms)
+    step, moves = header.step, np.zeros_like(terms)
     offsets = (_code().encode(_packed(header)) - 0.5) / 2 - terms[_IS_USED] / step
     moves[_IS_USED] = (offsets - offsets.round()) * step
     return moves
@@ -76,7 +105,7 @@ def find_header(planes: Array) -> Found | None:
         content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
         upright = size[::-1] if turns[2] else size
         if content and (header := _unpacked(content, upright)):
-            return Found(header, step / _step(header.form, upright), turns)
+            return Found(header, step / header.step, turns)
     return None
 
 
@@ -90,13 +119,6 @@ def _likely_steps(terms: Array) -> Iterator[float]:
         fits[np.abs(_STEPS / _STEPS[best] - 1) < 0.05] = 0
 
 
-def _step(form: Form, size: Size) -> float:
-    # Three bits on a carrier are a sign of little noise.
-    spacing = form.step / (2 if form.carriers[2] else 1)
-    step = _LEAD_OVER_CARRIERS * spacing / (BLOCK * math.sqrt(math.prod(form.blocks(size))))
-    return min(max(step, _LEAST_STEP), _MOST_STEP)
-
-
 @cache
 def _code() -> Code:
     return Code(8 * _BYTES, int(_IS_USED.sum()))
@@ -104,7 +126,7 @@ def _code() -> Code:
 
 def _packed(header: Header) -> bytes:
     form, number = header.form, 0
-    values = (FORMAT_VERSION, *(form.cells or (0, 0)), *form.carriers, form.level, header.length)
+    values = (FORMAT_VERSION, *(form.cells or (0, 0)), *form.carriers, form.level, *header[1:])
     for value, bits in zip(values, _FIELDS, strict=True):
         number = number << bits | value
     check = int.from_bytes(hashlib.sha256(number.to_bytes(_BYTES)).digest()) % (1 << _CHECK_BITS)
@@ -116,7 +138,7 @@ def _unpacked(content: bytes, size: Size) -> Header | None:
     for bits in reversed(_FIELDS):
         number, value = divmod(number, 2**bits)
         values.append(value)
-    _, columns, rows, *carriers, level, length = reversed(values)
+    _, columns, rows, *carriers, level, length, own_level = reversed(values)
     form = Form((columns, rows) if columns or rows else None, tuple(carriers), level)
     is_sound = (
         carriers[0] >= max(1, carriers[1])
@@ -124,6 +146,7 @@ def _unpacked(content: bytes, size: Size) -> Header | None:
         and min(form.blocks(size)) >= MIN_CELLS
         and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS
         and 0 < 8 * length < form.raw_bits(size)
+        and length <= MAX_FRAME_BYTES
     )
-    header = Header(form, length)
+    header = Header(form, length, own_level)
     return header if is_sound and _packed(header) == content else None
