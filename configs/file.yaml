@@ -1,11 +1,11 @@
-# The shipped file model. Needs data.train, and 30 minutes of a CPU.
+# The shipped file model. Needs data.train, and 15 minutes of a CPU.
 #   stego train --config file --set data.train=PHOTOS
 data:
   train: ../data/samples
   image_size: 384
   photo_size: 768  # Large photos are smoother, pixel for pixel, than small copies of them.
   val_size: 384
-  val_count: 12
+  val_count: 4
   batch_size: 2
 secret:
   kind: bits
@@ -25,8 +25,8 @@ attacks:
       - {kind: webp, quality: [70, 90]}
   - {kind: jpeg, quality: [60, 92], weight: 3}
 train:
-  max_steps: 6000
-  steps_per_epoch: 1000
+  max_steps: 2400
+  steps_per_epoch: 2400
   lr: 5e-3
   optimizer:
     kind: muon

@@ -30,7 +30,7 @@ from stego.metrics import psnr
 from stego.models.file.canvas import Canvas
 from stego.models.file.coder import MIN_PSNR, error_at
 from stego.models.file.nets import FileSettings
-from stego.models.file.route import Route
+from stego.models.file.route import routes
 
 from false_finds import print_false_finds, revealed
 from measure_visibility import visibility_cells
@@ -115,7 +115,8 @@ def print_training_gain(model: stego.Model, covers: Photos) -> None:
         runtime, error, capacities = each.coder.runtime, error_at(MIN_PSNR["normal"]), []
         for cover in covers:
             journey = replace(journey_for(spec, cover), save=partial(after, "jpeg:92"))
-            capacities.append(Route(runtime, Canvas(runtime, cover), journey, error).capacity / 1e3)
+            tried = routes(runtime, Canvas(runtime, cover), journey, error)
+            capacities.append(max(route.capacity for route in tried) / 1e3)
         return f"{median(capacities):.1f} ({min(capacities):.1f})"
 
     nets = {"Untrained": stego.Model(FileSettings().build()), "Trained": model}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 from PIL import Image
 
@@ -19,7 +20,7 @@ from stego.models.coders import STRENGTHS, Coder, Hidden, Journey, NamedBytes, R
 from stego.models.file.canvas import Canvas, read_bits
 from stego.models.file.format import MIN_SIDE, Form
 from stego.models.file.plan import widest_grid
-from stego.models.file.route import Route, measured_channel
+from stego.models.file.route import measured_channel, routes
 from stego.payload import file as frames
 from stego.payload.file import Kind, Payload
 from stego.payload.long_code import decode_bytes
@@ -75,21 +76,23 @@ class FileCoder(Coder[Secret]):
         check_cover_side(cover.size, MIN_SIDE)
         error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
         canvas = Canvas(self.runtime, cover)
-        routes = (Route(self.runtime, canvas, each, error) for each in _journeys(journey, secret))
-        for route in routes:
-            if isinstance(secret, Image.Image):
-                container, needed = route.with_picture(secret, key), "the picture"
-            else:
-                frame = frames.sealed(frames.packed(_payload(secret)), key)
-                container, needed = route.with_frame(frame), f"a secret of {len(frame):,} bytes"
-            if container is not None:
-                return Hidden(container, route.journey.spec)
+        if isinstance(secret, Image.Image):
+            holding, needed = methodcaller("with_picture", secret, key), "the picture"
+        else:
+            frame = frames.sealed(frames.packed(_payload(secret)), key)
+            holding, needed = methodcaller("with_frame", frame), f"a secret of {len(frame):,} bytes"
+        for each in _journeys(journey, secret):
+            tried = []
+            for route in routes(self.runtime, canvas, each, error):
+                if (container := holding(route)) is not None:
+                    return Hidden(container, each.spec)
+                tried.append(route)
         after = f"to outlast {journey.spec}" if journey.spec else "as it is saved"
-        if not route.room:
+        if not (room := max(route.room for route in tried)):
             raise StegoError(f"no file in this cover is able {after}; {_WHAT_LASTS}")
         raise InputError(
             f"{needed}, once packed, does not fit: {after} at this strength, the cover has room "
-            f"for {route.room:,} bytes; try {self.remedy}, or a stronger strength"
+            f"for {room:,} bytes; try {self.remedy}, or a stronger strength"
         )
 
     def reveal(self, container: Image.Image, key: str | None) -> Secret:

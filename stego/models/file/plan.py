@@ -18,8 +18,9 @@ from stego.models.file.format import (
 )
 from stego.payload.long_code import EFFICIENCY
 
-# The share of a shrunk picture's frequencies that the widest stretched grid covers, each way.
-_PLANE_SHARE = 0.55
+# The share of a shrunk picture's frequencies that a stretched grid covers, each way. The coarse
+# grid shows more, as mottle, but holds more on some covers, such as saturated ones.
+FINE, COARSE = 0.7, 0.55
 # In bits a symbol: what a scalar lattice loses against Costa's ideal, and where more bits pay.
 _SHAPING_LOSS = 0.25
 _DEEPER_ABOVE = (0, 0.85, 1.8)
@@ -27,10 +28,10 @@ _FULL_SHARE = 0.95
 # A move's mean square, in steps.
 _MOVE_SQUARE = 0.05
 # Few carriers on many blocks show as a weave, so the grid is made coarser until it has this many.
-_EVEN_CARRIERS, _FEWEST_CARRIERS = 36, 5
+_EVEN_CARRIERS, _FEWEST_CARRIERS = 18, 5
 _OFF_GRID_CARRIERS = 10
-# Of the decibels that a small secret leaves to spare, this share makes it sturdier, up to a limit.
-_STURDY_SHARE, _MOST_MARGIN = 0.7, 6.0
+# The decibels that a secret leaves to spare, and how many of those make it sturdier, not fainter.
+_SPARES, _MARGINS = (0, 3, 7, 9), (0, 2, 4.4, 5.5)
 
 
 class Channel(NamedTuple):
@@ -57,7 +58,7 @@ class Channel(NamedTuple):
         """Returns the sturdiest form for so many bytes, and the error to spend on it."""
         spare = self._spare(length, error)
         form = self.widest(error / 10 ** (spare / 10))
-        error /= 10 ** ((spare - min(_STURDY_SHARE * spare, _MOST_MARGIN)) / 10)
+        error /= 10 ** ((spare - float(np.interp(spare, _SPARES, _MARGINS))) / 10)
         count, (columns, rows) = form.carriers[0], form.blocks(self.size)
         if not form.carriers[1] and count < (_EVEN_CARRIERS if form.cells else _OFF_GRID_CARRIERS):
             # Even one carrier in every block can be far more than a short secret needs.
@@ -82,13 +83,15 @@ class Channel(NamedTuple):
         return capacities
 
 
-def widest_grid(size: Size, attacked_size: Size, min_cells: int = MIN_CELLS) -> Form:
+def widest_grid(
+    size: Size, attacked_size: Size, share: float = FINE, min_cells: int = MIN_CELLS
+) -> Form:
     """Returns JPEG's own grid where the attack keeps the size, with all carriers."""
     form = Form(None, (CARRIERS, 0, 0), 0)
     if size == attacked_size and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS:
         return form
     least = (min(pair) // BLOCK for pair in zip(size, attacked_size, strict=True))
-    return form._replace(cells=_cells(tuple(least), _PLANE_SHARE, min_cells))
+    return form._replace(cells=_cells(tuple(least), share, min_cells))
 
 
 def at_error(form: Form, error: float) -> Form:

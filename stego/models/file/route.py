@@ -14,15 +14,15 @@ from stego.models.file.canvas import Canvas, luma_planes, read_bits
 from stego.models.file.format import Form
 from stego.models.file.grid import Grid
 from stego.models.file.header import header_for, header_noise, sturdy_step
-from stego.models.file.plan import Channel, channel_noise, widest_grid
+from stego.models.file.plan import COARSE, FINE, Channel, channel_noise, widest_grid
 from stego.payload import file as frames
 from stego.payload.code import Bits, Logits
 from stego.payload.file import MAX_FRAME_BYTES, Kind, Payload
 from stego.payload.long_code import EFFICIENCY, decode_bytes, encode_bytes, fits, information
 
-# Fainter than this, a signal is lost in the rounding to 8 bits.
-_LEAST_ERROR = 0.5
-_ERROR_GROWTH = 2.0
+# Fainter than this, the header and the rounding to 8 bits leave the secret no margin.
+_LEAST_ERROR = 0.9
+_ERROR_FACTORS = (1, 1.2, 1.8, 3.5)
 # On a stretched grid the noise is uneven, and costs more than white noise of its size.
 _UNEVEN = 1.3
 # The trained nets can beat the estimate of the room, but not by this much.
@@ -38,9 +38,10 @@ _PICTURE_TRIES, _PICTURE_SHRINKAGE = 6, 0.96
 class Route:
     """`error` is the mean square error that the strength allows."""
 
-    def __init__(self, runtime: Runtime, canvas: Canvas, journey: Journey, error: float) -> None:
-        self._runtime, self._canvas, self.journey, self._error = runtime, canvas, journey, error
-        grid = widest_grid(canvas.size, journey.attack(canvas.cover).size)
+    def __init__(
+        self, runtime: Runtime, canvas: Canvas, journey: Journey, error: float, grid: Form
+    ) -> None:
+        self._runtime, self._canvas, self._journey, self._error = runtime, canvas, journey, error
         probe, self._useful = canvas.with_noise(grid, error)
         received = journey(probe)
         channel = measured_channel(grid, probe, received)
@@ -93,10 +94,8 @@ class Route:
     def _plans(self, length: int) -> Iterator[tuple[Form, float]]:
         """The faintest first. The estimate that chose it can be wrong, as on graphics."""
         form, error = self._channel.fitted(length, self._error)
-        error = max(error, _LEAST_ERROR)
-        while error < self._error:
-            yield form, error
-            error *= _ERROR_GROWTH
+        for factor in _ERROR_FACTORS:
+            yield form, min(self._error, factor * max(error, _LEAST_ERROR))
         yield form, self._error
         yield self._channel.widest(self._error, MAX_FRAME_BYTES), self._error
 
@@ -116,12 +115,19 @@ class Route:
             least = boost * sturdy_step(self._header_noise, self._useful * error)
             header_of = partial(header_for, length=length, size=self._canvas.size, least=least)
             container = self._canvas.written(form, header_of, bits, error)
-            read = read_bits(self._runtime, self.journey(container))
+            read = read_bits(self._runtime, self._journey(container))
             if read and (len(read[0]), read[1]) == (len(bits), length):
                 return container, read[0]
             if container is self._canvas.cover:  # The header alone took all the error.
                 break
         return container, np.zeros(len(bits), "f")
+
+
+def routes(runtime: Runtime, canvas: Canvas, journey: Journey, error: float) -> Iterator[Route]:
+    """Yields one for each grid that is worth a try, the least visible first."""
+    attacked_size = journey.attack(canvas.cover).size
+    for grid in dict.fromkeys(widest_grid(canvas.size, attacked_size, x) for x in (FINE, COARSE)):
+        yield Route(runtime, canvas, journey, error, grid)
 
 
 def measured_channel(grid: Form, sent: Image.Image, received: Image.Image) -> Channel:
