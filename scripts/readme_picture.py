@@ -33,7 +33,7 @@ def draw() -> None:
             (revealed, f"revealed after JPEG 80, {psnr(revealed, secret):.1f} dB"),
         ]
     # High enough to keep the containers' grain, which the picture should show.
-    labelled_grid(rows).save(PICTURE, quality=95, subsampling="4:4:4")
+    labelled_grid(rows).save(PICTURE, quality=90, subsampling="4:4:4")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """People keep containers for years, so the files in containers/ are added to and never remade."""
 
+from hashlib import shake_128
+
 from helpers import ROOT
 
 KEPT = ROOT / "tests" / "containers"
@@ -30,4 +32,15 @@ MARKS = {
     "mark-1/strong-full.jpg": (None, "é" * 16),
     "mark-1/strong-full-keyed.jpg": ("clé", "0123456789" * 3 + "ab"),
 }
-LONG_TEXTS = {}
+# For file-1: both grids, every depth of carrier, and each way of packing.
+LONG_TEXTS = {
+    "file-1/text-turned.webp": (None, "Grüße, 世界. " * 40),
+    "file-1/text-keyed.jpg": ("a few words", "".join(f"{n}\n" for n in range(1000, 1400))),
+}
+# Each container's key, and its file's name and content.
+FILES = {
+    "file-1/named.jpg": (None, "plan é.zip", shake_128(b"a").digest(500)),
+    "file-1/shrunk-keyed.jpg": ("clé", "keys.txt", shake_128(b"b").hexdigest(300).encode()),
+    "file-1/three-bits.jpg": (None, "", shake_128(b"c").digest(5000)),
+}
+AVIF_PICTURES = {"file-1/picture-keyed.jpg": ("clé", (90, 160), 29.5)}

@@ -7,12 +7,13 @@ import stego
 from stego.bundled import MODELS
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened, screenshot
-from kept_containers import KEPT, MARKS, PICTURES, TEXTS
+from kept_containers import AVIF_PICTURES, FILES, KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
 DIGESTS = {
     "picture-1": "1ca6f4e9e902d406",
     "message-1": "3eaa0efcf202a61b",
     "mark-1": "b0984893f642635e",
+    "file-1": "21fe9525fffe24cd",
 }
 FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 
@@ -20,22 +21,29 @@ FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 def test_every_model_is_unchanged_and_has_a_card_and_kept_containers():
     files = {path.stem: path.read_bytes() for path in MODELS.glob("*.safetensors")}
     assert {name: hashlib.sha256(files[name]).hexdigest()[:16] for name in files} == DIGESTS
-    assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS} == set(files)
+    assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS | FILES} == set(files)
     assert {path.stem for path in MODELS.glob("*.md")} == set(files)
     assert max(map(len, files.values())) <= 5_000_000
-    assert max(len(files["message-1"]), len(files["mark-1"])) <= 2_000_000
+    assert max(len(files[name]) for name in ("message-1", "mark-1", "file-1")) <= 2_000_000
 
 
-@pytest.mark.parametrize("name", PICTURES)
+@pytest.mark.parametrize("name", PICTURES | AVIF_PICTURES)
 def test_a_kept_picture_is_revealed(name):
-    key, size, least = PICTURES[name]
+    key, size, least = (PICTURES | AVIF_PICTURES)[name]
     assert psnr(stego.reveal(Image.open(KEPT / name), key), photo(19, size)) > least
 
 
-@pytest.mark.parametrize("name", TEXTS | MARKS)
+@pytest.mark.parametrize("name", TEXTS | MARKS | LONG_TEXTS)
 def test_a_kept_text_is_revealed(name):
-    key, text = (TEXTS | MARKS)[name]
+    key, text = (TEXTS | MARKS | LONG_TEXTS)[name]
     assert stego.reveal(Image.open(KEPT / name), key) == text
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_kept_file_is_revealed(name):
+    key, own_name, content = FILES[name]
+    revealed = stego.reveal(Image.open(KEPT / name), key)
+    assert (revealed, getattr(revealed, "name", "")) == (content, own_name)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,12 @@ def test_a_smaller_secret_gives_a_fainter_container():
     assert 41 <= psnrs[0] < psnrs[1] < psnrs[2]
 
 
+def test_a_tiny_secret_is_not_so_faint_that_it_has_no_margin():
+    model = stego.load("file")
+    container = model.hide(photo(3, (1024, 768)), CONTENT[:200], survive="resize:0.6+jpeg:70")
+    assert model.reveal(after("resize:0.55:bilinear+jpeg:70", container)) == CONTENT[:200]
+
+
 @pytest.mark.parametrize("secret", [b"", CONTENT, "noon", SECRET], ids=lambda x: type(x).__name__)
 def test_python_gives_back_the_type_that_went_in(secret):
     model = stego.load("file")

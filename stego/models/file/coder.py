@@ -19,7 +19,7 @@ from stego.images.writing import encode
 from stego.models.coders import STRENGTHS, Coder, Hidden, Journey, NamedBytes, Recovery, Strength
 from stego.models.file.canvas import Canvas, read_bits
 from stego.models.file.format import MIN_SIDE, Form
-from stego.models.file.plan import widest_grid
+from stego.models.file.plan import COARSE, widest_grid
 from stego.models.file.route import measured_channel, routes
 from stego.payload import file as frames
 from stego.payload.file import Kind, Payload
@@ -113,7 +113,7 @@ class FileCoder(Coder[Secret]):
 
     def form_for(self, size: Size, attacked_size: Size) -> Form:
         """For training, whose crops are too small for a header, and have none."""
-        return widest_grid(size, attacked_size, min_cells=4)
+        return widest_grid(size, attacked_size, COARSE, min_cells=4)
 
     def training_form(self, grid: Form, sent: Image.Image, got: Image.Image, psnr: float) -> Form:
         return measured_channel(grid, sent, got).widest(error_at(psnr))

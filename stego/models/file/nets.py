@@ -29,7 +29,7 @@ _SHARED, _OWN, _HIDDEN = 4, 2, 16
 # Capacity grows about as this power of the error, if that is spent on a larger step.
 _PRICE_OF_POWER = 0.55
 # A move costs up to this much more on flat colour, where it shows.
-_MASKING, _FLAT_VARIANCE = 6.0, 30.0
+_MASKING, _FLAT_VARIANCE = 1.0, 30.0
 # The strengths of blur that are tried, as the logarithm of the loss at the grid's finest wave.
 _BLURS = (-0.3, 0.8, 45)
 _REFINEMENTS = 4

@@ -31,7 +31,7 @@ _MOVE_SQUARE = 0.05
 _EVEN_CARRIERS, _FEWEST_CARRIERS = 18, 5
 _OFF_GRID_CARRIERS = 10
 # The decibels that a secret leaves to spare, and how many of those make it sturdier, not fainter.
-_SPARES, _MARGINS = (0, 3, 7, 9), (0, 2, 4.4, 5.5)
+_SPARES, _MARGINS = (0, 3, 7, 9), (0, 1.5, 4, 5.2)
 
 
 class Channel(NamedTuple):
@@ -83,9 +83,7 @@ class Channel(NamedTuple):
         return capacities
 
 
-def widest_grid(
-    size: Size, attacked_size: Size, share: float = FINE, min_cells: int = MIN_CELLS
-) -> Form:
+def widest_grid(size: Size, attacked_size: Size, share: float, min_cells: int = MIN_CELLS) -> Form:
     """Returns JPEG's own grid where the attack keeps the size, with all carriers."""
     form = Form(None, (CARRIERS, 0, 0), 0)
     if size == attacked_size and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS:
