@@ -1,8 +1,11 @@
 """The errors that stego raises on purpose, each with its exit status, and remarks."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|bad_alloc")
 
 
 class StegoError(Exception):
@@ -28,7 +31,7 @@ class NothingFound(StegoError):
 
 
 class Locked(NothingFound):
-    """The photo holds a text or a mark that does not open with the key given, or without one."""
+    """The photo holds a secret that does not open with the key given, or without one."""
 
 
 class Remark(NamedTuple):
@@ -58,3 +61,19 @@ def naming(culprit: object) -> Iterator[None]:
         yield
     except StegoError as error:
         raise type(error)(f"{culprit}: {error}") from None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Of torch's allocators, only CUDA's has an error class of its own.
+    is_torchs = type(error).__name__ == "OutOfMemoryError" or _OUT_OF_MEMORY.search(str(error))
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and bool(is_torchs))
+
+
+@contextmanager
+def out_of_memory_as_error(photo: object) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise StegoError(f"{photo}: not enough memory; use a smaller photo") from None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -9,12 +10,22 @@ import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from stego.errors import InputError, StegoError
 
 _PARTIAL = ".stego-partial"
 _WINDOWS_RETRIES = 50
+_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)")
+_MAX_NAME_BYTES = 240
+
+
+def safe_name(name: str) -> str:
+    """Returns a name that a stranger chose as one plain name on any system, or as nothing."""
+    last = "".join(x if x.isprintable() else "_" for x in PureWindowsPath(name).name)
+    plain = re.sub(r'[<>:"/\\|?*]', "_", last).rstrip(". ")
+    plain = "_" * bool(_DEVICES.match(plain)) + plain
+    return plain.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
 
 
 def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:

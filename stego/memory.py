@@ -12,7 +12,6 @@ import torch
 GB = 10**9
 
 _SAMPLE_SECONDS = 0.002
-_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|bad_alloc")
 
 
 def in_gb(count: float) -> str:
@@ -80,12 +79,6 @@ def peak_memory(device: torch.device) -> dict[str, int | None]:
 def describe_peaks(peaks: dict[str, int | None]) -> str:
     known = [f"{in_gb(peak)} {place}" for place, peak in peaks.items() if peak]
     return ", ".join(known) or "not known on this system"
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA's allocator has an error class of its own.
-    by_text = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error))
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(by_text)
 
 
 def _peak_resident_bytes() -> int | None:

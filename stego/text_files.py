@@ -59,8 +59,11 @@ def read_exact_text(path: Path | None, max_bytes: int, encoding: str | None = No
 
 
 def read_bytes(path: Path | None, max_bytes: int) -> bytes:
-    if len(content := _read(path, max_bytes + 1)) > max_bytes:
-        name = path or "standard input"
+    return within_limit(path or "standard input", _read(path, max_bytes + 1), max_bytes)
+
+
+def within_limit(name: Path | str, content: bytes, max_bytes: int) -> bytes:
+    if len(content) > max_bytes:
         raise InputError(f"{name} is larger than the limit of {max_bytes:,} bytes")
     return content
 

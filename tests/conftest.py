@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import zipfile
 from functools import partial
 from typing import NamedTuple
@@ -7,12 +8,15 @@ from typing import NamedTuple
 import hypothesis
 import pytest
 from filelock import FileLock
+from playwright.sync_api import sync_playwright
 
 import stego
 from stego import registry
 from stego.cli import main
 
 from helpers import ROOT, python, write_photos
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
@@ -133,3 +137,13 @@ def trained_lattice(made_once):
 @pytest.fixture(scope="session")
 def model(trained):
     return stego.load(trained, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        (pytest.fail if os.environ.get("STEGO_TESTS_NEED_TOOLS") else pytest.skip)("no chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -11,7 +11,7 @@ from PIL import Image
 from stego.api.journeys import best_of, journey_for
 from stego.api.model import Model, does_not_outlast, hide_in, readers_of, worth_trying
 from stego.api.revealing import Revealed, Secret, earlier_secrets, search
-from stego.errors import Remark, StegoError, naming
+from stego.errors import InputError, Remark, StegoError, naming
 from stego.files import check_writable_file, write_atomically
 from stego.images.pixels import normalised
 from stego.images.properties import Keep
@@ -37,6 +37,7 @@ class Container:
     remarks: list[Remark]
     outlasts: str | None
     """The spec of the attack that the secret was seen to come through."""
+    model: str
 
     def __str__(self) -> str:
         after = {None: "", "none": ", until it is compressed"}.get(self.outlasts)
@@ -48,6 +49,14 @@ class Container:
 class RevealedFile:
     found: list[Revealed]
     remarks: list[Remark]
+
+
+@dataclass(frozen=True)
+class AttackedFile:
+    image: Image.Image
+    found: list[Revealed]
+    recovery: Recovery | None
+    """None if the secret is lost."""
 
 
 def make_container(
@@ -89,7 +98,8 @@ def make_container(
             container, outlasts = hide_in(model, image, checked, strength, key, journey)
             content, saved = encoded(container)
         if recovery := coder.read_back(journey.attack(saved), checked, key):
-            return Container(content, psnr(saved, image), recovery, [], outlasts), model, saved
+            made = Container(content, psnr(saved, image), recovery, [], outlasts, model.name)
+            return made, model, saved
         if survive and coder.read_back(saved, checked, key):
             cause = does_not_outlast(model, survive)
         elif coder.read_back(container, checked, key):
@@ -144,12 +154,32 @@ def reveal_file(models: Sequence[Model], container: Source, key: str | None = No
     return RevealedFile(found, [*file.remarks, *(Remark(file.name, note) for note in notes)])
 
 
+def attack_file(
+    model: Model, container: Source, spec: str, secret: Secret, key: str | None = None
+) -> AttackedFile:
+    """Puts a container of `secret` through an attack, and reveals what is left."""
+    image = _read(container).image
+    attacked = journey_for(spec, image)(image)
+    found = search(readers_of([model]), attacked, key).found
+    recovery = model.coder.read_back(attacked, secret, key) if found else None
+    return AttackedFile(attacked, found, recovery)
+
+
 def encode_secret(secret: Secret, name: Path) -> bytes:
     """Returns a revealed secret as a file's bytes: UTF-8, or a picture in the format of `name`."""
     if not isinstance(secret, Image.Image):
         return secret.encode() if isinstance(secret, str) else bytes(secret)
     saved_as = output_format(name)
     return encode_as(saved_as, suited_to(saved_as, secret))
+
+
+def suffix_for(cover: Path, quality: int | None = None) -> str:
+    """Picks a container's suffix: its cover's, where that can be written."""
+    try:
+        output_format(cover, quality)
+    except InputError:
+        return ".png" if quality is None else ".jpg"
+    return cover.suffix
 
 
 def is_for_text(name: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from stego.api.journeys import best_of, journey_for
+from stego.api.journeys import best_of, check_spec, journey_for
 from stego.api.revealing import Reader, Revealed, Secret, search
 from stego.bundled import (
     BEST,
@@ -272,10 +272,28 @@ def load_for_hiding(
     key: str | None,
     survive: str | None,
     device: str = "auto",
+    *,
+    as_mark: bool = False,
 ) -> list[Model]:
-    """Returns the model for the secret's kind, or the two that compete for a picture."""
-    if model is not None:
-        return [load(model, device=device)]
+    """Returns the model for the secret's kind, or the two that compete for a picture.
+
+    What it cannot honour is refused here, before any cover is read.
+    """
+    check_spec(survive)
+    if model is None and not as_mark:
+        models = _shipped_for(secret, strength, key, survive, device)
+    else:
+        models = [load(MARK_MODEL if model is None else model, device=device)]
+    if as_mark and models[0].coder.kind != "mark":
+        raise InputError(f"{models[0].name} hides no marks; drop --model, or use another flag")
+    models[0].coder.check(strength, key)
+    models[0].coder.checked(secret, key)
+    return models
+
+
+def _shipped_for(
+    secret: Secret, strength: Strength, key: str | None, survive: str | None, device: str
+) -> list[Model]:
     if isinstance(secret, str):
         message = load(MESSAGE_MODEL, device=device)
         if len(utf8_of(secret)) <= capacity(message.rnet.bits, key is not None):

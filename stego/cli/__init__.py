@@ -16,7 +16,18 @@ from stego.errors import InputError, StegoError
 from stego.version import __version__
 
 _INTERRUPTED = 130
-_COMMANDS = ("train", "sweep", "evaluate", "export", "hide", "reveal", "report", "bench", "import_")
+_COMMANDS = (
+    "train",
+    "sweep",
+    "evaluate",
+    "export",
+    "hide",
+    "reveal",
+    "report",
+    "bench",
+    "ui",
+    "import_",
+)
 
 
 class _Parser(ArgumentParser):
@@ -62,7 +73,7 @@ def _parser() -> ArgumentParser:
     # No abbreviations: a flag added later would break the scripts that relied on one.
     parser = _Parser(
         "stego",
-        description="Hide a picture, a text or a mark in a photo, and reveal it after JPEG.",
+        description="Hide a picture, a text, a mark or a file in a photo, and reveal it again.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"stego {__version__}")

@@ -2,9 +2,8 @@
 
 import itertools
 import os
-import re
 from argparse import Namespace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from PIL import Image
 
@@ -12,14 +11,12 @@ from stego.api.files import TEXT_SUFFIX, encode_secret, is_for_text
 from stego.api.revealing import Revealed
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError, naming
-from stego.files import check_writable_file, write_atomically
+from stego.files import check_writable_file, safe_name, write_atomically
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
-from stego.terminal import is_terminal, printable, remark, say_exactly
+from stego.terminal import is_terminal, remark, say_exactly
 
 _WAYS_TO_SAVE = {"picture": "-o secret.png", "file": "-o FOLDER/"}
-_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)")
-_MAX_NAME_BYTES = 240
 
 
 class Delivery:
@@ -108,14 +105,6 @@ class Delivery:
         else:
             remark(f"{job.source}:")
             say_exactly(text + "\n" * (count == 1))
-
-
-def safe_name(name: str) -> str:
-    """Returns a name that a stranger chose as one plain name on any system, or as nothing."""
-    last = printable(PureWindowsPath(name).name)
-    plain = re.sub(r'[<>:"/\\|?*]', "_", last).rstrip(". ")
-    plain = "_" * bool(_DEVICES.match(plain)) + plain
-    return plain.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
 
 
 def _to(job: Job, found: list[Revealed]) -> list[Path | None]:

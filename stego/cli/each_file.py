@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from stego.api.files import TEXT_SUFFIX
 from stego.data.finding import Photo, find_photos, output_filter
-from stego.errors import InputError, StegoError
+from stego.errors import InputError, StegoError, out_of_memory_as_error
 from stego.files import check_apart, check_writable_file, check_writable_folder, identity
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile
@@ -106,15 +106,10 @@ class Jobs:
     @contextmanager
     def _outliving_failure(self, job: Job) -> Iterator[None]:
         try:
-            yield
+            with out_of_memory_as_error(job.source):
+                yield
         except StegoError as error:
             self._fail(job, error)
-        except (MemoryError, RuntimeError) as error:
-            from stego.memory import is_out_of_memory
-
-            if not is_out_of_memory(error):
-                raise
-            self._fail(job, StegoError(f"{job.source}: not enough memory; use a smaller photo"))
 
     def _fail(self, job: Job, error: StegoError) -> None:
         remark(f"error: {error}")

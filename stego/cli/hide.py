@@ -4,11 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
-from stego.api.files import hide_file
-from stego.api.journeys import check_spec
+from stego.api.files import hide_file, suffix_for
 from stego.api.model import Model, load_for_hiding, lookouts_for
 from stego.api.revealing import Secret
-from stego.bundled import MARK_MODEL
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError
@@ -84,8 +82,8 @@ def _quality(text: str) -> int:
 
 def run(args: Namespace) -> int:
     format_of = partial(output_format, quality=args.quality)
-    suffix_for = partial(_suffix, quality=args.quality)
-    jobs = Jobs(args.covers, args.output, suffix_for, format_of, args.force)
+    suffix_of = partial(suffix_for, quality=args.quality)
+    jobs = Jobs(args.covers, args.output, suffix_of, format_of, args.force)
     secret, key = _secret_of(args), options.key_of(args, confirm=True)
     keep: Keep = "exif" if args.keep_exif else "authorship" if args.keep_authorship else "nothing"
 
@@ -96,16 +94,9 @@ def run(args: Namespace) -> int:
         return read_image_file(job.source, keep=keep)
 
     def load_model() -> tuple[list[Model], list[Model]]:
-        is_mark = args.mark is not None
-        name = MARK_MODEL if is_mark and args.model is None else args.model
-        check_spec(args.survive)
-        models = load_for_hiding(name, secret, args.strength, key, args.survive, args.device)
-        model = models[0]
-        if is_mark and model.coder.kind != "mark":
-            raise InputError(f"{model.name} hides no marks; drop --model, or use another flag")
-        model.coder.check(args.strength, key)
-        model.coder.checked(secret, key)
-        return models, lookouts_for(model, args.device)
+        choices = args.strength, key, args.survive, args.device
+        models = load_for_hiding(args.model, secret, *choices, as_mark=args.mark is not None)
+        return models, lookouts_for(models[0], args.device)
 
     def hide_one(loaded: tuple[list[Model], list[Model]], file: ImageFile, job: Job) -> None:
         assert job.target
@@ -140,12 +131,3 @@ def _secret_of(args: Namespace) -> Secret:
             "if that is wrong, give --encoding"
         )
     return read.characters
-
-
-def _suffix(cover: Path, quality: int | None) -> str:
-    """Picks a container's suffix in a folder: its cover's, where that can be written."""
-    try:
-        output_format(cover, quality)
-    except InputError:
-        return ".png" if quality is None else ".jpg"
-    return cover.suffix

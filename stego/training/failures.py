@@ -8,8 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from stego.errors import StegoError
-from stego.memory import is_out_of_memory
+from stego.errors import StegoError, is_out_of_memory
 from stego.training.step import Step
 
 

@@ -8,7 +8,7 @@ import torch
 
 from stego import memory
 from stego.data.settings import MAX_BATCH
-from stego.errors import InputError, naming
+from stego.errors import InputError, is_out_of_memory, naming
 from stego.models.nets import Nets
 from stego.training.data import Pairs
 from stego.training.distributed import Ranks
@@ -95,7 +95,7 @@ class MemoryProbe:
         try:
             return memory.peak_during(work, self._device)
         except (MemoryError, RuntimeError) as error:
-            if memory.is_out_of_memory(error):
+            if is_out_of_memory(error):
                 return math.inf
             raise
 

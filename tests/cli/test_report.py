@@ -1,13 +1,11 @@
 import io
 import json
 import os
-import shutil
 from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import stego
 from stego.reporting.history import read_history
@@ -15,17 +13,6 @@ from stego.reporting.history import read_history
 from helpers import metric_lines, psnr, tiny_settings, write_photos
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;$_^$\"'" if os.name == "posix" else "&amp;$_^$'"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ["chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        (pytest.fail if os.environ.get("STEGO_TESTS_NEED_TOOLS") else pytest.skip)("no chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stego
-from stego.cli.delivery import safe_name
+from stego.files import safe_name
 from stego.images.writing import encode
 from stego.payload import file as frames
 from stego.payload import keys

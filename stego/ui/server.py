@@ -1,0 +1,86 @@
+"""Serving the page to this machine's browser, and to nobody else."""
+
+import io
+import os
+import socket
+from collections.abc import Sequence
+from typing import IO, Any
+
+from flask import Flask, Request, Response, abort, request
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
+
+from stego.errors import InputError
+from stego.ui.views import Views
+
+HOST = "127.0.0.1"
+MAX_UPLOAD_BYTES = 2**28
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _RequestInMemory(Request):
+    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
+        """Werkzeug would put a large upload in a temporary file."""
+        return io.BytesIO()
+
+
+class _UnloggedHandler(WSGIRequestHandler):
+    def log(self, *_: Any) -> None:
+        pass
+
+
+def local_server(port: int, own_models: Sequence[str] = (), device: str = "auto") -> BaseWSGIServer:
+    """Returns a server that is listening. Port 0 is any free one."""
+    app = page_app(own_models, device)
+    try:
+        # Werkzeug would end the process if the port is taken.
+        listening = socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"cannot use port {port}: {cause}; give another --port") from None
+    with listening:
+        return make_server(HOST, port, app, True, 1, _UnloggedHandler, fd=listening.fileno())
+
+
+def page_app(own_models: Sequence[str] = (), device: str = "auto") -> Flask:
+    app, views = Flask(__package__, template_folder="."), Views(own_models, device)
+    app.request_class = _RequestInMemory
+    app.config.update(
+        # Another name would be a site that points its own at this machine.
+        TRUSTED_HOSTS=[HOST, "localhost"],
+        MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_UPLOAD_BYTES,
+    )
+    app.add_url_rule("/", view_func=views.page)
+    app.add_url_rule("/<any(hide, attack, reveal):job>", view_func=views.answer, methods=["POST"])
+    app.before_request(_refuse_other_sites)
+    app.after_request(_with_headers)
+    app.register_error_handler(HTTPException, _as_message)
+    return app
+
+
+def _refuse_other_sites() -> None:
+    is_ours = request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
+    if not is_ours or request.origin not in (None, f"http://{request.host}"):
+        abort(403, "this page answers no other site; type its address into the browser")
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _as_message(error: HTTPException) -> tuple[dict[str, Any], int]:
+    too_large = (
+        f"the files are larger than the page's limit of {MAX_UPLOAD_BYTES:,} bytes; "
+        "use the command line"
+    )
+    message = too_large if isinstance(error, RequestEntityTooLarge) else error.description
+    return {"error": message}, error.code or 500

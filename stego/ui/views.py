@@ -1,0 +1,177 @@
+"""From the page's forms to the functions that the commands call, and back."""
+
+import base64
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from flask import abort, render_template, request
+from PIL import Image
+from pydantic import BaseModel, ValidationError
+
+from stego.api.files import attack_file, encode_secret, make_container, reveal_file, suffix_for
+from stego.api.model import load_for_hiding, load_for_revealing, lookouts_for
+from stego.api.revealing import Revealed, Secret
+from stego.bundled import bundled_models
+from stego.errors import InputError, NothingFound, StegoError, out_of_memory_as_error
+from stego.evaluation.grids import RESIDUAL_GAIN, residual
+from stego.files import safe_name
+from stego.images.geometry import cut_out
+from stego.images.pixels import as_shown
+from stego.images.reading import ImageFile, read_image_file
+from stego.images.writing import encode
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, NamedBytes
+from stego.payload.file import MAX_CONTENT_BYTES
+from stego.plugins.loading import plugin_failure
+from stego.text_files import within_limit
+
+# A larger picture is shown by its middle, since shrinking it would smooth the grain away.
+_MAX_SHOWN_SIDE = 4096
+
+Answer = dict[str, Any]
+
+
+class _Form(BaseModel, extra="forbid"):
+    """It comes as JSON, since a form's own fields change a text's line ends."""
+
+    model: str = ""
+    kind: Literal["picture", "text", "mark", "file"] = "text"
+    text: str = ""
+    strength: str = DEFAULT_STRENGTH
+    key: str = ""
+    survive: str = ""
+    suffix: str = ""
+    spec: str = ""
+    names: dict[str, str] = {}
+
+    def upload(self, field: str) -> NamedBytes:
+        if field not in request.files:
+            raise InputError(f"choose a {field} first")
+        return NamedBytes(request.files[field].read(), self.names.get(field, field))
+
+    def photo(self, field: str) -> ImageFile:
+        content = self.upload(field)
+        return read_image_file(content, name=content.name)
+
+    def secret(self) -> Secret:
+        if self.kind == "picture":
+            return as_shown(self.photo("picture").image)
+        if self.kind == "file":
+            content = self.upload("file")
+            return within_limit(content.name, content, MAX_CONTENT_BYTES)
+        return self.text
+
+
+class Views:
+    def __init__(self, own_models: Sequence[str], device: str) -> None:
+        self._own_models, self._device = own_models, device
+        # Two jobs at once would be no faster, and need twice the memory.
+        self._one_at_a_time = threading.Lock()
+
+    def page(self) -> str:
+        return render_template(
+            "page.html",
+            own_models=self._own_models,
+            strengths=STRENGTHS,
+            default_strength=DEFAULT_STRENGTH,
+            gain=RESIDUAL_GAIN,
+        )
+
+    def answer(self, job: str) -> Answer | tuple[Answer, int]:
+        try:
+            form = _Form.model_validate_json(request.form["form"])
+        except ValidationError:
+            abort(400, "the form cannot be read; check its texts, or load the page again")
+        # A request never names a path of its own.
+        if form.model not in ("", *self._own_models, *bundled_models()):
+            abort(400, "that model is not on offer; load the page again")
+        run = {"hide": self._hide, "attack": self._attack, "reveal": self._reveal}[job]
+        try:
+            with self._one_at_a_time, out_of_memory_as_error("the photo"):
+                return run(form, form.model or None, form.key or None)
+        except NothingFound as error:
+            return {"found": [], "remarks": [str(error)]}
+        except StegoError as error:
+            return {"error": str(error)}, 422
+        except Exception as error:
+            if (cause := plugin_failure(error)) is None:
+                raise
+            return {"error": cause}, 422
+
+    def _hide(self, form: _Form, model: str | None, key: str | None) -> Answer:
+        cover, secret = form.photo("cover"), form.secret()
+        strength, survive = form.strength, form.survive.strip() or None
+        models = load_for_hiding(
+            model, secret, strength, key, survive, self._device, as_mark=form.kind == "mark"
+        )
+        source = Path(safe_name(cover.name) or "photo")
+        name = Path(safe_name(f"{source.stem}-container{form.suffix or suffix_for(source)}"))
+        lookouts = lookouts_for(models[0], self._device)
+        made = make_container(
+            models, cover, secret, name, strength=strength, key=key, survive=survive,
+            lookouts=lookouts,
+        )  # fmt: skip
+        before, after = _middle(cover.image), _middle(read_image_file(made.content).image)
+        figures = {
+            "Model": made.model,
+            "Container": f"{made.psnr:.1f} dB",
+            "Read back": str(made.recovery),
+            "Outlasts": made.outlasts,
+            "Size": f"{cover.image.width}x{cover.image.height}, {len(made.content) / 1000:,.0f} kB",
+            "Shown": "its middle" if after.size != cover.image.size else None,
+        }
+        pictures = {"cover": before, "container": after, "residual": residual(after, before)}
+        return {
+            "download": _download(name.name, made.content),
+            "model": made.model,
+            "figures": [each for each in figures.items() if each[1]],
+            "pictures": {label: _shown(image) for label, image in pictures.items()},
+            "remarks": [str(each) for each in made.remarks],
+        }
+
+    def _attack(self, form: _Form, model: str | None, key: str | None) -> Answer:
+        models = load_for_revealing(model, self._device)
+        result = attack_file(models[0], form.photo("container"), form.spec, form.secret(), key)
+        width, height = result.image.size
+        return {
+            "attacked": _shown(_middle(result.image)),
+            "verdict": f"After {form.spec}, at {width}x{height}: {result.recovery or 'lost'}",
+            "found": [_described(each, "revealed") for each in result.found],
+            "remarks": [],
+        }
+
+    def _reveal(self, form: _Form, model: str | None, key: str | None) -> Answer:
+        photo = form.photo("photo")
+        result = reveal_file(load_for_revealing(model, self._device), photo, key)
+        stem = f"{Path(safe_name(photo.name)).stem}-revealed"
+        return {
+            "found": [_described(each, stem) for each in result.found],
+            "remarks": [str(each) for each in result.remarks],
+        }
+
+
+def _described(revealed: Revealed, stem: str) -> Answer:
+    match secret := revealed.secret:
+        case str():
+            name, about = f"{stem}.txt", {"text": secret}
+        case bytes():
+            name = safe_name(getattr(secret, "name", "")) or f"{stem}.bin"
+            about = {"text": f"{name}, {len(secret):,} bytes"}
+        case _:
+            name, about = f"{stem}.png", {}
+    download = _download(name, encode_secret(secret, Path(name)))
+    return {"kind": revealed.kind, "model": revealed.model, "download": download, **about}
+
+
+def _middle(image: Image.Image) -> Image.Image:
+    left, top = (max(0, side - _MAX_SHOWN_SIDE) // 2 for side in image.size)
+    return as_shown(cut_out(image, (left, top, image.width - left, image.height - top)))
+
+
+def _shown(image: Image.Image) -> str:
+    return base64.b64encode(encode(image, "PNG", compress_level=1)).decode()
+
+
+def _download(name: str, content: bytes) -> Answer:
+    return {"name": name, "content": base64.b64encode(content).decode()}

@@ -1,0 +1,154 @@
+"""The page, in a browser."""
+
+import io
+import random
+import threading
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import stego
+from stego.api.files import make_container
+from stego.api.model import load_for_hiding
+from stego.images.writing import encode
+from stego.ui import views
+from stego.ui.server import local_server
+
+from helpers import photo, psnr
+
+pytestmark = pytest.mark.xdist_group("page")
+
+COVER, SECRET = encode(photo(3, (384, 288)), "JPEG", quality=95), photo(19, (96, 64))
+MARKUP = "<img src=x onerror=alert(1)>&amp;"
+CONTENT = random.Random(0).randbytes(300)
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def address(trained):
+    server = local_server(0, [str(trained)], "cpu")
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+
+
+@pytest.fixture
+def page(browser, address):
+    """It must ask for nothing elsewhere, break no rule of its own, and store nothing."""
+    page, urls, faults = browser.new_page(), [], []
+    page.on("request", lambda request: urls.append(request.url))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.goto(address)
+    page.select_option("#model", "")
+    upload(page, "cover", f"{MARKUP}.jpg", COVER)
+    yield page
+    assert [x for x in urls if not x.removeprefix("blob:").startswith(f"{address}/")] == []
+    assert [each for each in faults if "status of 422" not in str(each)] == []
+    assert page.context.storage_state() == {"cookies": [], "origins": []}
+    page.close()
+
+
+def upload(page, field, name, content):
+    file = {"name": name, "mimeType": "image/png", "buffer": content}
+    page.set_input_files(f"[name={field}]", file)
+
+
+def submit(page, form):
+    """Returns the error, which is empty if all went well."""
+    with page.expect_response(f"**/{form}", timeout=60_000):
+        page.click(f"#{form} button")
+    expect(page.locator(f"#{form} button")).to_be_enabled()
+    return page.text_content(f"#{form} .error")
+
+
+def choose(page, kind, secret):
+    page.check(f"[name=kind][value={kind}]")
+    if isinstance(secret, str):
+        page.fill(f"[name={kind}]", secret)
+    else:
+        upload(page, kind, '"plan" é.zip', secret)
+
+
+def downloaded(page, selector):
+    with page.expect_download() as download:
+        page.click(selector)
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "secret", "spec"),
+    [
+        ("picture", encode(SECRET, "PNG"), "jpeg:80"),
+        ("text", f"{MARKUP}\n世界", "resize:0.8+jpeg:80"),
+        ("mark", "<b>ANN</b>", "rotate:10+crop:0.8+jpeg:80"),
+        ("file", CONTENT, "jpeg:80"),
+    ],
+    ids=["picture", "text", "mark", "file"],
+)
+def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
+    choose(page, kind, secret)
+    page.fill("#hide [name=key]", "clé")
+    assert submit(page, "hide") == ""
+    name, container = downloaded(page, "#download")
+    assert name.endswith("-container.jpg")
+    decibels = psnr(*(Image.open(io.BytesIO(each)) for each in (container, COVER)))
+    expect(page.locator("#figures")).to_contain_text(f"{decibels:.1f} dB")
+
+    for slider, value in (step.split(":") for step in spec.split("+")):
+        page.fill(f"[name={slider}]", value)
+    expect(page.locator("[name=spec]")).to_have_value(spec)
+    assert submit(page, "attack") == ""
+    assert page.text_content(".verdict").endswith("dB" if kind == "picture" else f"{kind} exact")
+
+    page.check("[name=job][value=reveal]")
+    page.fill("#reveal [name=key]", "clé")
+    upload(page, "photo", f"{MARKUP}.jpg", container)
+    name, revealed = downloaded(page, "#revealed a")
+    if kind == "picture":
+        assert Image.open(io.BytesIO(revealed)).tobytes() == (
+            stego.reveal(Image.open(io.BytesIO(container)), "clé", model="picture").tobytes()
+        )
+    elif kind == "file":
+        assert (name, revealed) == ("_plan_ é.zip", secret)
+    else:
+        assert page.text_content("#revealed pre") == revealed.decode() == secret
+
+
+def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
+    choose(page, "text", "noon")
+    page.select_option("[name=strength]", "strong")
+    page.select_option("[name=suffix]", ".png")
+    assert submit(page, "hide") == ""
+    models = load_for_hiding(None, "noon", "strong", None, None, "cpu")
+    made = make_container(models, COVER, "noon", Path("a.png"), strength="strong")
+    assert downloaded(page, "#download")[1] == made.content
+    shown = page.locator("#viewer img:visible")
+    for name in ("cover", "container"):
+        page.click("#viewer")
+        expect(shown).to_have_attribute("data-shown", name)
+    page.check("[value=residual]")
+    expect(shown).to_have_js_property("naturalWidth", 384)
+    page.fill("[name=spec]", "crop:0.3")
+    assert submit(page, "attack") == ""
+    assert page.text_content(".verdict").endswith("lost")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, monkeypatch):
+    choose(page, "picture", b"")
+    assert 'cannot read "plan" é.zip: it is not a JPEG' in submit(page, "hide")
+    choose(page, "picture", encode(SECRET, "PNG"))
+    page.select_option("#model", str(trained))
+    may_go_on = threading.Event()
+    monkeypatch.setattr(views, "lookouts_for", lambda *_: may_go_on.wait(60) and [])
+    page.click("#hide button")
+    expect(page.locator("#hide .progress")).to_be_visible()
+    may_go_on.set()
+    expect(page.locator("#figures")).to_contain_text(str(trained))
+    expect(page.locator("#hide .progress")).to_be_hidden()
+    assert page.text_content("#hide .error") == ""

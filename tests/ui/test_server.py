@@ -1,0 +1,115 @@
+"""Whom the page answers, what it refuses, and what it leaves behind."""
+
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from stego.images.writing import encode
+from stego.ui import server
+from stego.ui.server import page_app
+
+from helpers import photo
+
+COVER = encode(photo(3, (256, 256)), "PNG")
+HUGE = b"P5 20000 20000 255\n"
+
+
+def post(job, form, headers=None, **files):
+    data = {name: (io.BytesIO(content), name) for name, content in files.items()}
+    client = page_app(device="cpu").test_client()
+    return client.post(f"/{job}", data={"form": json.dumps(form), **data}, headers=headers)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://example.com"},
+        {"Origin": "http://localhost:81"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "example.com", "Origin": "http://example.com"},
+    ],
+    ids=str,
+)
+def test_another_site_gets_no_answer(headers):
+    client = page_app().test_client()
+    assert client.get("/", headers={"Origin": "http://localhost"}).status_code == 200
+    for response in (client.get("/", headers=headers), post("reveal", {}, headers, photo=COVER)):
+        assert response.status_code in (400, 403)
+        assert list(response.json) == ["error"]
+        assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(
+    ("form", "flags", "files"),
+    [
+        ({"text": "a"}, ["--text", "a"], {"cover": b""}),
+        ({"text": "a"}, ["--text", "a"], {"cover": COVER[:999]}),
+        ({"text": "a"}, ["--text", "a"], {"cover": HUGE}),
+        ({"text": ""}, ["--text", ""], {}),
+        ({"text": "a", "survive": "chta"}, ["--text", "a", "--survive", "chta"], {}),
+        ({"kind": "mark", "text": "a" * 33}, ["--mark", "a" * 33], {}),
+        ({"kind": "picture"}, ["--secret", "picture.png"], {"picture": b"no"}),
+        ({"kind": "file"}, ["--file", "file.png"], {"file": bytes(2**24 + 1)}),
+    ],
+    ids=lambda x: "",
+)
+def test_bad_input_gets_the_commands_message(refused, form, flags, files):
+    files = {"cover": COVER, **files}
+    names = {field: f"{field}.png" for field in files}
+    for field, content in files.items():
+        Path(names[field]).write_bytes(content)
+    error = post("hide", {**form, "names": names}, **files).json["error"]
+    assert refused("hide", "cover.png", *flags, "-o", "c.png") == f"error: {error}\n"
+
+
+def test_a_request_is_within_limits_and_names_no_path(monkeypatch, trained):
+    assert "not on offer" in post("reveal", {"model": str(trained)}, photo=COVER).json["error"]
+    assert "cannot be read" in post("hide", {"kind": "other"}).json["error"]
+    assert post("hide", {}).json["error"] == "choose a cover first"
+    monkeypatch.setattr(server, "MAX_UPLOAD_BYTES", 999)
+    assert "limit of 999 bytes" in post("reveal", {}, photo=COVER).json["error"]
+
+
+def test_a_large_upload_stays_off_the_disk(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda *_, **__: pytest.fail("on the disk"))
+    body = b'--b\r\nContent-Disposition: form-data; name="form"\r\n\r\n{"model": "message"}\r\n'
+    body += b'--b\r\nContent-Disposition: form-data; name="photo"; filename="a"\r\n\r\n'
+    body += encode(photo(0, (600, 600)), "BMP") + b"\r\n--b--\r\n"
+    client = page_app(device="cpu").test_client()
+    response = client.post("/reveal", data=body, content_type="multipart/form-data; boundary=b")
+    assert response.json["remarks"][0].startswith("photo: nothing found")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")
+def test_the_command_prints_its_address_logs_nothing_and_stops():
+    command = [sys.executable, "-m", "stego", "ui", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as ui:
+        try:
+            address = ui.stdout.readline().strip()
+            assert address.startswith("http://127.0.0.1:")
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            assert b"<title>stego</title>" in direct.open(address).read()
+        finally:
+            ui.send_signal(signal.SIGINT)
+        assert ui.communicate(timeout=60) == ("", "Ctrl-C stops the page.\n")
+    assert ui.returncode == 0
+
+
+def test_the_command_refuses_what_it_cannot_serve(refused, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "give another --port" in refused("ui", "--port", taken.getsockname()[1])
+    assert "up to 65535" in refused("ui", "--port", 70_000)
+    assert "nowhere" in refused("ui", "--model", "nowhere")
+    monkeypatch.setitem(sys.modules, "flask", None)
+    assert "pip install" in refused("ui")
