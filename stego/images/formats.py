@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from PIL import Image, features
 
+from stego import extras
+
 
 class Format(NamedTuple):
     name: str
@@ -20,7 +22,7 @@ class Format(NamedTuple):
     @property
     def when_missing(self) -> str:
         if self is HEIF:
-            return "HEIC needs an extra: pip install 'stego[heic]'"
+            return extras.missing("heic", "HEIC")
         return f"this Pillow was built without {self.name}; install the one from PyPI"
 
 

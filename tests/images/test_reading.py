@@ -115,5 +115,5 @@ def test_a_file_that_is_no_image_is_refused_by_name(content):
 def test_heic_without_its_extra_gives_the_install_command(monkeypatch):
     others = tuple(name for name in formats.installed() if name != "HEIF")
     monkeypatch.setattr(formats, "installed", lambda: others)
-    with pytest.raises(InputError, match=r"pip install 'stego\[heic\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[heic\]'"):
         read_image(written("a.jpg", VARIANTS["turned.HEIC"][0]))

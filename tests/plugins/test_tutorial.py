@@ -32,7 +32,7 @@ pytestmark = pytest.mark.slow
 
 
 def blocks(language):
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
     return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
 
 

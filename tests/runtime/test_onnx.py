@@ -296,7 +296,7 @@ def test_a_missing_extra_gives_its_install_command(refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     message = refused("export", "onnx", "--checkpoint", "picture", "-o", "out")
-    assert "pip install 'stego[onnx]'" in message
+    assert "pip install '.[onnx]'" in message
     with pytest.raises(stego.InputError, match=r"stego\[onnx\]"):
         stego.load_onnx("out")
 

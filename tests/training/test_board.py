@@ -25,4 +25,4 @@ def test_tensorboard_gets_scalars_and_grids_and_each_step_once(photos):
 def test_the_missing_extra_is_named(photos, refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorboard", None)
     message = refused(*train_command(photos, {"train.tensorboard": "true"}))
-    assert "pip install 'stego[tensorboard]'" in message
+    assert "pip install '.[tensorboard]'" in message
