@@ -12,21 +12,17 @@ import torch
 from torch import Tensor
 
 _QUINTIC = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
 # About the root mean square of Adam's update, so that one rate serves both.
 _UPDATE_SIZE = 0.2
 
 
 class Muon(torch.optim.Optimizer):
     def __init__(
-        self,
-        matrices: Iterable[Tensor],
-        momentum: float,
-        weight_decay: float,
-        dtype: torch.dtype,
-        iterations: int = 5,
+        self, matrices: Iterable[Tensor], momentum: float, weight_decay: float, dtype: torch.dtype
     ) -> None:
         super().__init__(matrices, {"lr": 0.0, "momentum": momentum, "weight_decay": weight_decay})
-        self._dtype, self._iterations = dtype, iterations
+        self._dtype = dtype
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -37,7 +33,7 @@ class Muon(torch.optim.Optimizer):
                 by_shape[weight.shape].append(weight)
         for weights in by_shape.values():
             updates = torch.stack([self._nesterov(weight, group["momentum"]) for weight in weights])
-            updates = _orthogonal(updates.flatten(2).to(self._dtype), self._iterations)
+            updates = _orthogonal(updates.flatten(2).to(self._dtype))
             rate = group["lr"] * _UPDATE_SIZE * math.sqrt(max(updates.shape[1:]))
             for weight, update in zip(weights, updates, strict=True):
                 if group["weight_decay"]:
@@ -52,13 +48,13 @@ class Muon(torch.optim.Optimizer):
         return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - momentum), momentum)
 
 
-def _orthogonal(matrices: Tensor, iterations: int) -> Tensor:
+def _orthogonal(matrices: Tensor) -> Tensor:
     """Brings the singular values of (N, rows, columns) near 1, by Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonal(matrices.mT, iterations).mT
+        return _orthogonal(matrices.mT).mT
     linear, cubic, quintic = _QUINTIC
     result: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    for _ in range(iterations):
+    for _ in range(_ITERATIONS):
         gram = result @ result.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
         result = torch.baddbmm(result, polynomial, result, beta=linear)

@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from stego.config.fields import Int, Part, by_kind
+from stego.config.fields import Part, by_kind
 from stego.models.nets import Nets
 from stego.training.optim.muon import Muon
 
@@ -56,13 +56,10 @@ class MuonSettings(OptimizerSettings):
     """Muon's Nesterov momentum."""
     weight_decay: Decay = 0.0
     """For the weights that Muon has."""
-    iterations: Annotated[Int, Field(ge=1, le=10)] = 5
-    """Newton-Schulz iterations. Fewer are quicker, and leave the faintest directions small."""
 
     def build(self, weights: list[Tensor], dtype: torch.dtype) -> list[Optimizer]:
         matrices, others = _split(weights)
-        settings = self.momentum, self.weight_decay, dtype, self.iterations
-        muon = [Muon(matrices, *settings)] if matrices else []
+        muon = [Muon(matrices, self.momentum, self.weight_decay, dtype)] if matrices else []
         return [*muon, *self._adam(others)]
 
 
