@@ -60,7 +60,7 @@ def with_gradient_of(values: Tensor, surrogate: Tensor) -> Tensor:
 
 def as_saved(images: Tensor) -> Tensor:
     """Clips and rounds to 8 bits, with the gradient passed straight through."""
-    return with_gradient_of(to_levels(images) / 255, images)
+    return with_gradient_of(to_levels(images).div_(255), images)
 
 
 def constant_like(values: ArrayLike, other: Tensor) -> Tensor:

@@ -57,7 +57,9 @@ class CropStream:
         for problem in crops.problems:
             self._skipped.add(problem)
         # Sent as bytes, a quarter of the floats' size.
-        self.latest = (from_bytes(sent_to(crops.pixels, self._device)), crops.labels)
+        images = from_bytes(sent_to(crops.pixels, self._device))
+        # In planes, as the attacks' results are: mixing layouts slows every later operation.
+        self.latest = (images.contiguous(), crops.labels)
         return self.latest
 
     def close(self) -> None:

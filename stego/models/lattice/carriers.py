@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from stego.colour import rgb_to_ycbcr_matrix
 from stego.images.geometry import BLOCK
 from stego.models.block_transform import block_dct, frequencies
-from stego.tensors import with_gradient_of
 
 # Each carrier's place in a block, and its step at JPEG 50: the finest, less the block's mean.
 _JPEG_STEPS = {
@@ -89,11 +88,13 @@ class Carriers(nn.Module):
         moves = (offsets - offsets.round()) * steps * torch.sigmoid(signal.weights - cost.log())
         with torch.no_grad():
             room = _HEADROOM * moves.norm(dim=-1, keepdim=True) / (BLOCK * 255)
-            result = blocks.clamp(room, 1 - room)
+            result = blocks.maximum(room).minimum(1 - room).flatten(0, -2)
+            targets = (hosts + moves).flatten(0, -2)
             for share in _CLIPPING_ROUNDS:
-                missing = share * (hosts + moves - self.read(result))
-                result = (missing @ self.to_grey).add_(result).clamp_(0, 1)
-        return with_gradient_of(result, moves @ self.to_grey) if moves.requires_grad else result
+                result.addmm_(targets - self.read(result), self.to_grey, alpha=share).clamp_(0, 1)
+        if moves.requires_grad:  # Adds zeros, with the gradient that the moves have unclipped.
+            result = result.addmm((moves - moves.detach()).flatten(0, -2), self.to_grey)
+        return result.view_as(blocks)
 
     def grain(self, containers: Tensor, covers: Tensor) -> Tensor:
         """Measures how plainly the change shows in these blocks, from 0 to 1: about 1 - SSIM."""

@@ -117,16 +117,15 @@ def gain_at(levels: Tensor) -> Tensor:
 
 
 def _fits(phases: Tensor, rows: Tensor) -> Tensor:
-    return torch.cos(math.tau * (phases - rows[:, : phases.shape[-1]])).mean(dim=-1)
+    return (phases - rows[:, : phases.shape[-1]]).mul_(math.tau).cos_().mean(dim=-1)
 
 
 def phase_features(carriers: Carriers, ordered: Tensor, header: Header) -> Tensor:
     """Returns Rnet's input: each phase's first two harmonics, faded by its noise, and the noise."""
     noise = (header.noise / carriers.jpeg_steps[0]).clamp(_MIN_NOISE, _MAX_NOISE)[:, None, None]
-    angles = (math.tau * ordered / carriers.steps(header.gains))[..., 1:]
+    angles = math.tau * ordered[..., 1:] / carriers.steps(header.gains)[..., 1:]
     spread = math.tau * noise * carriers.jpeg_steps / carriers.steps(torch.ones_like(header.gains))
     fade = torch.exp(-spread[..., 1:].square() / 24)
-    harmonics = [
-        wave(n * angles) * fade ** (n * n) for n in (1, 2) for wave in (torch.sin, torch.cos)
-    ]
+    orders = ((angles, fade), (2 * angles, fade**4))
+    harmonics = [wave(each) * faded for each, faded in orders for wave in (torch.sin, torch.cos)]
     return torch.cat([*harmonics, (noise.log() + 0.5).expand(-1, ordered.shape[1], 1)], dim=-1)

@@ -6,7 +6,7 @@ many times slower than the rest of the step.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -27,35 +27,41 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         [group] = self.param_groups
+        weights = [weight for weight in group["params"] if weight.grad is not None]
+        if not weights:
+            return
+        if group["weight_decay"]:
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
         by_shape = defaultdict(list)
-        for weight in group["params"]:
-            if weight.grad is not None:
-                by_shape[weight.shape].append(weight)
-        for weights in by_shape.values():
-            updates = torch.stack([self._nesterov(weight, group["momentum"]) for weight in weights])
-            updates = _orthogonal(updates.flatten(2).to(self._dtype))
+        for weight, direction in zip(weights, self._nesterov(weights), strict=True):
+            by_shape[weight.shape].append((weight, direction))
+        for pairs in by_shape.values():
+            alike, directions = zip(*pairs, strict=True)
+            updates = _orthogonal(torch.stack(directions).flatten(2).to(self._dtype))
             rate = group["lr"] * _UPDATE_SIZE * math.sqrt(max(updates.shape[1:]))
-            for weight, update in zip(weights, updates, strict=True):
-                if group["weight_decay"]:
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(update.reshape(weight.shape), alpha=rate)
+            updates = updates.to(alike[0].dtype).unflatten(2, alike[0].shape[1:])
+            torch._foreach_sub_(alike, updates.unbind(), alpha=rate)
 
-    def _nesterov(self, weight: Tensor, momentum: float) -> Tensor:
-        assert weight.grad is not None
-        state = self.state[weight]
-        if not state:
-            state["momentum"] = torch.zeros_like(weight)
-        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - momentum), momentum)
+    def _nesterov(self, weights: list[Tensor]) -> Sequence[Tensor]:
+        momentum = self.param_groups[0]["momentum"]
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        means = [self.state[weight]["momentum"] for weight in weights]
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        torch._foreach_lerp_(means, gradients, 1 - momentum)
+        return torch._foreach_lerp(gradients, means, momentum)
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
     """Brings the singular values of (N, rows, columns) near 1, by Newton-Schulz iteration."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonal(matrices.mT).mT
     linear, cubic, quintic = _QUINTIC
+    # The Gram matrix is taken along the shorter side. A transposed copy would cost more.
+    is_tall = matrices.shape[1] > matrices.shape[2]
     result: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(_ITERATIONS):
-        gram = result @ result.mT
+        gram = torch.bmm(result.mT, result) if is_tall else torch.bmm(result, result.mT)
         polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        result = torch.baddbmm(result, polynomial, result, beta=linear)
+        factors = (result, polynomial) if is_tall else (polynomial, result)
+        result = torch.baddbmm(result, *factors, beta=linear)
     return result
