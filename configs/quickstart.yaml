@@ -1,4 +1,4 @@
-# Small lattice nets, on the sample photos. Needs 3 minutes of a CPU.
+# Small lattice nets, on the sample photos. Needs 2 minutes of a CPU.
 data:
   train: ../data/samples
   image_size: 64
@@ -15,17 +15,17 @@ attacks:
   - kind: jpeg
     quality: [40, 70]
 train:
-  max_steps: 2000
+  max_steps: 1400
   max_minutes: 4  # Only a slow or busy machine meets this first.
-  steps_per_epoch: 500
+  steps_per_epoch: 350
   lr: 1e-2
   optimizer:
     kind: muon
     momentum: 0.9
-    weight_decay: 0.05
+    weight_decay: 0.2
   schedule:
     kind: linear
     warmup_steps: 30
     decay_share: 1
-  beta: 0.2
+  beta: 0.3
   clip_norm: 0.002

@@ -18,7 +18,8 @@ def test_the_settings_page_matches_the_classes():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        assert (target := page.parent / (name or page.name)).exists()
+        target = page.parent / (name or page.name)
+        assert target.exists()
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles]
