@@ -78,7 +78,7 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
     container = stego.hide(cover, text)
     assert psnr(container, cover) >= 44
     halved = reopened(container, "JPEG", quality=85).resize((384, 256))
-    assert stego.reveal(reopened(halved, "JPEG", quality=70)) == text
+    assert stego.reveal(reopened(halved, "JPEG", quality=70), model="message") == text
 
 
 @pytest.mark.parametrize(
@@ -89,5 +89,5 @@ def test_a_screenshot_holds_a_text(paper, ink, font_size):
     cover, text = screenshot(paper=paper, ink=ink, font_size=font_size), "é" * 32
     container = stego.hide(cover, text)
     assert psnr(container, cover) >= 44
-    assert stego.reveal(container) == text
-    assert stego.reveal(reopened(container, "JPEG", quality=80)) == text
+    for image in (container, reopened(container, "JPEG", quality=80)):
+        assert stego.reveal(image, model="message") == text

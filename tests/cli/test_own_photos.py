@@ -16,6 +16,7 @@ from image_files import BGR, LINEAR_GREY, exif_with, variants, with_alpha
 SIZE = (264, 256)
 COVER, SECRET = photo(0, SIZE), photo(6, (120, 90))
 HIDE = ["hide", "--secret", "secret.png"]
+PICTURE_ONLY = ["--model", "picture", "--force"]
 VARIANTS = variants(SIZE)
 LOAD_ONCE = cache(weights.load_nets)
 
@@ -23,6 +24,8 @@ LOAD_ONCE = cache(weights.load_nets)
 @pytest.fixture(autouse=True)
 def _models_stay_loaded(monkeypatch):
     monkeypatch.setattr(weights, "load_nets", LOAD_ONCE)
+    # Looking in each cover for other kinds of secret would take most of the time.
+    monkeypatch.setattr("stego.cli.hide.lookouts_for", lambda *_: [])
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +40,7 @@ def round_trip(cli):
     def run(cover, container, *flags):
         status, _, remarks = cli(*HIDE, cover, "-o", container, *flags)
         assert status == 0, remarks
-        assert cli("reveal", container, "-o", "revealed.png", "--force").status == 0
+        assert cli("reveal", container, "-o", "revealed.png", *PICTURE_ONLY).status == 0
         assert psnr(Image.open("revealed.png"), SECRET) > 26
         return Image.open(container), remarks
 

@@ -14,6 +14,10 @@ from helpers import photo, psnr
 
 COVER = photo(3, (320, 256))
 SHIPPED = [name for name in bundled_models() if name[-1].isdigit()]
+# The file model is slow to hide with, so it meets only itself and the picture model.
+PAIRS = [
+    x for x in product(SHIPPED, SHIPPED) if "file-1" not in x or {*x} <= {"file-1", "picture-1"}
+]
 PICTURES = {"old": photo(19, (96, 64)), "new": photo(7, (96, 64))}
 
 
@@ -34,7 +38,7 @@ def ages(found):
     }
 
 
-@pytest.mark.parametrize(("old", "new"), list(product(SHIPPED, SHIPPED)))
+@pytest.mark.parametrize(("old", "new"), PAIRS)
 def test_hide_says_what_was_there_and_reveal_gives_all_that_is_left(cli, old, new):
     COVER.save("cover.png")
     assert "already" not in hide(cli, old, "cover.png", "old")

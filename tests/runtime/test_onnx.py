@@ -191,12 +191,16 @@ def test_each_runtime_reveals_the_others_file(exported, kind, spec):
 @kinds("lattice", "message", "mark", "file")
 def test_every_kept_container_is_revealed_without_torch(exported, kind):
     kept = {"lattice": PICTURES, "message": TEXTS, "mark": MARKS, "file": LONG_TEXTS}[kind]
-    program = "import stego.cli; sys.exit(stego.cli.main(sys.argv[1:]))"
-    for name, (key, *secret) in kept.items():
-        output = "secret.png" if kind == "lattice" else "secret.txt"
-        flags = ["--model", exported(kind)[2], "-o", output, "--force", *["--key", key] * bool(key)]
-        done = python_without(WITHOUT_TORCH, program, "reveal", KEPT / name, *flags)
-        assert done.returncode == 0, done.stderr
+    program = "import json, stego.cli; sys.exit(max(map(stego.cli.main, json.loads(sys.argv[1]))))"
+    outputs = [f"{n}.png" if kind == "lattice" else f"{n}.txt" for n in range(len(kept))]
+    reveal = ["reveal", "--model", str(exported(kind)[2])]
+    commands = [
+        [*reveal, str(KEPT / name), "-o", output, *["--key", key] * bool(key)]
+        for output, (name, (key, *_)) in zip(outputs, kept.items(), strict=True)
+    ]
+    done = python_without(WITHOUT_TORCH, program, json.dumps(commands))
+    assert done.returncode == 0, done.stderr
+    for output, (_, *secret) in zip(outputs, kept.values(), strict=True):
         if kind == "lattice":
             assert psnr(Image.open(output), photo(19, secret[0])) > secret[1]
         else:

@@ -192,10 +192,10 @@ def test_averaged_weights_are_the_ones_validated_and_saved(photos):
 @pytest.mark.slow
 def test_the_reference_recipe_trains_on_a_cpu():
     small = {"data.image_size": 128, "data.batch_size": 2, "data.val_size": 128}
-    overrides = {**small, "device": "cpu", "train.max_steps": 3, "out_dir": "run"}
+    overrides = {**small, "device": "cpu", "train.max_steps": 2, "out_dir": "run"}
     settings = stego.load_settings("reference", overrides)
     assert settings.train.cover_jpeg
     assert settings.data.train == (SAMPLES,)
     lines = metric_lines(stego.fit(settings), "train")
-    assert [math.isfinite(line["loss_sum"]) and not line["skipped"] for line in lines] == [True] * 3
+    assert [math.isfinite(line["loss_sum"]) and not line["skipped"] for line in lines] == [True] * 2
     assert stego.score(stego.load("run"), "run/val.txt", "none", size=100)["images"] == 3

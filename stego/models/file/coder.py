@@ -77,7 +77,8 @@ class FileCoder(Coder[Secret]):
         error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
         canvas = Canvas(self.runtime, cover)
         if isinstance(secret, Image.Image):
-            holding, needed = methodcaller("with_picture", secret, key), "the picture"
+            frame, needed = b"", "the picture"
+            holding = methodcaller("with_picture", secret, key)
         else:
             frame = frames.sealed(frames.packed(_payload(secret)), key)
             holding, needed = methodcaller("with_frame", frame), f"a secret of {len(frame):,} bytes"
@@ -88,8 +89,14 @@ class FileCoder(Coder[Secret]):
                     return Hidden(container, each.spec)
                 tried.append(route)
         after = f"to outlast {journey.spec}" if journey.spec else "as it is saved"
-        if not (room := max(route.room for route in tried)):
+        room = max(route.room for route in tried)
+        if not room:
             raise StegoError(f"no file in this cover is able {after}; {_WHAT_LASTS}")
+        if 0 < len(frame) <= room:
+            raise StegoError(
+                f"{needed} is not able {after} in this cover, whose noise is too uneven "
+                "for the code; try a photo, or a stronger strength"
+            )
         raise InputError(
             f"{needed}, once packed, does not fit: {after} at this strength, the cover has room "
             f"for {room:,} bytes; try {self.remedy}, or a stronger strength"

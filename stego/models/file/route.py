@@ -1,5 +1,6 @@
 """Fitting a secret into one cover for one journey, by trials through the real attack."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -14,7 +15,7 @@ from stego.models.file.canvas import Canvas, luma_planes, read_bits
 from stego.models.file.format import Form
 from stego.models.file.grid import Grid
 from stego.models.file.header import header_for, header_noise, sturdy_step
-from stego.models.file.plan import COARSE, FINE, Channel, channel_noise, widest_grid
+from stego.models.file.plan import COARSE, FINE, Channel, at_error, channel_noise, widest_grid
 from stego.payload import file as frames
 from stego.payload.code import Bits, Logits
 from stego.payload.file import MAX_FRAME_BYTES, Kind, Payload
@@ -97,7 +98,11 @@ class Route:
         for factor in _ERROR_FACTORS:
             yield form, min(self._error, factor * max(error, _LEAST_ERROR))
         yield form, self._error
-        yield self._channel.widest(self._error, MAX_FRAME_BYTES), self._error
+        widest = self._channel.widest(self._error, MAX_FRAME_BYTES)
+        yield widest, self._error
+        # The code fails on very noisy carriers, however many. Fewer get a larger step.
+        fewer = widest._replace(carriers=(math.ceil(widest.carriers[0] / 3), 0, 0))
+        yield at_error(fewer, self._error), self._error
 
     def _holding(self, frame: bytes, form: Form, error: float) -> Image.Image | None:
         if not fits(len(frame), count := form.raw_bits(self._canvas.size)):
