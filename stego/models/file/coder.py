@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 
 from PIL import Image
 
@@ -20,7 +19,7 @@ from stego.models.coders import STRENGTHS, Coder, Hidden, Journey, NamedBytes, R
 from stego.models.file.canvas import Canvas, read_bits
 from stego.models.file.format import MIN_SIDE, Form
 from stego.models.file.plan import COARSE, widest_grid
-from stego.models.file.route import measured_channel, routes
+from stego.models.file.route import Route, measured_channel, routes
 from stego.payload import file as frames
 from stego.payload.file import Kind, Payload
 from stego.payload.long_code import decode_bytes
@@ -78,10 +77,11 @@ class FileCoder(Coder[Secret]):
         canvas = Canvas(self.runtime, cover)
         if isinstance(secret, Image.Image):
             frame, needed = b"", "the picture"
-            holding = methodcaller("with_picture", secret, key)
+            holding = partial(Route.with_picture, picture=secret, key=key)
         else:
             frame = frames.sealed(frames.packed(_payload(secret)), key)
-            holding, needed = methodcaller("with_frame", frame), f"a secret of {len(frame):,} bytes"
+            needed = f"a secret of {len(frame):,} bytes"
+            holding = partial(Route.with_frame, frame=frame)
         for each in _journeys(journey, secret):
             tried = []
             for route in routes(self.runtime, canvas, each, error):
