@@ -102,7 +102,7 @@ def test_python_gives_back_the_type_that_went_in(secret):
 
 @pytest.mark.parametrize("cover", ["white", "black", "grey", "page"])
 def test_flat_covers_and_pages_hold_a_file(cover):
-    image = screenshot((800, 480)) if cover == "page" else Image.new("RGB", (640, 360), cover)
+    image = screenshot() if cover == "page" else Image.new("RGB", (640, 360), cover)
     container = stego.hide(image, CONTENT[:100], survive=SHRUNK)
     assert psnr(container, image) >= 41
     assert stego.load("file").reveal(after(SHRUNK, container)) == CONTENT[:100]
