@@ -2,6 +2,8 @@
 data:
   train: ../data/samples
   image_size: 64
+  photo_size: 192
+  augment: true
   batch_size: 16
 model:
   kind: lattice
@@ -15,9 +17,9 @@ attacks:
   - kind: jpeg
     quality: [40, 70]
 train:
-  max_steps: 1400
+  max_steps: 1440
   max_minutes: 4  # Only a slow or busy machine meets this first.
-  steps_per_epoch: 350
+  steps_per_epoch: 480
   lr: 1e-2
   optimizer:
     kind: muon
@@ -27,5 +29,5 @@ train:
     kind: linear
     warmup_steps: 30
     decay_share: 1
-  beta: 0.3
+  beta: 0.18
   clip_norm: 0.002

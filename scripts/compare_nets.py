@@ -17,7 +17,8 @@ from timed_runs import train_for
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "training-time.png"
 SECONDS = (6, 60, 600)
 
-# Every rate falls to zero within its run's time, so each point is a finished model.
+# Every rate falls to zero within its run's time, so each point is a finished model. All nets get
+# their crops from the same plain photos.
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "classic": (
         "reference",
@@ -49,7 +50,15 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
             "train.schedule.warmup_steps": 30,
         },
     ),
-    "lattice": ("quickstart", {}),
+    "lattice": (
+        "quickstart",
+        {
+            "data.photo_size": 256,
+            "data.augment": False,
+            "train.beta": 0.2,
+            "train.optimizer.weight_decay": 0.05,
+        },
+    ),
 }
 
 

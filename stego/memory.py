@@ -12,6 +12,8 @@ import torch
 GB = 10**9
 
 _SAMPLE_SECONDS = 0.002
+# glibc adapts to freed blocks of up to 32 MiB.
+_LARGE_BLOCK = 31 * 2**20
 
 
 def in_gb(count: float) -> str:
@@ -44,6 +46,14 @@ def start_afresh(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
+
+
+def keep_freed_pages() -> None:
+    """Stops glibc from handing a small step's memory back, only to fault it in at the next.
+
+    It keeps twice as much as the largest block that it has seen freed. This one is never touched.
+    """
+    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
 
 
 def peak_during(work: Callable[[], object], device: torch.device) -> int:

@@ -1,4 +1,4 @@
-"""Random crops and flips. A batch depends only on the seed and the step, so resuming is exact."""
+"""Random crops. A batch depends only on the seed and the step, so resuming is exact."""
 
 from typing import NamedTuple
 
@@ -26,10 +26,18 @@ class Crops(NamedTuple):
 class CropBatches(Dataset[Crops]):
     """Item `step` is that step's crops. Each pass shows every photo once, in a new order."""
 
-    def __init__(self, photos: PhotoSet, shards: ShardSchedule, flip: bool, seed: tuple[int, ...]):
+    def __init__(
+        self,
+        photos: PhotoSet,
+        shards: ShardSchedule,
+        flip: bool,
+        seed: tuple[int, ...],
+        augment: bool = False,
+    ) -> None:
         self.photos = photos
         self._shards = shards
         self._flip = flip
+        self._augment = augment
         self._seed = seed
         self._label_numbers = {label: number for number, label in enumerate(photos.labels)}
         self._order_of_pass: dict[int, NDArray[np.int64]] = {}
@@ -69,4 +77,11 @@ class CropBatches(Dataset[Crops]):
     def _crop(self, pixels: Pixels, size: int, random: np.random.Generator) -> Pixels:
         top, left = (random.integers(side - size + 1) for side in pixels.shape[:2])
         crop = pixels[top : top + size, left : left + size]
-        return crop[:, ::-1] if self._flip and random.random() < 0.5 else crop
+        if self._flip and random.random() < 0.5:
+            crop = crop[:, ::-1]
+        if self._augment:
+            crop = np.rot90(crop, random.integers(4))
+            # Half keep their colours, since real ones are what a model will meet.
+            if random.random() < 0.5:
+                crop = crop[..., random.permutation(3)]
+        return crop

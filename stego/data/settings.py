@@ -65,6 +65,8 @@ class DataSettings(Section):
     """Shrink photos to this short side (never below a crop) before cropping; null keeps them."""
     flip: bool = True
     """Mirror half of the crops left to right."""
+    augment: bool = False
+    """For few photos: give covers random quarter turns, and shuffle the colours of half."""
     batch_size: Annotated[Literal["auto"] | Int, word_or_number("auto", 1, MAX_BATCH)] = 16
     """Covers that go through the nets at once, in each process. `auto` is the most that fit."""
     progressive: tuple[ShapeChange, ...] = ()

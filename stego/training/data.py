@@ -98,7 +98,8 @@ class RunData:
         with ExitStack() as streams:
 
             def stream(photos: PhotoSet, flip: bool, purpose: int) -> CropStream:
-                batches = CropBatches(photos, shards, flip, (seed, purpose))
+                augment = self._data.augment and purpose == _COVERS
+                batches = CropBatches(photos, shards, flip, (seed, purpose), augment)
                 crops = CropStream(batches, first_step, self._data.workers, self.skipped, device)
                 return streams.enter_context(closing(crops))
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from stego.attacks.base import Attack
+from stego.memory import keep_freed_pages
 from stego.models.nets import Nets
 from stego.training.distributed import ALONE, Ranks
 from stego.training.objective import GridRows, Objective
@@ -39,6 +40,7 @@ class Step:
         ranks: Ranks = ALONE,
         may_skip_parameters: bool = False,
     ) -> None:
+        keep_freed_pages()
         self.nets = nets
         self.objective = Objective(nets, attacks, settings, precision)
         self.statistics = RunningStatistics(nets)

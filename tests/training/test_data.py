@@ -50,13 +50,33 @@ def test_copies_of_validation_photos_are_neither_covers_nor_secrets(photos, tmp_
     assert "Secrets: 7 training, 3 validation, 1 label" in data.summary()
 
 
-def test_crops_move_and_flip(tmp_path):
-    # A pixel's red is its column and its green is its row.
+@pytest.fixture
+def ramps(tmp_path):
+    """A pixel's red is its column and its green is its row. Blue is flat."""
     columns, rows = np.meshgrid(np.arange(60), np.arange(40))
     for index in range(3):
         pixels = np.dstack([columns, rows, np.full_like(rows, index)]).astype(np.uint8)
         Image.fromarray(pixels).save(tmp_path / f"{index}.png")
-    crops = to_bytes(draw(run_data(tmp_path), 50)[0]).int()
+    return tmp_path
+
+
+def test_augmenting_turns_and_recolours_covers_but_not_a_folders_secrets(ramps):
+    overrides = {"data.augment": True, "data.flip": False, "secret.kind": "folder"}
+    data = run_data(ramps, {**overrides, "secret.path": ramps, "secret.flip": False})
+
+    def slopes(images):
+        crops = to_bytes(images).int()
+        across, down = crops[:, 0, 1] - crops[:, 0, 0], crops[:, 1, 0] - crops[:, 0, 0]
+        return set(map(tuple, torch.cat([across, down], dim=1).tolist()))
+
+    covers, secrets = draw(data, 150)
+    assert len(slopes(covers)) == 24  # Four turns of six orders of colours.
+    assert slopes(secrets) == {(1, 0, 0, 0, 1, 0)}
+    assert torch.equal(draw(data, 1, first_step=149)[0], covers[-4:])
+
+
+def test_crops_move_and_flip(ramps):
+    crops = to_bytes(draw(run_data(ramps), 50)[0]).int()
     assert set((crops[:, 0, -1, 0] - crops[:, 0, 0, 0]).tolist()) == {31, -31}
     assert set(crops[:, 0, 0, 1].tolist()) == set(range(40 - 32 + 1))
 

@@ -26,17 +26,25 @@ def step(nets, optimizers, seed):
     optimizers.step((0.1, 0.1))
 
 
-@pytest.mark.parametrize("shape", [(16, 40), (40, 16), (16, 5, 3, 3)])
-def test_muon_moves_weights_as_torchs_does(shape):
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(16, 40), (16, 40)],
+        [(40, 16), (64, 9), (130, 16)],
+        [(16, 5, 3, 3), (12, 60), (60, 64), (64, 33)],
+    ],
+    ids=["equal", "tall", "padded to share a batch"],
+)
+def test_muon_moves_weights_as_torchs_does(shapes):
     torch.manual_seed(0)
-    ours = [nn.Parameter(torch.zeros(shape)) for _ in range(2)]
+    ours = [nn.Parameter(torch.zeros(shape)) for shape in shapes]
     theirs = [nn.Parameter(weight.detach().flatten(1).clone()) for weight in ours]
     muon = Muon(ours, momentum=0.9, weight_decay=0.5, dtype=torch.float32)
     muon.param_groups[0]["lr"] = 0.1
     reference = torch.optim.Muon(theirs, 0.1, 0.5, 0.9, adjust_lr_fn="match_rms_adamw")
     for _ in range(4):
         for weight, twin in zip(ours, theirs, strict=True):
-            weight.grad = torch.randn(shape)
+            weight.grad = torch.randn(weight.shape)
             twin.grad = weight.grad.flatten(1).clone()
         muon.step()
         reference.step()

@@ -15,6 +15,8 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 5
 # About the root mean square of Adam's update, so that one rate serves both.
 _UPDATE_SIZE = 0.2
+# Up to here, a product costs less than the call for it.
+_SMALL_SIDE = 128
 
 
 class Muon(torch.optim.Optimizer):
@@ -34,13 +36,14 @@ class Muon(torch.optim.Optimizer):
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
         by_shape = defaultdict(list)
         for weight, direction in zip(weights, self._nesterov(weights), strict=True):
-            by_shape[weight.shape].append((weight, direction))
-        for pairs in by_shape.values():
+            by_shape[tuple(map(_padded, _matrix_shape(weight)))].append((weight, direction))
+        for shape, pairs in by_shape.items():
             alike, directions = zip(*pairs, strict=True)
-            updates = _orthogonal(torch.stack(directions).flatten(2).to(self._dtype))
-            rate = group["lr"] * _UPDATE_SIZE * math.sqrt(max(updates.shape[1:]))
-            updates = updates.to(alike[0].dtype).unflatten(2, alike[0].shape[1:])
-            torch._foreach_sub_(alike, updates.unbind(), alpha=rate)
+            batch = alike[0].new_zeros(len(alike), *shape, dtype=self._dtype)
+            torch._foreach_copy_(_unpadded(batch, alike), directions)
+            updates = _unpadded(_orthogonal(batch).to(alike[0].dtype), alike)
+            torch._foreach_mul_(updates, [math.sqrt(max(_matrix_shape(each))) for each in alike])
+            torch._foreach_sub_(alike, updates, alpha=group["lr"] * _UPDATE_SIZE)
 
     def _nesterov(self, weights: list[Tensor]) -> Sequence[Tensor]:
         momentum = self.param_groups[0]["momentum"]
@@ -51,6 +54,23 @@ class Muon(torch.optim.Optimizer):
         gradients = [weight.grad for weight in weights if weight.grad is not None]
         torch._foreach_lerp_(means, gradients, 1 - momentum)
         return torch._foreach_lerp(gradients, means, momentum)
+
+
+def _matrix_shape(weight: Tensor) -> tuple[int, int]:
+    return len(weight), weight.shape[1:].numel()
+
+
+def _padded(side: int) -> int:
+    """Lets small matrices share a batch. Rows and columns of zeros change no other value."""
+    return side if side > _SMALL_SIDE else 1 << (side - 1).bit_length()
+
+
+def _unpadded(batch: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
+    """Returns views of the batch, shaped as the weights are."""
+    return [
+        matrix[: len(weight), : weight.shape[1:].numel()].view(weight.shape)
+        for matrix, weight in zip(batch, weights, strict=True)
+    ]
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
