@@ -2,7 +2,7 @@
 data:
   train: ../data/samples
   image_size: 64
-  photo_size: 192
+  photo_size: 184
   augment: true
   batch_size: 16
 model:
@@ -17,9 +17,9 @@ attacks:
   - kind: jpeg
     quality: [40, 70]
 train:
-  max_steps: 1440
+  max_steps: 1320
   max_minutes: 4  # Only a slow or busy machine meets this first.
-  steps_per_epoch: 480
+  steps_per_epoch: 440
   lr: 1e-2
   optimizer:
     kind: muon
@@ -29,5 +29,5 @@ train:
     kind: linear
     warmup_steps: 30
     decay_share: 1
-  beta: 0.18
+  beta: 0.2
   clip_norm: 0.002

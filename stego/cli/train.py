@@ -1,5 +1,8 @@
 """Train an Hnet and an Rnet."""
 
+import gc
+import importlib
+import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
 from stego.cli.options import add_settings, overrides_of, path
@@ -28,7 +31,19 @@ def run(args: Namespace) -> int:
         raise InputError("give --config CONFIG (try quickstart), or --resume RUN")
     overrides = overrides_of(args)
 
+    _import_quickly("stego.training.run")
     from stego.training import run as training
 
     training.run(args.config, overrides, args.resume, dry_run=args.dry_run)
     return 0
+
+
+def _import_quickly(module: str) -> None:
+    """Hides torch's lasting objects from the collector, which would walk them for two seconds."""
+    if module not in sys.modules and gc.isenabled():
+        gc.disable()
+        try:
+            importlib.import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
