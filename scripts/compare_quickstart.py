@@ -54,7 +54,8 @@ def rows(other: Path, photos: Path, out: Path, seed: int) -> Iterator[list[str]]
     runs = {name: out.resolve() / f"{name}-{seed}" for name in checkouts}
     times = take_turns([suspended_training(checkouts[x], seed, runs[x]) for x in checkouts])
     for (name, run), seconds in zip(runs.items(), times, strict=True):
-        result = stego.score(stego.load(run), photos, ATTACKS)
+        # Not the best weights: on three held-out photos, those can be a weaker, earlier set.
+        result = stego.score(stego.load(run / "last.safetensors"), photos, ATTACKS)
         psnrs = (f"{x['psnr']:.2f}" for x in (result["container"], *result["attacks"].values()))
         yield [str(seed), name, f"{seconds:.0f}", f"{seconds / times[0]:.2f}", *psnrs]
 

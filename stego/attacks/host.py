@@ -13,6 +13,8 @@ from stego.tensors import empty_floats_like
 
 # On a smaller picture most of the time is spent in Python, where threads only take turns.
 _MIN_PIXELS_FOR_THREADS = 128 * 128
+# Smaller pictures are converted several at a time.
+_GROUP_PIXELS = 256 * 256
 
 
 def on_host(
@@ -27,15 +29,18 @@ def on_host(
     results = empty_floats_like(host_images)
     sources, targets = host_images.numpy(), results.numpy()
 
-    # NumPy, not torch: each picture stays in one core's cache, and starts no threads of its own.
-    def work(indices: Iterator[int]) -> None:
-        for index in indices:
-            planes = quantised(sources[index])
-            decoded = codec(Image.fromarray(np.stack(list(planes), axis=-1)), qualities[index])
-            np.divide(np.asarray(decoded).transpose(2, 0, 1), np.float32(255), out=targets[index])
+    # NumPy, not torch: each group stays in one core's cache, and starts no threads of its own.
+    def work(groups: Iterator[slice]) -> None:
+        for group in groups:
+            pixels = np.stack(list(quantised(sources[group]).swapaxes(0, 1)), axis=-1)
+            for index, picture in enumerate(pixels, group.start):
+                picture[:] = codec(Image.fromarray(picture), qualities[index])
+            np.divide(pixels.transpose(0, 3, 1, 2), np.float32(255), out=targets[group])
 
-    queue = iter(range(len(images)))
-    is_large = images.shape[-2:].numel() >= _MIN_PIXELS_FOR_THREADS
+    area = images.shape[-2:].numel()
+    is_large = area >= _MIN_PIXELS_FOR_THREADS
+    length = 1 if is_large else _GROUP_PIXELS // area
+    queue = iter([slice(start, start + length) for start in range(0, len(images), length)])
     threads = min(torch.get_num_threads(), len(images)) if is_large else 1
     # A pool for each call: one that lived on would hang in a forked data loader.
     with ThreadPoolExecutor(threads) as pool:

@@ -54,7 +54,9 @@ class CropBatches(Dataset[Crops]):
             if (readable := self._first_readable(self._index_at(place), problems)) is None:
                 return Crops(torch.empty(0), torch.empty(0), problems[-1:])
             photo, pixels = readable
-            crop[:] = self._crop(pixels, size, random)
+            # A colour at a time: NumPy is slow at copying a mirrored or turned crop in threes.
+            for number, plane in enumerate(self._planes(pixels, size, random)):
+                crop[..., number] = plane
             labels.append(self._label_numbers[photo.label])
         return Crops(torch.from_numpy(crops), torch.tensor(labels), problems)
 
@@ -74,14 +76,16 @@ class CropBatches(Dataset[Crops]):
                 problems.append(str(error))
         return None
 
-    def _crop(self, pixels: Pixels, size: int, random: np.random.Generator) -> Pixels:
+    def _planes(self, pixels: Pixels, size: int, random: np.random.Generator) -> list[Pixels]:
+        """Returns a random crop's three colours."""
         top, left = (random.integers(side - size + 1) for side in pixels.shape[:2])
         crop = pixels[top : top + size, left : left + size]
         if self._flip and random.random() < 0.5:
             crop = crop[:, ::-1]
         if self._augment:
             crop = np.rot90(crop, random.integers(4))
-            # Half keep their colours, since real ones are what a model will meet.
-            if random.random() < 0.5:
-                crop = crop[..., random.permutation(3)]
-        return crop
+        # Half keep their colours, since real ones are what a model will meet.
+        is_shuffled = self._augment and random.random() < 0.5
+        return [
+            crop[..., colour] for colour in (random.permutation(3) if is_shuffled else range(3))
+        ]
