@@ -17,9 +17,9 @@ attacks:
   - kind: jpeg
     quality: [40, 70]
 train:
-  max_steps: 1275
+  max_steps: 1320
   max_minutes: 4  # Only a slow or busy machine meets this first.
-  steps_per_epoch: 425
+  steps_per_epoch: 440
   lr: 1e-2
   optimizer:
     kind: muon
@@ -29,5 +29,5 @@ train:
     kind: linear
     warmup_steps: 30
     decay_share: 1
-  beta: 0.21
+  beta: 0.2
   clip_norm: 0.002

@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 import stego
-from stego.api.revealing import Secret
 from stego.data.finding import find_photos
 from stego.images.reading import read_image
+from stego.models.coders import Secret
 
 _MIN_SIDE = 128
 

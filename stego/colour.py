@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor
 
-from stego.images.arrays import Array
+from stego.images.arrays import LUMA_SHARES, Array
 from stego.tensors import table_like
 
-_RED, _GREEN, _BLUE = 0.299, 0.587, 0.114
+_RED, _, _BLUE = LUMA_SHARES
 
 
 def rgb_to_ycbcr_matrix() -> Tensor:
     """Returns the float64 (3, 3) matrix of JFIF, without its offsets."""
-    luma = torch.tensor([_RED, _GREEN, _BLUE], dtype=torch.float64)
+    luma = torch.tensor(LUMA_SHARES, dtype=torch.float64)
     red, _, blue = torch.eye(3, dtype=torch.float64)
     return torch.stack([luma, (blue - luma) / (2 - 2 * _BLUE), (red - luma) / (2 - 2 * _RED)])
 

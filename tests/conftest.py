@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 import stego
 from stego import registry
 from stego.cli import main
+from stego.memory import keep_freed_pages
 
 from helpers import ROOT, python, write_photos
 
@@ -26,6 +27,8 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks all of torch.
+    gc.set_threshold(50_000)  # The ONNX exporter makes millions of objects.
+    keep_freed_pages()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from PIL import Image
 
 from stego.api.journeys import best_of, journey_for
 from stego.api.model import Model, does_not_outlast, hide_in, readers_of, worth_trying
-from stego.api.revealing import Revealed, Secret, earlier_secrets, search
+from stego.api.revealing import Revealed, earlier_secrets, search
 from stego.errors import InputError, Remark, StegoError, naming
 from stego.files import check_writable_file, write_atomically
 from stego.images.pixels import normalised
@@ -18,7 +18,7 @@ from stego.images.properties import Keep
 from stego.images.reading import ImageFile, decode, read_image_file
 from stego.images.writing import encode_as, growth, losses, output_format, suited_to
 from stego.metrics import psnr
-from stego.models.coders import DEFAULT_STRENGTH, Recovery, Strength
+from stego.models.coders import DEFAULT_STRENGTH, Recovery, Secret, Strength
 
 TEXT_SUFFIX = ".txt"
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from stego.api.journeys import best_of, check_spec, journey_for
-from stego.api.revealing import Reader, Revealed, Secret, search
+from stego.api.revealing import Reader, Revealed, search
 from stego.bundled import (
     BEST,
     FILE_MODEL,
@@ -31,6 +31,7 @@ from stego.models.coders import (
     Coder,
     Hidden,
     Journey,
+    Secret,
     Strength,
     coder_for,
 )

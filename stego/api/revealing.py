@@ -8,9 +8,7 @@ from PIL import Image
 
 from stego.errors import Locked, NothingFound
 from stego.images.pixels import checked_image
-from stego.models.coders import DEFAULT_STRENGTH, Coder, PictureCoder
-
-Secret = Image.Image | str | bytes
+from stego.models.coders import DEFAULT_STRENGTH, Coder, PictureCoder, Secret
 
 
 class Reader(NamedTuple):

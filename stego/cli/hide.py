@@ -6,7 +6,6 @@ from pathlib import Path
 
 from stego.api.files import hide_file, suffix_for
 from stego.api.model import Model, load_for_hiding, lookouts_for
-from stego.api.revealing import Secret
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError
@@ -14,7 +13,7 @@ from stego.files import check_apart, check_writable_file
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
-from stego.models.coders import NamedBytes
+from stego.models.coders import NamedBytes, Secret
 from stego.payload.file import MAX_CONTENT_BYTES
 from stego.terminal import remark
 from stego.text_files import read_bytes, read_exact_text

@@ -8,6 +8,9 @@ from PIL import Image
 
 Array = NDArray[Any]
 
+LUMA_SHARES = (0.299, 0.587, 0.114)
+"""Of red, green and blue, as JPEG has them."""
+
 
 def pixels_of(image: Image.Image) -> Array:
     """Returns a copy of an RGB or RGBA picture's colours, as a batch of one."""

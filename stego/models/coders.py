@@ -35,6 +35,7 @@ _THUMBNAIL_FACTOR = 8
 _CLEAR_PSNR = 18
 _MIN_GAIN_OVER_MEAN_COLOUR = 3
 
+Secret = Image.Image | str | bytes
 SecretT = TypeVar("SecretT")
 
 

@@ -12,16 +12,16 @@ from pydantic import BaseModel, ValidationError
 
 from stego.api.files import attack_file, encode_secret, make_container, reveal_file, suffix_for
 from stego.api.model import load_for_hiding, load_for_revealing, lookouts_for
-from stego.api.revealing import Revealed, Secret
+from stego.api.revealing import Revealed
 from stego.bundled import bundled_models
 from stego.errors import InputError, NothingFound, StegoError, out_of_memory_as_error
 from stego.evaluation.grids import RESIDUAL_GAIN, residual
 from stego.files import safe_name
-from stego.images.geometry import cut_out
+from stego.images.geometry import middle
 from stego.images.pixels import as_shown
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import encode
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, NamedBytes
+from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, NamedBytes, Secret
 from stego.payload.file import MAX_CONTENT_BYTES
 from stego.plugins.loading import plugin_failure
 from stego.text_files import within_limit
@@ -165,8 +165,7 @@ def _described(revealed: Revealed, stem: str) -> Answer:
 
 
 def _middle(image: Image.Image) -> Image.Image:
-    left, top = (max(0, side - _MAX_SHOWN_SIDE) // 2 for side in image.size)
-    return as_shown(cut_out(image, (left, top, image.width - left, image.height - top)))
+    return as_shown(middle(image, _MAX_SHOWN_SIDE))
 
 
 def _shown(image: Image.Image) -> str:

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 from PIL import Image
 
-from stego.images.arrays import Array, image_of, pixels_of
+from stego.images.arrays import LUMA_SHARES, Array, image_of, pixels_of
 from stego.images.geometry import BLOCK, Size
 from stego.models.contract import Runtime
 from stego.models.file.format import MAX_DEPTH, NEARLY_CLIPPED, Form
@@ -29,7 +29,7 @@ _TURNS = (
     Image.Transpose.FLIP_LEFT_RIGHT,
     Image.Transpose.TRANSPOSE,
 )
-_LUMA = np.array([0.299, 0.587, 0.114], "f")
+_LUMA = np.array(LUMA_SHARES, "f")
 _CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
 
 

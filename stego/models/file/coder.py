@@ -15,7 +15,16 @@ from stego.images.geometry import Size, check_cover_side, scaled_size
 from stego.images.pixels import as_shown, checked_image
 from stego.images.reading import decode
 from stego.images.writing import encode
-from stego.models.coders import STRENGTHS, Coder, Hidden, Journey, NamedBytes, Recovery, Strength
+from stego.models.coders import (
+    STRENGTHS,
+    Coder,
+    Hidden,
+    Journey,
+    NamedBytes,
+    Recovery,
+    Secret,
+    Strength,
+)
 from stego.models.file.canvas import Canvas, read_bits
 from stego.models.file.format import MIN_SIDE, Form
 from stego.models.file.plan import COARSE, widest_grid
@@ -27,7 +36,6 @@ from stego.payload.text import utf8_of
 
 MIN_PSNR = {"subtle": 45, "normal": 41, "strong": 37}
 
-Secret = bytes | str | Image.Image
 
 # What a secret is made to outlast if nobody says, the harshest first: a long side, and a quality.
 _LADDER = {
