@@ -20,13 +20,13 @@ from PIL import Image
 import stego
 from stego.api.files import make_container
 from stego.api.journeys import journey_for
-from stego.api.revealing import Secret
 from stego.attacks.lettering import text_page
 from stego.data.finding import find_photos
 from stego.images.geometry import scaled_size
 from stego.images.reading import decode, read_image
 from stego.images.writing import encode
 from stego.metrics import psnr
+from stego.models.coders import Secret
 from stego.models.file.canvas import Canvas
 from stego.models.file.coder import MIN_PSNR, error_at
 from stego.models.file.nets import FileSettings

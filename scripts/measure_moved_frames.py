@@ -12,9 +12,9 @@ from pathlib import Path
 from PIL import Image, ImageEnhance, ImageOps
 
 import stego
-from stego.api.revealing import Secret
 from stego.data.finding import find_photos
 from stego.images.reading import read_image
+from stego.models.coders import Secret
 
 from tables import print_table
 

@@ -83,7 +83,7 @@ class CropBatches(Dataset[Crops]):
         if self._flip and random.random() < 0.5:
             crop = crop[:, ::-1]
         if self._augment:
-            crop = np.rot90(crop, random.integers(4))
+            crop = np.rot90(crop, int(random.integers(4)))
         # Half keep their colours, since real ones are what a model will meet.
         is_shuffled = self._augment and random.random() < 0.5
         return [

@@ -75,7 +75,7 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
 def test_a_secret_that_fits_but_never_reads_back_is_refused_for_the_noise(cli, monkeypatch):
     monkeypatch.setattr("stego.models.file.route.Route.with_frame", lambda *_, **__: None)
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.png")
-    assert status == 1
+    assert status == 3
     assert "noise is too uneven" in err
     assert not Path("c.png").exists()
 
