@@ -12,7 +12,7 @@ from stego.api.journeys import best_of, journey_for
 from stego.api.model import Model, does_not_outlast, hide_in, readers_of, worth_trying
 from stego.api.revealing import Revealed, earlier_secrets, search
 from stego.errors import InputError, Remark, StegoError, naming
-from stego.files import check_writable_file, write_atomically
+from stego.files import check_writable_file, safe_name, write_atomically
 from stego.images.pixels import normalised
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, decode, read_image_file
@@ -171,6 +171,11 @@ def encode_secret(secret: Secret, name: Path) -> bytes:
         return secret.encode() if isinstance(secret, str) else bytes(secret)
     saved_as = output_format(name)
     return encode_as(saved_as, suited_to(saved_as, secret))
+
+
+def name_for(secret: bytes, stem: str) -> str:
+    """Returns a revealed file's own name, made safe, or one from `stem` if it has none."""
+    return safe_name(getattr(secret, "name", "")) or f"{stem}.bin"
 
 
 def suffix_for(cover: Path, quality: int | None = None) -> str:

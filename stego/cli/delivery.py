@@ -7,11 +7,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from stego.api.files import TEXT_SUFFIX, encode_secret, is_for_text
+from stego.api.files import TEXT_SUFFIX, encode_secret, is_for_text, name_for
 from stego.api.revealing import Revealed
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError, naming
-from stego.files import check_writable_file, safe_name, write_atomically
+from stego.files import check_writable_file, write_atomically
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
 from stego.terminal import is_terminal, remark, say_exactly
@@ -62,7 +62,7 @@ class Delivery:
 
         def target(secret: object) -> Path:
             if isinstance(secret, bytes):
-                name = safe_name(getattr(secret, "name", "")) or f"{picture.stem}.bin"
+                name = name_for(secret, picture.stem)
                 path = self._unused(picture.with_name(name))
                 if path.is_symlink():  # It could lead out of the folder.
                     raise InputError(f"{path} is a link; remove it, or choose another folder")

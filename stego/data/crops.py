@@ -82,10 +82,10 @@ class CropBatches(Dataset[Crops]):
         crop = pixels[top : top + size, left : left + size]
         if self._flip and random.random() < 0.5:
             crop = crop[:, ::-1]
+        colours = [0, 1, 2]
         if self._augment:
             crop = np.rot90(crop, int(random.integers(4)))
-        # Half keep their colours, since real ones are what a model will meet.
-        is_shuffled = self._augment and random.random() < 0.5
-        return [
-            crop[..., colour] for colour in (random.permutation(3) if is_shuffled else range(3))
-        ]
+            # Half keep their colours, since real ones are what a model will meet.
+            if random.random() < 0.5:
+                colours = random.permutation(3).tolist()
+        return [crop[..., colour] for colour in colours]

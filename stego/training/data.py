@@ -97,16 +97,15 @@ class RunData:
         """Starts reading. Each call of the result gives a step's covers and secrets."""
         with ExitStack() as streams:
 
-            def stream(photos: PhotoSet, flip: bool, purpose: int) -> CropStream:
-                augment = self._data.augment and purpose == _COVERS
+            def stream(photos: PhotoSet, flip: bool, purpose: int, augment: bool) -> CropStream:
                 batches = CropBatches(photos, shards, flip, (seed, purpose), augment)
                 crops = CropStream(batches, first_step, self._data.workers, self.skipped, device)
                 return streams.enter_context(closing(crops))
 
-            cover_stream = stream(self.covers, self._data.flip, _COVERS)
+            cover_stream = stream(self.covers, self._data.flip, _COVERS, self._data.augment)
             sampler: SecretSampler = self._sampler or BatchSampler(cover_stream)
             if self._folder_secrets is not None:
-                sampler = FolderSampler(stream(*self._folder_secrets, _SECRETS))
+                sampler = FolderSampler(stream(*self._folder_secrets, _SECRETS, augment=False))
 
             def next_batch() -> tuple[Tensor, Tensor]:
                 covers, _ = cover_stream.next()

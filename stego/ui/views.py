@@ -10,7 +10,14 @@ from flask import abort, render_template, request
 from PIL import Image
 from pydantic import BaseModel, ValidationError
 
-from stego.api.files import attack_file, encode_secret, make_container, reveal_file, suffix_for
+from stego.api.files import (
+    attack_file,
+    encode_secret,
+    make_container,
+    name_for,
+    reveal_file,
+    suffix_for,
+)
 from stego.api.model import load_for_hiding, load_for_revealing, lookouts_for
 from stego.api.revealing import Revealed
 from stego.bundled import bundled_models
@@ -156,7 +163,7 @@ def _described(revealed: Revealed, stem: str) -> Answer:
         case str():
             name, about = f"{stem}.txt", {"text": secret}
         case bytes():
-            name = safe_name(getattr(secret, "name", "")) or f"{stem}.bin"
+            name = name_for(secret, stem)
             about = {"text": f"{name}, {len(secret):,} bytes"}
         case _:
             name, about = f"{stem}.png", {}

@@ -67,10 +67,11 @@ def _padded(side: int) -> int:
 
 def _unpadded(batch: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
     """Returns views of the batch, shaped as the weights are."""
-    return [
-        matrix[: len(weight), : weight.shape[1:].numel()].view(weight.shape)
-        for matrix, weight in zip(batch, weights, strict=True)
-    ]
+    views = []
+    for matrix, weight in zip(batch, weights, strict=True):
+        rows, columns = _matrix_shape(weight)
+        views.append(matrix[:rows, :columns].view(weight.shape))
+    return views
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
