@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stego.errors import InputError, Locked, NothingFound, StegoError
+from stego.sharing import let_idle_threads_sleep
 from stego.version import __version__
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'stego' has no attribute {name!r}")
+    let_idle_threads_sleep()
     return getattr(importlib.import_module(_HOMES[name]), name)
 
 

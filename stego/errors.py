@@ -34,6 +34,13 @@ class Locked(NothingFound):
     """The photo holds a secret that does not open with the key given, or without one."""
 
 
+def key_advice(key: str | None) -> str:
+    """Opens the message for a secret that would show nothing under a wrong key."""
+    if key is None:
+        return "nothing found without a key: if the sender used one, enter it."
+    return "nothing found with this key: check it, or try none."
+
+
 class Remark(NamedTuple):
     """What a user should know about a job that went well."""
 

@@ -18,6 +18,7 @@ _PARTIAL = ".stego-partial"
 _WINDOWS_RETRIES = 50
 _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)")
 _MAX_NAME_BYTES = 240
+_RESULT_START_BYTES = 4096
 
 
 def safe_name(name: str) -> str:
@@ -37,11 +38,16 @@ def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
+def place_of(path: str | os.PathLike[str]) -> str:
+    """Is the same for names that may lead to one file: many disks do not tell cases apart."""
+    return os.path.realpath(path).casefold()
+
+
 def check_apart(output: Path, others: Iterable[str | os.PathLike[str] | None]) -> None:
     """Refuses an output that would replace one of a command's other files, even with --force."""
     own = identity(output)
     for other in filter(None, others):
-        if identity(other) == own if own else os.path.abspath(other) == os.path.abspath(output):
+        if identity(other) == own if own else os.path.realpath(other) == os.path.realpath(output):
             raise InputError(f"{output} is one of this command's own files; choose another output")
 
 
@@ -65,11 +71,18 @@ def check_writable_file(path: Path, *, replace: bool) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file; give a file's name")
     if path.exists() and not replace:
-        raise InputError(f"{path} already exists; choose another name, or pass --force")
+        raise _exists(path)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Writes `path` so that a crash or a full disk leaves what was there before."""
+def _exists(path: Path) -> InputError:
+    return InputError(f"{path} already exists; choose another name, or pass --force")
+
+
+def write_atomically(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """Writes `path` so that a crash or a full disk leaves what was there before.
+
+    Without `replace`, it refuses a file that another command has made in the meantime.
+    """
     # Through a link, not over it.
     target = path.resolve()
     partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
@@ -81,16 +94,26 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            _replace(partial, target)
+            (_replace if replace else _create)(partial, target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
+        if isinstance(error, FileExistsError) and target.is_file():
+            raise _exists(path) from None
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _keep_mode(old: Path, new: Path) -> None:
     with suppress(OSError):  # There is no old file, or the disk has no modes.
         shutil.copymode(old, new)
+
+
+def _create(new: Path, target: Path) -> None:
+    try:
+        os.link(new, target)
+    except OSError:  # It exists, or the disk has no links, as a memory card's has none.
+        target.touch(exist_ok=False)
+        _replace(new, target)
 
 
 def _replace(new: Path, target: Path) -> None:
@@ -110,8 +133,36 @@ def remove_partial_files(folder: Path) -> None:
         path.unlink()
 
 
+def as_json(value: object) -> bytes:
+    return json.dumps(value, indent=2).encode() + b"\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    write_atomically(path, json.dumps(value, indent=2).encode() + b"\n")
+    write_atomically(path, as_json(value))
+
+
+class ResultFile:
+    """An output that replaces an earlier one of its kind, and any other file only by force."""
+
+    def __init__(self, path: Path, start: bytes, force: bool) -> None:
+        """`start` is a pattern for how files of that kind begin."""
+        self.path, self._start, self._force = path, start, force
+        self._check()
+
+    def write(self, content: bytes) -> None:
+        write_atomically(self.path, content, replace=self._check())
+
+    def _check(self) -> bool:
+        """Returns whether there is a file to replace."""
+        check_writable_file(self.path, replace=True)
+        if not self.path.exists():
+            return self._force
+        with self.path.open("rb") as file:
+            start = file.read(_RESULT_START_BYTES)
+        # An empty file, such as `mktemp` makes, has nothing to lose.
+        if self._force or not start or re.match(self._start, start, re.DOTALL):
+            return True
+        raise _exists(self.path)
 
 
 def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: bool) -> list[str]:
@@ -125,8 +176,12 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]], *, replace: b
             write_atomically(Path(staging, name), content)
             names[name] = None
         for name in names:
+            check_writable_file(folder / name, replace=replace)  # Making them may have taken long.
+        for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             _keep_mode(folder / name, Path(staging, name))
+            if not replace:
+                write_atomically(folder / name, b"", replace=False)
             shutil.move(Path(staging, name), folder / name)
     return list(names)
 

@@ -125,6 +125,12 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
     saturation="photometric:SaturationAttack",
     hue="photometric:HueAttack",
     grey="photometric:GreyAttack",
+    **{
+        "app-halve": "apps:HalveAttack",
+        "app-sample": "apps:SampleAttack",
+        "app-boxes": "apps:BoxesAttack",
+        "app-feed": "apps:FeedAttack",
+    },
     chain="chain:ChainAttack",
 )
 

@@ -1,28 +1,44 @@
 """Hiding into a file and revealing from one, given as a path or as bytes."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from stego.api.journeys import best_of, journey_for
-from stego.api.model import Model, does_not_outlast, hide_in, readers_of, worth_trying
-from stego.api.revealing import Revealed, earlier_secrets, search
-from stego.errors import InputError, Remark, StegoError, naming
-from stego.files import check_writable_file, safe_name, write_atomically
+from stego.api.hiding import Choice, Hiding
+from stego.api.journeys import journey_for
+from stego.api.model import Model, named, readers_of
+from stego.api.revealing import NamedCoder, Revealed, earlier_secrets, search
+from stego.errors import InputError, Remark, naming
+from stego.files import check_writable_file, identity, safe_name, write_atomically
+from stego.images.formats import Format
+from stego.images.in_place import Replacement
 from stego.images.pixels import normalised
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, decode, read_image_file
-from stego.images.writing import encode_as, growth, losses, output_format, suited_to
+from stego.images.writing import (
+    dropped_metadata,
+    encode_as,
+    growth,
+    losses,
+    output_format,
+    suited_to,
+)
 from stego.metrics import psnr
 from stego.models.coders import DEFAULT_STRENGTH, Recovery, Secret, Strength
+from stego.models.journeys import LOSSLESS, Journey
 
 TEXT_SUFFIX = ".txt"
 
-_CHAT_SIDE = 1280
+_PROTECTIONS = {
+    "encrypted": "encrypted",
+    "scrambled": "only scrambled: this model has no cipher",
+    "open": "open: anyone can reveal it",
+}
 
 Source = Path | bytes | ImageFile
 
@@ -38,11 +54,15 @@ class Container:
     outlasts: str | None
     """The spec of the attack that the secret was seen to come through."""
     model: str
+    protection: str
+    """`encrypted`, `scrambled` or `open`."""
 
     def __str__(self) -> str:
-        after = {None: "", "none": ", until it is compressed"}.get(self.outlasts)
+        after = {None: "", LOSSLESS: ", until it is compressed"}.get(self.outlasts)
         after = f", outlasts {self.outlasts}" if after is None else after
-        return f"container {self.psnr:.1f} dB, {self.recovery}{after}"
+        return (
+            f"container {self.psnr:.1f} dB, {self.recovery}{after}; {_PROTECTIONS[self.protection]}"
+        )
 
 
 @dataclass(frozen=True)
@@ -59,8 +79,24 @@ class AttackedFile:
     """None if the secret is lost."""
 
 
+@dataclass(frozen=True)
+class Metadata:
+    """What the user has said about the cover's metadata."""
+
+    asked: Keep = Keep.NOTHING
+    is_dropped: bool = False
+
+    def kept(self, is_mark: bool, is_in_place: bool) -> Keep:
+        if self.is_dropped:
+            return Keep.NOTHING
+        return Keep.ALL if is_in_place else self.asked | Keep.DESCRIPTION if is_mark else self.asked
+
+
+_UNSAID = Metadata()
+
+
 def make_container(
-    models: Model | Sequence[Model],
+    models: Model | Choice,
     cover: Source,
     secret: Secret,
     name: Path,
@@ -69,68 +105,70 @@ def make_container(
     key: str | None = None,
     survive: str | None = None,
     quality: int | None = None,
-    keep: Keep = "nothing",
-    lookouts: Sequence[Model] = (),
+    metadata: Metadata = _UNSAID,
+    lookouts: Sequence[NamedCoder] = (),
 ) -> Container:
     """Hides, encodes in the format of `name`, and fails unless the secret can be read back.
 
-    Of several models, the one with the best secret wins. `lookouts` look for secrets that the
-    cover holds already.
+    `lookouts` look for secrets that the cover holds already.
     """
-    saved_as, file = output_format(name, quality), _read(cover, keep)
+    choice = named(models) if isinstance(models, Model) else models
+    saved_as, file = output_format(name, quality), _read(cover)
+    is_in_place = file.path is not None and identity(name) == identity(file.path)
+    keep = metadata.kept(choice.models[0].coder.kind == "mark", is_in_place)
     with naming(file.name):
         image = suited_to(saved_as, file.image)
+    encode: Callable[[Image.Image, int | None], bytes]
+    if is_in_place:
+        encode, notes = _in_place(saved_as, file, name, keep).encode, []
+    else:
+        kept = file.properties.kept(keep)
+        encode, notes = (
+            partial(encode_as, saved_as, properties=kept),
+            [*losses(saved_as, file, kept)],
+        )
+        notes += () if metadata.is_dropped else dropped_metadata(kept)
     last: list[tuple[int, bytes, Image.Image]] = []
 
     def encoded(container: Image.Image) -> tuple[bytes, Image.Image]:
         """A coder's last trial is the container itself, which is not encoded twice."""
         checksum = zlib.crc32(container.tobytes())
         if not last or last[0][0] != checksum:
-            content = encode_as(saved_as, container, quality, file.properties)
+            content = encode(container, quality)
             last[:] = [(checksum, content, normalised(decode(content)))]
         return last[0][1:]
 
-    journey = replace(journey_for(survive, image), save=lambda container: encoded(container)[1])
-
-    def attempt(model: Model) -> tuple[Container, Model, Image.Image]:
-        coder, checked = model.coder, model.coder.checked(secret, key)
-        with naming(file.name):
-            container, outlasts = hide_in(model, image, checked, strength, key, journey)
-            content, saved = encoded(container)
-        if recovery := coder.read_back(journey.attack(saved), checked, key):
-            made = Container(content, psnr(saved, image), recovery, [], outlasts, model.name)
-            return made, model, saved
-        if survive and coder.read_back(saved, checked, key):
-            cause = does_not_outlast(model, survive)
-        elif coder.read_back(container, checked, key):
-            cause = (
-                f"saving it as {saved_as.name} destroys the secret; raise --quality or --strength"
-            )
-        else:
-            cause = (
-                f"this model cannot read the secret back from {file.name}; "
-                f"try {coder.remedy}, or another model"
-            )
-        raise StegoError(f"{name} is not written: {cause}")
-
-    rivals = worth_trying([models] if isinstance(models, Model) else models, image, journey)
-    made, model, saved = best_of(rivals, attempt, lambda result: result[0].recovery.psnr)
-    notes = [
-        *earlier_secrets(readers_of(lookouts), image, saved, model.name, key),
-        *losses(saved_as, file),
-        *(growth(saved_as, file, made.content) if quality is None else ()),
-    ]
-    if len(rivals) > 1 and key is not None and model.coder.kind == "picture":
-        notes.append(f"{model.name} does best here, and only scrambles; --model file encrypts")
-    if model.coder.kind == "picture" and survive is None and max(image.size) > _CHAT_SIDE:
-        notes.append(
-            "a chat app would shrink it and lose the picture; for that, add --survive chat"
+    saving = Journey(save=lambda container: encoded(container)[1])
+    with naming(file.name):
+        hidden = Hiding(image, secret, strength, key, saving, saved_as.name).verified(
+            choice, survive
         )
-    return replace(made, remarks=[*file.remarks, *(Remark(file.name, note) for note in notes)])
+    (content, saved), model = encoded(hidden.container), hidden.model
+    notes[:0] = earlier_secrets(lookouts, image, saved, model.name, key)
+    notes += growth(saved_as, file, content) if quality is None else ()
+    return Container(
+        content,
+        psnr(saved, image),
+        hidden.recovery,
+        [*file.remarks, *(Remark(file.name, note) for note in notes)],
+        hidden.outlasts,
+        model.name,
+        "open" if key is None else model.coder.key_effect,
+    )
+
+
+def _in_place(saved_as: Format, file: ImageFile, path: Path, keep: Keep) -> Replacement:
+    replacement = Replacement(saved_as, file, path.read_bytes(), keep)
+    if lost := list(replacement.losses()):
+        raise InputError(
+            f"{path} is not replaced, since its container would lose what only it has: "
+            f"{'; '.join(lost)}. Give the container another name"
+        )
+    return replacement
 
 
 def hide_file(
-    models: Model | Sequence[Model],
+    models: Model | Choice,
     cover: Source,
     secret: Secret,
     output: Path,
@@ -141,7 +179,7 @@ def hide_file(
     """Makes the container as `make_container` does, and writes it whole or not at all."""
     check_writable_file(output, replace=force)
     container = make_container(models, cover, secret, output, **choices)
-    write_atomically(output, container.content)
+    write_atomically(output, container.content, replace=force)
     return container
 
 
@@ -161,7 +199,9 @@ def attack_file(
     image = _read(container).image
     attacked = journey_for(spec, image)(image)
     found = search(readers_of([model]), attacked, key).found
-    recovery = model.coder.read_back(attacked, secret, key) if found else None
+    recovery = (
+        model.coder.read_back(attacked, model.coder.checked(secret, key), key) if found else None
+    )
     return AttackedFile(attacked, found, recovery)
 
 
@@ -191,5 +231,5 @@ def is_for_text(name: Path) -> bool:
     return name.suffix.lower() == TEXT_SUFFIX
 
 
-def _read(source: Source, keep: Keep = "nothing") -> ImageFile:
-    return source if isinstance(source, ImageFile) else read_image_file(source, keep=keep)
+def _read(source: Source) -> ImageFile:
+    return source if isinstance(source, ImageFile) else read_image_file(source)

@@ -1,47 +1,34 @@
-"""`survive`: what will happen to a container, and choosing the model that outlasts it best."""
+"""From a `survive` spec to the attacks that a container is put through."""
 
-import math
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from dataclasses import replace
 
 from PIL import Image
 
-from stego.errors import InputError, StegoError
+from stego.apps import CHAT, CHAT_CHAINS
+from stego.errors import InputError
 from stego.images.pixels import on_white
-from stego.models.coders import Journey
-
-ModelT = TypeVar("ModelT")
-ResultT = TypeVar("ResultT")
+from stego.models.journeys import Edit, Journey, stock_attacks
 
 
 def check_spec(survive: str | None) -> None:
     journey_for(survive, Image.new("RGB", (1, 1)))
 
 
-def journey_for(survive: str | None, cover: Image.Image) -> Journey:
-    if survive is None:
-        return Journey()
-    if not isinstance(survive, str):
+def journey_for(survive: str | None, cover: Image.Image, start: Journey | None = None) -> Journey:
+    """`start` says how the container is saved. In any spec, `chat` stands for all of its chains."""
+    if not isinstance(survive, str | None):
         raise InputError(f"survive must be a spec such as 'chat', not a {type(survive).__name__}")
+    attacks = stock_attacks(survive)
+    if attacks is None:
+        steps = [step.strip() for step in str(survive).split("+")]
+        variants = ([name if x.lower() == CHAT else x for x in steps] for name in CHAT_CHAINS)
+        flat = on_white(cover)
+        attacks = tuple(_attack(spec, flat) for spec in dict.fromkeys(map("+".join, variants)))
+    return replace(start or Journey(), spec=survive, attacks=attacks)
 
+
+def _attack(spec: str, cover: Image.Image) -> Edit:
     from stego.attacks.chain import parse_attack
 
-    attack, flat = parse_attack(survive), on_white(cover)
-    return Journey(survive, lambda image: attack.on_image(on_white(image), flat).image)
-
-
-def best_of(
-    models: Iterable[ModelT],
-    attempt: Callable[[ModelT], ResultT],
-    psnr_of: Callable[[ResultT], float | None],
-) -> ResultT:
-    """Returns the result with the best secret. If all fail, the first one's error is raised."""
-    results, errors = [], []
-    for model in models:
-        try:
-            results.append(attempt(model))
-        except StegoError as error:
-            errors.append(error)
-    if not results:
-        raise errors[0]
-    return max(results, key=lambda result: psnr_of(result) or math.inf)
+    attack = parse_attack(spec)
+    return lambda image: attack.on_image(image, cover).image

@@ -1,19 +1,18 @@
 """Opening a model, and hiding and revealing with it. Torch is imported only for torch's models."""
 
-import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from stego.api.journeys import best_of, check_spec, journey_for
-from stego.api.revealing import Reader, Revealed, search
+from stego.api.hiding import Choice, Hiding
+from stego.api.journeys import check_spec
+from stego.api.revealing import NamedCoder, Revealed, search
+from stego.apps import CHAT
 from stego.bundled import (
     BEST,
     FILE_MODEL,
@@ -23,19 +22,11 @@ from stego.bundled import (
     PICTURE_MODEL,
     shipped_weights,
 )
-from stego.errors import InputError, StegoError
+from stego.errors import InputError, StegoError, naming
 from stego.images.pixels import checked_image
-from stego.models.coders import (
-    DEFAULT_STRENGTH,
-    STRENGTHS,
-    Coder,
-    Hidden,
-    Journey,
-    Secret,
-    Strength,
-    coder_for,
-)
+from stego.models.coders import DEFAULT_STRENGTH, Coder, Secret, Strength, as_strength, coder_for
 from stego.models.contract import Runtime
+from stego.models.journeys import MILDER_THAN_CHAT, Journey
 from stego.payload.text import capacity, utf8_of
 from stego.registry import METHODS
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
@@ -103,13 +94,16 @@ class Model:
     ) -> Image.Image:
         """Returns the container: the cover, upright, with its size, transparency and profile.
 
-        With `survive`, an attack's spec, it fails unless the secret comes back after that.
+        The secret is read back first: with `survive`, an attack's spec, after that attack.
         """
-        return _surviving([self], cover, secret, strength, key, survive)
+        return _hidden(named(self), cover, secret, strength, key, survive)
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Secret:
         """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
-        return search(readers_of([self]), container, key, for_all=False).at_least_one()[0].secret
+        return search(readers_of([self]), container, key).the_one()
+
+
+ModelLike = PathLike | Model
 
 
 def load(
@@ -161,7 +155,8 @@ def load_onnx(folder: PathLike, *, providers: Sequence[Any] = CPU_PROVIDERS) -> 
 
 def _exported(folder: Path, providers: Sequence[Any]) -> Model:
     runtime = OnnxRuntime(folder, providers)
-    return Model(runtime, runtime.description.model_sha256, name=str(folder))
+    with naming(folder):
+        return Model(runtime, runtime.description.model_sha256, name=str(folder))
 
 
 def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
@@ -181,93 +176,57 @@ def hide(
     strength: Strength = DEFAULT_STRENGTH,
     key: str | None = None,
     *,
-    model: PathLike | None = None,
+    model: ModelLike | None = None,
     survive: str | None = None,
 ) -> Image.Image:
-    """Loads `model` and hides with it. The default is the shipped one for the secret's kind."""
-    models = load_for_hiding(model, secret, strength, key, survive)
-    return _surviving(models, cover, secret, strength, key, survive)
+    """Hides with `model`. Without one or `survive`, the container is made for a chat app."""
+    choice = load_for_hiding(model, secret, as_strength(strength), key, survive)
+    return _hidden(choice, cover, secret, strength, key, survive)
 
 
-def _surviving(
-    models: Sequence[Model],
+def _hidden(
+    choice: Choice,
     cover: Image.Image,
     secret: Secret,
     strength: Strength,
     key: str | None,
     survive: str | None,
 ) -> Image.Image:
-    def attempt(model: Model) -> tuple[Image.Image, float | None]:
-        checked = model.coder.checked(secret, key)
-        container = hide_in(model, cover, checked, strength, key, journey).container
-        if survive is None:
-            return container, None
-        if recovery := model.coder.read_back(journey(container), checked, key):
-            return container, recovery.psnr
-        raise StegoError(does_not_outlast(model, survive))
-
-    for model in models:
-        model.coder.check(strength, key)
-    cover = checked_image(cover, "cover")
-    journey = journey_for(survive, cover)
-    return best_of(worth_trying(models, cover, journey), attempt, itemgetter(1))[0]
-
-
-def hide_in(
-    model: Model,
-    cover: Image.Image,
-    secret: Secret,
-    strength: Strength,
-    key: str | None,
-    journey: Journey,
-) -> Hidden:
-    """Takes a normalised cover and a checked secret."""
-
-    def dressed(container: Image.Image) -> Image.Image:
-        if cover.mode == "RGBA":
-            container = container.convert("RGBA")
-            container.putalpha(cover.getchannel("A"))
-        container.info = dict(cover.info)
+    (name, coder), strength = choice.models[0], as_strength(strength)
+    coder.check(strength, key)
+    is_promised = bool(survive or shipped_weights(name) or coder.fits_journey)
+    saving = Journey(is_saved_by_caller=is_promised)
+    hiding = Hiding(checked_image(cover, "cover"), secret, strength, key, saving)
+    try:
+        hidden = hiding.verified(choice, survive)
+    except StegoError as error:
+        if is_promised or isinstance(error, InputError):
+            raise
+        # A researcher may want to see what half-trained nets make.
+        container = hiding.unverified(coder)
+        warnings.warn(str(error), stacklevel=3)
         return container
-
-    as_dressed = replace(journey, save=lambda container: journey.save(dressed(container)))
-    container, outlasts = model.coder.hide_for(cover, secret, strength, key, as_dressed)
-    return Hidden(dressed(container), outlasts)
-
-
-def worth_trying(models: Sequence[Model], cover: Image.Image, journey: Journey) -> Sequence[Model]:
-    """Of `file` and `picture`, only the first outlasts a smaller frame."""
-    is_shrunk = len(models) > 1 and math.prod(journey.attack(cover).size) < math.prod(cover.size)
-    return models[:1] if is_shrunk else models
-
-
-def does_not_outlast(model: Model, survive: str) -> str:
-    return (
-        f"the secret does not come back after {survive}; try a stronger strength, "
-        f"{model.coder.remedy}, or another kind: a mark outlasts the most"
-    )
+    if survive is None and hidden.outlasts in MILDER_THAN_CHAT:
+        warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
+    return hidden.container
 
 
 def reveal(
-    container: Image.Image, key: str | None = None, *, model: PathLike | None = None
+    container: Image.Image, key: str | None = None, *, model: ModelLike | None = None
 ) -> Secret:
-    """Returns the first secret that `reveal_all` would, and warns if there are more."""
-    found = search(readers_of(load_for_revealing(model)), container, key).at_least_one()
-    if len(found) > 1:
-        kinds = " and ".join(f"a {each.kind}" for each in found)
-        warnings.warn(f"the photo holds {kinds}; stego.reveal_all gives each", stacklevel=2)
-    return found[0].secret
+    """Returns the first secret that `reveal_all` would. It raises if another is of its kind."""
+    return search(readers_of(load_for_revealing(model)), container, key).the_one()
 
 
 def reveal_all(
-    container: Image.Image, key: str | None = None, *, model: PathLike | None = None
+    container: Image.Image, key: str | None = None, *, model: ModelLike | None = None
 ) -> list[Revealed]:
     """Returns all that `model`, or else any shipped one, can read with this key."""
     return search(readers_of(load_for_revealing(model)), container, key).found
 
 
 def load_for_hiding(
-    model: PathLike | None,
+    model: ModelLike | None,
     secret: Secret,
     strength: Strength,
     key: str | None,
@@ -275,54 +234,61 @@ def load_for_hiding(
     device: str = "auto",
     *,
     as_mark: bool = False,
-) -> list[Model]:
-    """Returns the model for the secret's kind, or the two that compete for a picture.
+) -> Choice:
+    """Returns `model`, or the shipped ones for the secret's kind, all of which encrypt.
 
     What it cannot honour is refused here, before any cover is read.
     """
     check_spec(survive)
-    if model is None and not as_mark:
-        models = _shipped_for(secret, strength, key, survive, device)
+    if model is not None:
+        choice = named(_loaded(model, device))
     else:
-        models = [load(MARK_MODEL if model is None else model, device=device)]
-    if as_mark and models[0].coder.kind != "mark":
-        raise InputError(f"{models[0].name} hides no marks; drop --model, or use another flag")
-    models[0].coder.check(strength, key)
-    models[0].coder.checked(secret, key)
-    return models
+        names = [MARK_MODEL] if as_mark else _shipped_for(secret, key, survive, device)
+        models = (load(name, device=device) for name in names)
+        choice = Choice([NamedCoder(each.name, each.coder) for each in models], is_named=False)
+    name, coder = choice.models[0]
+    if as_mark and coder.kind != "mark":
+        raise InputError(f"{name} hides no marks; drop --model, or use another flag")
+    coder.check(strength, key)
+    coder.checked(secret, key)
+    return choice
 
 
-def _shipped_for(
-    secret: Secret, strength: Strength, key: str | None, survive: str | None, device: str
-) -> list[Model]:
+def named(model: Model) -> Choice:
+    return Choice([NamedCoder(model.name, model.coder)])
+
+
+def _shipped_for(secret: Secret, key: str | None, survive: str | None, device: str) -> list[str]:
     if isinstance(secret, str):
-        message = load(MESSAGE_MODEL, device=device)
-        if len(utf8_of(secret)) <= capacity(message.rnet.bits, key is not None):
-            return [message]
-    elif not isinstance(secret, bytes | bytearray | memoryview):
-        if survive is None:
-            return [load(PICTURE_MODEL, device=device)]
-        if strength in STRENGTHS:
-            return [load(name, device=device) for name in (FILE_MODEL, PICTURE_MODEL)]
-    return [load(FILE_MODEL, device=device)]
+        bits = load(MESSAGE_MODEL, device=device).rnet.bits
+        if len(utf8_of(secret)) <= capacity(bits, key is not None):
+            # On a screenshot, a resize loses the first one's text, and often not the second's.
+            return [MESSAGE_MODEL, FILE_MODEL] if survive in (None, CHAT) else [MESSAGE_MODEL]
+    return [FILE_MODEL]
 
 
-def load_for_revealing(model: PathLike | None, device: str = "auto") -> list[Model]:
+def load_for_revealing(model: ModelLike | None, device: str = "auto") -> list[Model]:
     names = [MESSAGE_MODEL, FILE_MODEL, PICTURE_MODEL, MARK_MODEL] if model is None else [model]
-    return [load(name, device=device) for name in names]
+    return [_loaded(name, device) for name in names]
 
 
-def lookouts_for(model: Model, device: str = "auto") -> list[Model]:
-    """Returns the models that look for what a cover holds already, when `model` hides in it."""
+def _loaded(model: ModelLike, device: str) -> Model:
+    return model if isinstance(model, Model) else load(model, device=device)
+
+
+def lookouts_for(choice: Choice, device: str = "auto") -> list[NamedCoder]:
+    """Returns the models that look for what a cover holds already, when `choice` hides in it."""
+    own = choice.models[0]
     # The shipped ones need torch, which an ONNX folder's user may not have.
-    if isinstance(getattr(model.coder, "runtime", None), OnnxRuntime):
-        return [model]
-    shipped = load_for_revealing(None, device)
-    return shipped if model.sha256 in (each.sha256 for each in shipped) else [*shipped, model]
+    if isinstance(getattr(own.coder, "runtime", None), OnnxRuntime):
+        return [own]
+    shipped = readers_of(load_for_revealing(None, device))
+    return shipped if shipped_weights(own.name) else [*shipped, own]
 
 
-def readers_of(models: Sequence[Model]) -> list[Reader]:
-    return [Reader(x.name, x.coder) for model in models for x in (*model.older_versions, model)]
+def readers_of(models: Sequence[Model]) -> list[NamedCoder]:
+    versions = (each for model in models for each in (*model.older_versions, model))
+    return [NamedCoder(each.name, each.coder) for each in versions]
 
 
 def checked_model(model: object) -> Model:

@@ -1,17 +1,19 @@
 """Looking for secrets in a photo with several models."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from PIL import Image
 
-from stego.errors import Locked, NothingFound
+from stego.errors import Locked, NothingFound, StegoError, key_advice
 from stego.images.pixels import checked_image
 from stego.models.coders import DEFAULT_STRENGTH, Coder, PictureCoder, Secret
+from stego.terminal import counted
 
 
-class Reader(NamedTuple):
+class NamedCoder(NamedTuple):
     """One version of a model."""
 
     name: str
@@ -30,7 +32,7 @@ class Revealed:
 class Search:
     """All that was found in a photo, and why the rest was not."""
 
-    readers: Sequence[Reader]
+    readers: Sequence[NamedCoder]
     key: str | None
     found: list[Revealed] = field(default_factory=list)
     failures: list[NothingFound] = field(default_factory=list)
@@ -47,22 +49,27 @@ class Search:
         if len({reader.coder.kind for reader in self.readers}) == 1:
             raise self.failures[-1]
         raise NothingFound(
-            "nothing found: the photo holds no secret, or too little is left of it. A crop or a "
-            "tilt loses all but a mark, and a picture is also lost to a resize or "
-            + ("without its key" if self.key is None else "with a wrong key")
+            f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left of "
+            "it: a crop or a tilt loses all but a mark, and a hard resize or JPEG loses any"
         )
 
+    def the_one(self) -> Secret:
+        """Returns one secret to a caller who expects one, and never picks between two of a kind."""
+        found = self.at_least_one()
+        kinds = [each.kind for each in found]
+        for kind in (kind for kind in kinds if kinds.count(kind) > 1):
+            raise StegoError(
+                f"the photo holds {counted(kinds.count(kind), kind)}, and does not tell which is "
+                "the newest; stego.reveal_all gives each"
+            )
+        others = ["secret that needs a key"] * bool(self.locked and self.key is None)
+        if len(kinds + others) > 1:
+            held = " and ".join(f"a {kind}" for kind in kinds + others)
+            warnings.warn(f"the photo holds {held}; stego.reveal_all gives each", stacklevel=3)
+        return found[0].secret
 
-def kind_of(secret: object, coder: Coder[Any]) -> str:
-    """A file model's secret may be of any kind."""
-    if isinstance(secret, Image.Image):
-        return "picture"
-    return "text" if isinstance(secret, str) and coder.kind == "file" else coder.kind
 
-
-def search(
-    readers: Sequence[Reader], container: Image.Image, key: str | None, *, for_all: bool = True
-) -> Search:
+def search(readers: Sequence[NamedCoder], container: Image.Image, key: str | None) -> Search:
     for reader in readers:
         reader.coder.check(DEFAULT_STRENGTH, key)
     container, result = checked_image(container, "container"), Search(readers, key)
@@ -70,15 +77,13 @@ def search(
         for finding in coder.findings(container, key):
             if isinstance(finding, NothingFound):
                 result.failures.append(finding)
-                continue
-            result.found.append(Revealed(finding, kind_of(finding, coder), name))
-            if not for_all:
-                return result
+            else:
+                result.found.append(Revealed(finding, coder.kind_of(finding), name))
     return result
 
 
 def earlier_secrets(
-    readers: Sequence[Reader],
+    readers: Sequence[NamedCoder],
     cover: Image.Image,
     container: Image.Image,
     hidden_by: str,
@@ -98,4 +103,4 @@ def earlier_secrets(
                     is_left = coder.read_back(container, old, tried) is not None
                 how = "with its key" if tried or isinstance(old, Locked) else "without a key"
                 fate = f"can still be read, {how}" if is_left else "can no longer be read"
-                yield f"it already held a {kind_of(old, coder)} ({name}), which {fate}"
+                yield f"it already held a {coder.kind_of(old)} ({name}), which {fate}"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from numpy.random import Generator
 from pydantic import model_validator
 
+from stego.apps import APP_CHAINS
 from stego.attacks.base import Attack, AttackedBatch, AttackedImage
 from stego.attacks.limits import Extent
 from stego.config.checking import check_settings
@@ -14,7 +15,6 @@ from stego.errors import InputError
 from stego.registry import ATTACKS
 
 _MAX_STEPS = 8
-SHORTHANDS = {"chat": "fit:1280+jpeg:70"}
 
 _SINGLE = ByKind(ATTACKS, "jpeg", excluded="chain")
 
@@ -55,7 +55,7 @@ def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:
 def parse_attack(spec: str) -> Attack:
     source = f"attack {spec!r}"
     written = (text.strip() for text in spec.split("+"))
-    texts = (text for each in written for text in SHORTHANDS.get(each.lower(), each).split("+"))
+    texts = (text for each in written for text in APP_CHAINS.get(each.lower(), each).split("+"))
     steps = [_step(text, source) for text in texts]
     return check_settings(ChainAttack, {"steps": steps}, source)
 
@@ -63,10 +63,10 @@ def parse_attack(spec: str) -> Attack:
 def _step(text: str, source: str) -> Attack:
     kind, _, rest = text.partition(":")
     kind = kind.lower()
-    if kind in SHORTHANDS:
-        raise InputError(f"{source}: write it as {kind}, which stands for {SHORTHANDS[kind]}")
+    if kind in APP_CHAINS:
+        raise InputError(f"{source}: write it as {kind}, which stands for {APP_CHAINS[kind]}")
     if kind not in _SINGLE.kinds:
-        forms = ", ".join([*map(_form, _SINGLE.kinds), *SHORTHANDS])
+        forms = ", ".join([*map(_form, _SINGLE.kinds), *APP_CHAINS])
         raise InputError(
             f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +; "
             "for one of your own, add --plugin"

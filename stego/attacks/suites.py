@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from stego.apps import APP_CHAINS
 from stego.config.reader import MAX_BYTES, parse_yaml
 from stego.errors import InputError, listed
 from stego.text_files import read_text
@@ -15,6 +16,7 @@ SUITES = {
         # These shrink a photo of any size.
         *("resize:0.75+jpeg:80", "resize:0.5+jpeg:70", "jpeg:85+resize:0.5+jpeg:70"),
     ),
+    "apps": tuple(APP_CHAINS),
     "edits": (
         *("crop:0.9", "crop:0.5:2", "flip", "rotate:3", "stretch:1.1", "perspective:0.02"),
         *("border:40", "page:0.8", "caption:0.15", "brightness:1.1", "contrast:0.9", "gamma:0.7"),

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from stego.errors import InputError, StegoError
+from stego.sharing import let_idle_threads_sleep
 from stego.version import __version__
 
 _INTERRUPTED = 130
@@ -36,6 +37,7 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    let_idle_threads_sleep()
     try:
         return _run(argv)
     except KeyboardInterrupt:

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli.options import add_json, add_settings, overrides_of
-from stego.files import check_apart, check_writable_file, write_json
+from stego.cli.options import add_json, add_settings, json_file, overrides_of
+from stego.files import as_json, check_apart
 from stego.terminal import remark, say
 
 
@@ -23,7 +23,7 @@ def run(args: Namespace) -> int:
 
     if args.json:
         check_apart(args.json, [args.config])
-        check_writable_file(args.json, replace=True)
+    output = args.json and json_file(args.json, '"stego_version".*"training"', args.force)
     # The first size alone, since the number of steps that are timed varies.
     settings = load_settings(args.config, {**overrides, "data.progressive": []})
     with explaining_failures():
@@ -32,6 +32,6 @@ def run(args: Namespace) -> int:
         result = benchmark(trainer)
     for line in table_lines(result):
         say(line)
-    if args.json:
-        write_json(args.json, result)
+    if output:
+        output.write(as_json(result))
     return 0

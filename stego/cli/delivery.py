@@ -1,7 +1,6 @@
 """Writing or printing what one container holds."""
 
 import itertools
-import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from stego.api.files import TEXT_SUFFIX, encode_secret, is_for_text, name_for
 from stego.api.revealing import Revealed
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError, naming
-from stego.files import check_writable_file, write_atomically
+from stego.files import check_writable_file, place_of, write_atomically
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
 from stego.terminal import is_terminal, remark, say_exactly
@@ -20,9 +19,10 @@ _WAYS_TO_SAVE = {"picture": "-o secret.png", "file": "-o FOLDER/"}
 
 
 class Delivery:
-    def __init__(self, args: Namespace, jobs: Jobs) -> None:
+    def __init__(self, args: Namespace, jobs: Jobs, reserved: list[Path]) -> None:
+        """`reserved` are files that the command writes later."""
         self._args, self._jobs = args, jobs
-        self._taken: set[str] = set()
+        self._taken = set(map(place_of, reserved))
 
     def deliver(self, job: Job, found: list[Revealed]) -> list[Path | None]:
         """Returns the file that each secret is in. The texts share one."""
@@ -75,8 +75,8 @@ class Delivery:
         """Numbers a name that this command has written already."""
         numbered = (first.with_stem(f"{first.stem}-{n}") for n in itertools.count(2))
         names = itertools.chain([first], numbered)
-        path = next(each for each in names if os.fspath(each).casefold() not in self._taken)
-        self._taken.add(os.fspath(path).casefold())
+        path = next(each for each in names if place_of(each) not in self._taken)
+        self._taken.add(place_of(path))
         return path
 
     def _write(self, files: dict[Path, bytes]) -> None:
@@ -84,14 +84,14 @@ class Delivery:
             self._jobs.check_no_input(target)
             check_writable_file(target, replace=self._args.force)
         for target, content in files.items():
-            write_atomically(target, content)
+            write_atomically(target, content, replace=self._args.force)
             remark(f"Wrote {target}")
 
     def _explain_unwritten(self, job: Job, files: dict[Path, bytes], kind: str) -> None:
         expected = [job.target] if job.target and not job.target.is_dir() else []
         expected += [each.with_suffix(TEXT_SUFFIX) for each in expected if self._jobs.in_folder]
         for target in (each for each in expected if each not in files):
-            is_ours = os.fspath(target).casefold() in self._taken
+            is_ours = place_of(target) in self._taken
             is_stale = target.exists() and not is_ours and not self._jobs.is_input(target)
             if is_stale or not self._jobs.in_folder:
                 older = ", and still has what it had before" * is_stale

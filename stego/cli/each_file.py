@@ -13,7 +13,7 @@ from tqdm import tqdm
 from stego.api.files import TEXT_SUFFIX
 from stego.data.finding import Photo, find_photos, output_filter
 from stego.errors import InputError, StegoError, out_of_memory_as_error
-from stego.files import check_apart, check_writable_file, check_writable_folder, identity
+from stego.files import check_apart, check_writable_file, check_writable_folder, identity, place_of
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile
 from stego.terminal import counted, reader_left, remark
@@ -47,6 +47,8 @@ class Jobs:
         self._failures: list[int] = []
         target = None if output is None else Path(output)
         found = list(_photos_of(inputs, target, keeps_errors or len(inputs) > 1))
+        if target is not None:
+            found = _without_earlier_outputs(found, target, suffix_for)
         photos = [each for each in found if isinstance(each, Photo)]
         self.inputs = [*(x.path for x in photos), *inputs, *map(Path, filter(None, other_inputs))]
         self._identities = set(map(identity, self.inputs)) - {None}
@@ -62,7 +64,7 @@ class Jobs:
         else:
             check_writable_folder(target)
             self.in_folder = True
-            self.targets = list(_in_folder(target, photos, suffix_for))
+            self.targets = list(_in_folder(target, photos, suffix_for, inputs))
         targets = iter(self.targets)
         self._jobs = [x if isinstance(x, Job) else Job(x.path, next(targets, None)) for x in found]
 
@@ -134,20 +136,43 @@ def _photos_of(
             yield Job(source, error=error)
 
 
+def _beside(photo: Photo, suffix: str) -> Path:
+    """Names an output of another format that lies beside its source: `a.gif.png`."""
+    return photo.path.with_name(photo.path.name + suffix)
+
+
+def _without_earlier_outputs(
+    found: list[Photo | Job], folder: Path, suffix_for: Callable[[Path], str]
+) -> list[Photo | Job]:
+    """So that a command which writes among its inputs gives the same files when it is repeated."""
+    outputs = {
+        place_of(_beside(each, suffix))
+        for each in found
+        if isinstance(each, Photo) and place_of(folder / each.name) == place_of(each)
+        if (suffix := suffix_for(each.path)).lower() != each.path.suffix.lower()
+    }
+    earlier = {x.path for x in found if isinstance(x, Photo) and place_of(x) in outputs}
+    for path in sorted(earlier):
+        remark(f"{path} is passed over, since the output goes there")
+    return [each for each in found if isinstance(each, Job) or each.path not in earlier]
+
+
 def _in_folder(
-    folder: Path, photos: Sequence[Photo], suffix_for: Callable[[Path], str]
+    folder: Path, photos: Sequence[Photo], suffix_for: Callable[[Path], str], inputs: Sequence[Path]
 ) -> Iterator[Path]:
     """Names each target, with a number where it would replace another, or another's source."""
-
-    def place(path: Path) -> str:
-        return os.path.realpath(path).casefold()  # Many disks do not tell upper case from lower.
-
-    sources, taken = {place(photo.path) for photo in photos}, set()
+    sources, taken = set(map(place_of, photos)), set()
+    is_searched = any(place_of(each) == place_of(folder) for each in inputs)
     for photo in photos:
-        target = first = (folder / photo.name).with_suffix(suffix_for(photo.path))
+        first = (folder / photo.name).with_suffix(suffix := suffix_for(photo.path))
+        is_beside = place_of(folder / photo.name) == place_of(photo) != place_of(first)
+        # Under its plain name, it would pass for a photo of its own the next time.
+        if is_beside and (is_searched or place_of(first) in sources):
+            first = _beside(photo, suffix)
+        target = first
         for number in itertools.count(2):
-            name = place(target)
-            if name not in taken and (name not in sources or name == place(photo.path)):
+            name = place_of(target)
+            if name not in taken and (name not in sources or name == place_of(photo)):
                 break
             target = first.with_stem(f"{first.stem}-{number}")
         taken.add(name)

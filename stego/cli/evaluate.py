@@ -4,12 +4,22 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.cli.options import add_json, add_metrics, add_model, add_survive, add_trial_options, path
+from stego.cli.options import (
+    add_json,
+    add_metrics,
+    add_model,
+    add_survive,
+    add_trial_options,
+    json_file,
+    path,
+)
 from stego.errors import InputError, naming
-from stego.files import check_apart, check_writable_file, write_atomically, write_json
+from stego.files import ResultFile, as_json, check_apart
 from stego.terminal import remark, say
 
 _SAVED_AS = ("none", "jpeg:80")
+_JSON_FIELDS = '("models".*)?"stego_version".*"model_sha256"'
+_CSV_START = b".{0,3}model,cover,secret,label,attack,"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,8 +40,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    for target in filter(None, [args.json, args.csv]):
-        check_writable_file(target, replace=True)
     if args.json and args.csv and args.json.resolve() == args.csv.resolve():
         raise InputError(f"--json and --csv both name {args.csv}; give each a file of its own")
 
@@ -55,6 +63,8 @@ def run(args: Namespace) -> int:
     stored = [file for file in in_folders if file.suffix in (".safetensors", ".onnx", ".yaml")]
     for target in filter(None, [args.json, args.csv]):
         check_apart(target, [*evaluator.inputs, *models, *stored, args.suite])
+    figures = args.json and json_file(args.json, _JSON_FIELDS, args.force)
+    rows = args.csv and ResultFile(args.csv, _CSV_START, args.force)
     for name, model in models.items():
         with naming(name):
             evaluator.check(model)
@@ -69,8 +79,8 @@ def run(args: Namespace) -> int:
         say(line)
     for caveat in filter(None, map(evaluator.caveat, models.values())):
         remark(caveat)
-    if args.json:
-        write_json(args.json, saved)
-    if args.csv:
-        write_atomically(args.csv, scores_csv(scores, evaluator.metrics))
+    if figures:
+        figures.write(as_json(saved))
+    if rows:
+        rows.write(scores_csv(scores, evaluator.metrics))
     return 0

@@ -4,14 +4,18 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
-from stego.api.files import hide_file, suffix_for
-from stego.api.model import Model, load_for_hiding, lookouts_for
+from PIL import Image
+
+from stego.api.files import Metadata, hide_file, suffix_for
+from stego.api.hiding import Choice
+from stego.api.model import load_for_hiding, lookouts_for
+from stego.api.revealing import NamedCoder
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
 from stego.errors import InputError
 from stego.files import check_apart, check_writable_file
 from stego.images.properties import Keep
-from stego.images.reading import ImageFile, read_image, read_image_file
+from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
 from stego.models.coders import NamedBytes, Secret
 from stego.payload.file import MAX_CONTENT_BYTES
@@ -42,8 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_survive(
         parser,
-        "what will happen to the photo, such as chat or jpeg:80; the container is made for that, "
-        "and is not written unless the secret comes back",
+        "what will happen to the photo, such as jpeg:80 or none; the container is made for that, "
+        "and is not written unless the secret comes back (default, without --model: chat)",
     )
     parser.add_argument(
         "--encoding",
@@ -69,7 +73,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-authorship",
         action="store_true",
-        help="keep the cover's author and rights, and nothing else of its metadata",
+        help="keep the cover's author and rights; a mark does so anyway, with its caption",
+    )
+    parser.add_argument(
+        "--drop-metadata",
+        action="store_true",
+        help="keep none of the cover's metadata, even with a mark or over the cover itself",
     )
 
 
@@ -84,27 +93,34 @@ def run(args: Namespace) -> int:
     suffix_of = partial(suffix_for, quality=args.quality)
     jobs = Jobs(args.covers, args.output, suffix_of, format_of, args.force)
     secret, key = _secret_of(args), options.key_of(args, confirm=True)
-    keep: Keep = "exif" if args.keep_exif else "authorship" if args.keep_authorship else "nothing"
+    metadata = _metadata_of(args)
 
     def read(job: Job) -> ImageFile:
         assert job.target
         check_apart(job.target, [args.secret, args.text_file, args.file])
         check_writable_file(job.target, replace=args.force)
-        return read_image_file(job.source, keep=keep)
+        return read_image_file(job.source)
 
-    def load_model() -> tuple[list[Model], list[Model]]:
+    def load_model() -> tuple[Choice, list[NamedCoder]]:
         choices = args.strength, key, args.survive, args.device
         models = load_for_hiding(args.model, secret, *choices, as_mark=args.mark is not None)
-        return models, lookouts_for(models[0], args.device)
+        return models, lookouts_for(models, args.device)
 
-    def hide_one(loaded: tuple[list[Model], list[Model]], file: ImageFile, job: Job) -> None:
+    def hide_one(loaded: tuple[Choice, list[NamedCoder]], file: ImageFile, job: Job) -> None:
         assert job.target
         models, lookouts = loaded
         choices = {
             name: getattr(args, name) for name in ("strength", "survive", "quality", "force")
         }
         container = hide_file(
-            models, file, secret, job.target, key=key, lookouts=lookouts, **choices
+            models,
+            file,
+            secret,
+            job.target,
+            key=key,
+            lookouts=lookouts,
+            metadata=metadata,
+            **choices,
         )
         for each in container.remarks:
             remark(str(each))
@@ -113,11 +129,21 @@ def run(args: Namespace) -> int:
     return jobs.run(read, load_model, hide_one)
 
 
+def _metadata_of(args: Namespace) -> Metadata:
+    asked = Keep.AUTHORSHIP if args.keep_authorship else Keep.NOTHING
+    asked |= Keep.EXIF if args.keep_exif else Keep.NOTHING
+    if asked and args.drop_metadata:
+        raise InputError(
+            "--drop-metadata keeps nothing, so it takes no --keep flag; give one of them"
+        )
+    return Metadata(asked, args.drop_metadata)
+
+
 def _secret_of(args: Namespace) -> Secret:
     if args.encoding is not None and args.text_file is None:
         raise InputError("--encoding applies only to --text-file")
     if args.secret is not None:
-        return read_image(args.secret)
+        return _picture(args.secret)
     if args.file is not None:
         return NamedBytes(read_bytes(args.file, MAX_CONTENT_BYTES), args.file.name)
     if (text := args.text if args.mark is None else args.mark) is not None:
@@ -130,3 +156,10 @@ def _secret_of(args: Namespace) -> Secret:
             "if that is wrong, give --encoding"
         )
     return read.characters
+
+
+def _picture(path: Path) -> Image.Image:
+    file = read_image_file(path)
+    for each in file.remarks:
+        remark(str(each))
+    return file.image

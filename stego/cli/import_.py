@@ -21,6 +21,8 @@ def run(args: Namespace) -> int:
     check_apart(args.output, [args.hnet, args.rnet])
     check_writable_file(args.output, replace=args.force)
     tensors = snapshot(read_classic(args.hnet, args.rnet).state_dict())
-    write_weights(args.output, Description(model=UNetSettings(), step=0), tensors)
+    write_weights(
+        args.output, Description(model=UNetSettings(), step=0), tensors, replace=args.force
+    )
     say(f"Wrote {args.output}; give it to --model, --checkpoint or train.start_from")
     return 0

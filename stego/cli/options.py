@@ -13,6 +13,7 @@ from stego.bundled import bundled_configs, bundled_models
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
+from stego.files import ResultFile
 from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, Strength
 from stego.registry import METRICS
 
@@ -79,6 +80,16 @@ def plugins_of(args: Namespace) -> list[str]:
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=path, help="also save the figures here")
+    add_force(parser)
+
+
+def add_force(parser: ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+
+
+def json_file(path: Path, fields: str, force: bool) -> ResultFile:
+    """`fields` is a pattern for what follows the version, in an earlier result of this kind."""
+    return ResultFile(path, rb'\s*\{\s*"version": ?\d+,\s*' + fields.encode(), force)
 
 
 def add_model(
@@ -131,7 +142,7 @@ def add_output(
     parser.add_argument(
         "-o", "--output", metavar=metavar, type=read, required=required, help=description
     )
-    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    add_force(parser)
 
 
 def add_images(parser: ArgumentParser, default: str | None = None) -> None:
@@ -174,7 +185,8 @@ def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
         nargs="+",
         action="extend",
         help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, fit:1280, "
-        "chat, stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, border:40, "
+        "chat, app-halve:1280, app-sample:1280, app-boxes:1280, app-feed:1080, "
+        "stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, border:40, "
         "page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, sharpen:2, "
         "median:3, brightness:1.1, contrast:0.9, gamma:0.8, saturation:1.5, hue:30, grey, "
         "a range: rotate:-180..180, "
@@ -206,7 +218,7 @@ def add_metrics(parser: ArgumentParser) -> None:
 def add_key(parser: ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
-        "--key", help="encrypts; but with the model `picture`, only scrambles (default: $STEGO_KEY)"
+        "--key", help="encrypts; with --model picture, only scrambles (default: $STEGO_KEY)"
     )
     group.add_argument(
         "--ask-key", action="store_true", help="type the key, unseen and out of the shell's history"
@@ -215,7 +227,10 @@ def add_key(parser: ArgumentParser) -> None:
 
 def key_of(args: Namespace, *, confirm: bool = False) -> str | None:
     if not args.ask_key:
-        return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY") or None
+        # A variable that a script failed to fill must not leave the secret open.
+        if args.key is None and os.environ.get("STEGO_KEY") == "":
+            raise InputError("STEGO_KEY is empty; give it a key, or unset it")
+        return str(args.key) if args.key is not None else os.environ.get("STEGO_KEY")
     key = _ask("Key: ")
     if confirm and _ask("Again: ") != key:
         raise InputError("the two keys differ")

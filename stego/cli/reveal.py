@@ -1,7 +1,6 @@
 """Reveal every picture, text, mark and file that is hidden in containers."""
 
 import hashlib
-import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from stego.cli import options
 from stego.cli.delivery import Delivery
 from stego.cli.each_file import Job, Jobs
 from stego.errors import Locked, NothingFound, StegoError
-from stego.files import check_apart, check_writable_file, write_json
+from stego.files import as_json, check_apart
 from stego.images.reading import ImageFile, read_image_file
 from stego.models.coders import DEFAULT_STRENGTH
 from stego.terminal import remark, say_exactly
@@ -59,11 +58,11 @@ def run(args: Namespace) -> int:
         other_inputs=[args.model],
         keeps_errors=args.json is not None,
     )
-    listing = None if args.json in (None, "-") else Path(args.json)
-    if listing:
-        check_writable_file(listing, replace=True)
-        check_apart(listing, [*jobs.inputs, *jobs.targets])
-    delivery = Delivery(args, jobs)
+    listing = None
+    if args.json not in (None, "-"):
+        check_apart(Path(args.json), [*jobs.inputs, *jobs.targets])
+        listing = options.json_file(Path(args.json), r'"files": ?\[\s*\{\s*"file"', args.force)
+    delivery = Delivery(args, jobs, reserved=[listing.path] if listing else [])
     key, entries = options.key_of(args), list[dict[str, Any]]()
 
     def load_models() -> list[Model]:
@@ -90,9 +89,9 @@ def run(args: Namespace) -> int:
     )
     saved = {"version": FORMAT_VERSION, "files": entries}
     if listing:
-        write_json(listing, saved)
+        listing.write(as_json(saved))
     elif args.json:
-        say_exactly(json.dumps(saved, indent=2) + "\n")
+        say_exactly(as_json(saved).decode())
     return status
 
 

@@ -44,14 +44,15 @@ def run(args: Namespace) -> int:
 
     from stego.evaluation.scoring import Evaluator
     from stego.sweeps.curves import curves
-    from stego.sweeps.plan import plan
+    from stego.sweeps.plan import holds_sweep, plan
     from stego.sweeps.running import run_all
     from stego.sweeps.tables import summary_csv, summary_latex, summary_markdown
 
     combinations = plan(args.config, overrides, args.vary, args.seeds, args.output)
-    is_ours = (args.output / "runs").is_dir()
-    for name in _TABLES:
-        check_writable_file(args.output / name, replace=args.force or is_ours)
+    may_replace = args.force or holds_sweep(args.output)
+    figures = (path.name for suffix in ("pdf", "svg") for path in args.output.glob(f"*_*.{suffix}"))
+    for name in (*_TABLES, *figures):
+        check_writable_file(args.output / name, replace=may_replace)
     trained_for = [each.runs[0].settings.train.val_attack for each in combinations]
     attacks = chosen_attacks(args.attack, args.suite, trained_for)
 

@@ -25,7 +25,7 @@ from stego.data.holdout import read_pairs
 from stego.errors import InputError, listed
 from stego.evaluation.detectability import check_enough, detectability
 from stego.metrics import Fidelity, Metrics, average, compare
-from stego.models.coders import DEFAULT_STRENGTH, Strength
+from stego.models.coders import DEFAULT_STRENGTH, Strength, as_strength
 from stego.registry import METRICS
 from stego.tasks.base import Trial, task_for
 from stego.tensors import described
@@ -50,7 +50,8 @@ class Score:
     secret_is_photo: bool
     container: Fidelity
     revealed: dict[str, Metrics]
-    found: set[str]
+    found: dict[str, bool]
+    """Empty for a model that cannot tell."""
 
 
 def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
@@ -68,7 +69,7 @@ def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
         trial.secret_is_photo,
         replace(compare(*pair), more=_measured(metrics, *pair)),
         revealed,
-        {spec for spec, outcome in trial.outcomes.items() if outcome.is_found},
+        {spec: outcome.is_found for spec, outcome in trial.outcomes.items() if trial.can_tell},
     )
 
 
@@ -123,7 +124,7 @@ class Evaluator:
         if not self._photos:
             raise InputError("there are no images to score")
         self.inputs: list[os.PathLike[str]] = [*chain(*sources), *self._photos, *self._secrets]
-        self._strength, self.size = strength, size
+        self._strength, self.size = as_strength(strength), size
         self.count = max(len(self._photos), len(self._secrets))
         if self._saved_as:
             check_enough(self._photos)
@@ -255,7 +256,7 @@ def _attack_metrics(scores: Sequence[Score], spec: str) -> dict[str, Any]:
         culprit = {"image": worst.secret, "cover": worst.cover}
     return {
         **mean_metrics(score.revealed[spec] for score in scores),
-        "found": sum(spec in score.found for score in scores),
+        "found": sum(score.found[spec] for score in scores) if scores[0].found else None,
         "worst": {**culprit, **worst.revealed[spec].as_dict()},
         **({"labels": labels} if labels else {}),
     }

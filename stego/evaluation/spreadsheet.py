@@ -27,7 +27,11 @@ def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = (
             if score.secret_is_photo:
                 row |= {"secret": score.secret, "label": score.label}
             row |= {f"container_{key}": x for key, x in score.container.as_dict().items()}
-            row |= {**revealed.as_dict(), "found": spec in score.found, "version": FORMAT_VERSION}
+            row |= {
+                **revealed.as_dict(),
+                "found": score.found.get(spec, ""),
+                "version": FORMAT_VERSION,
+            }
             rows.append(row)
     more = (column for name in metrics for column in (f"container_{name}", name))
     return csv_file([*_COLUMNS, *more], rows)

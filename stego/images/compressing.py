@@ -8,6 +8,7 @@ from PIL import Image
 
 from stego.errors import InputError
 from stego.images import formats
+from stego.images.av1 import coded_pixels
 from stego.images.geometry import scaled_size
 from stego.images.writing import encode
 
@@ -52,7 +53,7 @@ def read_avif(content: bytes) -> Image.Image:
     _check_codec()
     try:
         with Image.open(io.BytesIO(content), formats=["AVIF"]) as file:
-            if math.prod(file.size) > 1.01 * MAX_PIXELS:
+            if max(math.prod(file.size), coded_pixels(content)) > 1.01 * MAX_PIXELS:
                 raise ValueError("too large")
             picture = file.convert("RGB")
     except (Image.DecompressionBombError, RuntimeError, SyntaxError, ZeroDivisionError) as error:

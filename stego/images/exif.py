@@ -1,8 +1,12 @@
 """EXIF data: the orientation, and the rest for those who ask to keep it."""
 
+from collections.abc import MutableMapping
+from typing import Any
+
 from PIL import ExifTags, Image, ImageOps
 
 _Tag = ExifTags.Base
+_PHOTOSHOP_LAYERS = 37724
 # Tags that describe the stored pixels, or that hold what is no EXIF data in other formats.
 _STORAGE_TAGS = {
     *range(_Tag.NewSubfileType, _Tag.FillOrder + 1),
@@ -10,7 +14,14 @@ _STORAGE_TAGS = {
     *range(_Tag.Predictor, _Tag.ReferenceBlackWhite + 1),
     *(_Tag.PlanarConfiguration, _Tag.T4Options, _Tag.T6Options, _Tag.PageNumber),
     *(_Tag.InterColorProfile, _Tag.XMLPacket, _Tag.ImageResources),
+    *(_Tag.IPTCNAA, _PHOTOSHOP_LAYERS),
 }
+# The maker's notes have serial numbers and previews, in forms that nobody else knows.
+_PRIVATE_TAGS = {
+    *(ExifTags.IFD.GPSInfo, _Tag.MakerNote, _Tag.DNGPrivateData),
+    *(_Tag.BodySerialNumber, _Tag.LensSerialNumber, _Tag.CameraSerialNumber),
+}
+_REVERSED_ORIENTATIONS = {6: 8, 8: 6}
 
 
 def orientation_of(image: Image.Image) -> int:
@@ -29,6 +40,13 @@ def turn_upright(image: Image.Image, orientation: int) -> None:
         ImageOps.exif_transpose(image, in_place=True)
 
 
+def as_stored(image: Image.Image, orientation: int) -> Image.Image:
+    """Undoes `turn_upright`, on a copy."""
+    stored = image.copy()
+    turn_upright(stored, _REVERSED_ORIENTATIONS.get(orientation, orientation))
+    return stored
+
+
 def exif_of_upright(image: Image.Image) -> bytes:
     """Returns a loaded file's EXIF data, for an upright copy of it."""
     stored = image.info.get("exif")
@@ -44,11 +62,26 @@ def without_storage_tags(exif: Image.Exif) -> Image.Exif:
     for tag in _STORAGE_TAGS.intersection(exif):
         del exif[tag]
     # Pillow reads a text's bytes as Latin-1, and would write `?` for all but ASCII.
-    exif.update({tag: x.encode("latin-1") for tag, x in exif.items() if isinstance(x, str)})
+    for tags in _directories(exif):
+        tags.update({tag: x.encode("latin-1") for tag, x in tags.items() if isinstance(x, str)})
     return exif
+
+
+def without_private_tags(content: bytes) -> bytes:
+    """Takes out coordinates and serial numbers. Writing it anew leaves out the thumbnail."""
+    exif = parsed(content)
+    for tags in _directories(exif):
+        for tag in _PRIVATE_TAGS.intersection(tags):
+            del tags[tag]
+    return exif.tobytes() if exif else b""
 
 
 def parsed(content: bytes) -> Image.Exif:
     exif = Image.Exif()
     exif.load(content)
     return without_storage_tags(exif)
+
+
+def _directories(exif: Image.Exif) -> list[MutableMapping[int, Any]]:
+    """Asking for one that is not there would add it."""
+    return [exif, exif.get_ifd(ExifTags.IFD.Exif)] if ExifTags.IFD.Exif in exif else [exif]

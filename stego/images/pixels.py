@@ -15,6 +15,8 @@ _GREY_MODES = ("1", "L", "LA")
 _SHALLOW_GREY_WHITES = {"L;2": 3, "L;4": 15}
 _DEEP_RGB = "RGB;16B"
 _WHITE_IS_ZERO = 0
+# The first ground wins on which little of an outline is within so many levels of it.
+_GROUNDS, _LEAST_CONTRAST, _TOLERATED_LOSS = (255, 0, 128), 32, 0.15
 
 
 def normalised(image: Image.Image) -> Image.Image:
@@ -60,18 +62,40 @@ def checked_image(image: object, role: str) -> Image.Image:
 
 def on_white(image: Image.Image) -> Image.Image:
     """Returns a normalised picture as RGB."""
-    if image.mode == "RGB":
-        return image
-    flat = Image.new("RGB", image.size, "white")
-    flat.paste(image, mask=image)
-    flat.info = dict(image.info)
-    return flat
+    return image if image.mode == "RGB" else _laid_on(image, 255)
 
 
 def as_shown(image: Image.Image) -> Image.Image:
     """Returns a normalised picture as sRGB on white, with no `info`."""
     flat = on_white(image)
     return to_srgb(flat) if flat.info else flat
+
+
+def as_secret(image: Image.Image) -> Image.Image:
+    """As `as_shown`, but on black or grey where white would swallow its outline, as a logo's."""
+    if image.mode != "RGBA":
+        return as_shown(image)
+    alpha = np.asarray(image.getchannel("A"))
+    around = np.pad(alpha, 1, "edge")
+    clearest = np.minimum.reduce(
+        [around[2:, 1:-1], around[:-2, 1:-1], around[1:-1, 2:], around[1:-1, :-2]]
+    )
+    is_outline = (alpha > 0) & (clearest < 255)
+    weights = alpha[is_outline] * (255.0 - clearest[is_outline])
+    colours = np.asarray(image)[is_outline][:, :3].astype(int)
+
+    def lost_share(level: int) -> float:
+        is_lost = np.abs(colours - level).max(axis=1, initial=0) < _LEAST_CONTRAST
+        return max(_TOLERATED_LOSS, float(weights @ is_lost) / max(1, weights.sum()))
+
+    return as_shown(_laid_on(image, min(_GROUNDS, key=lost_share)))
+
+
+def _laid_on(image: Image.Image, level: int) -> Image.Image:
+    flat = Image.new("RGB", image.size, (level,) * 3)
+    flat.paste(image, mask=image)
+    flat.info = dict(image.info)
+    return flat
 
 
 def _in_8_bits(image: Image.Image) -> Image.Image:

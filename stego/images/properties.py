@@ -1,47 +1,138 @@
-"""What a container keeps of its cover's file: the resolution, and on request authorship or EXIF."""
+"""What a container keeps of its cover's file besides the pixels, and what it leaves behind."""
 
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
-from xml.etree import ElementTree
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import NamedTuple, TypeVar
 
-from PIL import ExifTags, Image, IptcImagePlugin
+from PIL import ExifTags, Image
 
-from stego.images.exif import exif_of_upright, orientation_of, parsed
+from stego.images import iptc, xmp
+from stego.images.exif import exif_of_upright, orientation_of, parsed, without_private_tags
+from stego.images.gain_maps import gain_map_of
+from stego.images.segments import Jpeg
 
-Keep = Literal["nothing", "authorship", "exif"]
-"""Each keeps all that the one before does."""
+PartT = TypeVar("PartT")
+
+COMMENT = "Comment"
+"""A PNG's keyword for what a JPEG has a segment for."""
 
 _Tag = ExifTags.Base
 # Each EXIF tag, with its keyword in a PNG and its record in IPTC.
 _CREDITS = {_Tag.Artist: ("Author", (2, 80)), _Tag.Copyright: ("Copyright", (2, 116))}
-_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-# How the names of XMP's fields for authorship start.
-_XMP_CREDITS = (
-    "{http://purl.org/dc/elements/1.1/}creator",
-    "{http://purl.org/dc/elements/1.1/}rights",
-    "{http://ns.adobe.com/xap/1.0/rights/}",
-    "{http://ns.adobe.com/photoshop/1.0/}Credit",
-    "{http://creativecommons.org/ns#}",
-)
+_CAPTION_TAGS = (_Tag.ImageDescription, _Tag.XPTitle, _Tag.XPComment)
+_CAPTION_RECORDS = ((2, 5), (2, 25), (2, 105), (2, 120))
+_NO_CAPTION = re.compile("Software|Author|Copyright|date:|exif:|Creation Time")
+# These hold other metadata whole.
+_NO_TEXT = re.compile("Raw profile type|XML:com.adobe.xmp")
 _DPI_PER_UNIT = {2: 1, 3: 2.54}
 # Less is a ratio of the sides, or a filler. More does not fit in a JPEG.
 _MIN_DPI, _MAX_DPI = 2, 65_535
+
+
+class Keep(Flag):
+    NOTHING = 0
+    AUTHORSHIP = auto()
+    DESCRIPTION = auto()
+    """All EXIF, IPTC, XMP and text, less coordinates, serial numbers and thumbnails."""
+    EXIF = auto()
+    """All of it."""
+    PRIVATE = auto()
+    """What DESCRIPTION leaves out of the rest."""
+    ALL = AUTHORSHIP | DESCRIPTION | EXIF | PRIVATE
 
 
 class Properties(NamedTuple):
     dpi: tuple[float, float] | None = None
     exif: bytes = b""
     xmp: bytes = b""
+    iptc: bytes = b""
+    texts: tuple[tuple[str, str], ...] = ()
+    gain_map: bytes = b""
     drops_authorship: bool = False
+    drops_caption: bool = False
+    damaged: tuple[str, ...] = ()
+    """The parts that were to be kept, and cannot be read."""
 
 
-def properties_of(file: Image.Image, keep: Keep) -> Properties:
-    """Reads them from a loaded file, for an upright copy of it."""
-    dpi, credits, xmp = _dpi_of(file), _credits_of(file), _xmp_credits_of(file)
-    if keep == "nothing":
-        return Properties(dpi, drops_authorship=bool(credits or xmp))
-    exif = exif_of_upright(file) if keep == "exif" else b""
-    return Properties(dpi, exif or (credits.tobytes() if credits else b""), xmp)
+@dataclass(frozen=True)
+class Stored:
+    """All that a cover's file has of them, for an upright copy of it."""
+
+    whole: Properties
+    credits: bytes
+    """As EXIF data, wherever the file had them."""
+    has_caption: bool
+    """In IPTC data or a text."""
+    has_exif_caption: bool
+
+    @classmethod
+    def of(cls, file: Image.Image, jpeg: Jpeg | None) -> "Stored":
+        """Reads a loaded file. `jpeg` is its content, if it is one."""
+        damaged = []
+
+        def read(name: str, reader: Callable[[], PartT], nothing: PartT) -> PartT:
+            # Damaged metadata is no reason to refuse a photo, and the parsers raise many kinds.
+            try:
+                return reader()
+            except Exception:
+                damaged.append(name)
+                return nothing
+
+        records = read("IPTC data", lambda: iptc.records_of(file), list[iptc.Record]())
+        texts = dict(_texts_of(file))
+        dpi, credits, orientation = _dpi_of(file), _credits_of(file, records), orientation_of(file)
+        has_exif_caption = read("EXIF data", lambda: _has_exif_caption(file), False)
+        whole = Properties(
+            dpi,
+            read("EXIF data", lambda: exif_of_upright(file), b""),
+            file.info.get("xmp") or b"",
+            iptc.packed(records),
+            tuple(texts.items()),
+            read("gain map", lambda: gain_map_of(jpeg, orientation), b"") if jpeg else b"",
+            damaged=tuple(dict.fromkeys(damaged)),
+        )
+        has_caption = any(name in _CAPTION_RECORDS for name, _ in records) or any(
+            not _NO_CAPTION.match(keyword) for keyword in texts
+        )
+        return cls(whole, credits.tobytes() if credits else b"", has_caption, has_exif_caption)
+
+    def kept(self, keep: Keep) -> Properties:
+        whole = self.whole
+        if keep is Keep.ALL:
+            return whole
+        if Keep.DESCRIPTION in keep:
+            exif = whole.exif if Keep.EXIF in keep else _or_none(without_private_tags, whole.exif)
+            packet = self._xmp_with(lambda _: True)
+            unread = [x for x, part in [("EXIF data", exif), ("XMP data", packet)] if part is None]
+            return whole._replace(
+                exif=exif or self.credits,
+                xmp=packet or b"",
+                texts=tuple(each for each in whole.texts if not xmp.is_private(each[0])),
+                damaged=(*whole.damaged, *unread),
+            )
+        xmp_credits = self._xmp_with(xmp.is_credit) or b""
+        has_caption = self.has_caption or bool(self._xmp_with(xmp.is_caption))
+        return Properties(
+            whole.dpi,
+            (whole.exif if Keep.EXIF in keep else b"") or (self.credits if keep else b""),
+            xmp_credits if keep else b"",
+            gain_map=whole.gain_map,
+            drops_authorship=not keep and bool(self.credits or xmp_credits),
+            drops_caption=has_caption or (self.has_exif_caption and Keep.EXIF not in keep),
+        )
+
+    def _xmp_with(self, is_kept: xmp.FieldTest) -> bytes | None:
+        return _or_none(lambda packet: xmp.with_only(packet, is_kept), self.whole.xmp)
+
+
+def _or_none(rewrite: Callable[[bytes], bytes], content: bytes) -> bytes | None:
+    """Returns None if `content` is damaged."""
+    with suppress(Exception):
+        return content and rewrite(content)
+    return None
 
 
 def resolution_as_exif(dpi: tuple[float, float], exif: bytes) -> bytes:
@@ -51,9 +142,6 @@ def resolution_as_exif(dpi: tuple[float, float], exif: bytes) -> bytes:
         return exif
     tags.update({_Tag.XResolution: dpi[0], _Tag.YResolution: dpi[1], _Tag.ResolutionUnit: 2})
     return tags.tobytes()
-
-
-# Damaged metadata is no reason to refuse a photo, and Pillow's parsers raise many kinds.
 
 
 def _dpi_of(file: Image.Image) -> tuple[float, float] | None:
@@ -69,32 +157,28 @@ def _dpi_of(file: Image.Image) -> tuple[float, float] | None:
     return None
 
 
-def _credits_of(file: Image.Image) -> Image.Exif:
+def _texts_of(file: Image.Image) -> Iterator[tuple[str, str]]:
+    if file.format == "PNG":
+        yield from (
+            each for each in getattr(file, "text", {}).items() if not _NO_TEXT.match(each[0])
+        )
+    elif comment := file.info.get("comment"):
+        yield COMMENT, comment.decode(errors="replace").rstrip("\0")
+
+
+def _credits_of(file: Image.Image, records: list[iptc.Record]) -> Image.Exif:
     credits = Image.Exif()
     for tag, (keyword, record) in _CREDITS.items():
         with suppress(Exception):
             value = (
                 file.getexif().get(tag, "").encode("latin-1").strip(b"\0 ")
                 or file.info.get(keyword, "").encode()
-                or (IptcImagePlugin.getiptcinfo(file) or {}).get(record)  # type: ignore[arg-type]
+                or b"; ".join(content for name, content in records if name == record)
             )
             if value:
-                credits[tag] = b"; ".join(value) if isinstance(value, list) else value
+                credits[tag] = value
     return credits
 
 
-def _xmp_credits_of(file: Image.Image) -> bytes:
-    """Returns a new packet with only those fields, or nothing."""
-    kept = ElementTree.Element(f"{_RDF}Description", {f"{_RDF}about": ""})
-    with suppress(Exception):
-        packet = ElementTree.fromstring(file.info["xmp"].strip(b"\0"))
-        for group in packet.iter(f"{_RDF}RDF"):
-            for fields in group:
-                kept.attrib |= {x: text for x, text in fields.items() if x.startswith(_XMP_CREDITS)}
-                kept.extend([field for field in fields if field.tag.startswith(_XMP_CREDITS)])
-    if not len(kept) and len(kept.attrib) == 1:
-        return b""
-    group = ElementTree.Element(f"{_RDF}RDF")
-    group.append(kept)
-    text = ElementTree.tostring(group, "unicode")
-    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{text}</x:xmpmeta>'.encode()
+def _has_exif_caption(file: Image.Image) -> bool:
+    return any(str(file.getexif().get(tag, "")).strip("\0 ") for tag in _CAPTION_TAGS)

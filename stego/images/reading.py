@@ -1,13 +1,12 @@
 """The one image reader, for training, scoring, hiding and revealing."""
 
 import io
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from stego.errors import InputError, Remark
 from stego.images import formats
@@ -15,7 +14,9 @@ from stego.images.colour_tags import is_hdr, note_codes, tagged_colours
 from stego.images.geometry import scale_to_short_side
 from stego.images.pixels import as_shown, normalised
 from stego.images.profiles import profile_of
-from stego.images.properties import Keep, Properties, properties_of
+from stego.images.properties import Properties, Stored
+from stego.images.segments import Jpeg
+from stego.sharing import SharedSetting
 from stego.terminal import remark
 
 MAX_PIXELS = 250_000_000
@@ -34,14 +35,18 @@ class _NotAnImage(UnreadableImage):
 
 class ImageFile(NamedTuple):
     name: str
+    path: Path | None
     image: Image.Image
     """Normalised."""
-    properties: Properties
+    properties: Stored
     converted_from: str | None
     """How its colours were described, if a container cannot keep that."""
     lossy_bytes: int | None
     """The file's size, if its format has a quality."""
     remarks: list[Remark]
+    is_animated: bool
+    extras: list[str]
+    """What else the file has, which no container can keep."""
 
 
 def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False) -> Image.Image:
@@ -58,17 +63,25 @@ def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False
     return image
 
 
-def read_image_file(
-    source: Path | bytes, *, keep: Keep = "nothing", name: str | None = None
-) -> ImageFile:
+def read_image_file(source: Path | bytes, *, name: str | None = None) -> ImageFile:
     """Reads a cover or a container, in its own colours and with its transparency."""
     name = name or ("the photo" if isinstance(source, bytes) else str(source))
-    with _opened(source, name) as file:
-        remarks, image = _remarks(name, file), normalised(file)
-        size = len(source) if isinstance(source, bytes) else source.stat().st_size
-        lossy_bytes = size if file.format in _LOSSY else None
-        properties = properties_of(file, keep)
-        return ImageFile(name, image, properties, _converted_from(file), lossy_bytes, remarks)
+    with _opened(source, name) as file, _stream(source) as stream:
+        remarks, image, start = _remarks(name, file), normalised(file), stream.read(_START_BYTES)
+        is_jpeg = file.format in ("JPEG", "MPO")
+        jpeg = Jpeg.parsed(start + stream.read()) if is_jpeg else None
+        properties = Stored.of(file, jpeg)
+        return ImageFile(
+            name,
+            source if isinstance(source, Path) else None,
+            image,
+            properties,
+            _converted_from(file),
+            stream.seek(0, io.SEEK_END) if file.format in _LOSSY else None,
+            remarks,
+            _is_animated(file),
+            list(_jpegs_extras(jpeg, properties.whole) if jpeg else _extras(file, start)),
+        )
 
 
 def decode(content: bytes) -> Image.Image:
@@ -94,11 +107,38 @@ def _converted_from(file: Image.Image) -> str | None:
     return "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
 
 
-def _remarks(name: str, file: Image.Image) -> list[Remark]:
+def _jpegs_extras(jpeg: Jpeg, properties: Properties) -> Iterator[str]:
+    if len(jpeg.further_images()) > bool(properties.gain_map):
+        yield "further image"
+    if b"ftyp" in jpeg.trailer:
+        yield "video"
+
+
+def _extras(file: Image.Image, start: bytes) -> Iterator[str]:
+    boxes = start.partition(b"mdat")[0] if file.format in ("AVIF", "HEIF") else b""
+    depths = {
+        "PNG": start[24:25],
+        "TIFF": getattr(file, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, ()),
+        "AVIF": boxes.partition(b"pixi")[2][5:6],
+        "HEIF": [file.info.get("bit_depth", 8)],
+    }
+    if (depth := max(depths.get(str(file.format), ()), default=8)) > 8:
+        yield f"depth of {depth} bits"
+    auxiliary = list(file.info.get("aux", ()))
+    if b"tmap" in boxes or any("gainmap" in kind for kind in auxiliary):
+        yield "HDR gain map"
+    if file.info.get("depth_images") or any("gainmap" not in kind for kind in auxiliary):
+        yield "further image"
+
+
+def _is_animated(file: Image.Image) -> bool:
     # A phone's MPO counts its depth map or preview as a frame.
-    has_more = getattr(file, "is_animated", False) and file.format != "MPO"
+    return getattr(file, "is_animated", False) and file.format != "MPO"
+
+
+def _remarks(name: str, file: Image.Image) -> list[Remark]:
     notes = {
-        "it has several frames or pages; only the first is used": has_more,
+        "it has several frames or pages; only the first is used": _is_animated(file),
         "its HDR colours are read as ordinary ones, and look pale; convert it first": is_hdr(file),
     }
     return [Remark(name, note) for note, applies in notes.items() if applies]
@@ -151,28 +191,10 @@ def _stream(source: Path | bytes) -> io.BufferedReader:
     return io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else source.open("rb")
 
 
-class _PixelLimit:
-    """Pillow's own limit is below a phone's 200 megapixels, and belongs to the whole process.
-
-    So ours replaces it only for as long as any thread is reading.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._readers = 0
-        self._theirs: int | None = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._readers:
-                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
-            self._readers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._readers -= 1
-            if not self._readers:
-                Image.MAX_IMAGE_PIXELS = self._theirs
+def _replace_pillows_limit() -> Callable[[], None]:
+    """Its own is below a phone's 200 megapixels."""
+    theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    return lambda: setattr(Image, "MAX_IMAGE_PIXELS", theirs)
 
 
-_OUR_PIXEL_LIMIT = _PixelLimit()
+_OUR_PIXEL_LIMIT = SharedSetting(_replace_pillows_limit)

@@ -8,18 +8,30 @@ from typing import Any
 from PIL import ExifTags, Image, PngImagePlugin
 
 from stego.errors import InputError
-from stego.images import formats
+from stego.images import formats, iptc
 from stego.images.exif import parsed
 from stego.images.formats import Format
+from stego.images.gain_maps import announcing, is_announced_in_xmp, with_gain_map
 from stego.images.pixels import as_shown, on_white
-from stego.images.properties import Properties, resolution_as_exif
+from stego.images.properties import COMMENT, Properties, resolution_as_exif
 from stego.images.reading import ImageFile
+from stego.images.segments import MAX_SEGMENT_BYTES
 
 DEFAULT_QUALITY = 95
 # Above this, halving the colours' resolution would be the largest loss by far.
 _FULL_CHROMA_ABOVE = 90
 _NOTABLE_GROWTH = 1.5
 _NO_PROPERTIES = Properties()
+_PARTS = {
+    "exif": "EXIF data",
+    "xmp": "XMP data",
+    "iptc": "IPTC data",
+    "texts": "text",
+    "gain_map": "HDR gain map",
+}
+_WITH_IPTC = (formats.JPEG, formats.PNG, formats.TIFF)
+# A segment's bytes, less room for its name and for announcing a gain map.
+_JPEG_PART = MAX_SEGMENT_BYTES - 1024
 
 
 def output_format(path: Path, quality: int | None = None) -> Format:
@@ -47,17 +59,25 @@ def suited_to(target: Format, image: Image.Image) -> Image.Image:
     return image if target.has_alpha else on_white(image)
 
 
-def losses(target: Format, file: ImageFile) -> Iterator[str]:
-    """Yields what the user should know about saving `file` as `target`."""
+def losses(target: Format, file: ImageFile, kept: Properties) -> Iterator[str]:
+    """Yields what saving `file` as `target` loses, of its picture and of what is to be `kept`."""
     if file.converted_from:
         yield f"its {file.converted_from} colours are converted to sRGB"
     if file.image.mode == "RGBA" and not target.has_alpha:
         yield f"it is laid on white, since {target.name} has no transparency"
     if file.image.info and not target.has_metadata:
         yield f"it is converted to sRGB, since {target.name} has no colour profile"
-    if (file.properties.exif or file.properties.xmp) and not target.has_metadata:
-        yield f"its EXIF data is dropped, since {target.name} has none"
-    if file.properties.drops_authorship:
+    yield from (f"its {extra} is dropped" for extra in file.extras)
+    yield from (f"its {part} is damaged, and is dropped" for part in kept.damaged)
+    for field, name in _PARTS.items():
+        if getattr(kept, field) != getattr(_held_by(target, kept), field):
+            yield f"its {name} is dropped, since {target.name} cannot hold it"
+
+
+def dropped_metadata(kept: Properties) -> Iterator[str]:
+    if kept.drops_caption:
+        yield "its caption is dropped, with its other metadata"
+    if kept.drops_authorship:
         yield "its author and rights are dropped; --keep-authorship keeps them, and no location"
 
 
@@ -78,6 +98,7 @@ def encode_as(
     properties: Properties = _NO_PROPERTIES,
 ) -> bytes:
     """Encodes with the profile in `image.info`. WebP is lossless unless a quality is given."""
+    properties = _held_by(target, properties)
     options = _options_for(target, properties)
     if profile := image.info.get("icc_profile"):
         options["icc_profile"] = profile
@@ -88,22 +109,48 @@ def encode_as(
         options["quality"] = quality or DEFAULT_QUALITY
         if options["quality"] > _FULL_CHROMA_ABOVE:
             options["subsampling"] = "4:4:4"
-    return encode(image, target.name, **options)
+    content = encode(image, target.name, **options)
+    return with_gain_map(content, properties.gain_map) if properties.gain_map else content
 
 
-def _options_for(target: Format, properties: Properties) -> dict[str, Any]:
-    dpi, exif, xmp, _ = properties
-    options: dict[str, Any] = {"dpi": dpi, "exif": exif, "xmp": xmp}
-    if target is formats.TIFF:
+def _held_by(target: Format, properties: Properties) -> Properties:
+    """Returns them less the parts that the format has no place for."""
+    if not target.has_metadata:
+        return Properties(properties.dpi)
+    if target is not formats.JPEG:
+        properties = properties._replace(gain_map=b"")
+        if target is not formats.PNG:
+            properties = properties._replace(texts=())
+        return properties if target in _WITH_IPTC else properties._replace(iptc=b"")
+    texts = [x for x in properties.texts if x[0] == COMMENT and len(x[1].encode()) <= _JPEG_PART]
+    limits = {"exif": MAX_SEGMENT_BYTES, "xmp": _JPEG_PART, "iptc": _JPEG_PART}
+    too_long: dict[str, Any] = {x: b"" for x in limits if len(getattr(properties, x)) > limits[x]}
+    return properties._replace(texts=tuple(texts), **too_long)
+
+
+def _options_for(target: Format, kept: Properties) -> dict[str, Any]:
+    options: dict[str, Any] = {"dpi": kept.dpi, "exif": kept.exif, "xmp": kept.xmp}
+    if target is formats.JPEG:
+        options["comment"] = dict(kept.texts).get(COMMENT)
+        options["extra"] = kept.iptc and bytes(iptc.as_segment(kept.iptc))
+        if kept.gain_map and is_announced_in_xmp(kept.gain_map):
+            options["xmp"] = announcing(kept.xmp, kept.gain_map)
+    elif target is formats.TIFF:
         # Without the old file's storage tags, which would replace the new one's.
-        tags = parsed(exif)
-        tags.update({ExifTags.Base.XMLPacket: xmp} if xmp else {})
+        tags = parsed(kept.exif)
+        parts = {ExifTags.Base.XMLPacket: kept.xmp, ExifTags.Base.IPTCNAA: kept.iptc}
+        tags.update({tag: content for tag, content in parts.items() if content})
         options["exif"] = tags
-    elif target is formats.PNG and xmp:
-        options["pnginfo"] = PngImagePlugin.PngInfo()
-        options["pnginfo"].add_itxt("XML:com.adobe.xmp", xmp)
-    elif target in (formats.WEBP, formats.AVIF, formats.HEIF) and dpi:
-        options["exif"] = resolution_as_exif(dpi, exif)
+    elif target is formats.PNG:
+        options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
+        if kept.xmp:
+            chunks.add_itxt("XML:com.adobe.xmp", kept.xmp)
+        if kept.iptc:
+            chunks.add_text(iptc.PNG_KEYWORD, iptc.as_png_text(kept.iptc))
+        for keyword, text in kept.texts:
+            chunks.add_text(keyword, text)
+    elif target in (formats.WEBP, formats.AVIF, formats.HEIF) and kept.dpi:
+        options["exif"] = resolution_as_exif(kept.dpi, kept.exif)
     return {name: value for name, value in options.items() if value}
 
 

@@ -6,6 +6,7 @@ It calls its model's stages through a `Runtime`, so torch and ONNX Runtime give 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
@@ -15,9 +16,10 @@ from PIL import Image, ImageStat
 from stego.bundled import FILE_MODEL, MESSAGE_MODEL, PICTURE_MODEL
 from stego.errors import InputError, NothingFound
 from stego.images.geometry import Box, Size
-from stego.images.pixels import as_shown, checked_image
+from stego.images.pixels import as_secret, checked_image
 from stego.metrics import psnr
 from stego.models.contract import Runtime
+from stego.models.journeys import Journey
 from stego.payload.code import Bits, Logits
 from stego.payload.text import checked_text, decode_text, encode_text
 from stego.registry import CODERS
@@ -62,29 +64,9 @@ class NamedBytes(bytes):
         return made
 
 
-Edit = Callable[[Image.Image], Image.Image]
-
-
-def _unchanged(image: Image.Image) -> Image.Image:
-    return image
-
-
-@dataclass(frozen=True)
-class Journey:
-    """What will happen to a container: it is saved, and then perhaps attacked."""
-
-    spec: str | None = None
-    attack: Edit = _unchanged
-    save: Edit = _unchanged
-
-    def __call__(self, container: Image.Image) -> Image.Image:
-        return self.attack(self.save(container))
-
-
-class Hidden(NamedTuple):
-    container: Image.Image
-    outlasts: str | None
-    """The spec of the attack that it was made for."""
+class NoRoom(NamedTuple):
+    measure: Callable[[], str | None] = lambda: None
+    """Says how much would have fitted, if any. That takes trials, so it waits to be asked."""
 
 
 class Coder(ABC, Generic[SecretT]):
@@ -98,7 +80,12 @@ class Coder(ABC, Generic[SecretT]):
     takes_psnr = False
     """Whether a strength may be a number."""
     takes_key = True
+    key_effect = "encrypted"
+    """What a secret is, once it has a key."""
+    fits_journey = False
+    """Whether `hide_for` makes the container for its journey, and proves that it outlasts it."""
     takes_pictures = False
+    needs_stages = False
     can_tell = True
     """Whether it knows when a photo holds nothing."""
 
@@ -108,6 +95,11 @@ class Coder(ABC, Generic[SecretT]):
     @classmethod
     def without_stages(cls, runtime: Runtime) -> "Coder[Any]":
         """Returns the coder for an ONNX folder that has only `hnet.onnx` and `rnet.onnx`."""
+        if cls.needs_stages:
+            raise InputError(
+                f"a {cls.kind} model does not work without its folder stages/; copy that too, "
+                "or export the model again"
+            )
         return CODERS[_generic_coder(runtime)](runtime)
 
     def check(self, strength: Strength, key: str | None) -> None:
@@ -128,6 +120,9 @@ class Coder(ABC, Generic[SecretT]):
         if key == "":
             raise InputError("the key is empty; give one, or leave it out")
 
+    def kind_of(self, secret: object) -> str:
+        return "picture" if isinstance(secret, Image.Image) else self.kind
+
     @abstractmethod
     def checked(self, secret: object, key: str | None) -> SecretT:
         """Returns `secret` as `hide` takes it. Refuses another kind, and what does not fit."""
@@ -145,9 +140,9 @@ class Coder(ABC, Generic[SecretT]):
         strength: Strength,
         key: str | None,
         journey: Journey,
-    ) -> Hidden:
-        """A coder that has several forms picks one for the journey."""
-        return Hidden(self.hide(cover, secret, strength, key), journey.spec)
+    ) -> Image.Image | NoRoom:
+        """A coder that can tell that the secret would be lost makes no container."""
+        return self.hide(cover, secret, strength, key)
 
     @abstractmethod
     def reveal(self, container: Image.Image, key: str | None) -> SecretT:
@@ -191,7 +186,7 @@ class Coder(ABC, Generic[SecretT]):
 
 class PictureCoder(Coder[Image.Image]):
     kind, task, remedy = "picture", "pictures", "a larger cover"
-    takes_pictures = True
+    takes_pictures, key_effect = True, "scrambled"
 
     def checked(self, secret: object, key: str | None) -> Image.Image:
         if isinstance(secret, str | bytes):
@@ -200,7 +195,7 @@ class PictureCoder(Coder[Image.Image]):
                 + ("a str" if isinstance(secret, str) else "a file")
                 + f"; for a text, use the model `{MESSAGE_MODEL}`, and for a file `{FILE_MODEL}`"
             )
-        return as_shown(checked_image(secret, "secret"))
+        return as_secret(checked_image(secret, "secret"))
 
     def read_back(
         self, container: Image.Image, secret: Image.Image, key: str | None
@@ -256,6 +251,13 @@ class BitCoder(Coder[str]):
 
     @abstractmethod
     def read_bits(self, container: Image.Image) -> Logits: ...
+
+
+def as_strength(given: Strength) -> Strength:
+    """Reads a PSNR that came as text."""
+    with suppress(ValueError):
+        return float(given) if isinstance(given, str) else given
+    return given
 
 
 def coder_for(runtime: Runtime) -> Coder[Any]:

@@ -7,7 +7,7 @@ import os
 import sys
 import traceback
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,8 @@ ENTRY_POINT_GROUP = "stego.plugins"
 
 _packages: set[str] = set()
 _flags: list[str] = []
+_imported: dict[str, list[str]] = {}
+"""For each plug-in, the modules that importing it brought in."""
 
 
 def load_plugins(names: Iterable[str]) -> None:
@@ -40,11 +42,38 @@ def plugin_flags() -> str:
 
 def origin_of(part: object) -> str:
     """Returns what `--plugin` needs for the module that `part` is from, without its folder."""
-    name = getattr(part, "__module__", None) or ""
+    return _origin(getattr(part, "__module__", None) or "")
+
+
+def _origin(name: str) -> str:
     file = getattr(sys.modules.get(name), "__file__", None)
     if getattr(sys.modules.get(name), "__package__", None) and name != "__main__":
         return name
     return os.path.basename(file) if file else "FILE"
+
+
+def plugin_sources(origins: Collection[str]) -> dict[str, Path]:
+    """Returns the files of the plug-ins with those origins, and of neighbours that they import."""
+    sources: dict[str, Path] = {}
+    for plugin, modules in _imported.items():
+        files = {name: getattr(sys.modules.get(name), "__file__", None) or "" for name in modules}
+        if files[plugin] and any(_origin(name) in origins for name in modules):
+            folder = Path(files[plugin]).parent
+            # A virtual environment may lie in that folder too, so names must match paths.
+            sources |= {
+                _origin(name): Path(file)
+                for name, file in files.items()
+                if file.endswith(".py") and _is_neighbour(name, Path(file), folder)
+            }
+    return sources
+
+
+def _is_neighbour(module: str, file: Path, folder: Path) -> bool:
+    package = module.partition(".")[0]
+    is_near = file.parent == folder or file.is_relative_to(folder / package) or package in _packages
+    return (
+        is_near and package != "stego" and (package in _packages or folder.name != "site-packages")
+    )
 
 
 def plugin_failure(error: BaseException) -> str | None:
@@ -113,8 +142,10 @@ def _execute(name: str, path: Path) -> None:
 
 def _import(name: str, module: str, run: Callable[[], object]) -> None:
     _packages.add(module.partition(".")[0])
+    before = set(sys.modules)
     try:
         run()
+        _imported.setdefault(module, [module, *(set(sys.modules) - before)])
     except Exception as error:
         cause = plugin_failure(error) or error
         raise InputError(f"cannot load the plug-in {name}: {cause}") from error

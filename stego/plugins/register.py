@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any, Protocol, TypeVar
 
-from stego.attacks.chain import SHORTHANDS
+from stego.apps import APP_CHAINS
 from stego.bundled import bundled_models
 from stego.errors import InputError
 from stego.plugins.loading import origin_of
@@ -46,7 +46,7 @@ def register_attack(name: str) -> Decorator:
         settings.spec_fields = settings._parameters
         return settings
 
-    return _decorator(ATTACKS, name, with_spec, SHORTHANDS)
+    return _decorator(ATTACKS, name, with_spec, APP_CHAINS)
 
 
 def register_sampler(name: str) -> Decorator:

@@ -17,7 +17,7 @@ from stego.errors import InputError, listed, naming
 from stego.evaluation.grids import RESIDUAL_GAIN, residual
 from stego.evaluation.scoring import Paths, Specs, listed_paths
 from stego.evaluation.table import heading, units
-from stego.files import check_writable_file, write_atomically
+from stego.files import ResultFile
 from stego.images.geometry import middle
 from stego.images.writing import encode
 from stego.reporting.charts import draw_charts, quality_series, swatch, training_series
@@ -50,7 +50,9 @@ def report(
 ) -> None:
     """Writes the page of `stego report`. An earlier report at `output` is replaced."""
     output = Path(output).expanduser()
-    _check_output(output, force)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output} should end in .html")
+    file = ResultFile(output, b".*<title>stego report", force)
     pick_device(device)  # A wrong one must not pass for a run without weights.
     specs = chosen_attacks(attacks, suite, DEFAULT_ATTACKS)
     names = listed(runs, (str, os.PathLike), "runs are given as names or paths")
@@ -60,16 +62,7 @@ def report(
     photos, about_photos = (listed_paths(images), "") if images else default_photos(subjects)
     examiner = Examiner(photos, specs, size, secrets and listed_paths(secrets), metrics)
     groups = grouped((subject, _examined(subject, examiner)) for subject in subjects)
-    write_atomically(output, _page(groups, specs, examiner.shown, about_photos).lstrip().encode())
-
-
-def _check_output(output: Path, force: bool) -> None:
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{output} should end in .html")
-    check_writable_file(output, replace=True)
-    if output.exists() and not force:
-        with output.open("rb") as file:
-            check_writable_file(output, replace=b"<title>stego report" in file.read(1024))
+    file.write(_page(groups, specs, examiner.shown, about_photos).lstrip().encode())
 
 
 def _examined(subject: Subject, examiner: Examiner) -> Findings | None:

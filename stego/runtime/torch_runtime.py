@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from stego.images.arrays import Array
 from stego.models.contract import Runtime
 from stego.models.nets import Nets, evaluating
+from stego.runtime.true_fp32 import TRUE_FP32
 
 
 class TorchRuntime(Runtime):
@@ -23,7 +24,7 @@ class TorchRuntime(Runtime):
     def run(self, stage: str, *inputs: Array) -> list[Array]:
         """Runs it in fp32 and without gradients, on the nets' device."""
         device = next((weight.device for weight in self.nets.parameters()), torch.device("cpu"))
-        with evaluating(self.nets), torch.autocast(device.type, enabled=False):
+        with evaluating(self.nets), TRUE_FP32, torch.autocast(device.type, enabled=False):
             result = self._stages[stage].function(*(torch.from_numpy(x).to(device) for x in inputs))
         outputs = [result] if isinstance(result, Tensor) else result
         return [(x.float() if x.is_floating_point() else x).numpy(force=True) for x in outputs]

@@ -83,13 +83,17 @@ def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def write_weights(path: Path, description: Description, tensors: dict[str, Tensor]) -> None:
+def write_weights(
+    path: Path, description: Description, tensors: dict[str, Tensor], *, replace: bool = True
+) -> None:
     """Writes tensors that come from `snapshot`."""
     # Only at the top: a plug-in's setting may be null where its default is not.
     fields = description.model_dump(mode="json").items()
     header = {name: value for name, value in fields if value is not None}
     header["checksum"] = _checksum(header, tensors)
-    write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+    write_atomically(
+        path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}), replace=replace
+    )
 
 
 def net_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

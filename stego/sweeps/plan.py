@@ -12,6 +12,7 @@ from typing import Any
 from stego.config.overrides import parse_overrides
 from stego.errors import InputError
 from stego.files import check_writable_folder
+from stego.sweeps.provenance import Provenance, check_unchanged
 from stego.training.run_folder import RunFolder
 from stego.training.settings import Settings, load_settings
 
@@ -24,6 +25,7 @@ _OUR_KEYS = {"seed": "give --seeds", "out_dir": "give -o"}
 class Run:
     settings: Settings
     folder: RunFolder
+    provenance: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -51,17 +53,24 @@ def plan(
     if (count := math.prod(map(len, choices.values())) * max(1, len(seeds))) > MAX_RUNS:
         raise InputError(f"the sweep has {count:,} runs, and the limit is {MAX_RUNS:,}")
     check_writable_folder(folder)
-    combinations = []
+    combinations, provenance = [], Provenance()
     for chosen in product(*choices.values()):
         values = dict(zip(choices, chosen, strict=True))
         changes = {**overrides, **parse_overrides(map("=".join, values.items())), "out_dir": None}
         settings = load_settings(config, changes)
         each_seed = [load_settings(settings, {"seed": seed}) for seed in seeds or [settings.seed]]
-        runs = [Run(x, RunFolder(folder / "runs" / _name(values, x.seed))) for x in each_seed]
+        folders = (RunFolder(folder / "runs" / _name(values, x.seed)) for x in each_seed)
+        runs = [
+            Run(*each, provenance.of(settings)) for each in zip(each_seed, folders, strict=True)
+        ]
         combinations.append(Combination(values, runs))
     for run in (run for combination in combinations for run in combination.runs):
         _check_unchanged(run)
     return combinations
+
+
+def holds_sweep(folder: Path) -> bool:
+    return any(RunFolder(path).holds_run() for path in folder.glob("runs/*seed=*"))
 
 
 def _choices(varied: Sequence[str]) -> dict[str, list[str]]:
@@ -116,6 +125,7 @@ def _check_unchanged(run: Run) -> None:
             f"{run.folder.path} was trained with another {key}; "
             "give the sweep's first command again, or choose another folder"
         )
+    check_unchanged(run.folder, run.provenance)
 
 
 def _first_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:

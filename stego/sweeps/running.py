@@ -14,6 +14,7 @@ from stego.evaluation.spreads import Figure, Spread, spreads
 from stego.files import write_json
 from stego.plugins.loading import plugin_failure
 from stego.sweeps.plan import Combination, Run
+from stego.sweeps.provenance import record
 from stego.tasks.base import Result
 from stego.terminal import remark
 from stego.training import run as training
@@ -54,6 +55,7 @@ def run_all(combinations: Sequence[Combination], evaluator_for: EvaluatorFor) ->
 
 
 def _trained_and_scored(run: Run, evaluator_for: EvaluatorFor) -> Result:
+    record(run.folder, run.provenance)
     # Standard output is for the table.
     with redirect_stdout(sys.stderr):
         training.run(run.settings, {}, run.folder.path)

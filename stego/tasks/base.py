@@ -54,6 +54,8 @@ class Trial:
     outcomes: Mapping[str, Outcome]
     secret_is_photo: bool
     """If not, `secret` only illustrates what was hidden."""
+    can_tell: bool
+    """Whether the outcomes' `is_found` means anything."""
 
 
 class Exchange(NamedTuple):

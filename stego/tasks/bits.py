@@ -120,7 +120,7 @@ class BitTask(Task[BitCoder]):
             mosaic = _mosaic(read, bits, side)
             outcomes[spec] = _BitOutcome(attacked, mosaic, is_found, accuracy, logits, bits)
         secret = Example(counted(count, "bit"), "", _mosaic(bits, bits, side))
-        return Trial(cover, secret, container, outcomes, secret_is_photo=False)
+        return Trial(cover, secret, container, outcomes, secret_is_photo=False, can_tell=bool(text))
 
     def container(
         self, cover: Image.Image, text: str, bits: Bits, strength: Strength

@@ -1,7 +1,6 @@
 """Files as secrets. The nets train on random bits, and are scored on the pictures that fit."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol, cast
 
@@ -10,13 +9,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from stego.api.journeys import journey_for
+from stego.apps import CHAT
 from stego.attacks.base import Attack, Attacked
-from stego.attacks.chain import parse_attack
 from stego.data.holdout import Example
 from stego.data.samplers import SecretSampler
-from stego.errors import StegoError
 from stego.images.geometry import BLOCK, Size, check_cover_side
-from stego.models.coders import DEFAULT_STRENGTH, Journey, Strength
+from stego.models.coders import DEFAULT_STRENGTH, Strength
 from stego.tasks.base import Exchange, Rnet, Task
 from stego.tasks.bits import bit_accuracy, bit_mosaics
 from stego.tasks.pictures import PictureTask
@@ -78,11 +77,9 @@ class FileTask(PictureTask):
     def container(self, cover: Image.Image, photo: Image.Image, strength: Strength) -> Image.Image:
         """A cover that has no room is scored all the same, with nothing in it."""
         check_cover_side(cover.size, self.coder.runtime.hnet_contract.min_side)
-        attack = parse_attack(self.survive or "none")
-        journey = Journey(self.survive, lambda image: attack.on_image(image, cover).image)
-        with suppress(StegoError):
-            return self.coder.hide_for(cover, photo, strength, None, journey).container
-        return cover
+        journey = journey_for(self.survive or CHAT, cover)
+        container = self.coder.hide_for(cover, photo, strength, None, journey)
+        return container if isinstance(container, Image.Image) else cover
 
     def loss_kind(self, bit_loss: str) -> str:
         return bit_loss

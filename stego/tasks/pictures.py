@@ -81,7 +81,9 @@ class PictureTask(Task[Coder[Any]]):
             spec: self._outcome(attack.on_image(container, cover.image), cover.image, photo.image)
             for spec, attack in attacks.items()
         }
-        return Trial(cover, photo, container, outcomes, secret_is_photo=True)
+        return Trial(
+            cover, photo, container, outcomes, secret_is_photo=True, can_tell=self.coder.can_tell
+        )
 
     def container(self, cover: Image.Image, photo: Image.Image, strength: Strength) -> Image.Image:
         return self.coder.hide(cover, photo, strength, None)
@@ -103,7 +105,7 @@ class PictureTask(Task[Coder[Any]]):
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:
-        lost = images - metrics.get("found", images)
+        lost = _lost(metrics, images)
         if lost == images:
             return "nothing found"
         return f"{metrics['psnr']:.2f} / {metrics['ssim']:.3f}" + (f", {lost} lost" if lost else "")
@@ -114,9 +116,13 @@ class PictureTask(Task[Coder[Any]]):
         return [f"{titles[spec]}  {fidelity_cells(row, result['images'])}" for spec, row in rows]
 
 
+def _lost(metrics: Result, images: int) -> int:
+    return 0 if metrics.get("found") is None else int(images - metrics["found"])
+
+
 def fidelity_cells(row: Result, images: int) -> str:
     """Formats a picture's mean metrics and its worst image, as a table's columns."""
     worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
-    lost = images - row.get("found", images)
+    lost = _lost(row, images)
     worst += f"  (nothing found in {lost})" if lost else ""
     return f"{row['psnr']:7.2f}  {row['ssim']:6.4f}  {worst}"

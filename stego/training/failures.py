@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from stego.errors import StegoError, is_out_of_memory
+from stego.terminal import counted
+from stego.training.progress import Progress
 from stego.training.step import Step
 
 
@@ -37,6 +39,15 @@ def diverged(step: Step, covers: Tensor, secrets: Tensor) -> StegoError:
         f"training stopped: the loss or its gradient was not finite for {settings.max_skips} "
         f"steps in a row. {found}. Try {', or '.join(remedies)}"
     )
+
+
+def check_mostly_finite(step: Step, progress: Progress) -> None:
+    """Fails a run that has reached its limit without training for most of its steps."""
+    if progress.skipped - step.loss_scale.halvings > progress.step / 2:
+        raise StegoError(
+            f"training failed: {progress.skipped:,} of {counted(progress.step, 'step')} were not "
+            f"finite, and were skipped. Start a new run with a train.lr below {step.settings.lr:g}"
+        )
 
 
 def broken_weight(step: Step) -> str | None:

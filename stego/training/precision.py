@@ -1,5 +1,6 @@
 """How a step computes: its floating-point type, its loss scale and its memory layout."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -76,6 +77,11 @@ class LossScale(BaseModel):
         if isinstance(setting, str):
             return cls(value=_FIRST_SCALE, dynamic=True)
         return cls(value=setting, dynamic=False)
+
+    @property
+    def halvings(self) -> float:
+        """How many steps it has cost to find this scale."""
+        return max(0, math.log2(_FIRST_SCALE / self.value)) if self.dynamic else 0
 
     def update(self, overflowed: bool) -> None:
         if not self.dynamic:

@@ -16,7 +16,7 @@ from stego.models.nets import Nets, own_nets
 from stego.seeding import keeping_generators
 from stego.terminal import counted, printable, remark, say, say_exactly
 from stego.training.distributed import Ranks
-from stego.training.failures import explaining_failures
+from stego.training.failures import check_mostly_finite, explaining_failures
 from stego.training.run_folder import RunFolder
 from stego.training.settings import Config, Settings, load_settings, settings_yaml
 from stego.training.signals import exit_for
@@ -78,6 +78,7 @@ def run(
 
 def _train(trainer: Trainer) -> None:
     if trainer.budget.done(trainer.progress) == 1 and not trainer.lost:
+        check_mostly_finite(trainer.step, trainer.progress)
         _tell(trainer, "The run has reached its limit; raise it with --set to train further")
         return
     signal = trainer.train()
@@ -88,6 +89,7 @@ def _train(trainer: Trainer) -> None:
             command = trainer.folder.resume_command
             remark(f"Saved at step {trainer.progress.step:,}; to go on: {command}")
         exit_for(signal)
+    check_mostly_finite(trainer.step, trainer.progress)
     _tell(trainer, *_closing_lines(trainer))
 
 

@@ -105,10 +105,10 @@ class Trainer:
 
     def _set_baseline(self, loggers: Sequence[Logger]) -> None:
         """Makes the present weights the best, if they are a trained start, or the best are lost."""
-        progress, settings, nets = self.progress, self.settings.train, self.step.average.nets
+        progress, settings = self.progress, self.settings.train
         is_start = settings.start_from and not progress.step and progress.best_loss is None
         if is_start or self.folder.best in self.lost:
-            result = self.ranks.from_first(lambda: validate(nets, self.data.val_pairs(), settings))
+            result = self._validation()
             progress.best_loss = result.overall.loss_sum
             for logger in loggers:
                 logger.record_baseline(result, progress.step)
@@ -147,14 +147,23 @@ class Trainer:
 
     def _validate(self) -> tuple[Validation, bool]:
         """Returns the metrics, and whether they are the best so far."""
-        progress, settings, nets = self.progress, self.settings.train, self.step.average.nets
-        validation = self.ranks.from_first(lambda: validate(nets, self.data.val_pairs(), settings))
+        progress, settings, validation = self.progress, self.settings.train, self._validation()
         loss = validation.overall.loss_sum
         settings.schedule.observe(progress, loss, validation.overall.secret.error)
         is_best = progress.best_loss is None or loss < progress.best_loss
         if is_best:
             progress.best_loss = loss
         return validation, is_best
+
+    def _validation(self) -> Validation:
+        settings, nets = self.settings.train, self.step.average.nets
+        validation = self.ranks.from_first(lambda: validate(nets, self.data.val_pairs(), settings))
+        if not math.isfinite(validation.overall.loss_sum):
+            raise StegoError(
+                "training stopped: the validation loss is not finite, so the weights have "
+                f"exploded. Try a train.lr below {settings.lr:g}"
+            )
+        return validation
 
     @contextmanager
     def _logging(self) -> Iterator[list[Logger]]:

@@ -4,6 +4,7 @@ import io
 import os
 import socket
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 from flask import Flask, Request, Response, abort, request
@@ -23,6 +24,8 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+# Flask would ask the system, and on Windows any program may have changed the answer.
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 class _RequestInMemory(Request):
@@ -74,6 +77,8 @@ def _refuse_other_sites() -> None:
 
 def _with_headers(response: Response) -> Response:
     response.headers.update(_HEADERS)
+    if response.status_code < 400 and (known := _TYPES.get(PurePosixPath(request.path).suffix)):
+        response.mimetype = known
     return response
 
 

@@ -63,7 +63,7 @@ class _Form(BaseModel, extra="forbid"):
 
     def secret(self) -> Secret:
         if self.kind == "picture":
-            return as_shown(self.photo("picture").image)
+            return self.photo("picture").image
         if self.kind == "file":
             content = self.upload("file")
             return within_limit(content.name, content, MAX_CONTENT_BYTES)
@@ -97,8 +97,6 @@ class Views:
         try:
             with self._one_at_a_time, out_of_memory_as_error("the photo"):
                 return run(form, form.model or None, form.key or None)
-        except NothingFound as error:
-            return {"found": [], "remarks": [str(error)]}
         except StegoError as error:
             return {"error": str(error)}, 422
         except Exception as error:
@@ -114,7 +112,7 @@ class Views:
         )
         source = Path(safe_name(cover.name) or "photo")
         name = Path(safe_name(f"{source.stem}-container{form.suffix or suffix_for(source)}"))
-        lookouts = lookouts_for(models[0], self._device)
+        lookouts = lookouts_for(models, self._device)
         made = make_container(
             models, cover, secret, name, strength=strength, key=key, survive=survive,
             lookouts=lookouts,
@@ -123,6 +121,7 @@ class Views:
         figures = {
             "Model": made.model,
             "Container": f"{made.psnr:.1f} dB",
+            "Secret": made.protection,
             "Read back": str(made.recovery),
             "Outlasts": made.outlasts,
             "Size": f"{cover.image.width}x{cover.image.height}, {len(made.content) / 1000:,.0f} kB",
@@ -150,9 +149,13 @@ class Views:
 
     def _reveal(self, form: _Form, model: str | None, key: str | None) -> Answer:
         photo = form.photo("photo")
-        result = reveal_file(load_for_revealing(model, self._device), photo, key)
+        try:
+            result = reveal_file(load_for_revealing(model, self._device), photo, key)
+        except NothingFound as error:
+            return {"photo": photo.name, "found": [], "remarks": [str(error)]}
         stem = f"{Path(safe_name(photo.name)).stem}-revealed"
         return {
+            "photo": photo.name,
             "found": [_described(each, stem) for each in result.found],
             "remarks": [str(each) for each in result.remarks],
         }

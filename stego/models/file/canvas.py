@@ -1,8 +1,7 @@
-"""Drawing a form's bits on a cover, and reading them from a picture."""
+"""Drawing a form's bits on a cover."""
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -10,27 +9,21 @@ from PIL import Image
 from stego.images.arrays import LUMA_SHARES, Array, image_of, pixels_of
 from stego.images.geometry import BLOCK, Size
 from stego.models.contract import Runtime
-from stego.models.file.format import MAX_DEPTH, NEARLY_CLIPPED, Form
+from stego.models.file.format import MAX_DEPTH, Form
 from stego.models.file.grid import CLIPPING_ROUNDS, Grid, dither
-from stego.models.file.header import Header, draw_header, find_header, header_moves, measure_header
+from stego.models.file.header import Header, draw_header, header_moves, measure_header
 from stego.models.tiles import in_tiles
-from stego.payload.code import Bits, Logits
+from stego.payload.code import Bits
 
-_TILE = 64
-_FILTER_SYMBOLS = 40_000
+TILE = 64
 _STRIP_PIXELS = 2**19
 # The share of the allowed error that is aimed at, and the least that is accepted.
 _AIM, _ENOUGH = 0.99, 0.975
 _MOST_TRIES = 16
+_MOST_FIXED = 0.8
 # With few bits the error varies more from step to step, and a try costs less.
 _EXACTING_TRIES, _EXACTING_BITS = (3, 10), 2**18
-_TURNS = (
-    Image.Transpose.FLIP_TOP_BOTTOM,
-    Image.Transpose.FLIP_LEFT_RIGHT,
-    Image.Transpose.TRANSPOSE,
-)
 _LUMA = np.array(LUMA_SHARES, "f")
-_CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
 
 
 def luma_planes(image: Image.Image) -> Array:
@@ -66,26 +59,29 @@ class Canvas:
         spread = np.zeros((*hosts.shape[:3], MAX_DEPTH * form.carriers[0]), np.uint8)
         spread[..., form.slots] = bits.reshape(*hosts.shape[:3], -1)
         for attempt in range(_MOST_TRIES):
+            terms = header_moves(self._header_terms, header_of(form))
+            headers = float(np.square(terms).sum())
             moves = self._moves(hosts - dither(form, self.size), spread, form)
-            spent = float(np.square(moves).sum() / hosts.size) + 1 / 12
+            spent = float(np.square(moves).sum() / hosts.size) + headers + 1 / 12
             if attempt:
-                terms = header_moves(self._header_terms, header_of(form))
                 moves, terms, spent = sample.compensated(moves, terms)
                 if spent <= error and (spent >= _ENOUGH * error or attempt >= exacting_tries):
                     drawn = _widened(grid.draw(moves), self.size) + draw_header(terms, self.size)
                     container, spent = self._painted(drawn)
                     if spent <= error:
                         return container
-            form = form.with_step(form.step * math.sqrt(_AIM * error / spent))
+            # The header's share of the error does not follow the step, as long as it is sturdy.
+            fixed = min(headers, _MOST_FIXED * min(error, spent))
+            form = form.with_step(form.step * math.sqrt((_AIM * error - fixed) / (spent - fixed)))
         return self.cover
 
     def _moves(self, hosts: Array, bits: Array, form: Form) -> Array:
         def moves(hosts: Array, bits: Array) -> Array:
             floats = bits.reshape(*bits.shape[:3], -1, MAX_DEPTH).astype("f")
-            return self._runtime.run("hnet", hosts, floats, *_described(form))[0]
+            return self._runtime.run("hnet", hosts, floats, *form.net_inputs)[0]
 
         reach = self._runtime.constants()["hnet_depth"]
-        return in_tiles(moves, hosts, bits, cell=1, side=_TILE, reach=reach)
+        return in_tiles(moves, hosts, bits, cell=1, side=TILE, reach=reach)
 
     def _painted(self, planes: Array) -> tuple[Image.Image, float]:
         pixels, squares = np.empty_like(self._pixels), 0.0
@@ -119,40 +115,6 @@ class _Sample:
                 needed = needed + moves - self._grid.measure(drawn)[..., 1 : 1 + moves.shape[-1]]
                 needed_terms = needed_terms + terms - measure_header(drawn)
         return needed, needed_terms, squares / self._pixels.size
-
-
-def read_bits(runtime: Runtime, image: Image.Image) -> tuple[Logits, int] | None:
-    """Returns the logits and the frame's length, if there is a header."""
-    if (found := find_header(luma_planes(image))) is None:
-        return None
-    for turn in compress(_TURNS, found.turns):
-        image = image.transpose(turn)
-    return _logits(runtime, image, found.header.form, found.gain), found.header.length
-
-
-def _logits(runtime: Runtime, image: Image.Image, form: Form, gain: float) -> Logits:
-    grid, used = Grid(form, image.size), np.s_[..., 1 : 1 + form.carriers[0]]
-    depths, scalars = _described(form)
-    terms = grid.filter_terms(luma_planes(image) / np.float32(gain))
-    every = 1 + terms[0][used].size // _FILTER_SYMBOLS
-    sample = np.stack([x.reshape(-1, BLOCK**2)[::every][used] for x in terms], axis=-1) / scalars[0]
-    orders = np.tile(2**depths, len(sample))
-    [mix] = runtime.run("filter", sample.reshape(1, -1, len(terms)), orders)[0]
-    fits = -np.cos(math.tau * 2**depths * (sample @ mix)).mean(axis=0, keepdims=True)
-    blocks = np.tensordot(mix, terms, axes=1)
-    clipped = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING * 3)))
-
-    def logits(blocks: Array, *damage: Array) -> Array:
-        traces = np.stack([each[used] for each in damage], axis=-1)
-        [result] = runtime.run("rnet", blocks, traces, fits, depths, scalars)
-        return result.reshape(*result.shape[:3], -1)[..., form.slots]
-
-    reach = runtime.constants()["rnet_depth"]
-    return in_tiles(logits, blocks, terms[1], clipped, cell=1, side=_TILE, reach=reach).ravel()
-
-
-def _described(form: Form) -> tuple[Array, Array]:
-    return form.depths.astype("f"), np.array(form.scalars, "f")
 
 
 def _widened(planes: Array, size: Size) -> Array:

@@ -1,34 +1,30 @@
 """Hiding with file nets: measuring what an attack leaves, and fitting a secret into that."""
 
-import math
 import os
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 
 from PIL import Image
 
+from stego.apps import CHAT
 from stego.errors import InputError, NothingFound, StegoError
 from stego.images.compressing import read_avif
-from stego.images.geometry import Size, check_cover_side, scaled_size
-from stego.images.pixels import as_shown, checked_image
-from stego.images.reading import decode
-from stego.images.writing import encode
+from stego.images.geometry import Size, check_cover_side
+from stego.images.pixels import as_secret, checked_image
 from stego.models.coders import (
     STRENGTHS,
     Coder,
-    Hidden,
-    Journey,
     NamedBytes,
+    NoRoom,
     Recovery,
     Secret,
     Strength,
 )
-from stego.models.file.canvas import Canvas, read_bits
+from stego.models.file.canvas import Canvas
 from stego.models.file.format import MIN_SIDE, Form
 from stego.models.file.plan import COARSE, widest_grid
-from stego.models.file.route import Route, measured_channel, routes
+from stego.models.file.reader import readings
+from stego.models.file.route import measured_channel, routes
+from stego.models.journeys import Journey, stock_attacks
 from stego.payload import file as frames
 from stego.payload.file import Kind, Payload
 from stego.payload.long_code import decode_bytes
@@ -37,27 +33,14 @@ from stego.payload.text import utf8_of
 MIN_PSNR = {"subtle": 45, "normal": 41, "strong": 37}
 
 
-# What a secret is made to outlast if nobody says, the harshest first: a long side, and a quality.
-_LADDER = {
-    "fit:640+jpeg:60": (640, 60),
-    "chat": (1280, 70),
-    "jpeg:70": (None, 70),
-    "jpeg:80": (None, 80),
-    "jpeg:90": (None, 90),
-    "jpeg:95": (None, 95),
-    "none": (None, None),
-}
-_WHAT_LASTS = "a file outlasts JPEG, resizes and quarter turns, and a mark the rest"
-
-
 class FileCoder(Coder[Secret]):
-    kind, task, remedy = "file", "files", "a smaller secret, a larger cover"
+    kind, task, remedy = "file", "files", "a smaller secret or a larger cover"
     strengths = STRENGTHS
-    takes_psnr = takes_pictures = True
+    takes_psnr = takes_pictures = fits_journey = needs_stages = True
 
     def checked(self, secret: object, key: str | None) -> Secret:
         if isinstance(secret, Image.Image):
-            return as_shown(checked_image(secret, "secret"))
+            return as_secret(checked_image(secret, "secret"))
         if isinstance(secret, bytearray | memoryview):
             secret = bytes(secret)
         if not isinstance(secret, bytes | str):
@@ -70,7 +53,10 @@ class FileCoder(Coder[Secret]):
     def hide(
         self, cover: Image.Image, secret: Secret, strength: Strength, key: str | None
     ) -> Image.Image:
-        return self.hide_for(cover, secret, strength, key, Journey()).container
+        journey = Journey(CHAT, stock_attacks(CHAT) or ())
+        if isinstance(container := self.hide_for(cover, secret, strength, key, journey), NoRoom):
+            raise StegoError(f"the secret does not fit in this cover for {CHAT}")
+        return container
 
     def hide_for(
         self,
@@ -79,40 +65,44 @@ class FileCoder(Coder[Secret]):
         strength: Strength,
         key: str | None,
         journey: Journey,
-    ) -> Hidden:
+    ) -> Image.Image | NoRoom:
         check_cover_side(cover.size, MIN_SIDE)
         error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
-        canvas = Canvas(self.runtime, cover)
+        tried = routes(self.runtime, Canvas(self.runtime, cover), journey, error)
         if isinstance(secret, Image.Image):
-            frame, needed = b"", "the picture"
-            holding = partial(Route.with_picture, picture=secret, key=key)
-        else:
-            frame = frames.sealed(frames.packed(_payload(secret)), key)
-            needed = f"a secret of {len(frame):,} bytes"
-            holding = partial(Route.with_frame, frame=frame)
-        for each in _journeys(journey, secret):
-            tried = []
-            for route in routes(self.runtime, canvas, each, error):
-                if (container := holding(route)) is not None:
-                    return Hidden(container, each.spec)
-                tried.append(route)
-        after = f"to outlast {journey.spec}" if journey.spec else "as it is saved"
-        room = max(route.room for route in tried)
-        if not room:
-            raise StegoError(f"no file in this cover is able {after}; {_WHAT_LASTS}")
-        if 0 < len(frame) <= room:
-            raise StegoError(
-                f"{needed} is not able {after} in this cover, whose noise is too uneven "
-                "for the code; try a photo, or a stronger strength"
+            return next(filter(None, (x.with_picture(secret, key) for x in tried)), NoRoom())
+        payload = _payload(secret)
+        body, failed = frames.packed(payload), []
+        frame = frames.sealed(body, key)
+        for route in tried:
+            if container := route.with_frame(frame):
+                return container
+            failed.append(route)
+
+        def measure() -> str | None:
+            needed = len(body) - len(frames.packed(payload._replace(content=b"")))
+            best = max(failed, key=lambda route: route.estimated_room, default=None)
+            room = (best.proven_room(len(frame)) if best else 0) - (len(frame) - needed)
+            packed = " once it is compressed" * (needed < len(payload.content))
+            return (
+                (
+                    f"the {self.kind_of(secret)} has {needed:,} bytes{packed}, and to outlast "
+                    f"{journey.spec} at this strength, this cover has room for {room:,} bytes"
+                )
+                if room > 0
+                else None
             )
-        raise InputError(
-            f"{needed}, once packed, does not fit: {after} at this strength, the cover has room "
-            f"for {room:,} bytes; try {self.remedy}, or a stronger strength"
-        )
+
+        return NoRoom(measure)
+
+    def kind_of(self, secret: object) -> str:
+        return "text" if isinstance(secret, str) else super().kind_of(secret)
 
     def reveal(self, container: Image.Image, key: str | None) -> Secret:
-        read = read_bits(self.runtime, container)
-        if read and (frame := decode_bytes(*read)) and (payload := frames.opened(frame, key)):
+        decoded = (decode_bytes(*reading) for reading in readings(self.runtime, container))
+        # Only one frame meets the check, so a second reading gives chance no second try.
+        frame = next(filter(None, decoded), None)
+        if frame and (payload := frames.opened(frame, key)):
             with suppress(OSError, ValueError):
                 return _secret(payload)
         raise NothingFound(
@@ -124,7 +114,7 @@ class FileCoder(Coder[Secret]):
         [found] = self.findings(container, key)
         if isinstance(secret, Image.Image) and isinstance(found, Image.Image):
             return self.picture_recovery(found, secret, container.size)
-        return Recovery("text" if isinstance(secret, str) else "file") if found == secret else None
+        return Recovery(self.kind_of(secret)) if found == secret else None
 
     def form_for(self, size: Size, attacked_size: Size) -> Form:
         """For training, whose crops are too small for a header, and have none."""
@@ -137,22 +127,6 @@ class FileCoder(Coder[Secret]):
 def error_at(decibels: float) -> float:
     """Returns the mean square error, in grey levels, that makes a PSNR."""
     return float(255**2 / 10 ** (decibels / 10))
-
-
-def _journeys(journey: Journey, secret: Secret) -> Iterator[Journey]:
-    if journey.spec is not None:
-        yield journey
-        return
-    # A picture fits any room, so it would always take the first.
-    for spec in list(_LADDER)[isinstance(secret, Image.Image) :]:
-        yield replace(journey, spec=spec, attack=partial(_sent_on, *_LADDER[spec]))
-
-
-def _sent_on(side: int | None, quality: int | None, image: Image.Image) -> Image.Image:
-    """What the attacks of that spec do, which need torch."""
-    scale = min(1, (side or math.inf) / max(image.size))
-    image = image.convert("RGB").resize(scaled_size(image.size, scale), Image.Resampling.BICUBIC)
-    return image if quality is None else decode(encode(image, "JPEG", quality=quality))
 
 
 def _payload(secret: bytes | str) -> Payload:

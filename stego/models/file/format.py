@@ -42,6 +42,10 @@ class Form(NamedTuple):
         """What the nets are told of it, besides the depths."""
         return self.step, float(self.cells is not None)
 
+    @property
+    def net_inputs(self) -> tuple[Array, Array]:
+        return self.depths.astype("f"), np.array(self.scalars, "f")
+
     def with_step(self, step: float) -> "Form":
         level = np.floor(LEVELS_PER_DOUBLING * np.log2(step / LEAST_STEP))
         return self._replace(level=int(np.clip(level, 0, LEVELS - 1)))

@@ -12,14 +12,14 @@ import numpy as np
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
 from stego.models.file.format import MAX_JPEG_BLOCKS, MIN_CELLS, Form
-from stego.models.file.grid import cosines, from_terms, to_terms
+from stego.models.file.grid import Shifts, cosines, from_terms, picture_waves, to_terms
 from stego.payload.code import Code
 from stego.payload.file import MAX_FRAME_BYTES
 
 FORMAT_VERSION = 1
 
-_TERMS, _UNUSED_TERMS = 26, 12
-_IS_USED = np.maximum(*np.indices((_TERMS, _TERMS))) >= _UNUSED_TERMS
+TERMS, _UNUSED_TERMS = 26, 12
+IS_USED = np.maximum(*np.indices((TERMS, TERMS))) >= _UNUSED_TERMS
 # Bits for the version, columns, rows, three counts of carriers, the form's level, and the rest.
 _FIELDS = (2, 8, 8, 6, 6, 6, 10, 21, 5)
 _CHECK_BITS = 16
@@ -30,6 +30,7 @@ _LEAST_STEP, _LEVELS_PER_DOUBLING, _TOP_LEVEL = 0.02, 6, 31
 # A step is at least so many deviations of the noise, and this much sturdier than the carriers.
 _DEVIATIONS, _LEAD_OVER_CARRIERS = 10, 1.2
 _MOST_SHARE = 0.25
+WRITTEN_STEPS = [_LEAST_STEP * 2 ** (n / _LEVELS_PER_DOUBLING) for n in range(_TOP_LEVEL + 1)]
 # A term can be a hundred steps large, so the step must be found to a fraction of that.
 _STEPS = np.geomspace(0.5 * _LEAST_STEP, 1.0, 8192, dtype="f")
 # Five deviations of the fit that chance gives.
@@ -46,7 +47,7 @@ class Header(NamedTuple):
 
     @property
     def step(self) -> float:
-        return float(_LEAST_STEP * 2 ** (self.level / _LEVELS_PER_DOUBLING))
+        return float(WRITTEN_STEPS[self.level])
 
 
 class Found(NamedTuple):
@@ -57,26 +58,21 @@ class Found(NamedTuple):
     """Whether to flip it upside down, to mirror it, and then to swap its axes."""
 
 
-def measure_header(planes: Array) -> Array:
-    terms: Array = to_terms(planes[0], *(cosines(_TERMS, side) for side in planes.shape[1:]))
-    terms[~_IS_USED] = 0
+def measure_header(planes: Array, shifts: Shifts | None = None) -> Array:
+    size = planes.shape[2], planes.shape[1]
+    terms: Array = to_terms(planes[0], *picture_waves((TERMS, TERMS), size, shifts))
+    terms[~IS_USED] = 0
     return terms
 
 
 def draw_header(terms: Array, size: Size) -> Array:
-    planes: Array = from_terms(terms, *(cosines(_TERMS, side) for side in size[::-1]))[None]
+    planes: Array = from_terms(terms, *(cosines(TERMS, side) for side in size[::-1]))[None]
     return planes
-
-
-def header_noise(sent: Array, received: Array) -> float:
-    """Returns the deviation that an attack left on the header's terms."""
-    before, after = (measure_header(planes)[_IS_USED] for planes in (sent, received))
-    return float(np.std(after * (before @ before + 1e-9) / (before @ after + 1e-9) - before))
 
 
 def sturdy_step(noise: float, error: float) -> float:
     """Returns a step that outlasts such noise, as far as its share of the error allows."""
-    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / _IS_USED.sum()))
+    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / IS_USED.sum()))
 
 
 def header_for(form: Form, length: int, size: Size, least: float) -> Header:
@@ -91,17 +87,17 @@ def header_for(form: Form, length: int, size: Size, least: float) -> Header:
 def header_moves(terms: Array, header: Header) -> Array:
     """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
     step, moves = header.step, np.zeros_like(terms)
-    offsets = (_code().encode(_packed(header)) - 0.5) / 2 - terms[_IS_USED] / step
-    moves[_IS_USED] = (offsets - offsets.round()) * step
+    offsets = (_code().encode(_packed(header)) - 0.5) / 2 - terms[IS_USED] / step
+    moves[IS_USED] = (offsets - offsets.round()) * step
     return moves
 
 
-def find_header(planes: Array) -> Found | None:
-    terms, size = measure_header(planes), (planes.shape[2], planes.shape[1])
-    for step, turns in product(_likely_steps(terms[_IS_USED]), product((False, True), repeat=3)):
-        down, across = ((-1.0) ** (np.arange(_TERMS) * is_flipped) for is_flipped in turns[:2])
+def find_header(planes: Array, shifts: Shifts | None = None) -> Found | None:
+    terms, size = measure_header(planes, shifts), (planes.shape[2], planes.shape[1])
+    for step, turns in product(_likely_steps(terms[IS_USED]), product((False, True), repeat=3)):
+        down, across = ((-1.0) ** (np.arange(TERMS) * is_flipped) for is_flipped in turns[:2])
         turned = terms * down[:, None] * across
-        offsets = (turned.T if turns[2] else turned)[_IS_USED] / step - 0.25
+        offsets = (turned.T if turns[2] else turned)[IS_USED] / step - 0.25
         content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
         upright = size[::-1] if turns[2] else size
         if content and (header := _unpacked(content, upright)):
@@ -121,7 +117,7 @@ def _likely_steps(terms: Array) -> Iterator[float]:
 
 @cache
 def _code() -> Code:
-    return Code(8 * _BYTES, int(_IS_USED.sum()))
+    return Code(8 * _BYTES, int(IS_USED.sum()))
 
 
 def _packed(header: Header) -> bytes:

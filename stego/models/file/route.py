@@ -1,21 +1,24 @@
-"""Fitting a secret into one cover for one journey, by trials through the real attack."""
+"""Fitting a secret into one cover for one journey, by trials through the real attacks."""
 
 import math
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 from PIL import Image
 
 from stego.images.compressing import best_avif
 from stego.metrics import psnr
-from stego.models.coders import Journey
 from stego.models.contract import Runtime
-from stego.models.file.canvas import Canvas, luma_planes, read_bits
-from stego.models.file.format import Form
-from stego.models.file.grid import Grid
-from stego.models.file.header import header_for, header_noise, sturdy_step
+from stego.models.file.alignment import compared
+from stego.models.file.canvas import Canvas, luma_planes
+from stego.models.file.format import MIN_SIDE, Form
+from stego.models.file.grid import Grid, Shifts
+from stego.models.file.header import header_for, measure_header, sturdy_step
 from stego.models.file.plan import COARSE, FINE, Channel, at_error, channel_noise, widest_grid
+from stego.models.file.reader import readings
+from stego.models.journeys import Journey
 from stego.payload import file as frames
 from stego.payload.code import Bits, Logits
 from stego.payload.file import MAX_FRAME_BYTES, Kind, Payload
@@ -33,7 +36,19 @@ _MOST_SHARE = EFFICIENCY + 0.015
 # The capacity differs a little from one secret to the next.
 _PROMISED = 0.97
 _HEADER_BOOSTS = (1, 1.5, 2.2)
+# Boosted to more than this many times its usual limit of the error, it leaves the secret none.
+_HEADER_CEILING = 3
+# Of a journey's attacks. The harshest come first, and trials meet the rest.
+_PLANNED_FOR = 3
+# With fewer pixels, too few of the smallest grid's carriers are left.
+_LEAST_ARRIVING_SIDE = MIN_SIDE // 3
 _PICTURE_TRIES, _PICTURE_SHRINKAGE = 6, 0.96
+# The shares of the estimated room that are tried. The code loses most at its highest rates.
+_ROOM_SHARES = (1, 0.85, 0.6, 0.3)
+
+
+class _NoHeader(Exception):
+    """The header was lost on the way."""
 
 
 class Route:
@@ -44,31 +59,57 @@ class Route:
     ) -> None:
         self._runtime, self._canvas, self._journey, self._error = runtime, canvas, journey, error
         probe, self._useful = canvas.with_noise(grid, error)
-        received = journey(probe)
-        channel = measured_channel(grid, probe, received)
+        sent, noise, self._header_noise = measure_header(luma_planes(probe)), np.zeros(1), 0.0
+        for arrival in islice(journey.arrivals(probe), min(len(journey.attacks), _PLANNED_FOR)):
+            shifts, header_noise = compared(sent, luma_planes(arrival)[0])
+            channel = measured_channel(grid, probe, arrival, shifts if grid.cells else None)
+            noise = np.maximum(noise, channel.noise)
+            self._header_noise = max(self._header_noise, header_noise)
         cost = (_UNEVEN if grid.cells else 1) / max(self._useful, 0.1)
-        self._channel = channel._replace(noise=cost * channel.noise)
-        self._header_noise = header_noise(luma_planes(probe), luma_planes(received))
+        self._channel = channel._replace(noise=cost * noise)
+        self._boosts = list(_HEADER_BOOSTS)
 
     @cached_property
     def capacity(self) -> float:
-        """The bytes that an ideal code would deliver in the widest form."""
+        """The bytes that an ideal code would deliver in the widest form, by the worst way."""
         if self._channel.room(self._error) < 1:
             return 0
         form = self._channel.widest(self._error, MAX_FRAME_BYTES)
         count = form.raw_bits(self._canvas.size)
         bits = np.random.default_rng(0).integers(2, size=count, dtype="B")
-        return information(self._trial(form, 1, bits, self._error)[1], bits) / 8
+
+        def delivered(arrival: Image.Image) -> float:
+            return max(information(x, bits) for x in self._logits(arrival, count, 1)) / 8
+
+        for container in self._containers(form, 1, bits, self._error):
+            try:
+                return min(map(delivered, self._journey.arrivals(container)))
+            except _NoHeader:
+                continue
+        return 0
 
     @property
-    def room(self) -> int:
-        return min(MAX_FRAME_BYTES, int(_PROMISED * EFFICIENCY * self.capacity))
+    def estimated_room(self) -> int:
+        return min(MAX_FRAME_BYTES, int(EFFICIENCY * self.capacity))
+
+    def proven_room(self, too_many: int) -> int:
+        """Returns a little less than a frame that has been seen to come back."""
+        most = min(self.estimated_room, _PROMISED * too_many)
+        for length in (int(share * most) for share in _ROOM_SHARES):
+            if length and self.with_frame(np.random.default_rng(0).bytes(length)):
+                return int(_PROMISED * length)
+        return 0
 
     def with_frame(self, frame: bytes) -> Image.Image | None:
         if len(frame) > min(MAX_FRAME_BYTES, _HOPELESS * self._channel.room(self._error)):
             return None
-        trials = (self._holding(frame, *plan) for plan in dict.fromkeys(self._plans(len(frame))))
-        return next(filter(None, trials), None)
+        for number, plan in enumerate(dict.fromkeys(self._plans(len(frame)))):
+            # Measuring the capacity costs one trial, and can spare all the others.
+            if number and len(frame) > self.capacity:
+                break
+            if container := self._holding(frame, *plan):
+                return container
+        return None
 
     def with_picture(self, picture: Image.Image, key: str | None) -> Image.Image | None:
         def body(avif: bytes) -> bytes:
@@ -80,9 +121,8 @@ class Route:
         def score(decoded: Image.Image) -> float:
             return psnr(decoded.resize(picture.size, Image.Resampling.BICUBIC), picture)
 
-        for number in range(_PICTURE_TRIES if self.room else 0):
-            room = int(self.room / _PROMISED * _PICTURE_SHRINKAGE**number)
-            room = min(room, MAX_FRAME_BYTES)
+        for number in range(_PICTURE_TRIES if self.estimated_room else 0):
+            room = int(self.estimated_room * _PICTURE_SHRINKAGE**number)
             if (avif := best_avif(picture, partial(is_within, room), room, score)) is None:
                 break
             frame, widest = frames.sealed(body(avif), key), self._channel.widest(self._error, room)
@@ -108,34 +148,60 @@ class Route:
         if not fits(len(frame), count := form.raw_bits(self._canvas.size)):
             return None
         bits = encode_bytes(frame, count)
-        container, logits = self._trial(form, len(frame), bits, error)
-        has_margin = 8 * len(frame) <= _MOST_SHARE * information(logits, bits)
-        return container if has_margin and decode_bytes(logits, len(frame)) == frame else None
 
-    def _trial(
+        def holds(arrival: Image.Image) -> bool:
+            return any(
+                8 * len(frame) <= _MOST_SHARE * information(logits, bits)
+                and decode_bytes(logits, len(frame)) == frame
+                for logits in self._logits(arrival, count, len(frame))
+            )
+
+        for container in self._containers(form, len(frame), bits, error):
+            try:
+                return container if all(map(holds, self._journey.arrivals(container))) else None
+            except _NoHeader:
+                continue
+        return None
+
+    def _containers(
         self, form: Form, length: int, bits: Bits, error: float
-    ) -> tuple[Image.Image, Logits]:
-        """Returns the container, and what is read after the journey: zeros, if no header lasts."""
-        for boost in _HEADER_BOOSTS:
+    ) -> Iterator[Image.Image]:
+        """Yields one for each ever sturdier header, until the caller finds one that lasts."""
+        for boost in list(self._boosts):
             least = boost * sturdy_step(self._header_noise, self._useful * error)
+            if least > sturdy_step(math.inf, _HEADER_CEILING * error):
+                return
             header_of = partial(header_for, length=length, size=self._canvas.size, least=least)
             container = self._canvas.written(form, header_of, bits, error)
-            read = read_bits(self._runtime, self._journey(container))
-            if read and (len(read[0]), read[1]) == (len(bits), length):
-                return container, read[0]
             if container is self._canvas.cover:  # The header alone took all the error.
-                break
-        return container, np.zeros(len(bits), "f")
+                return
+            yield container
+            # The next trial would lose it too, unless that has more error to spend.
+            if len(self._boosts) > 1 or error == self._error:
+                self._boosts.remove(boost)
+
+    def _logits(self, arrival: Image.Image, count: int, length: int) -> Iterator[Logits]:
+        is_found = False
+        for reading in readings(self._runtime, arrival):
+            if (len(reading.logits), reading.length) == (count, length):
+                is_found = True
+                yield reading.logits
+        if not is_found:
+            raise _NoHeader
 
 
 def routes(runtime: Runtime, canvas: Canvas, journey: Journey, error: float) -> Iterator[Route]:
     """Yields one for each grid that is worth a try, the least visible first."""
-    attacked_size = journey.attack(canvas.cover).size
+    attacked_size = journey.attacks[0](canvas.cover).size
+    if min(attacked_size) < _LEAST_ARRIVING_SIDE:
+        return
     for grid in dict.fromkeys(widest_grid(canvas.size, attacked_size, x) for x in (FINE, COARSE)):
         yield Route(runtime, canvas, journey, error, grid)
 
 
-def measured_channel(grid: Form, sent: Image.Image, received: Image.Image) -> Channel:
-    terms = Grid(grid, received.size).filter_terms(luma_planes(received))
+def measured_channel(
+    grid: Form, sent: Image.Image, received: Image.Image, shifts: Shifts | None = None
+) -> Channel:
+    terms = Grid(grid, received.size, shifts=shifts).filter_terms(luma_planes(received))
     noise = channel_noise(Grid(grid, sent.size).measure(luma_planes(sent)), terms)
     return Channel(grid, sent.size, noise)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from stego.errors import InputError, NothingFound
+from stego.errors import InputError, NothingFound, key_advice
 from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import BLOCK, Size
+from stego.metrics import psnr
 from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, PictureCoder, Strength
 from stego.models.contract import Runtime
 from stego.models.lattice.format import (
@@ -89,8 +90,7 @@ class LatticeCoder(PictureCoder):
         found = self._found(container, key)
         if found is None:
             raise NothingFound(
-                "nothing found: the photo holds no picture from this model, "
-                f"{'it needs a key' if key is None else 'the key is wrong'}, "
+                f"{key_advice(key)} Otherwise the photo holds no picture from this model, "
                 "or it was resized, cropped or compressed too hard"
             )
         fitted, size = found
@@ -128,7 +128,12 @@ class LatticeCoder(PictureCoder):
         def write(tile: Array, *signal: Array) -> Array:
             return self._written(to_floats(tile), signal, level)
 
-        return in_tiles(write, cover, *signal_at(level), cell=BLOCK, side=_CARRIER_TILE)
+        # The search saw a sample, under another level's header, so it can be a little off.
+        while True:
+            written = in_tiles(write, cover, *signal_at(level), cell=BLOCK, side=_CARRIER_TILE)
+            if not level or psnr(image_of(written), image_of(cover)) >= promise.min_psnr:
+                return written
+            level -= 1
 
     def _symbols(self, secret: Array) -> list[Array]:
         """Returns the phases and the weights, each (1, the secret's blocks, carriers)."""

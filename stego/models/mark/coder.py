@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from PIL import Image
 
+from stego.apps import CHAT
 from stego.errors import NothingFound, StegoError
 from stego.images.arrays import Array, image_of, pixels_of, to_floats
 from stego.images.geometry import check_cover_side, padded_size, scaled_size
 from stego.images.reading import decode
 from stego.images.writing import encode
 from stego.metrics import decibels
-from stego.models.coders import STRENGTHS, BitCoder, Strength
+from stego.models.coders import STRENGTHS, BitCoder, NoRoom, Strength
+from stego.models.journeys import Journey
 from stego.models.mark.format import MIN_SIDE, PERIOD, VIEW_SIDE
 from stego.models.mark.search import SHORTEST_PERIOD, find_tiles
 from stego.payload.code import Bits, Logits
@@ -44,7 +46,8 @@ _LEAST_READ_SIDE = 64
 
 class MarkCoder(BitCoder):
     kind, task, remedy = "mark", "marks", "a shorter text or a larger cover"
-    strengths, takes_psnr = STRENGTHS, True
+    strengths = STRENGTHS
+    takes_psnr = needs_stages = True
 
     def check_text(self, text: str, key: str | None) -> None:
         checked_mark(text)
@@ -58,18 +61,26 @@ class MarkCoder(BitCoder):
     def hide(
         self, cover: Image.Image, secret: str, strength: Strength, key: str | None
     ) -> Image.Image:
+        if isinstance(container := self.hide_for(cover, secret, strength, key, Journey()), NoRoom):
+            raise StegoError(
+                f"this cover cannot hold the mark through JPEG {_PROMISED_QUALITY} at this strength"
+            )
+        return container
+
+    def hide_for(
+        self, cover: Image.Image, secret: str, strength: Strength, key: str | None, journey: Journey
+    ) -> Image.Image | NoRoom:
         """Raises the mark, as far as the strength's PSNR allows, until it outlasts a JPEG."""
         frame = pack_mark(secret, key)
         check_cover_side(cover.size, MIN_SIDE)
         canvas = _Canvas(self, self._unmarked(cover), encode_frame(frame))
         for container in canvas.containers(strength):
-            saved = decode(encode(container, "JPEG", quality=_PROMISED_QUALITY))
-            if holds_frame(self.logits_in_place(saved), frame):
+            arrivals = [decode(encode(container, "JPEG", quality=_PROMISED_QUALITY))]
+            # Unlike other journeys, this one is known to leave the mark in its place.
+            arrivals += [journey(container)] if journey.spec == CHAT else []
+            if all(holds_frame(self.logits_in_place(each), frame) for each in arrivals):
                 return container
-        raise StegoError(
-            f"this cover cannot hold the mark through JPEG {_PROMISED_QUALITY} at this strength; "
-            f"try a stronger one, {self.remedy}"
-        )
+        return NoRoom()
 
     def _unmarked(self, cover: Image.Image) -> Image.Image:
         """Takes off a mark that lies where the new one will: their bits would cancel."""

@@ -62,6 +62,24 @@ def smoothed(planes: Tensor, sigma: float) -> Tensor:
     return functional.conv2d(functional.conv2d(padded, taps), taps.mT)
 
 
+def local_variance(planes: Tensor, sigma: float) -> Tensor:
+    """Without a convolution, whose rounding in TF32 or bf16 is larger than a sky's variance."""
+    taps, (height, width) = _gaussian(sigma), planes.shape[-2:]
+    moments = functional.pad(torch.cat([planes, planes**2], 1), (len(taps) // 2,) * 4, "replicate")
+    for axis, length in ((-1, width), (-2, height)):
+        total = moments.narrow(axis, 0, length) * taps[0]
+        for place, tap in enumerate(taps[1:], 1):
+            total = total.add(moments.narrow(axis, place, length), alpha=tap)
+        moments = total
+    return moments[:, 1:] - moments[:, :1] ** 2
+
+
+def _gaussian(sigma: float) -> list[float]:
+    radius = math.ceil(2.5 * sigma)
+    taps = [math.exp(-((place / sigma) ** 2) / 2) for place in range(-radius, radius + 1)]
+    return [tap / sum(taps) for tap in taps]
+
+
 def _waves() -> Tensor:
     centred = torch.arange(_WINDOW) - (_WINDOW - 1) / 2
     window = torch.cos(math.pi * centred / _WINDOW) / math.sqrt(_WINDOW * _WINDOW / CELL / 2)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stego.models.mark.filters import smoothed
+from stego.models.mark.filters import local_variance, smoothed
 
 # For each scale, the weights of the mean and of the 4-norm.
 _WEIGHTS = ((10, 7.5), (20, 6.7), (225, 19.2), (176, 24.4), (0, 44.8))
@@ -28,7 +28,7 @@ def visibility(covers: Tensor, residuals: Tensor) -> Tensor:
         if scale:
             light, change = (functional.avg_pool2d(each, 2) for each in (light, change))
         lightness = (light + _DARK_LIGHT) ** (1 / 3)
-        texture = smoothed(lightness**2, _SIGMA) - smoothed(lightness, _SIGMA) ** 2
+        texture = local_variance(lightness, _SIGMA)
         squares = (change / (3 * lightness**2)) ** 2
         if not scale:
             total = _SKY_WEIGHT * (squares / (2 * texture + _SKY_VARIANCE)).mean((1, 2, 3))

@@ -4,8 +4,10 @@ const one = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const { hide, attack, reveal } = document.forms;
 const SLIDERS_AT_REST = { rotate: "0", crop: "1", resize: "1", jpeg: "100" };
+const TYPING_PAUSE_MS = 800;
+const noFindings = one("#revealed .blank");
 
-// What the container on show was made from, since the form may have changed by now.
+// What the container on show was made from.
 let made;
 
 function element(tag, properties, ...children) {
@@ -50,7 +52,7 @@ const findings = ({ found, remarks }) => [
   element("ul", { className: "remarks" }, ...items(remarks)),
 ];
 
-async function post(job, fields, files) {
+async function post(job, fields, files, signal) {
   const body = new FormData();
   const names = {};
   for (const [field, file] of Object.entries(files)) {
@@ -60,43 +62,64 @@ async function post(job, fields, files) {
     }
   }
   body.append("form", JSON.stringify({ model: one("#model").value, names, ...fields }));
-  const response = await fetch(`/${job}`, { method: "POST", body }).catch(() => {
+  const response = await fetch(`/${job}`, { method: "POST", body, signal }).catch(() => {
     throw new Error("no answer: is `stego ui` still running, and is the file still where it was?");
   });
   const answer = await response.json();
+  signal.throwIfAborted();
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
 
-function onSubmit(form, work) {
+// A result only ever stands beside the form that made it: any edit takes it away, and drops the
+// answer that is on its way. Returns the function that does so.
+function onSubmit(form, clear, work) {
   const [button, progress, error] = ["button", ".progress", ".error"].map((x) => one(x, form));
+  let job, timer;
+  const rest = () => {
+    clearInterval(timer);
+    [job, button.disabled, progress.hidden] = [undefined, false, true];
+  };
+  const withdraw = () => {
+    job?.abort();
+    rest();
+    error.textContent = "";
+    clear();
+  };
+  form.addEventListener("input", withdraw);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (button.disabled) return;
-    const began = Date.now();
+    withdraw();
+    const [{ signal }, began] = [(job = new AbortController()), Date.now()];
     const tick = () => (one("span", progress).textContent = `${Math.floor((Date.now() - began) / 1000)} s`);
-    const timer = setInterval(tick, 250);
+    timer = setInterval(tick, 250);
     tick();
-    [button.disabled, progress.hidden, error.textContent] = [true, false, ""];
+    [button.disabled, progress.hidden] = [true, false];
     try {
-      await work(form.elements);
+      await work(form.elements, signal);
     } catch (failure) {
-      error.textContent = failure.message;
+      if (!signal.aborted) error.textContent = failure.message;
     }
-    clearInterval(timer);
-    [button.disabled, progress.hidden] = [false, true];
+    if (!signal.aborted) rest();
   });
+  return withdraw;
 }
 
-onSubmit(hide, async (inputs) => {
-  // An older container must not pass for the one that failed.
+function clearContainer() {
   [one("#made").hidden, one("#blank").hidden, made] = [true, false, undefined];
+  URL.revokeObjectURL(one("#download").href);
+  one("#download").removeAttribute("href");
+  withdrawAttack();
+}
+
+const withdrawContainer = onSubmit(hide, clearContainer, async (inputs, signal) => {
   const kind = inputs.kind.value;
   const isUpload = inputs[kind].type === "file";
   const secret = { kind, key: inputs.key.value, text: isUpload ? "" : inputs[kind].value };
   const files = isUpload ? { [kind]: inputs[kind].files[0] } : {};
   const choices = Object.fromEntries(["strength", "survive", "suffix"].map((x) => [x, inputs[x].value]));
-  const answer = await post("hide", { ...secret, ...choices }, { ...files, cover: inputs.cover.files[0] });
+  const [cover] = inputs.cover.files;
+  const answer = await post("hide", { ...secret, ...choices }, { ...files, cover }, signal);
 
   const container = new File([blobOf(answer.download.content)], answer.download.name, {
     type: "application/octet-stream",
@@ -109,26 +132,35 @@ onSubmit(hide, async (inputs) => {
   const figure = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
   fill(one("#figures"), ...answer.figures.map(figure));
   fill(one("#made .remarks"), ...items(answer.remarks));
-  fill(one("#attacked"));
-  one(".error", attack).textContent = "";
   [one("#made").hidden, one("#blank").hidden] = [false, true];
   one("#viewer").scrollIntoView({ block: "nearest" });
 });
 
-onSubmit(attack, async (inputs) => {
-  fill(one("#attacked"));
-  const sent = made;
-  const answer = await post("attack", { ...sent.fields, spec: inputs.spec.value }, sent.files);
-  if (sent !== made) return;
+const withdrawAttack = onSubmit(attack, () => fill(one("#attacked")), async (inputs, signal) => {
+  const answer = await post("attack", { ...made.fields, spec: inputs.spec.value }, made.files, signal);
   const caption = element("figcaption", { className: "verdict" }, answer.verdict);
   const attacked = element("figure", {}, caption, picture(answer.attacked, "The attacked container"));
   fill(one("#attacked"), attacked, ...findings(answer));
 });
 
-onSubmit(reveal, async (inputs) => {
+const clearFindings = () => fill(one("#revealed"), noFindings);
+const withdrawFindings = onSubmit(reveal, clearFindings, async (inputs, signal) => {
   fill(one("#revealed"));
-  const answer = await post("reveal", { key: inputs.key.value }, { photo: inputs.photo.files[0] });
-  fill(one("#revealed"), ...findings(answer));
+  const answer = await post("reveal", { key: inputs.key.value }, { photo: inputs.photo.files[0] }, signal);
+  fill(one("#revealed"), element("h2", {}, "In ", element("bdi", {}, answer.photo)), ...findings(answer));
+});
+
+// Choosing a photo starts a reveal, and so does a key once the typing pauses.
+let typing;
+reveal.addEventListener("submit", () => clearTimeout(typing));
+reveal.elements.key.addEventListener("input", () => {
+  clearTimeout(typing);
+  if (reveal.elements.photo.files.length) typing = setTimeout(() => reveal.requestSubmit(), TYPING_PAUSE_MS);
+});
+
+one("#model").addEventListener("input", () => {
+  withdrawContainer();
+  withdrawFindings();
 });
 
 attack.addEventListener("input", ({ target }) => {

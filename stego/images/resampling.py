@@ -1,0 +1,100 @@
+"""The ways in which phones' apps shrink a photo. Each moves it by a fraction of a pixel.
+
+A plan is made from the size alone, so that training can follow it on tensors.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image
+
+from stego.images.arrays import Array
+from stego.images.geometry import Size, scaled_size
+
+_MOST_HALVED = 8
+
+
+@dataclass(frozen=True)
+class Resampling(ABC):
+    old: Size
+    new: Size
+    pitches: tuple[float, float]
+    """How many old pixels a new one spans, across and down."""
+
+    def __call__(self, image: Image.Image) -> Image.Image:
+        return image if self.new == self.old else self._resampled(image)
+
+    @abstractmethod
+    def _resampled(self, image: Image.Image) -> Image.Image: ...
+
+    @abstractmethod
+    def weights(self, axis: int) -> Array:
+        """Returns (old, new): each old pixel's share in each new one, across or down."""
+
+
+class _Boxes(Resampling):
+    def _resampled(self, image: Image.Image) -> Image.Image:
+        across, down = self._edges(0), self._edges(1)
+        pixels = np.asarray(image)
+        # Row by row, which is many times faster than NumPy's `reduceat`.
+        rows = [pixels[top:bottom].sum(axis=0, dtype="I") for top, bottom in pairwise(down)]
+        sums = np.add.reduceat(np.stack(rows), across[:-1], axis=1)
+        areas = np.outer(np.diff(down), np.diff(across)).astype("I")[..., None]
+        return Image.fromarray(((sums + areas // 2) // areas).astype(np.uint8))
+
+    def weights(self, axis: int) -> Array:
+        edges, pixels = self._edges(axis), np.arange(self.old[axis])[:, None]
+        shares: Array = ((edges[:-1] <= pixels) & (pixels < edges[1:])) / np.diff(edges)
+        return shares
+
+    def _edges(self, axis: int) -> Array:
+        exact = np.arange(self.new[axis] + 1) * self.pitches[axis]
+        edges: Array = np.ceil(exact - 1e-6).astype(int).clip(max=self.old[axis])
+        return edges
+
+
+class _Halved(_Boxes):
+    def _resampled(self, image: Image.Image) -> Image.Image:
+        return image.reduce(int(self.pitches[0]))
+
+
+class _Bilinear(Resampling):
+    def _resampled(self, image: Image.Image) -> Image.Image:
+        to_old = (self.pitches[0], 0, 0, 0, self.pitches[1], 0)
+        return image.transform(self.new, Image.Transform.AFFINE, to_old, Image.Resampling.BILINEAR)
+
+    def weights(self, axis: int) -> Array:
+        places = (np.arange(self.new[axis]) + 0.5) * self.pitches[axis] - 0.5
+        distances = np.arange(self.old[axis])[:, None] - places.clip(0, self.old[axis] - 1)
+        shares: Array = (1 - np.abs(distances)).clip(min=0)
+        return shares
+
+
+def halving(size: Size, least_side: int) -> Resampling:
+    """As libjpeg decodes at a half, a quarter or an eighth: a cut box becomes a whole pixel."""
+    factor = 1
+    while factor < _MOST_HALVED and max(size) >= 2 * factor * least_side:
+        factor *= 2
+    width, height = (math.ceil(side / factor) for side in size)
+    return _Halved(size, (width, height), (factor, factor))
+
+
+def bilinear_sampling(size: Size, long_side: int, is_one_factor: bool) -> Resampling:
+    """With no antialiasing. One factor for both axes leaves the rounded canvas a little off."""
+    pitch = max(1, max(size) / long_side)
+    new = scaled_size(size, 1 / pitch)
+    across, down = (min(pitch, x) for x in size) if is_one_factor else _pitches(size, new)
+    return _Bilinear(size, new, (across, down))
+
+
+def box_averaging(size: Size, square_side: int) -> Resampling:
+    """To the area of that square, over boxes whose edges are rounded up to whole pixels."""
+    new = scaled_size(size, min(1, square_side / math.sqrt(math.prod(size))))
+    return _Boxes(size, new, _pitches(size, new))
+
+
+def _pitches(old: Size, new: Size) -> tuple[float, float]:
+    return old[0] / new[0], old[1] / new[1]

@@ -1,0 +1,33 @@
+"""Living beside others: a host program's settings, and other programs on the same cores."""
+
+import os
+import threading
+from collections.abc import Callable
+
+
+class SharedSetting:
+    """Changes a setting of the whole process, only for as long as any thread is inside."""
+
+    def __init__(self, change: Callable[[], Callable[[], None]]) -> None:
+        """`change` returns what undoes it."""
+        self._change, self._lock, self._inside = change, threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._undo = self._change()
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._undo()
+
+
+def let_idle_threads_sleep() -> None:
+    """OpenMP's threads spin by default, which takes the core from the one that they wait for.
+
+    It reads this when torch is first imported.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
