@@ -51,7 +51,16 @@ def commands(folder: Path, size: tuple[int, int]) -> dict[str, tuple[object, ...
     with multiprocessing.Pool(1) as pool:
         pool.starmap(write_mosaic, [(cover, size, 0), (secret, size, 7)])
     return {
-        "`hide --secret`": ("hide", cover, "--secret", secret, "-o", container),
+        "`hide --model picture`": (
+            "hide",
+            cover,
+            "--secret",
+            secret,
+            "--model",
+            "picture",
+            "-o",
+            container,
+        ),
         "`reveal`, a picture": ("reveal", container, "-o", revealed),
         "`hide --text`": ("hide", cover, "--text", "Meet at noon", "-o", container),
         "`hide --mark`": ("hide", cover, "--mark", "ANN-0042", "-o", container),

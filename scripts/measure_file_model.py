@@ -9,7 +9,6 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
@@ -19,7 +18,8 @@ from PIL import Image
 
 import stego
 from stego.api.files import make_container
-from stego.api.journeys import journey_for
+from stego.apps import APP_CHAINS, CHAT_CHAINS
+from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
 from stego.data.finding import find_photos
 from stego.images.geometry import scaled_size
@@ -31,13 +31,15 @@ from stego.models.file.canvas import Canvas
 from stego.models.file.coder import MIN_PSNR, error_at
 from stego.models.file.nets import FileSettings
 from stego.models.file.route import routes
+from stego.models.journeys import Journey
 
 from false_finds import print_false_finds, revealed
 from measure_visibility import visibility_cells
 from tables import print_table
 
-LANCZOS, BILINEAR = "fit:1600:lanczos+jpeg:75", "fit:1080:bilinear+jpeg:70"
-JOURNEYS = ("chat", LANCZOS, BILINEAR, "fit:1280+webp:75", "fit:1280+jpeg:50", "fit:800+jpeg:70")
+RESIZES = ("chat", "fit:1600:lanczos+jpeg:75", "fit:1080:bilinear+jpeg:70")
+HARSHER = (*(name for name in APP_CHAINS if name not in CHAT_CHAINS), "fit:1280+jpeg:50")
+PHONE_SIZES = ((4032, 3024), (4032, 2688), (4031, 2687))
 LENGTHS = (10_000, 8_000, 4_000, 500)
 JPEGS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
 
@@ -45,11 +47,11 @@ Photos = Sequence[Image.Image]
 
 
 def after(spec: str, image: Image.Image) -> Image.Image:
-    return journey_for(spec, image)(image)
+    return parse_attack(spec).on_image(image, image).image
 
 
 def saved_for_chat(model: stego.Model, cover: bytes, secret: Secret) -> bytes:
-    """What `stego hide --survive chat -o NAME.jpg` writes."""
+    """What `stego hide -o NAME.jpg` writes."""
     return make_container(model, cover, secret, Path("container.jpg"), survive="chat").content
 
 
@@ -62,21 +64,35 @@ def enlarged(photo: Image.Image) -> Image.Image:
     return photo.resize(size, Image.Resampling.LANCZOS)
 
 
-def print_bytes(model: stego.Model, covers: Photos, lengths: Sequence[int], specs: int) -> None:
-    """A cover that `hide` refuses counts as lost."""
+def bytes_cells(model: stego.Model, covers: Photos, length: int, more: Sequence[str]) -> list[str]:
+    """Counts the files that `hide` accepts, that outlast all of `chat`, and each of `more`."""
+    chance, counts, pairs = random.Random(length), np.zeros(1 + len(more), int), []
+    for cover in covers:
+        secret = chance.randbytes(length)
+        with suppress(stego.StegoError):
+            container = decode(saved_for_chat(model, as_file(cover), secret))
+            is_back = {
+                x: revealed(model, after(x, container)) == secret for x in (*CHAT_CHAINS, *more)
+            }
+            counts += [all(map(is_back.get, CHAT_CHAINS)), *(is_back[spec] for spec in more)]
+            pairs.append((container, cover))
+    return [f"{length:,}", *visibility_cells(pairs), str(len(pairs)), *map(str, counts)]
 
-    def row(length: int) -> list[str]:
-        chance, counts, pairs = random.Random(length), np.zeros(specs, int), []
-        for cover in covers:
-            secret = chance.randbytes(length)
-            with suppress(stego.StegoError):
-                container = decode(saved_for_chat(model, as_file(cover), secret))
-                counts += [revealed(model, after(x, container)) == secret for x in JOURNEYS[:specs]]
-                pairs.append((container, cover))
-        return [f"{length:,}", *visibility_cells(pairs), *map(str, counts)]
 
-    titles = (f"`{spec}`" for spec in JOURNEYS[:specs])
-    print_table(["Bytes", "SSIMULACRA 2", "PSNR", *titles], map(row, lengths))
+BYTES_TITLES = ["Bytes", "SSIMULACRA 2", "PSNR", "Accepted", "All chains of `chat`"]
+
+
+def print_bytes(model: stego.Model, covers: Photos) -> None:
+    rows = (bytes_cells(model, covers, length, HARSHER) for length in LENGTHS)
+    print_table([*BYTES_TITLES, *(f"`{spec}`" for spec in HARSHER)], rows)
+
+
+def print_phone_sizes(model: stego.Model, covers: Photos) -> None:
+    def rows(size: tuple[int, int]) -> list[list[str]]:
+        photos = [cover.resize(size, Image.Resampling.LANCZOS) for cover in covers]
+        return [[f"{size[0]}x{size[1]}", *bytes_cells(model, photos, x, ())] for x in (8000, 4000)]
+
+    print_table(["Size", *BYTES_TITLES], (row for size in PHONE_SIZES for row in rows(size)))
 
 
 def print_pictures(model: stego.Model, covers: Photos, secrets: Photos, out: Path | None) -> None:
@@ -114,14 +130,14 @@ def print_training_gain(model: stego.Model, covers: Photos) -> None:
     def cell(each: stego.Model, spec: str) -> str:
         runtime, error, capacities = each.coder.runtime, error_at(MIN_PSNR["normal"]), []
         for cover in covers:
-            journey = replace(journey_for(spec, cover), save=partial(after, "jpeg:92"))
+            journey = Journey(spec, (partial(after, spec),), save=partial(after, "jpeg:92"))
             tried = routes(runtime, Canvas(runtime, cover), journey, error)
             capacities.append(max(route.capacity for route in tried) / 1e3)
         return f"{median(capacities):.1f} ({min(capacities):.1f})"
 
     nets = {"Untrained": stego.Model(FileSettings().build()), "Trained": model}
-    rows = ([name, *(cell(each, spec) for spec in JOURNEYS[:3])] for name, each in nets.items())
-    print_table(["Nets", *(f"`{spec}`" for spec in JOURNEYS[:3])], rows)
+    rows = ([name, *(cell(each, spec) for spec in RESIZES)] for name, each in nets.items())
+    print_table(["Nets", *(f"`{spec}`" for spec in RESIZES)], rows)
 
 
 def print_speed(model: stego.Model, covers: Photos) -> None:
@@ -144,8 +160,8 @@ def main() -> None:
         return [read_image(photo.path) for photo in find_photos([folder])]
 
     tables: dict[str, Callable[[], None]] = {
-        "bytes": lambda: print_bytes(model, large, LENGTHS, len(JOURNEYS)),
-        "enlarged": lambda: print_bytes(model, list(map(enlarged, large)), LENGTHS[:3], 3),
+        "bytes": lambda: print_bytes(model, large),
+        "phones": lambda: print_phone_sizes(model, large),
         "pictures": lambda: print_pictures(model, large, read(args.kodak), args.out),
         "rivals": lambda: print_rivals(model, args.kodak),
         "gain": lambda: print_training_gain(model, large),

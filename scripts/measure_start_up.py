@@ -30,14 +30,23 @@ def commands(photo: Path, folder: Path) -> dict[str, tuple[object, ...]]:
     for name in (MESSAGE_MODEL, PICTURE_MODEL):
         stego.export_onnx(stego.load(name), folder / name)
     hide_text = ("hide", photo, "--text", "Meet at noon", "-o", text)
-    hide_picture = ("hide", photo, "--secret", SAMPLES / "cat.jpg", "-o", picture)
+    hide_picture = (
+        "hide",
+        photo,
+        "--secret",
+        SAMPLES / "cat.jpg",
+        "--model",
+        "picture",
+        "-o",
+        picture,
+    )
     with_message, with_picture = (("--model", folder / x) for x in (MESSAGE_MODEL, PICTURE_MODEL))
     return {
         "`hide --text`": hide_text,
         "`hide --text`, ONNX": (*hide_text, *with_message),
         "`reveal` a text": ("reveal", text),
         "`reveal` a text, ONNX": ("reveal", text, *with_message),
-        "`hide --secret`": hide_picture,
+        "`hide --model picture`": hide_picture,
         "`reveal` a picture, ONNX": ("reveal", picture, "-o", revealed, *with_picture),
     }
 

@@ -131,10 +131,12 @@ def trained(made_once):
 
 
 @pytest.fixture(scope="session")
-def trained_lattice(made_once):
-    """The same for lattice nets."""
-    overrides = {"model.width": 48, "model.rnet_depth": 2, "train.max_steps": 200}
-    return made_once("lattice", partial(_short_run, "quickstart", overrides))
+def trained_lattice():
+    """Quickstart's weights after 200 steps, at width 48 and rnet_depth 2.
+
+    They are kept, since training gives each processor other figures.
+    """
+    return ROOT / "tests" / "weights" / "lattice"
 
 
 @pytest.fixture(scope="session")

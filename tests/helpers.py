@@ -13,6 +13,7 @@ import torch
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import stego
+from stego.attacks.chain import parse_attack
 from stego.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -136,3 +137,7 @@ def same_pixels(picture, other):
 
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def after(spec, image):
+    return parse_attack(spec).on_image(image, image).image

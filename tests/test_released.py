@@ -15,7 +15,16 @@ from public_interface import public_interface
 RELEASES = sorted((ROOT / "tests" / "released").iterdir())
 COVER, SECRET, TEXT, KEY = photo(0, (176, 144)), photo(19, (64, 48)), "Grüße", "clé"
 
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def having(name):
+    """For what the first release could not write."""
+    paths = [folder / name for folder in RELEASES if (folder / name).exists()]
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name)
 
 
 def stored(path):
@@ -71,8 +80,11 @@ def test_an_exported_picture_model_reveals_and_hides(release):
     assert psnr(model.hide(COVER, SECRET, key=KEY), container) > 55
     with pytest.raises(stego.NothingFound):
         model.reveal(container)
-    with pytest.raises(stego.InputError, match="one strength"):
-        model.hide(COVER, SECRET, "strong")
+    if (folder / "stages").exists():
+        assert psnr(model.hide(COVER, SECRET, "subtle"), COVER) >= 38
+    else:
+        with pytest.raises(stego.InputError, match="one strength"):
+            model.hide(COVER, SECRET, "strong")
 
 
 def test_an_exported_message_model_reveals_and_hides(release):
@@ -82,3 +94,34 @@ def test_an_exported_message_model_reveals_and_hides(release):
     assert model.reveal(reopened(model.hide(COVER, TEXT), "JPEG", quality=90)) == TEXT
     with pytest.raises(stego.InputError, match="needs 128 pixels"):
         model.hide(photo(0), TEXT)
+
+
+@having("onnx-mark")
+@pytest.mark.parametrize("kind", ["mark", "file"])
+def test_an_exported_mark_or_file_model_reveals_and_hides(path, kind):
+    folder = path.with_name(f"onnx-{kind}")
+    model = stego.load_onnx(folder)
+    assert model.reveal(Image.open(folder / "container.jpg"), KEY) == TEXT
+    assert stego.load(kind).reveal(reopened(model.hide(photo(0, (288, 256)), TEXT), "JPEG")) == TEXT
+
+
+@having("revealed.json")
+def test_a_listing_is_written_as_it_was_then(path, cli):
+    shutil.copytree(path.with_name("onnx-mark"), "onnx-mark")
+    shutil.copy(path, "again.json")
+    flags = ["--key", KEY, "--model", "mark", "--json", "again.json"]
+    assert cli("reveal", "onnx-mark/container.jpg", *flags).status == 0
+    then, [now] = stored(path), stored(Path("again.json"))["files"]
+    assert then == {"version": 1, "files": [{**now, "file": Path(now["file"]).as_posix()}]}
+
+
+@having("sweep")
+def test_a_sweep_goes_on_with_another_seed(path, photos, cli):
+    config = shutil.copytree(path, Path("sweep")) / "runs/seed=0/config.yaml"
+    config.write_text(config.read_text().replace("/tmp/photos", str(photos)))
+    flags = ["--set", f"data.train={photos}", "--size", 32, "--seeds", 0, 1, "-o", "sweep"]
+    assert cli("sweep", "--config", path.with_suffix(".yaml"), *flags).status == 0
+    then, now = (stored(each / "runs/seed=0/result.json") for each in (path, Path("sweep")))
+    assert now["model_sha256"] == then["model_sha256"]
+    assert now["container"]["psnr"] == pytest.approx(then["container"]["psnr"], abs=0.01)
+    assert "\n2,0," in Path("sweep/summary.csv").read_text(encoding="utf-8-sig")

@@ -59,7 +59,7 @@ def test_the_picture_model_keeps_its_quality(strength, container, secret):
 @pytest.mark.parametrize("colour", FLAT_COLOURS)
 def test_a_flat_cover_holds_a_picture(colour):
     cover, secret = Image.new("RGB", (256, 256), colour), photo(19, (256, 256))
-    container = stego.hide(cover, secret)
+    container = stego.hide(cover, secret, model="picture")
     assert psnr(container, cover) >= 33
     assert psnr(stego.reveal(reopened(container, "JPEG", quality=80)), secret) > 26
 
@@ -87,7 +87,7 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
 )
 def test_a_screenshot_holds_a_text(paper, ink, font_size):
     cover, text = screenshot(paper=paper, ink=ink, font_size=font_size), "é" * 32
-    container = stego.hide(cover, text)
+    container = stego.hide(cover, text, survive="jpeg:80")
     assert psnr(container, cover) >= 44
     for image in (container, reopened(container, "JPEG", quality=80)):
         assert stego.reveal(image, model="message") == text

@@ -16,6 +16,7 @@ from stego.errors import InputError, StegoError
 from stego.images.pixels import on_white
 from stego.models.coders import STRENGTHS, Coder, NoRoom, Recovery, Secret, Strength
 from stego.models.journeys import LOSSLESS, MILDER_THAN_CHAT, THUMBNAIL, Journey
+from stego.payload.mark import MAX_BYTES
 
 LEAST_PICTURE_PSNR = 20
 """Below this, print is unreadable, and a photo has lost its detail."""
@@ -91,7 +92,7 @@ class Hiding:
         if isinstance(container, NoRoom):
             return container
         recoveries = []
-        for arrival in islice(journey.arrivals(container), 1 if coder.fits_journey else None):
+        for arrival in islice(journey.arrivals(container), 1 if coder.proves(journey) else None):
             if (recovery := coder.read_back(arrival, secret, self.key)) is None:
                 return self._loss(coder, container, secret, journey)
             recoveries.append(recovery)
@@ -155,17 +156,18 @@ class Hiding:
         else:
             after = {None: "JPEG", LOSSLESS: "being saved"}.get(spec, spec)
             cause = f"in this cover the {kind} does not outlast {after}"
-            remedies += ["a mark, which outlasts the most"] * (kind == "text")
+            could_be_mark = kind == "text" and len(str(self.secret).encode()) <= MAX_BYTES
+            remedies += ["a mark, which outlasts the most"] * could_be_mark
         if self.cover.mode == "RGBA" and spec != LOSSLESS:
-            remedies.insert(0, "a cover without transparency, or a .jpg as the output")
+            remedies.insert(0, "a .jpg as the output")
         if spec == CHAT and coder.fits_journey and self._could_be_shrunk(coder):
             remedies.append(f"a cover of at most {CHAT_SIDE:,} pixels, which apps do not resize")
         if spec == CHAT and (milder := next(self._milder_specs(choice), None)):
             return error(
                 f"{cause}. It fits with --survive {milder}, which is not for chat apps; "
-                f"or else try {', '.join(remedies)}"
+                f"or else try {', or '.join(remedies)}"
             )
-        return error(f"{cause}; try {', '.join(remedies)}")
+        return error(f"{cause}; try {', or '.join(remedies)}")
 
     def _milder_specs(self, choice: Choice) -> Iterator[str]:
         """Yields those under which the same secret is accepted."""

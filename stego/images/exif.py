@@ -24,6 +24,13 @@ _PRIVATE_TAGS = {
 _REVERSED_ORIENTATIONS = {6: 8, 8: 6}
 
 
+class _Text(str):
+    """Pillow reads a text's bytes as Latin-1, and would write `?` for all but ASCII."""
+
+    def encode(self, encoding: str = "", errors: str = "") -> bytes:
+        return super().encode("latin-1", "replace")
+
+
 def orientation_of(image: Image.Image) -> int:
     """Returns from 1, upright, to 8. Damaged EXIF data is no reason to refuse a photo."""
     try:
@@ -61,9 +68,8 @@ def without_storage_tags(exif: Image.Exif) -> Image.Exif:
     """Makes it ready to be written anew."""
     for tag in _STORAGE_TAGS.intersection(exif):
         del exif[tag]
-    # Pillow reads a text's bytes as Latin-1, and would write `?` for all but ASCII.
     for tags in _directories(exif):
-        tags.update({tag: x.encode("latin-1") for tag, x in tags.items() if isinstance(x, str)})
+        tags.update({tag: _Text(x) for tag, x in tags.items() if isinstance(x, str)})
     return exif
 
 

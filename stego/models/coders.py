@@ -83,7 +83,7 @@ class Coder(ABC, Generic[SecretT]):
     key_effect = "encrypted"
     """What a secret is, once it has a key."""
     fits_journey = False
-    """Whether `hide_for` makes the container for its journey, and proves that it outlasts it."""
+    """Whether its room depends on the journey that `hide_for` is given."""
     takes_pictures = False
     needs_stages = False
     can_tell = True
@@ -143,6 +143,10 @@ class Coder(ABC, Generic[SecretT]):
     ) -> Image.Image | NoRoom:
         """A coder that can tell that the secret would be lost makes no container."""
         return self.hide(cover, secret, strength, key)
+
+    def proves(self, journey: Journey) -> bool:
+        """Whether `hide_for` has seen its container outlast all of the journey."""
+        return self.fits_journey
 
     @abstractmethod
     def reveal(self, container: Image.Image, key: str | None) -> SecretT:

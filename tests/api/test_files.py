@@ -50,9 +50,11 @@ def test_remarks_are_returned_and_printed_only_by_the_command(shipped, cli, caps
         Remark("two.png", "it is laid on white, since JPEG has no transparency"),
     ]
     assert capsys.readouterr() == ("", "")
-    printed = cli("hide", "two.png", "--text", "noon", "-o", "a.jpg").err.splitlines()
+    printed = cli(
+        "hide", "two.png", "--text", "noon", "--model", "message", "-o", "a.jpg"
+    ).err.splitlines()
     assert printed == [*map(str, made.remarks), f"a.jpg: {made}"]
-    assert str(made).endswith("text exact")
+    assert "text exact; open" in str(made)
 
 
 def test_failures_are_errors_and_write_nothing(shipped):

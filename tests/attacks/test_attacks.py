@@ -39,6 +39,8 @@ def both_forms(spec, container, cover):
         *((spec, 1) for spec in ["sharpen:0.5", "sharpen:2", "saturation:1.8"]),
         # Pillow's HSV has 8 bits.
         *((spec, 6) for spec in ["hue:-40", "hue:120"]),
+        *((spec, 1) for spec in ["app-halve:30", "app-halve:16", "app-boxes:40", "app-feed:50"]),
+        *((spec, 1) for spec in ["app-sample:50", "app-sample:50:each", "app-sample:99"]),
         ("blur:0", 0),
         ("border:9+crop:0.6:2+flip+page:1:99x77+cropout:0.5", 0),
         ("crop:0.8+resize:0.6+crop:0.5+cropout:0.5", 1),

@@ -8,10 +8,9 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.attacks.chain import parse_attack
 from stego.models.coders import NamedBytes
 
-from helpers import photo, psnr, screenshot
+from helpers import after, photo, psnr, screenshot
 
 COVER, SECRET = photo(3, (400, 288)), photo(19, (96, 64))
 CONTENT = random.Random(0).randbytes(600)
@@ -25,14 +24,10 @@ def _inputs(_own_folder):
     Path("plan é.zip").write_bytes(CONTENT)
 
 
-def after(spec, image):
-    return parse_attack(spec).on_image(image, image).image
-
-
 def test_a_file_comes_back_exactly_under_its_name(cli, refused):
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.jpg")
-    spec = err.split("file exact, outlasts ")[1].strip()
-    after(spec, Image.open("c.jpg")).save("sent.png")
+    assert "file exact, outlasts chat" in err
+    after("chat", Image.open("c.jpg")).save("sent.png")
     reveal = ["reveal", "sent.png", "--model", "file"]
     assert (status, cli(*reveal, "-o", "out", "--json", "r.json").status) == (0, 0)
     assert Path("out/plan é.zip").read_bytes() == CONTENT
@@ -66,17 +61,16 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
     Path("big").write_bytes(random.Random(0).randbytes(50_000))
     hide = ["hide", "cover.png", "--file", "big", "--survive", SHRUNK, "-o", "c.png"]
     message = refused(*hide)
-    assert "a secret of 50,015 bytes" in message
+    assert "the file has 50,000 bytes" in message
     room = int(message.split("room for ")[1].split()[0].replace(",", ""))
-    Path("big").write_bytes(Path("big").read_bytes()[: int(0.97 * room) - 15])
+    Path("big").write_bytes(Path("big").read_bytes()[:room])
     assert cli(*hide).status == 0
 
 
-def test_a_secret_that_fits_but_never_reads_back_is_refused_for_the_noise(cli, monkeypatch):
+def test_a_secret_that_fits_but_never_reads_back_is_refused(cli, monkeypatch):
     monkeypatch.setattr("stego.models.file.route.Route.with_frame", lambda *_, **__: None)
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.png")
-    assert status == 3
-    assert "noise is too uneven" in err
+    assert (status, "the file does not outlast chat; try" in err) == (2, True)
     assert not Path("c.png").exists()
 
 
@@ -116,21 +110,12 @@ def test_flat_covers_and_pages_hold_a_file(cover):
     assert stego.load("file").reveal(after(SHRUNK, container)) == CONTENT[:100]
 
 
-def test_a_picture_takes_the_model_that_outlasts_the_journey(cli):
-    hide = ["hide", "cover.png", "--secret", "secret.png", "-o", "c.png", "--force"]
-    assert cli(*hide, "--survive", SHRUNK).status == 0
-    [found] = stego.reveal_all(after(SHRUNK, Image.open("c.png")))
+@pytest.mark.parametrize("spec", [SHRUNK, "jpeg:80"])
+def test_a_picture_takes_the_file_model_whatever_it_must_survive(cli, spec):
+    hide = ["hide", "cover.png", "--secret", "secret.png", "-o", "c.png"]
+    assert cli(*hide, "--survive", spec).status == 0
+    [found] = stego.reveal_all(after(spec, Image.open("c.png")))
     assert (found.kind, found.model) == ("picture", "file-1")
-    alone = [stego.hide(COVER, SECRET, model=x, survive="jpeg:80") for x in ("file", "picture")]
-    scores = [psnr(stego.reveal(after("jpeg:80", x)).resize(SECRET.size), SECRET) for x in alone]
-    assert stego.hide(COVER, SECRET, survive="jpeg:80") == alone[scores.index(max(scores))]
-
-
-def test_a_large_cover_gets_a_remark_on_chat_apps(cli):
-    photo(3, (1296, 128)).save("wide.png")
-    for cover, has_remark in [("wide.png", True), ("cover.png", False)]:
-        err = cli("hide", cover, "--secret", "secret.png", "-o", "c.png", "--force").err
-        assert ("--survive chat" in err) == has_remark
 
 
 @pytest.mark.parametrize(

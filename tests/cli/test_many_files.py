@@ -9,7 +9,7 @@ import stego.api.files
 from helpers import files_in, photo, psnr
 
 SECRET = photo(6, (48, 48))
-HIDE = ["hide", "--secret", "secret.png"]
+HIDE = ["hide", "--secret", "secret.png", "--model", "picture"]
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def test_a_quality_turns_lossless_formats_into_jpeg(cli):
 def test_in_place_no_cover_is_replaced_by_anothers_container(cli):
     assert cli(*HIDE, "album", "-o", "album", "--force").status == 0
     assert psnr(Image.open("album/a.png"), photo(2, (128, 136))) >= 33
-    assert psnr(Image.open("album/a-2.png"), Image.open("album/a.gif").convert("RGB")) >= 33
+    assert psnr(Image.open("album/a.gif.png"), Image.open("album/a.gif").convert("RGB")) >= 33
 
 
 def test_no_kind_of_bad_file_stops_the_rest(cli):
@@ -58,13 +58,13 @@ def test_no_kind_of_bad_file_stops_the_rest(cli):
 
 
 def test_running_out_of_memory_on_one_photo_does_not_stop_the_rest(cli, monkeypatch):
-    hide, calls = stego.api.files.hide_in, []
+    hide, calls = stego.api.files.Hiding, []
 
     def failing_once(*arguments):
         calls.append(None)
         return hide(*arguments) if len(calls) > 1 else bytearray(2**62)
 
-    monkeypatch.setattr(stego.api.files, "hide_in", failing_once)
+    monkeypatch.setattr(stego.api.files, "Hiding", failing_once)
     status, _, err = cli(*HIDE, "album", "-o", "out")
     assert (status, len(names_in("out"))) == (3, 3)
     assert "a.JPG: not enough memory" in err

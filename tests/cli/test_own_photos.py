@@ -15,7 +15,8 @@ from image_files import BGR, LINEAR_GREY, exif_with, variants, with_alpha
 
 SIZE = (264, 256)
 COVER, SECRET = photo(0, SIZE), photo(6, (120, 90))
-HIDE = ["hide", "--secret", "secret.png"]
+# The picture model is the quickest, and `none` spares it a transparent cover's laying on white.
+HIDE = ["hide", "--secret", "secret.png", "--model", "picture", "--survive", "none"]
 PICTURE_ONLY = ["--model", "picture", "--force"]
 VARIANTS = variants(SIZE)
 LOAD_ONCE = cache(weights.load_nets)
@@ -121,7 +122,7 @@ def test_a_secret_of_pure_noise_is_no_failure(cli):
         "n.png"
     )
     COVER.save("cover.png")
-    assert cli("hide", "cover.png", "--secret", "n.png", "-o", "out.jpg").status == 0
+    assert cli(*HIDE, "cover.png", "--secret", "n.png", "-o", "out.jpg").status == 0
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_keyed_picture_over_an_open_one_says_whether_that_is_still_open(cli):
 @pytest.fixture
 def both():
     """A text over a picture."""
-    stego.hide(stego.hide(COVER, PICTURES["old"]), "noon").save("both.png")
+    stego.hide(stego.hide(COVER, PICTURES["old"], model="picture"), "noon").save("both.png")
     return Path("both.png")
 
 

@@ -76,7 +76,7 @@ def test_a_suite_comes_before_other_attacks_and_may_be_a_file(evaluate):
 def test_a_mistake_gets_one_message(refused, photos):
     evaluate = ["evaluate", "--images", photos, "--checkpoint"]
     Path("empty.yaml").touch()
-    assert "jpeg, chat, edits" in refused(*evaluate, "lsb", "--suite", "edit")
+    assert "jpeg, chat, apps, edits" in refused(*evaluate, "lsb", "--suite", "edit")
     assert "a list of attack specs" in refused(*evaluate, "lsb", "--suite", "empty.yaml")
     assert "takes no --secrets" in refused(*evaluate, "message", "--secrets", photos)
     assert "bits" in refused(*evaluate, "lsb:9")

@@ -40,7 +40,7 @@ def test_figures_follow_the_method_step_by_step(model):
         assert [figures["psnr"], figures["ssim"]] == pytest.approx(np.mean(rows, 0), abs=1e-3)
         assert figures["worst"]["psnr"] == pytest.approx(min(rows)[0], abs=1e-3)
     assert attack["worst"]["image"] == str(files[(secrets.index(min(secrets)) + 1) % 3])
-    assert (result["images"], attack["found"]) == (3, 3)
+    assert (result["images"], attack["found"]) == (3, None)
 
 
 def test_equal_pictures_score_the_ceiling():

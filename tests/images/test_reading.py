@@ -28,7 +28,7 @@ def test_a_file_is_read_as_the_picture_that_it_shows(name, capsys):
     assert (image.mode, image.size) == (shown.mode, shown.size)
     assert psnr(image, shown) >= (100 if is_exact else 33)
     assert ("only the first" in str(file.remarks)) == name.startswith("animated")
-    assert read_image_file(content, name=name) == file
+    assert read_image_file(content, name=name) == file._replace(path=None)
     assert capsys.readouterr().err == ""
 
 

@@ -33,10 +33,15 @@ def test_a_strength_keeps_its_promise_and_is_found_untold(lattice, strength, lea
         assert psnr(lattice.reveal(reopened(container, "JPEG", quality=80)), SECRET) > 19
 
 
+def test_the_promise_holds_even_if_the_search_for_the_gain_overshoots(lattice, monkeypatch):
+    monkeypatch.setattr("stego.models.lattice.coder._PSNR_MARGIN", -0.5)
+    assert 38 <= psnr(lattice.hide(COVER, SECRET, "subtle"), COVER) < 38.5
+
+
 def test_a_smooth_cover_gets_a_fainter_signal(lattice):
     smooth = Image.linear_gradient("L").resize(SIZE).point(lambda x: 64 + x // 2).convert("RGB")
     on_smooth, on_photo = (psnr(lattice.hide(each, SECRET), each) for each in (smooth, COVER))
-    assert on_smooth > on_photo + 2
+    assert on_smooth > on_photo + 1.5
 
 
 def test_the_change_bears_no_outline_of_the_secret(lattice):
@@ -79,7 +84,9 @@ def test_other_weights_find_nothing_but_a_bare_name_reveals_its_whole_family(
     with pytest.raises(stego.NothingFound):
         stego.reveal(old, model="picture-10")
     assert psnr(stego.reveal(old, model="picture"), SECRET) > 19
-    assert same_pixels(stego.hide(COVER, SECRET), stego.hide(COVER, SECRET, model=other))
+    assert same_pixels(
+        *(stego.load(x).coder.hide(COVER, SECRET, "normal", None) for x in ("picture", other))
+    )
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_mark_too_faint_for_the_search_is_read_where_it_was_put(marks):
 
 def test_a_cover_that_cannot_hold_it_says_so(marks):
     noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="B"))
-    with pytest.raises(stego.StegoError, match="cannot hold the mark through JPEG 80"):
+    with pytest.raises(stego.StegoError, match="the mark does not outlast JPEG"):
         marks.hide(noise, "x" * 32, 55)
 
 

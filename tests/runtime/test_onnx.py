@@ -220,6 +220,13 @@ def test_an_exported_model_keeps_each_strengths_promise(exported, kind, size):
         assert revealed == secret or psnr(revealed, secret) > 24
 
 
+@kinds("mark", "file")
+def test_a_mark_or_a_file_model_is_refused_without_its_stages(exported, kind):
+    shutil.copytree(exported(kind)[2], "out", ignore=shutil.ignore_patterns("stages"))
+    with pytest.raises(stego.InputError, match=r"^out: .* its folder stages/"):
+        stego.load("out")
+
+
 @kinds("lattice", "message")
 def test_the_two_whole_nets_work_when_copied_alone(exported, kind):
     model, _, folder = exported(kind)

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -12,7 +13,7 @@ from stego.sweeps.running import Row
 from stego.sweeps.tables import summary_csv, summary_latex, summary_markdown
 from stego.training.step import Step
 
-from helpers import train_command
+from helpers import train_command, write_photos
 
 AWKWARD = "=a_b 100% & #$^~{}\\[x]<|>"
 
@@ -115,3 +116,41 @@ def test_the_latex_compiles_with_any_name(awkward_rows):
     Path("paper.tex").write_text(paper)
     subprocess.run(["pdflatex", "-interaction=batchmode", "-halt-on-error", "paper"], check=True)
     assert r"=a\_b 100\% \& " in Path("summary.tex").read_text()
+
+
+def test_a_sweep_does_not_go_on_with_other_photos(cli, photos):
+    shutil.copytree(photos, "mine")
+    command = ["sweep", *train_command("mine")[1:], "--size", 32, "-o", "s", "--seeds", 0]
+    assert cli(*command).status == 0
+    write_photos(Path("mine"), 5, first=10)
+    status, _, err = cli(*command, 1)
+    assert (status, "a change to the photos of data.train" in err) == (2, True)
+    assert len(results("s")) == 1
+
+
+def test_nor_with_a_plug_in_whose_code_has_changed(cli, sweep, unregister, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("scaled.py").write_text(
+        "import stego, its_factor\n"
+        "stego.register_loss('scaled')(lambda x, y: its_factor.FACTOR * (x - y).square().mean())"
+    )
+    command = [*sweep, "--plugin", "scaled.py", "--set", "train.secret_loss=[scaled]", "-o", "s"]
+    for code, status in [("FACTOR = 1", 0), ("FACTOR = 1  # One.", 0), ("FACTOR = 9", 2)]:
+        Path("its_factor.py").write_text(code)
+        assert (outcome := cli(*command)).status == status
+    assert "a change to the code of its_factor.py" in outcome.err
+
+
+def test_a_run_that_skips_most_of_its_steps_counts_as_failed(cli, sweep):
+    once = ["--set", "train.steps_per_epoch=6", "train.schedule.warmup_steps=0"]
+    for _ in range(2):
+        status, _, err = cli(*sweep, *once, "--vary", "train.lr=1e-3,1e9", "-o", "s")
+        assert (status, "5 of 6 steps were not finite" in err) == (3, True)
+        assert [(row["seeds"], row["failed"]) for row in table("s")] == [("1", "0"), ("0", "1")]
+
+
+@pytest.mark.parametrize("name", ["summary.md", "psnr_jpeg-80.pdf"])
+def test_a_folder_that_is_no_sweeps_keeps_its_files(refused, sweep, name):
+    Path("project/runs").mkdir(parents=True)
+    Path("project", name).write_text("mine")
+    assert "already exists" in refused(*sweep, "-o", "project")

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -56,10 +57,13 @@ def test_hiddens_nets_learn_and_the_logs_say_so(hidden_run):
 
 def test_too_few_bits_for_a_text_are_scored_but_hide_none(hidden_run, cli, refused, photos):
     flags = ["--images", photos, "--size", 16, "--attack", "none", "--json", "r.json"]
-    status, out, _ = cli("evaluate", "--checkpoint", hidden_run, *flags)
+    status, out, _ = cli("evaluate", "--checkpoint", hidden_run, *flags, "--csv", "r.csv")
     result = json.loads(Path("r.json").read_text())
     assert (status, result["bits"], "too few for a text" in out) == (0, 8, True)
     assert result["attacks"]["none"].keys() == {"bit_accuracy", "found", "worst"}
+    assert result["attacks"]["none"]["found"] is None
+    with open("r.csv", encoding="utf-8-sig") as file:
+        assert {row["found"] for row in csv.DictReader(file)} == {""}
     hide = ["hide", SAMPLE_FILES[0], "--text", "a", "-o", "c.png", "--model", hidden_run]
     assert "a text needs at least 240" in refused(*hide)
 

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,7 +9,15 @@ from torch import nn
 import stego
 from stego.models.blocks import BlockSettings
 
-from helpers import metric_lines, stored_tensors, tiny_settings, train_command
+from helpers import (
+    ROOT,
+    TINY,
+    metric_lines,
+    set_flags,
+    stored_tensors,
+    tiny_settings,
+    train_command,
+)
 
 SOON = {"train.max_steps": 30, "train.max_skips": 5}
 
@@ -96,3 +105,12 @@ def test_skips_and_the_scale_are_logged_and_shown(photos, cli):
     assert lines[-1]["loss_scale"] == 2 ** (16 - skips)
     assert f"Skipped {skips} non-finite steps; the loss scale is {2 ** (16 - skips):,}" in err
     assert f"skipping {skips} non-finite steps" in out
+
+
+def test_a_validation_that_is_not_finite_stops_the_run_in_one_line(photos, cli, unregister):
+    changes = {"model": "{kind: twin}", "train.lr": "1e9", "train.steps_per_epoch": 2}
+    settings = {key: value for key, value in TINY.items() if not key.startswith("model.")}
+    flags = set_flags({**settings, **changes, "data.train": photos, "out_dir": "run"})
+    plugin = shutil.copy(ROOT / "examples/plugin.py", "exploding.py")
+    status, _, err = cli("train", "--plugin", plugin, "--config", "blocks", *flags)
+    assert (status, "the validation loss is not finite" in err.splitlines()[-1]) == (3, True)

@@ -110,7 +110,7 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
     name, revealed = downloaded(page, "#revealed a")
     if kind == "picture":
         assert Image.open(io.BytesIO(revealed)).tobytes() == (
-            stego.reveal(Image.open(io.BytesIO(container)), "clé", model="picture").tobytes()
+            stego.reveal(Image.open(io.BytesIO(container)), "clé", model="file").tobytes()
         )
     elif kind == "file":
         assert (name, revealed) == ("_plan_ é.zip", secret)
@@ -152,3 +152,104 @@ def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, 
     expect(page.locator("#figures")).to_contain_text(str(trained))
     expect(page.locator("#hide .progress")).to_be_hidden()
     assert page.text_content("#hide .error") == ""
+
+
+PNG = encode(SECRET, "PNG")
+# For each field of the form: the kind of secret that shows it, and an edit.
+EDITS = {
+    "cover": ("text", lambda page: upload(page, "cover", "other.png", PNG)),
+    "kind": ("text", lambda page: page.check("[name=kind][value=mark]")),
+    "text": ("text", lambda page: page.fill("[name=text]", "dusk")),
+    "mark": ("mark", lambda page: page.fill("[name=mark]", "dusk")),
+    "picture": ("picture", lambda page: upload(page, "picture", "other.png", PNG)),
+    "file": ("file", lambda page: upload(page, "file", "other.bin", b"dusk")),
+    "strength": ("text", lambda page: page.select_option("[name=strength]", "strong")),
+    "key": ("text", lambda page: page.fill("#hide [name=key]", "k")),
+    "survive": ("text", lambda page: page.fill("[name=survive]", "none")),
+    "suffix": ("text", lambda page: page.select_option("[name=suffix]", ".png")),
+    "model": ("text", lambda page: page.select_option("#model", index=0)),
+}
+
+
+class Gate:
+    """Holds a job's requests back until they are answered."""
+
+    def __init__(self, page, job):
+        self._page, self._held = page, []
+        page.route(f"**/{job}", lambda route: self._held.append(route))
+
+    def wait(self):
+        while not self._held:
+            self._page.wait_for_timeout(10)
+
+    def answer(self, body):
+        self.wait()
+        self._held.pop(0).fulfill(body=body, content_type="application/json")
+        self._page.wait_for_timeout(150)
+
+
+def answered(page, form):
+    with page.expect_response(f"**/{form}", timeout=60_000) as response:
+        page.click(f"#{form} button")
+    return response.value.body()
+
+
+def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(page):
+    fields = page.eval_on_selector_all("#hide [name]", "all => all.map(each => each.name)")
+    assert {*fields, "model"} == set(EDITS)
+    choose(page, "text", "noon")
+    body, made, gate = answered(page, "hide"), page.locator("#made"), Gate(page, "hide")
+    for kind, edit in EDITS.values():
+        for is_running in (False, True):
+            page.reload()
+            page.select_option("#model", "")
+            page.check(f"[name=kind][value={kind}]")
+            page.click("#hide button")
+            gate.wait()
+            if not is_running:
+                gate.answer(body)
+                expect(made).to_be_visible()
+            edit(page)
+            if is_running:
+                gate.answer(body)
+            assert made.is_hidden()
+            assert page.get_attribute("#download", "href") is None
+            assert page.is_enabled("#hide button")
+
+
+@pytest.mark.parametrize(("field", "value"), [("spec", "jpeg:9"), ("jpeg", "10"), ("crop", "0.5")])
+def test_an_edit_of_the_attack_withdraws_its_verdict(page, field, value):
+    choose(page, "text", "noon")
+    assert submit(page, "hide") == ""
+    body, gate = answered(page, "attack"), Gate(page, "attack")
+    expect(page.locator(".verdict")).to_be_visible()
+    page.fill(f"[name={field}]", value)
+    assert page.locator(".verdict").count() == 0
+    page.click("#attack button")
+    gate.wait()
+    page.fill("[name=rotate]", "5")
+    gate.answer(body)
+    assert (page.locator(".verdict").count(), page.is_visible("#download")) == (0, True)
+
+
+def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page, monkeypatch):
+    cover = photo(3, (160, 128))
+    first, second = (
+        encode(stego.hide(cover, x, key=y), "PNG") for x, y in [("1", None), ("2", "k")]
+    )
+    may_go_on, reveal_file = threading.Event(), views.reveal_file
+    monkeypatch.setattr(views, "reveal_file", lambda *x: may_go_on.wait(60) and reveal_file(*x))
+    page.check("[name=job][value=reveal]")
+    for name, content in [("first.png", first), (f"{MARKUP}.png", second)]:
+        with page.expect_request("**/reveal"):
+            upload(page, "photo", name, content)
+    with page.expect_request("**/reveal"):
+        page.fill("#reveal [name=key]", "k")
+    may_go_on.set()
+    expect(page.locator("#revealed pre")).to_have_text("2")
+    assert page.text_content("#revealed h2") == f"In {MARKUP}.png"
+    page.fill("#reveal [name=key]", "other")
+    assert page.locator("#revealed pre").count() == 0
+    expect(page.locator("#revealed")).to_contain_text("the key is wrong")
+    page.select_option("#model", index=0)
+    expect(page.locator("#revealed .blank")).to_be_visible()

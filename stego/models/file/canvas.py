@@ -21,6 +21,8 @@ _STRIP_PIXELS = 2**19
 _AIM, _ENOUGH = 0.99, 0.975
 _MOST_TRIES = 16
 _MOST_FIXED = 0.8
+# In grey levels: no more than rounding leaves, which another round would not mend.
+_SETTLED, _SETTLED_HEADER = 0.3, 0.001
 # With few bits the error varies more from step to step, and a try costs less.
 _EXACTING_TRIES, _EXACTING_BITS = (3, 10), 2**18
 _LUMA = np.array(LUMA_SHARES, "f")
@@ -111,9 +113,13 @@ class _Sample:
             for rows, change in _changes(self._pixels, drawn):
                 floats = change.astype("f")
                 drawn[0, rows], squares = floats @ _LUMA, squares + float(np.vdot(floats, floats))
-            if number < CLIPPING_ROUNDS:
-                needed = needed + moves - self._grid.measure(drawn)[..., 1 : 1 + moves.shape[-1]]
-                needed_terms = needed_terms + terms - measure_header(drawn)
+            if number == CLIPPING_ROUNDS:
+                break
+            missed = moves - self._grid.measure(drawn)[..., 1 : 1 + moves.shape[-1]]
+            missed_terms = terms - measure_header(drawn)
+            if np.std(missed) < _SETTLED and np.std(missed_terms) < _SETTLED_HEADER:
+                break
+            needed, needed_terms = needed + missed, needed_terms + missed_terms
         return needed, needed_terms, squares / self._pixels.size
 
 

@@ -103,10 +103,14 @@ class Route:
     def with_frame(self, frame: bytes) -> Image.Image | None:
         if len(frame) > min(MAX_FRAME_BYTES, _HOPELESS * self._channel.room(self._error)):
             return None
-        for number, plan in enumerate(dict.fromkeys(self._plans(len(frame)))):
-            # Measuring the capacity costs one trial, and can spare all the others.
-            if number and len(frame) > self.capacity:
-                break
+        plans = list(dict.fromkeys(self._plans(len(frame))))
+        for plan in plans:
+            # Measuring the capacity costs one trial, and can spare all the others. The last has
+            # another form, which may hold more.
+            if plan != plans[0] and len(frame) > self.capacity * (
+                _HOPELESS if plan == plans[-1] else 1
+            ):
+                continue
             if container := self._holding(frame, *plan):
                 return container
         return None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 from PIL import Image
@@ -75,12 +76,15 @@ class MarkCoder(BitCoder):
         check_cover_side(cover.size, MIN_SIDE)
         canvas = _Canvas(self, self._unmarked(cover), encode_frame(frame))
         for container in canvas.containers(strength):
-            arrivals = [decode(encode(container, "JPEG", quality=_PROMISED_QUALITY))]
-            # Unlike other journeys, this one is known to leave the mark in its place.
-            arrivals += [journey(container)] if journey.spec == CHAT else []
+            saved = decode(encode(container, "JPEG", quality=_PROMISED_QUALITY))
+            arrivals = chain([saved], journey.arrivals(container) if self.proves(journey) else ())
             if all(holds_frame(self.logits_in_place(each), frame) for each in arrivals):
                 return container
         return NoRoom()
+
+    def proves(self, journey: Journey) -> bool:
+        """Unlike other journeys, these are known to leave the mark in its place."""
+        return journey.spec in (None, CHAT)
 
     def _unmarked(self, cover: Image.Image) -> Image.Image:
         """Takes off a mark that lies where the new one will: their bits would cancel."""
