@@ -20,6 +20,8 @@ from stego.payload.mark import MAX_BYTES
 
 LEAST_PICTURE_PSNR = 20
 """Below this, print is unreadable, and a photo has lost its detail."""
+# Fewer than for other secrets, since each costs a search for the best compression.
+_MILDER_FOR_PICTURES = ("jpeg:80", LOSSLESS)
 
 
 class Choice(NamedTuple):
@@ -171,8 +173,10 @@ class Hiding:
 
     def _milder_specs(self, choice: Choice) -> Iterator[str]:
         """Yields those under which the same secret is accepted."""
-        for spec in MILDER_THAN_CHAT:
-            if self._is_accepted(self._attempt(choice.models[0], spec), choice):
+        trial = replace(self, saving=replace(self.saving, enough_psnr=LEAST_PICTURE_PSNR + 1))
+        is_picture = isinstance(self.secret, Image.Image)
+        for spec in _MILDER_FOR_PICTURES if is_picture else MILDER_THAN_CHAT:
+            if self._is_accepted(trial._attempt(choice.models[0], spec), choice):
                 yield spec
 
     def _could_be_shrunk(self, coder: Coder[Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from PIL import Image
 
@@ -29,15 +29,23 @@ def best_avif(
     fits: Callable[[bytes], bool],
     room: int,
     score: Callable[[Image.Image], float],
+    enough: float = math.inf,
 ) -> bytes | None:
-    """Tries smaller and smaller sizes, for as long as `score` rises. `room` guides the search."""
+    """Tries smaller and smaller sizes, for as long as `score` rises and is not `enough`.
+
+    `room` guides the search.
+    """
     _check_codec()
     pixels = min(MAX_PIXELS, 8 * room / _LEAST_BITS)
     scale = min(1, math.sqrt(pixels / math.prod(picture.size)), 2**14 / max(picture.size))
     best, best_score, quality = None, -math.inf, 40
     while True:
         small = picture.resize(scaled_size(picture.size, scale), Image.Resampling.LANCZOS)
-        if found := _at_best_quality(small, fits, room, quality):
+        found = None
+        for found in _ever_better(small, fits, room, quality):
+            if enough < math.inf and score(read_avif(found[0])) >= enough:
+                return found[0]
+        if found:
             content, quality = found
             if (own_score := score(read_avif(content))) <= best_score:
                 return best
@@ -62,21 +70,22 @@ def read_avif(content: bytes) -> Image.Image:
     return picture
 
 
-def _at_best_quality(
+def _ever_better(
     picture: Image.Image, fits: Callable[[bytes], bool], room: int, quality: int
-) -> tuple[bytes, int] | None:
-    best, (low, high) = None, _QUALITIES
+) -> Iterator[tuple[bytes, int]]:
+    """Yields those that fit, each with its quality."""
+    low, high = _QUALITIES
     while low <= high:
         quality = min(max(quality, low), high)
         options = {"quality": quality, "speed": _SPEED, "advanced": {"tune": "psnr"}}
         # Tiles would cost bytes.
         content = encode(picture, "AVIF", autotiling=False, **options)
         if fits(content):
-            best, low = (content, quality), quality + 1
+            yield content, quality
+            low = quality + 1
         else:
             high = quality - 1
         quality += round(_QUALITY_PER_DOUBLING * math.log2(room / max(1, len(content) - 240)))
-    return best
 
 
 def _check_codec() -> None:

@@ -1,5 +1,6 @@
 """What will happen to a container: it is saved, and then attacked."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ class Journey:
     save: Edit = _unchanged
     is_saved_by_caller: bool = False
     """If so, that may be with Pillow's plain `save`, which writes JPEG 75."""
+    enough_psnr: float = math.inf
+    """For a trial: a picture that comes back so well is not worth the search for a better one."""
 
     def __call__(self, container: Image.Image) -> Image.Image:
         return next(self.arrivals(container))

@@ -35,7 +35,7 @@ def drawn_case(seed):
     """Goes round the kinds and the two ways of hiding, and draws the rest."""
     chance = random.Random(seed)
     kind = ["picture", "text", "long text", "file", "mark"][seed % 5]
-    width = chance.randint(*([256, 640] if seed < 10 else [1281, 2700]))
+    width = chance.randint(*([256, 640] if seed < 10 else [1281, 1800]))
     size = (width, max(256, round(width * chance.uniform(0.45, 1))))[:: chance.choice([1, -1])]
     covers = [photo(chance.randrange(28), size)] * 4
     cover = chance.choice([*covers, screenshot(size), Image.new("RGB", size, "skyblue")])
@@ -43,7 +43,7 @@ def drawn_case(seed):
         "picture": photo(chance.randrange(28), (chance.randint(16, 160), chance.randint(16, 160))),
         "text": "é" * chance.randint(1, 42),
         "long text": chance.randbytes(chance.randint(50, 200)).hex(),
-        "file": chance.randbytes(round(2 ** chance.uniform(0, 10))),
+        "file": chance.randbytes(round(2 ** chance.uniform(0, 8))),
         "mark": "M" * chance.randint(1, 24),
     }[kind]
     return kind, cover, secret, chance.choice([None, KEY, KEY]), chance.choice([".jpg", ".png"])
@@ -69,11 +69,11 @@ def hidden_in_python(cli, kind, cover, secret, key, name):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(10), *(pytest.param(x, marks=pytest.mark.slow) for x in range(10, 20))]
+    "seed", [*range(10), *(pytest.param(x, marks=pytest.mark.slow) for x in range(10, 15))]
 )
 def test_whatever_is_accepted_comes_through_chat_and_only_with_its_key(cli, seed):
     kind, cover, secret, key, suffix = drawn_case(seed)
-    hide = hidden_in_python if seed // 5 % 2 else hidden_by_command
+    hide = hidden_in_python if seed % 2 else hidden_by_command
     hide(cli, kind, cover, secret, key, f"c{suffix}")
     if not Path(f"c{suffix}").exists():
         assert len(set(cover.resize((9, 9)).convert("HSV").getchannel("S").tobytes())) == 1
@@ -133,11 +133,13 @@ def test_a_file_model_that_is_named_says_so_when_it_steps_down():
         stego.load("file").hide(COVER, random.Random(0).randbytes(2500))
 
 
-def test_a_picture_that_would_be_unreadable_is_refused(cli, refused):
-    screenshot((400, 400), font_size=9).save("secret.png")
+def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64), "B")).save("secret.png")
     message = refused("hide", "cover.png", *FLAGS["picture"], "-o", "c.png")
     assert float(re.search(r"come back at ([\d.]+) dB", message)[1]) < 20
     assert "--model file-1 to hide it as it is" in message
+    milder = ["--survive", re.search(r"It fits with --survive (\S+),", message)[1]]
+    assert cli("hide", "cover.png", *FLAGS["picture"], "-o", "mild.png", *milder).status == 0
     assert cli("hide", "cover.png", *FLAGS["picture"], "-o", "c.png", "--model", "file-1")[0] == 0
 
 

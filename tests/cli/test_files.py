@@ -103,9 +103,12 @@ def test_python_gives_back_the_type_that_went_in(secret):
 
 
 @pytest.mark.parametrize("cover", ["white", "black", "grey", "page"])
-def test_flat_covers_and_pages_hold_a_file(cover):
+def test_flat_covers_and_pages_hold_a_file(cli, cover):
     image = screenshot() if cover == "page" else Image.new("RGB", (640, 360), cover)
-    container = stego.hide(image, CONTENT[:100], survive=SHRUNK)
+    image.save("cover.png")
+    Path("a").write_bytes(CONTENT[:100])
+    assert cli("hide", "cover.png", "--file", "a", "--survive", SHRUNK, "-o", "c.png").status == 0
+    container = Image.open("c.png")
     assert psnr(container, image) >= 41
     assert stego.load("file").reveal(after(SHRUNK, container)) == CONTENT[:100]
 

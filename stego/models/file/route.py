@@ -44,7 +44,7 @@ _PLANNED_FOR = 3
 _LEAST_ARRIVING_SIDE = MIN_SIDE // 3
 _PICTURE_TRIES, _PICTURE_SHRINKAGE = 6, 0.96
 # The shares of the estimated room that are tried. The code loses most at its highest rates.
-_ROOM_SHARES = (1, 0.85, 0.6, 0.3)
+_ROOM_SHARES = (1, 0.8, 0.4)
 
 
 class _NoHeader(Exception):
@@ -67,7 +67,7 @@ class Route:
             self._header_noise = max(self._header_noise, header_noise)
         cost = (_UNEVEN if grid.cells else 1) / max(self._useful, 0.1)
         self._channel = channel._replace(noise=cost * noise)
-        self._boosts = list(_HEADER_BOOSTS)
+        self._lost_header_step = 0.0
 
     @cached_property
     def capacity(self) -> float:
@@ -103,13 +103,11 @@ class Route:
     def with_frame(self, frame: bytes) -> Image.Image | None:
         if len(frame) > min(MAX_FRAME_BYTES, _HOPELESS * self._channel.room(self._error)):
             return None
-        plans = list(dict.fromkeys(self._plans(len(frame))))
-        for plan in plans:
-            # Measuring the capacity costs one trial, and can spare all the others. The last has
-            # another form, which may hold more.
-            if plan != plans[0] and len(frame) > self.capacity * (
-                _HOPELESS if plan == plans[-1] else 1
-            ):
+        widest = self._channel.widest(self._error, MAX_FRAME_BYTES).raw_bits(self._canvas.size)
+        for number, plan in enumerate(dict.fromkeys(self._plans(len(frame)))):
+            # The capacity costs one trial, and spares the rest in forms that are like the widest.
+            is_wide = plan[0].raw_bits(self._canvas.size) > widest / 4
+            if number and is_wide and len(frame) > self.capacity:
                 continue
             if container := self._holding(frame, *plan):
                 return container
@@ -127,7 +125,11 @@ class Route:
 
         for number in range(_PICTURE_TRIES if self.estimated_room else 0):
             room = int(self.estimated_room * _PICTURE_SHRINKAGE**number)
-            if (avif := best_avif(picture, partial(is_within, room), room, score)) is None:
+            if (
+                avif := best_avif(
+                    picture, partial(is_within, room), room, score, self._journey.enough_psnr
+                )
+            ) is None:
                 break
             frame, widest = frames.sealed(body(avif), key), self._channel.widest(self._error, room)
             is_full = len(frame) > self.capacity / 2
@@ -171,18 +173,18 @@ class Route:
         self, form: Form, length: int, bits: Bits, error: float
     ) -> Iterator[Image.Image]:
         """Yields one for each ever sturdier header, until the caller finds one that lasts."""
-        for boost in list(self._boosts):
+        for boost in _HEADER_BOOSTS:
             least = boost * sturdy_step(self._header_noise, self._useful * error)
             if least > sturdy_step(math.inf, _HEADER_CEILING * error):
                 return
+            if least <= self._lost_header_step:
+                continue
             header_of = partial(header_for, length=length, size=self._canvas.size, least=least)
             container = self._canvas.written(form, header_of, bits, error)
             if container is self._canvas.cover:  # The header alone took all the error.
                 return
             yield container
-            # The next trial would lose it too, unless that has more error to spend.
-            if len(self._boosts) > 1 or error == self._error:
-                self._boosts.remove(boost)
+            self._lost_header_step = least
 
     def _logits(self, arrival: Image.Image, count: int, length: int) -> Iterator[Logits]:
         is_found = False
