@@ -5,7 +5,11 @@ import pytest
 
 from helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("data/models/*.md")])]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("data/models/*.md")]),
+]
 
 
 def test_the_settings_page_matches_the_classes():

@@ -116,8 +116,9 @@ def make_container(
     saved_as, file = output_format(name, quality), _read(cover)
     is_in_place = file.path is not None and identity(name) == identity(file.path)
     keep = metadata.kept(choice.models[0].coder.kind == "mark", is_in_place)
+    image = file.with_true_colours()
     with naming(file.name):
-        image = suited_to(saved_as, file.image)
+        image = suited_to(saved_as, image)
     encode: Callable[[Image.Image, int | None], bytes]
     if is_in_place:
         encode, notes = _in_place(saved_as, file, name, keep).encode, []

@@ -208,6 +208,8 @@ def _hidden(
         return container
     if survive is None and hidden.outlasts in MILDER_THAN_CHAT:
         warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
+    # Pillow's JPEG and WebP writers look for the profile here, and not in `info`.
+    hidden.container.encoderinfo = dict(hidden.container.info)
     return hidden.container
 
 

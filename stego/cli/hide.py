@@ -1,5 +1,6 @@
 """Hide a picture, a text, a mark or a file in photos."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,9 @@ from stego.models.coders import NamedBytes, Secret
 from stego.payload.file import MAX_CONTENT_BYTES
 from stego.terminal import remark
 from stego.text_files import read_bytes, read_exact_text
+
+# No Western word has four accented letters in a row, and a text has no NUL.
+_GARBLED = re.compile(r"\0|[\x81-\xff\u0100-\u201b]{4}")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -150,6 +154,11 @@ def _secret_of(args: Namespace) -> Secret:
         return str(text)
     path = None if args.text_file == "-" else Path(args.text_file)
     read = read_exact_text(path, MAX_CONTENT_BYTES, args.encoding)
+    if args.encoding is None and _GARBLED.search(read.characters) and read.is_doubtful:
+        raise InputError(
+            f"{path or 'standard input'} would come out garbled as {read.encoding}; "
+            "name its encoding, as in --encoding cp1251"
+        )
     if read.is_doubtful and args.encoding is None:
         remark(
             f"{path or 'standard input'} is not plainly Unicode, and is read as {read.encoding}; "
@@ -160,6 +169,7 @@ def _secret_of(args: Namespace) -> Secret:
 
 def _picture(path: Path) -> Image.Image:
     file = read_image_file(path)
+    picture = file.with_true_colours()
     for each in file.remarks:
         remark(str(each))
-    return file.image
+    return picture

@@ -24,7 +24,8 @@ _Tag = ExifTags.Base
 _CREDITS = {_Tag.Artist: ("Author", (2, 80)), _Tag.Copyright: ("Copyright", (2, 116))}
 _CAPTION_TAGS = (_Tag.ImageDescription, _Tag.XPTitle, _Tag.XPComment)
 _CAPTION_RECORDS = ((2, 5), (2, 25), (2, 105), (2, 120))
-_NO_CAPTION = re.compile("Software|Author|Copyright|date:|exif:|Creation Time")
+# A generated picture's prompt is under one of the last two.
+_CAPTION_KEYWORDS = re.compile("(?i)title|description|comment|caption|prompt|parameters")
 # These hold other metadata whole.
 _NO_TEXT = re.compile("Raw profile type|XML:com.adobe.xmp")
 _DPI_PER_UNIT = {2: 1, 3: 2.54}
@@ -95,7 +96,7 @@ class Stored:
             damaged=tuple(dict.fromkeys(damaged)),
         )
         has_caption = any(name in _CAPTION_RECORDS for name, _ in records) or any(
-            not _NO_CAPTION.match(keyword) for keyword in texts
+            _CAPTION_KEYWORDS.match(keyword) for keyword in texts
         )
         return cls(whole, credits.tobytes() if credits else b"", has_caption, has_exif_caption)
 

@@ -60,7 +60,7 @@ def with_only(packet: bytes, is_kept: FieldTest) -> bytes:
     document = minidom.parseString(packet.strip(b"\0 \r\n"))
     assert document.documentElement
     count = _prune(document.documentElement, is_kept)
-    return document.documentElement.toxml().encode() if count else b""
+    return _wrapped(document.documentElement) if count else b""
 
 
 def with_description(packet: bytes, description: str) -> bytes:
@@ -71,7 +71,12 @@ def with_description(packet: bytes, description: str) -> bytes:
     assert added.documentElement
     for group in document.getElementsByTagNameNS(_RDF, "RDF")[:1]:
         group.appendChild(document.importNode(added.documentElement, deep=True))
-    return document.documentElement.toxml().encode()
+    return _wrapped(document.documentElement)
+
+
+def _wrapped(root: minidom.Element) -> bytes:
+    start = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
+    return f'{start}{root.toxml()}<?xpacket end="w"?>'.encode()
 
 
 def _prune(element: minidom.Element, is_kept: FieldTest) -> int:

@@ -63,7 +63,7 @@ class _Form(BaseModel, extra="forbid"):
 
     def secret(self) -> Secret:
         if self.kind == "picture":
-            return self.photo("picture").image
+            return self.photo("picture").with_true_colours()
         if self.kind == "file":
             content = self.upload("file")
             return within_limit(content.name, content, MAX_CONTENT_BYTES)

@@ -1,5 +1,6 @@
 """Files whose look or properties lie in tags."""
 
+import io
 import struct
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from stego.images import formats
 from stego.images.reading import read_image, read_image_file
 
 from helpers import photo, psnr
-from image_files import exif_with, saved
+from image_files import BGR, exif_with, saved
 
 RGB = photo(0, (160, 128))
 GREY = np.asarray(RGB.convert("L"))
@@ -126,6 +127,18 @@ def test_dpi_is_kept_and_authorship_on_request_without_the_location(cli, suffix)
     assert not any(each in xmp for each in ("GPS", "Paris"))
 
 
+def test_pillows_plain_save_keeps_a_containers_profile():
+    stego.hide(Image.open(io.BytesIO(saved(RGB, "PNG", icc_profile=BGR))), "a").save("c.jpg")
+    assert Image.open("c.jpg").info["icc_profile"] == BGR
+
+
+def test_hdr_colours_are_not_hidden_pale(refused):
+    Path("hdr.png").write_bytes(png_with(RGB, cICP=bytes([9, 16, 0, 1])))
+    RGB.save("cover.png")
+    for arguments in (["hdr.png", "--text", "a"], ["cover.png", "--secret", "hdr.png"]):
+        assert "hdr.png has HDR colours" in refused("hide", *arguments, "-o", "c.png")
+
+
 def test_a_much_larger_container_gets_a_remark(cli):
     RGB.save("cover.jpg", quality=75)
     err = cli("hide", "cover.jpg", "--text", "a", "-o", "c.jpg").err
@@ -147,10 +160,11 @@ def test_a_pillow_without_avif_says_so(refused, monkeypatch, request):
 @pytest.mark.parametrize(
     ("text", "encoding"), [("Привет", "cp1251"), ("こんにちは", "shift_jis"), ("noon", "utf-16-le")]
 )
-def test_a_text_file_that_is_not_plainly_unicode_is_not_hidden_in_silence(cli, text, encoding):
+def test_a_text_file_that_is_not_plainly_unicode_is_not_hidden_garbled(cli, text, encoding):
     RGB.save("cover.png")
     Path("a.txt").write_text(text, encoding)
     hide = ["hide", "cover.png", "--text-file", "a.txt", "-o", "c.png", "--force"]
-    assert "--encoding" in cli(*hide).err
+    status, _, err = cli(*hide)
+    assert (status, "--encoding" in err) == (2, True)
     assert "--encoding" not in cli(*hide, "--encoding", encoding).err
     assert stego.load("message").reveal(Image.open("c.png")) == text
