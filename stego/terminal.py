@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from tqdm import tqdm
-
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_CONTROLS = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
 
@@ -37,7 +35,7 @@ def printable(text: object) -> str:
 def say(line: str, *, as_it_is: bool = False) -> None:
     """Prints a result on standard output, above any progress bar."""
     with _outliving_reader(sys.stdout):
-        tqdm.write(line if as_it_is else printable(line))
+        _write_line(line if as_it_is else printable(line), sys.stdout)
         sys.stdout.flush()
 
 
@@ -56,7 +54,13 @@ def say_exactly(text: str, prefix: str = "") -> None:
 def remark(line: str) -> None:
     """Prints a remark or an error on standard error, above any progress bar."""
     with _outliving_reader(sys.stderr):
-        tqdm.write(printable(line), file=sys.stderr)
+        _write_line(printable(line), sys.stderr)
+
+
+def _write_line(line: str, stream: TextIO) -> None:
+    from tqdm import tqdm  # Not at the top: an ONNX folder's user need not have it.
+
+    tqdm.write(line, file=stream)
 
 
 def is_terminal() -> bool:

@@ -58,6 +58,7 @@ def test_a_bad_file_is_refused_without_the_wait_for_torch(command, tmp_path):
     assert "bad.jpg" in result.stderr
 
 
+@pytest.mark.slow
 def test_inference_needs_no_trainer_or_compiler(trained):
     photo(0, (256, 256)).save("cover.png")
     secrets = [["--text", "a"], ["--mark", "a"], ["--secret", "cover.png"]]

@@ -17,6 +17,7 @@ def toy(unregister):
     toy_family.register()
 
 
+@pytest.mark.slow
 def test_a_family_from_outside_trains_scores_and_exports(toy, cli, refused, photos):
     settings = {
         **{"secret.kind": "bits", "attacks": "[none]", "train.val_attack": "none", "seed": 1},

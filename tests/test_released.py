@@ -68,6 +68,7 @@ def test_a_runs_weights_hide_and_reveal(release, name):
     assert model.reveal(model.hide(COVER, SECRET)).size == SECRET.size
 
 
+@pytest.mark.slow
 def test_a_run_is_reported(release, photos, cli):
     assert cli("report", release / "run", "--images", photos / "00.png", "-o", "r.html").status == 0
     assert "Hnet&#39;s loss" in Path("r.html").read_text(encoding="utf-8")
@@ -98,6 +99,7 @@ def test_an_exported_message_model_reveals_and_hides(release):
 
 @having("onnx-mark")
 @pytest.mark.parametrize("kind", ["mark", "file"])
+@pytest.mark.slow
 def test_an_exported_mark_or_file_model_reveals_and_hides(path, kind):
     folder = path.with_name(f"onnx-{kind}")
     model = stego.load_onnx(folder)

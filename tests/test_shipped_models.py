@@ -50,6 +50,7 @@ def test_a_kept_file_is_revealed(name):
     ("strength", "container", "secret"),
     [("subtle", 38, 26), ("normal", 33, 27), ("strong", 30, 28)],
 )
+@pytest.mark.slow
 def test_the_picture_model_keeps_its_quality(strength, container, secret):
     result = stego.score(stego.load("picture"), SAMPLE_FILES[:6], "jpeg:80", strength=strength)
     assert result["container"]["worst"]["psnr"] >= container
@@ -85,6 +86,7 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
     ("paper", "ink", "font_size"),
     [("white", "black", 18), ("black", "white", 18), ("white", "black", 60)],
 )
+@pytest.mark.slow
 def test_a_screenshot_holds_a_text(paper, ink, font_size):
     cover, text = screenshot(paper=paper, ink=ink, font_size=font_size), "é" * 32
     container = stego.hide(cover, text, survive="jpeg:80")

@@ -140,10 +140,9 @@ def make_container(
         return last[0][1:]
 
     saving = Journey(save=lambda container: encoded(container)[1])
+    hiding = Hiding(image, secret, strength, key, saving, saved_as.name, quality is not None)
     with naming(file.name):
-        hidden = Hiding(image, secret, strength, key, saving, saved_as.name).verified(
-            choice, survive
-        )
+        hidden = hiding.verified(choice, survive)
     (content, saved), model = encoded(hidden.container), hidden.model
     notes[:0] = earlier_secrets(lookouts, image, saved, model.name, key)
     notes += growth(saved_as, file, content) if quality is None else ()

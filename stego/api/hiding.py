@@ -60,6 +60,7 @@ class Hiding:
     saving: Journey
     """How the container is saved, before any attack."""
     saved_as: str = "a file"
+    has_own_quality: bool = False
 
     def verified(self, choice: Choice, survive: str | None) -> Hidden:
         """Returns the first container whose secret comes back in every way that it may arrive."""
@@ -160,6 +161,7 @@ class Hiding:
             cause = f"in this cover the {kind} does not outlast {after}"
             could_be_mark = kind == "text" and len(str(self.secret).encode()) <= MAX_BYTES
             remedies += ["a mark, which outlasts the most"] * could_be_mark
+        remedies += ["a higher --quality"] * self.has_own_quality
         if self.cover.mode == "RGBA" and spec != LOSSLESS:
             remedies.insert(0, "a .jpg as the output")
         if spec == CHAT and coder.fits_journey and self._could_be_shrunk(coder):

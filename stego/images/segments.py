@@ -22,10 +22,6 @@ class Segment(NamedTuple):
         return struct.pack(">BBH", 0xFF, self.marker, len(self.body) + 2) + self.body
 
     @property
-    def is_profile(self) -> bool:
-        return self.marker == APP2 and self.body.startswith(b"ICC_PROFILE\0")
-
-    @property
     def is_index(self) -> bool:
         """Whether it lists the images that follow the first, in the Multi-Picture Format."""
         return self.marker == APP2 and self.body.startswith(_MP_SIGNATURE)

@@ -1,11 +1,15 @@
 """Turning off TF32, whose 10 bits CUDA's convolutions use by default. Phases need all 23."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from stego.sharing import SharedSetting
+
+# torch 2.9 says this of the older switches.
+warnings.filterwarnings("ignore", "Please use the new API settings to control TF32")
 
 
 def _turn_off() -> Callable[[], None]:

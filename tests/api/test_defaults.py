@@ -69,7 +69,7 @@ def hidden_in_python(cli, kind, cover, secret, key, name):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(10), *(pytest.param(x, marks=pytest.mark.slow) for x in range(10, 15))]
+    "seed", [1, 2, *(pytest.param(x, marks=pytest.mark.slow) for x in (0, *range(3, 15)))]
 )
 def test_whatever_is_accepted_comes_through_chat_and_only_with_its_key(cli, seed):
     kind, cover, secret, key, suffix = drawn_case(seed)
@@ -91,6 +91,7 @@ def test_whatever_is_accepted_comes_through_chat_and_only_with_its_key(cli, seed
 
 
 @pytest.mark.parametrize("kind", FLAGS)
+@pytest.mark.slow
 def test_the_result_says_that_a_key_encrypts_and_that_it_outlasts_chat(cli, kind):
     err = cli("hide", "cover.png", *FLAGS[kind], "-o", "c.png", "--key", KEY).err
     assert err.endswith("outlasts chat; encrypted\n")
@@ -116,6 +117,7 @@ def test_an_empty_key_in_the_environment_is_refused(refused, monkeypatch):
     assert "STEGO_KEY is empty" in refused("reveal", "cover.png")
 
 
+@pytest.mark.slow
 def test_what_does_not_fit_is_refused_with_a_room_and_a_spec_that_are_true(cli, refused):
     content, hide = random.Random(0).randbytes(2500), ["hide", "cover.png", "--file", "a.bin"]
     Path("a.bin").write_bytes(content)
@@ -134,7 +136,7 @@ def test_a_file_model_that_is_named_says_so_when_it_steps_down():
 
 
 def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
-    Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64), "B")).save("secret.png")
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (80, 80), "B")).save("secret.png")
     message = refused("hide", "cover.png", *FLAGS["picture"], "-o", "c.png")
     assert float(re.search(r"come back at ([\d.]+) dB", message)[1]) < 20
     assert "--model file-1 to hide it as it is" in message
@@ -145,6 +147,7 @@ def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
 
 @pytest.mark.parametrize("model", [None, "picture"])
 @pytest.mark.parametrize(("ink", "ground"), [(255, 0), (0, 255)])
+@pytest.mark.slow
 def test_a_logo_is_laid_on_a_ground_that_shows_it(model, ink, ground):
     logo = Image.new("RGBA", (64, 64))
     ImageDraw.Draw(logo).ellipse((16, 16, 48, 48), (ink, ink, ink, 255))
@@ -155,6 +158,7 @@ def test_a_logo_is_laid_on_a_ground_that_shows_it(model, ink, ground):
 
 
 @pytest.mark.parametrize("model", [[], ["--model", "message"]], ids=["default", "named"])
+@pytest.mark.slow
 def test_a_cut_out_that_would_lose_its_text_on_white_is_refused(cli, model):
     cut_out, alpha = COVER.copy(), Image.new("L", COVER.size)
     alpha.paste(255, (80, 64, 240, 192))
@@ -174,6 +178,7 @@ def test_a_refusal_names_the_users_kind_and_no_strength_past_the_strongest(cli):
     assert "strength" not in cli(*hide, *FLAGS["text"], "--strength", "strong").err
 
 
+@pytest.mark.slow
 def test_python_allows_for_pillows_plain_save():
     content = random.Random(0).randbytes(700)
     for survive in (None, "chat"):

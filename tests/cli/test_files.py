@@ -90,6 +90,7 @@ def test_a_tiny_secret_is_not_so_faint_that_it_has_no_margin():
 
 
 @pytest.mark.parametrize("secret", [b"", CONTENT, "noon", SECRET], ids=lambda x: type(x).__name__)
+@pytest.mark.slow
 def test_python_gives_back_the_type_that_went_in(secret):
     model = stego.load("file")
     sent = after(SHRUNK, model.hide(COVER, secret, 38, key="k", survive=SHRUNK))
@@ -103,6 +104,7 @@ def test_python_gives_back_the_type_that_went_in(secret):
 
 
 @pytest.mark.parametrize("cover", ["white", "black", "grey", "page"])
+@pytest.mark.slow
 def test_flat_covers_and_pages_hold_a_file(cli, cover):
     image = screenshot() if cover == "page" else Image.new("RGB", (640, 360), cover)
     image.save("cover.png")
@@ -114,6 +116,7 @@ def test_flat_covers_and_pages_hold_a_file(cli, cover):
 
 
 @pytest.mark.parametrize("spec", [SHRUNK, "jpeg:80"])
+@pytest.mark.slow
 def test_a_picture_takes_the_file_model_whatever_it_must_survive(cli, spec):
     hide = ["hide", "cover.png", "--secret", "secret.png", "-o", "c.png"]
     assert cli(*hide, "--survive", spec).status == 0

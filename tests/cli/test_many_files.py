@@ -24,6 +24,7 @@ def names_in(folder):
     return sorted(path.relative_to(folder).as_posix() for path in files_in(Path(folder)))
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_its_layout_and_formats_and_no_name_is_lost(cli):
     assert cli(*HIDE, "album", "-o", "out").status == 0
     assert names_in("out") == ["a-2.png", "a.JPG", "a.png", "trip/b.webp"]

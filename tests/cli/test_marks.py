@@ -24,6 +24,7 @@ def test_reveal_finds_a_mark_by_itself_after_a_crop_and_a_turn(cli):
     assert cli("reveal", "e.png") == (0, UUID, "")
 
 
+@pytest.mark.slow
 def test_only_its_key_opens_a_mark(cli):
     assert cli(*HIDE, "--mark", "ANN-0042", "--key", "clé").status == 0
     assert cli("reveal", "c.jpg", "--key", "clé")[:2] == (0, "ANN-0042")

@@ -18,6 +18,7 @@ SIZE = (160, 128)
 
 
 @pytest.mark.parametrize("inputs", [["f"], ["f/00.png", "f/01.png", "f/out"]], ids=["f", "f/*"])
+@pytest.mark.slow
 def test_the_output_folder_is_no_input(cli, inputs):
     write_photos(Path("f"), 2, SIZE)
     assert cli("hide", "f", "--text", "one", "-o", "f/out").status == 0

@@ -43,6 +43,7 @@ def rows(page, table):
     return [[cell.strip() for cell in row] for row in cells if row]
 
 
+@pytest.mark.slow
 def test_a_page_compares_runs_and_keeps_names_as_text(cli, opened, run, photos):
     other = stego.fit(tiny_settings(photos, MARKUP, {"train.beta": 0.5}))
     (write_photos(Path("images", MARKUP), 2) / "00.png").rename(f"images/{MARKUP}.png")
@@ -67,6 +68,7 @@ def test_a_page_compares_runs_and_keeps_names_as_text(cli, opened, run, photos):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
+@pytest.mark.slow
 def test_runs_that_differ_only_in_seed_are_one_row(opened, run, photos):
     runs = [run, stego.fit(tiny_settings(photos, "other", {"seed": 1}))]
     stego.report([*runs, "lsb"], "r.html", images=photos, attacks="flip", size=32)

@@ -39,6 +39,7 @@ def ages(found):
 
 
 @pytest.mark.parametrize(("old", "new"), PAIRS)
+@pytest.mark.slow
 def test_hide_says_what_was_there_and_reveal_gives_all_that_is_left(cli, old, new):
     COVER.save("cover.png")
     assert "already" not in hide(cli, old, "cover.png", "old")
@@ -67,6 +68,7 @@ def both():
     return Path("both.png")
 
 
+@pytest.mark.slow
 def test_the_text_is_printed_and_the_picture_written(cli, both):
     assert cli("reveal", both, "-o", "out.png")[:2] == (0, "noon")
     assert psnr(Image.open("out.png"), PICTURES["old"]) > 22
@@ -77,6 +79,7 @@ def test_the_text_is_printed_and_the_picture_written(cli, both):
         assert stego.reveal(Image.open(both)) == "noon"
 
 
+@pytest.mark.slow
 def test_json_has_an_entry_for_every_input_in_order(cli, both):
     COVER.save("plain.png")
     stego.load("mark").hide(COVER, "ANN-0042").save("marked.png")

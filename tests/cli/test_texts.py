@@ -22,6 +22,7 @@ def _cover():
 
 
 @pytest.mark.parametrize("text", ["x", " Grüße, 世界 🙂 ", "0", UNRULY])
+@pytest.mark.slow
 def test_a_text_comes_back_exactly_and_alone(cli, text):
     status, out, err = cli(*HIDE, "--text", text)
     assert (status, out) == (0, "")
@@ -37,6 +38,7 @@ def test_on_a_terminal_its_control_characters_are_spelt_out(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.slow
 def test_a_text_file_is_read_however_it_was_saved(cli, encoding):
     Path("text.txt").write_bytes("Grüße\r\n".encode(encoding))
     assert cli(*HIDE, "--text-file", "text.txt").status == 0
@@ -67,6 +69,7 @@ def test_a_mistake_gets_one_message(refused, arguments, message):
     assert message in refused(*HIDE, *arguments)
 
 
+@pytest.mark.slow
 def test_only_the_right_key_reveals(cli, monkeypatch):
     cli(*HIDE, "--text", "secret", "--key", "right")
     for flags, cause in [([], "needs a key"), (["--key", "wrong"], "the key is wrong")]:
@@ -93,6 +96,7 @@ def test_without_a_terminal_no_key_is_taken_from_the_text():
     assert (done.returncode, "needs a terminal" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_reveal_tells_pictures_from_texts_and_from_nothing(cli):
     cli("hide", "cover.png", "--text", "hello", "-o", "in/text.png")
     cli("hide", "cover.png", "--secret", "cover.png", "-o", "in/picture.png")

@@ -65,6 +65,7 @@ def test_covers_are_saved_as_containers_are(photos):
     }
 
 
+@pytest.mark.slow
 def test_evaluate_shows_that_the_picture_model_is_detectable(cli):
     flags = ["--size", 128, "--attack", "none", "--json", "r.json", "--detectability", "none"]
     status, out, _ = cli("evaluate", "--checkpoint", "picture", "--images", *SAMPLE_FILES, *flags)

@@ -109,6 +109,7 @@ def test_display_p3_by_its_numbers_is_kept(cli, kind):
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"])
+@pytest.mark.slow
 def test_dpi_is_kept_and_authorship_on_request_without_the_location(cli, suffix):
     exif = exif_with(6)
     exif[Tag.Artist], exif[Tag.Copyright] = "Studio", "© Studio".encode()

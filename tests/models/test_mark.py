@@ -111,6 +111,7 @@ def test_untrained_nets_carry_a_mark():
     assert model.reveal(container.rotate(10, Image.Resampling.BICUBIC)) == "ANN-0042"
 
 
+@pytest.mark.slow
 def test_the_recipe_teaches_both_nets():
     overrides = {"data.train": SAMPLES, "data.image_size": 160, "data.val_size": 256}
     overrides |= {"data.batch_size": 2, "model.width": 16, "model.depth": 1, "model.rnet_depth": 1}

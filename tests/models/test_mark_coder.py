@@ -36,6 +36,7 @@ def container(marks, cover):
         *["page:0.8:1000x700", "stretch:1.1+jpeg:80", "perspective:0.02+jpeg:80", "caption:0.3"],
     ],
 )
+@pytest.mark.slow
 def test_a_mark_outlasts_an_edit(marks, cover, container, spec):
     assert marks.reveal(parse_attack(spec).on_image(container, cover).image) == TEXT
 
@@ -67,6 +68,7 @@ def test_a_smooth_cover_gets_a_fainter_mark_than_a_busy_one(marks):
 
 
 @pytest.mark.parametrize("colour", ["white", "black", "grey", "blue", "page"])
+@pytest.mark.slow
 def test_a_flat_cover_or_a_screenshot_holds_a_mark_through_jpeg(marks, colour):
     size = (512, 384)
     cover = screenshot(size) if colour == "page" else Image.new("RGB", size, colour)
@@ -86,6 +88,7 @@ def test_a_cover_that_cannot_hold_it_says_so(marks):
         marks.hide(noise, "x" * 32, 55)
 
 
+@pytest.mark.slow
 def test_a_large_photo_is_marked_as_a_screen_shows_it(marks):
     cover = photo(3, (2600, 1700))
     square = marks.hide(cover, TEXT).crop((700, 0, 2400, 1700))

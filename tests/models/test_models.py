@@ -52,6 +52,7 @@ def test_hinet_inverts_given_its_true_latent():
     ],
     ids=["lattice", "blocks", "unet"],
 )
+@pytest.mark.slow
 def test_nets_keep_the_shape_and_every_parameter_gets_a_gradient(settings, shape):
     torch.manual_seed(0)
     nets = settings.build()

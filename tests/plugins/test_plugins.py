@@ -77,6 +77,7 @@ def written(code, name="mine.py"):
     return name
 
 
+@pytest.mark.slow
 def test_a_run_of_own_parts_resumes_exactly_with_loader_workers(cli, train, forget):
     settings = {**OWN_PARTS, "data.workers": 1, "data.cache_gb": 0}
     assert cli(*train(EXAMPLE, settings), "--resume", "whole").status == 0

@@ -294,6 +294,7 @@ def test_the_example_runs_without_torch(exported, kind):
         assert psnr(revealed, Image.open(secret).resize(revealed.size)) > 25
 
 
+@pytest.mark.slow
 def test_the_command_writes_both_files_quietly_and_replaces_neither(cli, refused, trained):
     export = ["export", "onnx", "--checkpoint", trained, "-o", "out"]
     assert cli(*export)[::2] == (0, "")

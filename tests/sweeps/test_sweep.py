@@ -34,6 +34,7 @@ def results(folder):
     ]
 
 
+@pytest.mark.slow
 def test_a_sweep_that_is_killed_goes_on_to_the_table_of_an_unbroken_one(cli, sweep, monkeypatch):
     command = [*sweep, "--vary", "train.beta=0.5,2", "--seeds", 0, 1, "-o"]
     status, out, err = cli(*command, "whole")

@@ -45,6 +45,7 @@ def hidden_run(photos, tmp_path_factory):
     return run_of("hidden", photos, tmp_path_factory.mktemp("hidden"), overrides)
 
 
+@pytest.mark.slow
 def test_hiddens_nets_learn_and_the_logs_say_so(hidden_run):
     # 224 bits, of which chance gets 60% right less than once in 500 times.
     scores = stego.score(stego.load(hidden_run), SAMPLE_FILES, ["none"], size=16)
@@ -81,6 +82,7 @@ def test_the_papers_recipe_trains(photos):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+@pytest.mark.slow
 def test_the_message_recipe_trains_a_model_that_hides_a_text(photos, precision):
     overrides = {
         "precision": precision,

@@ -18,6 +18,7 @@ def compile_with(monkeypatch):
 
 
 @pytest.mark.parametrize("nets", [{}, TINY_LATTICE], ids=["blocks", "lattice"])
+@pytest.mark.slow
 def test_compiled_nets_train_alike_and_are_saved_under_their_own_names(photos, compile_with, nets):
     graphs = []
     compile_with(lambda graph, _: graphs.append(graph) or graph)

@@ -29,6 +29,7 @@ def all_finite(run):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 @pytest.mark.parametrize("optimizer", ["adam", "adamw", "muon"])
+@pytest.mark.slow
 def test_an_absurd_rate_stops_the_run_and_a_sound_one_goes_on(photos, cli, precision, optimizer):
     changes = {"precision": precision, "train.optimizer": optimizer, "train.checkpoint_every": 1}
     command = train_command(photos, {**SOON, **changes, "train.lr": "1e9", "out_dir": "run"})

@@ -18,6 +18,7 @@ SPECS = [*ATTACK_SPECS, "chat", "fit:8+crop:0.1:10", "page:0.1:200x150+crop:0.01
 @pytest.mark.parametrize(
     ("recipe", "side"), [("blocks", 32), ("quickstart", 128), ("hidden", 32), ("message", 128)]
 )
+@pytest.mark.slow
 def test_a_step_and_a_score_are_finite(recipe, side, photos, tmp_path):
     overrides = {"device": "cpu", "precision": "fp32", "data.train": photos, "data.batch_size": 2}
     overrides |= {"data.image_size": side, "data.val_size": side}

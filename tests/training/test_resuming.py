@@ -114,6 +114,7 @@ def test_the_workers_of_a_fork_server_end_with_a_killed_trainer(photos, start):
 
 @needs_signals
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.slow
 def test_a_signal_to_the_trainer_and_its_workers_saves_every_step(photos, start, name):
     process = start(*train_command(photos, {**ENDLESS, "data.workers": 2}), "--resume", "run")
     wait_for_step(process, "run", 5)
@@ -127,6 +128,7 @@ def test_a_signal_to_the_trainer_and_its_workers_saves_every_step(photos, start,
 
 
 @needs_signals
+@pytest.mark.slow
 def test_two_runs_cannot_share_a_folder_and_a_killed_one_frees_it(photos, start, cli):
     process = start(*train_command(photos, {**ENDLESS, "data.workers": 1}), "--resume", "run")
     wait_for_step(process, "run", 1)
@@ -150,6 +152,7 @@ def cut_short(path, chance):
 
 @pytest.mark.parametrize("damage", [flip_a_bit, cut_short])
 @pytest.mark.parametrize("every", [4, 100], ids=["several checkpoints", "one checkpoint"])
+@pytest.mark.slow
 def test_a_damaged_checkpoint_costs_the_steps_since_the_one_before(photos, cli, damage, every):
     command = train_command(photos, {**STATEFUL, "train.checkpoint_every": every})
     for run in ("whole", "broken"):

@@ -89,6 +89,7 @@ def downloaded(page, selector):
     ],
     ids=["picture", "text", "mark", "file"],
 )
+@pytest.mark.slow
 def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
     choose(page, kind, secret)
     page.fill("#hide [name=key]", "clé")
@@ -118,6 +119,7 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
         assert page.text_content("#revealed pre") == revealed.decode() == secret
 
 
+@pytest.mark.slow
 def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     choose(page, "text", "noon")
     page.select_option("[name=strength]", "strong")
@@ -194,6 +196,7 @@ def answered(page, form):
     return response.value.body()
 
 
+@pytest.mark.slow
 def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(page):
     fields = page.eval_on_selector_all("#hide [name]", "all => all.map(each => each.name)")
     assert {*fields, "model"} == set(EDITS)
@@ -218,6 +221,7 @@ def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(p
 
 
 @pytest.mark.parametrize(("field", "value"), [("spec", "jpeg:9"), ("jpeg", "10"), ("crop", "0.5")])
+@pytest.mark.slow
 def test_an_edit_of_the_attack_withdraws_its_verdict(page, field, value):
     choose(page, "text", "noon")
     assert submit(page, "hide") == ""
@@ -232,6 +236,7 @@ def test_an_edit_of_the_attack_withdraws_its_verdict(page, field, value):
     assert (page.locator(".verdict").count(), page.is_visible("#download")) == (0, True)
 
 
+@pytest.mark.slow
 def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page, monkeypatch):
     cover = photo(3, (160, 128))
     first, second = (

@@ -62,6 +62,7 @@ def assert_equals_pillow(originals, qualities, subsampling, backend, device="cpu
     subsampling=st.sampled_from(SUBSAMPLINGS),
     seed=st.integers(0, 2**32),
 )
+@pytest.mark.slow
 def test_no_value_differs(backend, device, height, width, qualities, subsampling, seed):
     assert_equals_pillow(pictures(height, width, seed), qualities, subsampling, backend, device)
 
