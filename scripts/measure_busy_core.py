@@ -26,7 +26,7 @@ _PROGRAMS = {
 
 
 def step_seconds(program: str, is_busy: bool, steps: int) -> float:
-    environment = {name: x for name, x in os.environ.items() if not name.startswith("OMP_")}
+    environment = {name: x for name, x in os.environ.items() if "OMP_" not in name}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         if is_busy:
             other = stack.enter_context(

@@ -30,4 +30,7 @@ def let_idle_threads_sleep() -> None:
 
     It reads this when torch is first imported.
     """
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+        # GNU's can spin briefly first, which spares most wake-ups between small operations.
+        os.environ.setdefault("GOMP_SPINCOUNT", "1500")
