@@ -12,7 +12,7 @@ from stego.errors import InputError, Remark
 from stego.images import formats
 from stego.images.colour_tags import is_hdr, note_codes, tagged_colours
 from stego.images.geometry import scale_to_short_side
-from stego.images.pixels import as_secret, normalised
+from stego.images.pixels import as_shown, normalised
 from stego.images.profiles import profile_of
 from stego.images.properties import Properties, Stored
 from stego.images.segments import Jpeg
@@ -60,14 +60,14 @@ class ImageFile(NamedTuple):
 
 
 def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False) -> Image.Image:
-    """Reads what a viewer shows, in opaque sRGB, shrunk to `short_side` if it is larger."""
+    """Reads what a viewer shows, in sRGB on white, shrunk to `short_side` if it is larger."""
     with _opened(path, str(path)) as file:
         if short_side is not None:
             # JPEG decodes several times faster at a fraction of its size.
             file.draft(None, (2 * short_side, 2 * short_side))
         for each in () if quiet else _remarks(str(path), file):
             remark(str(each))
-        image = as_secret(normalised(file))
+        image = as_shown(normalised(file))
     if short_side is not None and min(image.size) > short_side:
         return scale_to_short_side(image, short_side)
     return image
