@@ -245,8 +245,11 @@ def load_for_hiding(
     if model is not None:
         choice = named(_loaded(model, device))
     else:
-        names = [MARK_MODEL] if as_mark else _shipped_for(secret, key, survive, device)
-        models = (load(name, device=device) for name in names)
+        models = (
+            [load(MARK_MODEL, device=device)]
+            if as_mark
+            else _shipped_for(secret, key, survive, device)
+        )
         choice = Choice([NamedCoder(each.name, each.coder) for each in models], is_named=False)
     name, coder = choice.models[0]
     if as_mark and coder.kind != "mark":
@@ -260,13 +263,15 @@ def named(model: Model) -> Choice:
     return Choice([NamedCoder(model.name, model.coder)])
 
 
-def _shipped_for(secret: Secret, key: str | None, survive: str | None, device: str) -> list[str]:
+def _shipped_for(secret: Secret, key: str | None, survive: str | None, device: str) -> list[Model]:
     if isinstance(secret, str):
-        bits = load(MESSAGE_MODEL, device=device).rnet.bits
-        if len(utf8_of(secret)) <= capacity(bits, key is not None):
+        message = load(MESSAGE_MODEL, device=device)
+        if len(utf8_of(secret)) <= capacity(message.rnet.bits, key is not None):
+            if survive not in (None, CHAT):
+                return [message]
             # On a screenshot, a resize loses the first one's text, and often not the second's.
-            return [MESSAGE_MODEL, FILE_MODEL] if survive in (None, CHAT) else [MESSAGE_MODEL]
-    return [FILE_MODEL]
+            return [message, load(FILE_MODEL, device=device)]
+    return [load(FILE_MODEL, device=device)]
 
 
 def load_for_revealing(model: ModelLike | None, device: str = "auto") -> list[Model]:
