@@ -3,7 +3,7 @@
     stego export onnx --checkpoint message -o exported
     python examples/without_torch.py exported cover.jpg "Meet at noon"
 
-It needs only ONNX Runtime, NumPy, Pillow and cryptography. For a picture model, name a file.
+It needs only stego-slim. For a picture model, name a file.
 """
 
 import sys

@@ -4,13 +4,16 @@ Luma is scaled to 256x256, and the bits fill the lowest AC coefficient of its 1,
 next. The change is scaled back up, in four rounds that make up for resampling and clipping.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stego.metrics import psnr
-from stego.models.message.coder import MIN_PSNR
-from stego.payload.code import Bits, Logits
+from stego.formats.coder import Candidate, Received
+from stego.formats.message.coder import MIN_PSNR
+from stego.images.difference import psnr
+from stego.signal.code import Bits, Logits
 
 Plane = NDArray[np.float64]
 
@@ -32,18 +35,17 @@ class BlockLattice:
         places = [random.permutation(1024) + 1024 * wave for wave in range(len(_WAVES))]
         self._places = np.concatenate(places)[:bits]
 
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> Image.Image:
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: str) -> list[Candidate]:
         for _ in range(6):
             spare = psnr(self._written(cover, bits), cover) - MIN_PSNR[strength] - 0.06
             if abs(spare) < 0.06:
                 break
             self._step *= 10 ** (spare / 20)
-        return self._written(cover, bits)
+        return [Candidate(self._written(cover, bits))]
 
-    def read_bits(self, container: Image.Image) -> Logits:
-        phases = self._carriers(container) / self._step - self._dither
-        logits: Logits = (-6 * np.cos(2 * np.pi * phases)).astype(np.float32)
-        return logits
+    def readings(self, photo: Received) -> Iterator[Logits]:
+        phases = self._carriers(photo.image) / self._step - self._dither
+        yield (-6 * np.cos(2 * np.pi * phases)).astype(np.float32)
 
     def _written(self, cover: Image.Image, bits: Bits) -> Image.Image:
         offsets = self._dither + bits / 2

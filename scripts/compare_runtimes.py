@@ -11,12 +11,12 @@ import torch
 from PIL import Image, ImageOps
 
 import stego
-from stego.bench import time_jobs
-from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL, SAMPLES
+from stego.formats.picture.format import draw_layout
 from stego.images.geometry import BLOCK
-from stego.models.lattice.format import draw_layout
-from stego.models.lattice.nets import LatticeHnet
-from stego.tensors import to_tensor
+from stego.lab.bench import time_jobs
+from stego.lab.nets.picture.nets import LatticeHnet
+from stego.lab.tensors import to_tensor
+from stego.system.bundled import SAMPLES
 
 from tables import print_table
 
@@ -63,5 +63,5 @@ if __name__ == "__main__":
     with torch.no_grad():
         print_table(
             ["Model", "Side", *(f"{net}: {each}" for net in ("Hnet", "Rnet") for each in columns)],
-            [*rows(PICTURE_MODEL), *rows(MESSAGE_MODEL)],
+            [*rows("picture"), *rows("message")],
         )

@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 import stego
-from stego.data.finding import find_photos
+from stego.images.finding import find_photos
 from stego.images.reading import read_image
-from stego.models.coders import Secret
+from stego.secrets import Value
 
 _MIN_SIDE = 128
 
@@ -17,7 +17,7 @@ _MIN_SIDE = 128
 def print_false_finds(
     model: stego.Model,
     folder: Path,
-    secret: Secret,
+    secret: Value,
     crops: int,
     wrong_keys: int,
     drawings: Iterable[Image.Image] = (),
@@ -37,7 +37,7 @@ def print_false_finds(
     print(f"and in {right} of {len(photos)} containers with the right key.")
 
 
-def revealed(model: stego.Model, image: Image.Image, key: str | None = None) -> Secret | None:
+def revealed(model: stego.Model, image: Image.Image, key: str | None = None) -> Value | None:
     try:
         return model.reveal(image, key)
     except stego.NothingFound:

@@ -15,7 +15,7 @@ from statistics import median
 
 from PIL import Image
 
-from stego.bundled import SAMPLES
+from stego.system.bundled import SAMPLES
 
 from tables import print_table
 

@@ -17,21 +17,23 @@ import numpy as np
 from PIL import Image
 
 import stego
-from stego.api.files import make_container
-from stego.apps import APP_CHAINS, CHAT_CHAINS
+from stego.attacks.app_chains import APP_CHAINS, CHAT_CHAINS
 from stego.attacks.chain import parse_attack
+from stego.attacks.channel import Channel
 from stego.attacks.lettering import text_page
-from stego.data.finding import find_photos
+from stego.containers import make_container
+from stego.formats.file.coder import MIN_PSNR
+from stego.formats.file.writer import grid_writers
+from stego.hiding import Hiding
+from stego.images.difference import psnr
+from stego.images.finding import find_photos
 from stego.images.geometry import scaled_size
-from stego.images.reading import decode, read_image
+from stego.images.reading import decode, read_image, read_image_file
 from stego.images.writing import encode
-from stego.metrics import psnr
-from stego.models.coders import Secret
-from stego.models.file.canvas import Canvas
-from stego.models.file.coder import MIN_PSNR, error_at
-from stego.models.file.nets import FileSettings
-from stego.models.file.route import routes
-from stego.models.journeys import Journey
+from stego.lab.nets.file import FileSettings
+from stego.lab.runtime.torch_runtime import coder_of
+from stego.secrets import Value, secret_from
+from stego.signal.painting import error_at
 
 from false_finds import print_false_finds, revealed
 from measure_visibility import visibility_cells
@@ -50,9 +52,10 @@ def after(spec: str, image: Image.Image) -> Image.Image:
     return parse_attack(spec).on_image(image, image).image
 
 
-def saved_for_chat(model: stego.Model, cover: bytes, secret: Secret) -> bytes:
+def saved_for_chat(model: stego.Model, cover: bytes, secret: Value) -> bytes:
     """What `stego hide -o NAME.jpg` writes."""
-    return make_container(model, cover, secret, Path("container.jpg"), survive="chat").content
+    hiding = Hiding.checked(secret_from(secret), "normal", None, "chat", model.coder)
+    return make_container(hiding, read_image_file(cover), Path("container.jpg")).content
 
 
 def as_file(photo: Image.Image) -> bytes:
@@ -130,12 +133,11 @@ def print_training_gain(model: stego.Model, covers: Photos) -> None:
     def cell(each: stego.Model, spec: str) -> str:
         runtime, error, capacities = each.coder.runtime, error_at(MIN_PSNR["normal"]), []
         for cover in covers:
-            journey = Journey(spec, (partial(after, spec),), save=partial(after, "jpeg:92"))
-            tried = routes(runtime, Canvas(runtime, cover), journey, error)
-            capacities.append(max(route.capacity for route in tried) / 1e3)
+            channel = Channel(cover, spec, partial(encode, image_format="JPEG", quality=92))
+            capacities.append(max(x.capacity for x in grid_writers(runtime, channel, error)) / 1e3)
         return f"{median(capacities):.1f} ({min(capacities):.1f})"
 
-    nets = {"Untrained": stego.Model(FileSettings().build()), "Trained": model}
+    nets = {"Untrained": stego.Model(coder_of(FileSettings().build().eval())), "Trained": model}
     rows = ([name, *(cell(each, spec) for spec in RESIZES)] for name, each in nets.items())
     print_table(["Nets", *(f"`{spec}`" for spec in RESIZES)], rows)
 

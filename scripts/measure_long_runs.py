@@ -18,11 +18,11 @@ from typing import Any
 
 import psutil
 
-from stego.bundled import SAMPLES
-from stego.memory import GB
-from stego.training.data import RunData
-from stego.training.objective import task_of
-from stego.training.settings import load_settings
+from stego.lab.memory import GB
+from stego.lab.training.data import RunData
+from stego.lab.training.objective import task_of
+from stego.lab.training.settings import load_settings
+from stego.system.bundled import SAMPLES
 
 
 def train(run: Path, settings: dict[str, object]) -> tuple[list[dict[str, Any]], list[float]]:

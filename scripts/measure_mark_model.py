@@ -19,13 +19,14 @@ from PIL import Image
 import stego
 from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
-from stego.data.finding import find_photos
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
+from stego.formats.mark.coder import MarkCoder
+from stego.formats.mark.format import BITS, PERIOD
+from stego.images.finding import find_photos
 from stego.images.reading import read_image
-from stego.losses import capacities
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS
-from stego.models.mark.coder import MarkCoder
-from stego.models.mark.format import BITS, PERIOD
-from stego.models.mark.nets import MarkSettings
+from stego.lab.losses import capacities
+from stego.lab.nets.mark.nets import MarkSettings
+from stego.lab.runtime.torch_runtime import coder_of
 
 from false_finds import print_false_finds, revealed
 from measure_visibility import visibility_cells
@@ -119,7 +120,7 @@ def print_covers(model: stego.Model, large: Photos) -> None:
 def capacity(coder: MarkCoder, container: Image.Image, cover: Image.Image, spec: str) -> float:
     """Reads with the true geometry, and at the logits' best scale, which untrained nets lack."""
     attacked = parse_attack(spec).on_image(container, cover)
-    [evidence] = coder.runtime.run("evidence", coder.padded(attacked.image))
+    evidence = coder.evidence(attacked.image)
     to_tile = np.diag([1 / PERIOD, 1 / PERIOD, 1]) @ np.linalg.inv(attacked.warp)
     logits = torch.logspace(-1, 1, 41)[:, None] * torch.tensor(coder.logits(evidence, to_tile))
     return BITS * float(capacities(logits, torch.tensor(bits_for(cover)).expand_as(logits)).max())
@@ -131,10 +132,15 @@ def bits_for(cover: Image.Image) -> np.typing.NDArray[np.float32]:
 
 def print_training_gain(model: stego.Model, photos: Photos) -> None:
     specs, rows = ("jpeg:50", HALF, ALL_AT_ONCE, SMALL_CROP), []
-    for name, each in [("Untrained", stego.Model(MarkSettings().build())), ("Trained", model)]:
+    for name, each in [
+        ("Untrained", stego.Model(coder_of(MarkSettings().build().eval()))),
+        ("Trained", model),
+    ]:
         coder = each.coder
         assert isinstance(coder, MarkCoder)
-        pairs = [(coder.write_bits(x, bits_for(x).astype("B"), "normal"), x) for x in photos]
+        pairs = [
+            (next(coder.write_bits(x, bits_for(x).astype("B"), "normal"))[0], x) for x in photos
+        ]
         columns = (sorted(capacity(coder, *pair, spec) for pair in pairs) for spec in specs)
         cells = (f"{median(x):.0f} ({fmean(x[: len(x) // 4]):.0f})" for x in columns)
         rows.append([name, *visibility_cells(pairs), *cells])

@@ -15,13 +15,16 @@ from PIL import Image
 
 import stego
 from stego.attacks.chain import parse_attacks
-from stego.data.finding import find_photos
-from stego.data.holdout import read_example
-from stego.evaluation.scoring import mean_metrics
+from stego.formats.bits import BitCoder
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Received
+from stego.images.difference import psnr
+from stego.images.finding import find_photos
 from stego.images.reading import read_image
-from stego.metrics import compare, psnr
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, BitCoder
-from stego.models.message.nets import MessageSettings
+from stego.lab.data.holdout import read_example
+from stego.lab.evaluation.scoring import mean_metrics
+from stego.lab.metrics import compare
+from stego.lab.nets.message.nets import MessageSettings
+from stego.lab.runtime.torch_runtime import coder_of
 
 from block_lattice import BlockLattice
 from false_finds import print_false_finds, revealed
@@ -76,10 +79,11 @@ def error_cells(
     for photo in find_photos([folder]):
         cover = read_example(photo, size).image
         for bits in chance.integers(2, size=(RIVAL_DRAWS, coder.bits), dtype="B"):
-            container = coder.write_bits(cover, bits, DEFAULT_STRENGTH)
+            container = next(iter(coder.write_bits(cover, bits, DEFAULT_STRENGTH))).container
             qualities.append(compare(container, cover))
             received = (attack.on_image(container, cover).image for attack in attacks)
-            errors.append([((coder.read_bits(each) > 0) != bits).mean() for each in received])
+            readings = (next(coder.readings(Received(each))) for each in received)
+            errors.append([((logits > 0) != bits).mean() for logits in readings])
     return [
         container_cell(mean_metrics(qualities)),
         *(f"{each:.3%}" for each in np.mean(errors, 0)),
@@ -88,7 +92,7 @@ def error_cells(
 
 def rival_rows(model: stego.Model, folder: Path) -> Iterator[list[str]]:
     assert isinstance(model.coder, BitCoder)
-    untrained = stego.Model(MessageSettings(bits=model.coder.bits).build().eval()).coder
+    untrained = stego.Model(coder_of(MessageSettings(bits=model.coder.bits).build().eval())).coder
     assert isinstance(untrained, BitCoder)
     rivals: dict[str, BitCoder | BlockLattice] = {
         "Block DCT lattice": BlockLattice(model.coder.bits),

@@ -12,9 +12,9 @@ from pathlib import Path
 from PIL import Image, ImageEnhance, ImageOps
 
 import stego
-from stego.data.finding import find_photos
+from stego.images.finding import find_photos
 from stego.images.reading import read_image
-from stego.models.coders import Secret
+from stego.secrets import Value, secret_from
 
 from tables import print_table
 
@@ -44,12 +44,12 @@ EDITS: dict[str, Edit] = {
 }
 
 
-def cell(model: stego.Model, hidden: list[tuple[Image.Image, Secret]], edit: Edit) -> str:
+def cell(model: stego.Model, hidden: list[tuple[Image.Image, Value]], edit: Edit) -> str:
     chance, count = random.Random(0), 0
     for container, secret in hidden:
         edit(container, chance).save(file := io.BytesIO(), "JPEG", quality=90)
         edited = Image.open(file).convert("RGB")
-        count += model.coder.read_back(edited, secret, None) is not None
+        count += model.coder.read_back(edited, secret_from(secret), None) is not None
     return str(count)
 
 
@@ -57,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     photos = [read_image(each.path) for each in find_photos([parser.parse_args().photos])]
-    secrets: dict[str, list[Secret]] = {
+    secrets: dict[str, list[Value]] = {
         "picture-1": [*photos[1:], photos[0]],
         "message-1": [TEXT] * len(photos),
     }

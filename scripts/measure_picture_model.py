@@ -12,13 +12,13 @@ from PIL import Image
 
 import stego
 from stego.attacks.chain import parse_attacks
-from stego.data.finding import find_photos
-from stego.data.holdout import Example, read_example
-from stego.evaluation.scoring import DEFAULT_ATTACKS, mean_metrics, score_trial
-from stego.evaluation.table import cells
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
+from stego.images.finding import find_photos
 from stego.images.reading import read_image
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS
-from stego.tasks.base import task_for
+from stego.lab.data.holdout import Example, read_example
+from stego.lab.evaluation.scoring import DEFAULT_ATTACKS, mean_metrics, score_trial
+from stego.lab.evaluation.table import cells
+from stego.lab.tasks.base import task_for
 
 from false_finds import print_false_finds
 from tables import print_table

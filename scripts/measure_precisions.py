@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import stego
-from stego.bundled import bundled_configs
+from stego.system.bundled import bundled_configs
 
 from tables import print_table
 

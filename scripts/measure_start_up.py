@@ -1,4 +1,4 @@
-"""Times whole commands against `python -c "import torch"`, taking turns.
+"""Times whole commands against `python -c "import torch"`, and marking against its two nets.
 
 python scripts/measure_start_up.py PHOTO
 """
@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -14,57 +15,55 @@ from statistics import median
 import torch
 
 import stego
-from stego.bench import time_jobs
-from stego.bundled import MESSAGE_MODEL, PICTURE_MODEL, SAMPLES
+from stego.images.reading import read_image
+from stego.lab.bench import time_jobs
+from stego.lab.tensors import to_tensor
 
 from tables import print_table
+
+MARK = "ANN-0042"
 
 
 def python(*arguments: object) -> None:
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
-def commands(photo: Path, folder: Path) -> dict[str, tuple[object, ...]]:
+def commands(photo: Path, folder: Path) -> dict[str, Callable[[], object]]:
     """Each reveals what an earlier one has hidden."""
-    text, picture, revealed = (folder / f"{name}.png" for name in ("text", "picture", "revealed"))
-    for name in (MESSAGE_MODEL, PICTURE_MODEL):
-        stego.export_onnx(stego.load(name), folder / name)
-    hide_text = ("hide", photo, "--text", "Meet at noon", "-o", text)
-    hide_picture = (
-        "hide",
-        photo,
-        "--secret",
-        SAMPLES / "cat.jpg",
-        "--model",
-        "picture",
-        "-o",
-        picture,
-    )
-    with_message, with_picture = (("--model", folder / x) for x in (MESSAGE_MODEL, PICTURE_MODEL))
-    return {
-        "`hide --text`": hide_text,
-        "`hide --text`, ONNX": (*hide_text, *with_message),
+    mark, text = folder / "mark.png", folder / "text.png"
+    arguments = {
+        "`hide --mark`": ("hide", photo, "--mark", MARK, "-o", mark),
+        "`reveal` a mark": ("reveal", mark),
+        "`hide --text`": ("hide", photo, "--text", "Meet at noon", "-o", text),
         "`reveal` a text": ("reveal", text),
-        "`reveal` a text, ONNX": ("reveal", text, *with_message),
-        "`hide --model picture`": hide_picture,
-        "`reveal` a picture, ONNX": ("reveal", picture, "-o", revealed, *with_picture),
+        "`reveal --model message`": ("reveal", text, "--model", "message"),
+    }
+    return {"`import torch`": partial(python, "-c", "import torch")} | {
+        title: partial(python, "-m", "stego", *each, "--force") for title, each in arguments.items()
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photo", type=Path)
-    with tempfile.TemporaryDirectory() as folder:
-        jobs = {"`import torch`": partial(python, "-c", "import torch")} | {
-            title: partial(python, "-m", "stego", *arguments, "--force")
-            for title, arguments in commands(parser.parse_args().photo, Path(folder)).items()
-        }
-        times = time_jobs(jobs, torch.device("cpu"), max_seconds=200)
+def marking(photo: Path) -> dict[str, Callable[[], object]]:
+    cover, nets = read_image(photo), stego.load("mark", device="cpu")
+    covers, bits = to_tensor(cover), torch.ones(1, nets.rnet.bits)
+    return {
+        "Hnet and Rnet, once each": torch.no_grad()(lambda: nets.rnet(nets.hnet(covers, bits))),
+        "`model.hide`": partial(stego.load("mark").hide, cover, MARK),
+    }
+
+
+def print_ratios(jobs: dict[str, Callable[[], object]]) -> None:
+    times = time_jobs(jobs, torch.device("cpu"), max_seconds=100)
     seconds = {title: median(each) for title, each in times.items()}
-    unit = seconds["`import torch`"]
+    unit = next(iter(seconds.values()))
     rows = ([title, f"{each:.2f}", f"{each / unit:.2f}"] for title, each in seconds.items())
-    print_table(["Command", "Seconds", "Times the import"], rows)
+    print_table(["", "Seconds", "Times the first"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photo", type=Path)
+    photo = parser.parse_args().photo
+    with tempfile.TemporaryDirectory() as folder:
+        print_ratios(commands(photo, Path(folder)))
+    print_ratios(marking(photo))

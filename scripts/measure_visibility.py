@@ -11,10 +11,11 @@ from statistics import fmean
 from PIL import Image
 
 import stego
-from stego.data.finding import find_photos
-from stego.data.holdout import read_pairs
-from stego.metrics import psnr, ssimulacra2
-from stego.tasks.base import task_for
+from stego.images.difference import psnr
+from stego.images.finding import find_photos
+from stego.lab.data.holdout import read_pairs
+from stego.lab.metrics import ssimulacra2
+from stego.lab.tasks.base import task_for
 
 from tables import print_table
 

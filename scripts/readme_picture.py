@@ -5,12 +5,12 @@ from pathlib import Path
 
 import stego
 from stego.attacks.chain import parse_attacks
-from stego.bundled import PICTURE_MODEL, SAMPLES
-from stego.data.finding import find_photos
-from stego.data.holdout import read_pairs
-from stego.evaluation.grids import Cell, labelled_grid
-from stego.metrics import psnr
-from stego.tasks.base import task_for
+from stego.images.difference import psnr
+from stego.images.finding import find_photos
+from stego.lab.data.holdout import read_pairs
+from stego.lab.evaluation.grids import Cell, labelled_grid
+from stego.lab.tasks.base import task_for
+from stego.system.bundled import SAMPLES
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "results.jpg"
 ATTACK = "jpeg:80"
@@ -22,7 +22,7 @@ def draw() -> None:
         next(read_pairs(find_photos([SAMPLES / name for name in pair]), 256)) for pair in PAIRS
     ]
     rows: dict[str, Sequence[Cell]] = {}
-    task = task_for(stego.load(PICTURE_MODEL).coder)
+    task = task_for(stego.load("picture").coder)
     for trial in task.trials(pairs, parse_attacks([ATTACK]), "normal"):
         cover, secret = trial.cover.image, trial.secret.image
         revealed = trial.outcomes[ATTACK].revealed

@@ -1,14 +1,21 @@
-"""Rewrites the table in docs/settings.md from the settings classes. A test keeps it current."""
+"""Rewrites the table in docs/settings.md from the settings classes. With --print, it prints it."""
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from stego.config.fields import Part, Section
 from stego.config.keys import Key, list_keys, sections_in
 from stego.config.recipes import recipe_summaries
-from stego.training.settings import Settings, load_settings
+
+# Only here, since reading them slows every command's start. Classes take it as they are imported.
+for base in (Section, Part):
+    base.model_config["use_attribute_docstrings"] = True
+
+from stego.lab.training.settings import Settings, load_settings  # noqa: E402
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
@@ -68,4 +75,5 @@ def _default(key: Key) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    text = page().encode()
+    sys.stdout.buffer.write(text) if "--print" in sys.argv else PAGE.write_bytes(text)

@@ -7,15 +7,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stego.errors import InputError, Locked, NothingFound, StegoError
-from stego.sharing import let_idle_threads_sleep
+from stego.system.sharing import let_idle_threads_sleep
 from stego.version import __version__
 
 if TYPE_CHECKING:
-    from stego.api.model import Model, export_onnx, hide, load, load_onnx, reveal, reveal_all
-    from stego.attacks.jpeg.layer import JPEG
-    from stego.evaluation.pictures import export_pictures
-    from stego.evaluation.scoring import score
-    from stego.plugins.register import (
+    from stego.lab.attacks.jpeg.layer import JPEG
+    from stego.lab.evaluation.pictures import export_pictures
+    from stego.lab.evaluation.scoring import score
+    from stego.lab.plugins.register import (
         register_attack,
         register_loss,
         register_method,
@@ -23,59 +22,36 @@ if TYPE_CHECKING:
         register_model,
         register_sampler,
     )
-    from stego.reporting.page import report
-    from stego.training.run import fit
-    from stego.training.settings import Settings, load_settings
+    from stego.lab.reporting.page import report
+    from stego.lab.training.run import fit
+    from stego.lab.training.settings import Settings, load_settings
+    from stego.model import Model, export_onnx, hide, load, load_onnx, reveal, reveal_all
 
 __all__ = [
-    "JPEG",
-    "InputError",
-    "Locked",
-    "Model",
-    "NothingFound",
-    "Settings",
-    "StegoError",
-    "__version__",
-    "export_onnx",
-    "export_pictures",
-    "fit",
-    "hide",
-    "load",
-    "load_onnx",
-    "load_settings",
-    "register_attack",
-    "register_loss",
-    "register_method",
-    "register_metric",
-    "register_model",
-    "register_sampler",
-    "report",
-    "reveal",
-    "reveal_all",
-    "score",
-]
+    "JPEG", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
+    "__version__", "export_onnx", "export_pictures", "fit", "hide", "load", "load_onnx",
+    "load_settings", "register_attack", "register_loss", "register_method", "register_metric",
+    "register_model", "register_sampler", "report", "reveal", "reveal_all", "score",
+]  # fmt: skip
 
-# Imported on first use: `stego --help` needs no torch, and inference needs no trainer.
-_HOMES = {
-    "JPEG": "stego.attacks.jpeg.layer",
-    **dict.fromkeys(
-        ["Model", "export_onnx", "hide", "load", "load_onnx", "reveal", "reveal_all"],
-        "stego.api.model",
-    ),
-    "score": "stego.evaluation.scoring",
-    "export_pictures": "stego.evaluation.pictures",
-    "report": "stego.reporting.page",
-    **{name: "stego.plugins.register" for name in __all__ if name.startswith("register_")},
-    "fit": "stego.training.run",
-    **dict.fromkeys(["Settings", "load_settings"], "stego.training.settings"),
+# Imported on first use. Not by lazy_loader, which has no hook for before torch is imported.
+_IN_LAB = {
+    "JPEG": "attacks.jpeg.layer",
+    "score": "evaluation.scoring",
+    "export_pictures": "evaluation.pictures",
+    "report": "reporting.page",
+    "fit": "training.run",
+    **dict.fromkeys(["Settings", "load_settings"], "training.settings"),
+    **{name: "plugins.register" for name in __all__ if name.startswith("register_")},
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'stego' has no attribute {name!r}")
     let_idle_threads_sleep()
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    home = f"stego.lab.{_IN_LAB[name]}" if name in _IN_LAB else "stego.model"
+    return getattr(importlib.import_module(home), name)
 
 
 def __dir__() -> list[str]:

@@ -8,13 +8,13 @@ from stego.errors import InputError
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
-    from stego.data.samplers import SamplerSettings
-    from stego.losses import Loss
-    from stego.metrics import Metric
-    from stego.models.coders import Coder
-    from stego.models.methods import MethodSettings
-    from stego.models.nets import ModelSettings
-    from stego.tasks.base import Task
+    from stego.formats.coder import Coder
+    from stego.formats.methods import MethodSettings
+    from stego.lab.data.samplers import SamplerSettings
+    from stego.lab.losses import Loss
+    from stego.lab.metrics import Metric
+    from stego.lab.nets.base import ModelSettings
+    from stego.lab.tasks.base import Task
 
 PartT = TypeVar("PartT")
 
@@ -58,51 +58,55 @@ class Registry(Mapping[str, PartT]):
 
 MODELS: "Registry[type[ModelSettings]]" = Registry(
     "model",
-    "stego.models.",
-    lattice="lattice.nets:LatticeSettings",
+    "stego.lab.nets.",
+    lattice="picture.nets:LatticeSettings",
     blocks="blocks:BlockSettings",
     unet="unet:UNetSettings",
     message="message.nets:MessageSettings",
     mark="mark.nets:MarkSettings",
-    file="file.nets:FileSettings",
+    file="file:FileSettings",
     hidden="hidden:HiddenSettings",
     hinet="hinet:HiNetSettings",
     mbrs="mbrs:MbrsSettings",
-    custom="nets:CustomSettings",
+    custom="base:CustomSettings",
 )
 
 # No stored file refers to a method, so a researcher's own baseline may take a built-in one's name.
 METHODS: "Registry[type[MethodSettings]]" = Registry(
-    "method", "stego.models.methods:", True, lsb="Lsb"
+    "method", "stego.formats.methods:", True, lsb="Lsb"
 )
 
-# Apart from the models, since an exported model is run without torch and without its settings.
-CODERS: "Registry[type[Coder[Any]]]" = Registry(
-    "coder",
-    "stego.models.",
-    lattice="lattice.coder:LatticeCoder",
-    message="message.coder:MessageCoder",
-    mark="mark.coder:MarkCoder",
-    file="file.coder:FileCoder",
+# Containers depend on each for ever: a change to one is a new version, beside it.
+FORMATS: "Registry[type[Coder[Any]]]" = Registry(
+    "format",
+    "stego.formats.",
+    **{
+        "picture-1": "picture.coder:PictureCoder",
+        "picture-1-whole-nets": "picture.coder:WholeNetCoder",
+        "message-1": "message.coder:MessageCoder",
+        "mark-1": "mark.coder:MarkCoder",
+        "file-1": "file.coder:FileCoder",
+    },
     pictures="generic:GenericPictureCoder",
     bits="generic:GenericBitCoder",
 )
 
+# By the kind of secret that a format is trained for.
 TASKS: "Registry[type[Task[Any]]]" = Registry(
     "task",
-    "stego.tasks.",
-    pictures="pictures:PictureTask",
-    bits="bits:BitTask",
-    marks="marks:MarkTask",
-    files="files:FileTask",
+    "stego.lab.tasks.",
+    picture="pictures:PictureTask",
+    text="bits:BitTask",
+    mark="marks:MarkTask",
+    file="files:FileTask",
 )
 
 ATTACKS: "Registry[type[Attack]]" = Registry(
     "attack",
     "stego.attacks.",
     none="base:NoAttack",
-    jpeg="jpeg.attack:JpegAttack",
-    webp="webp:WebpAttack",
+    jpeg="codecs:JpegAttack",
+    webp="codecs:WebpAttack",
     resize="scaling:ResizeAttack",
     fit="scaling:FitAttack",
     stretch="scaling:StretchAttack",
@@ -136,7 +140,7 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
 
 LOSSES: "Registry[type[Loss]]" = Registry(
     "loss",
-    "stego.losses:",
+    "stego.lab.losses:",
     mse="Mse",
     l1="L1",
     ssim="Ssim",
@@ -148,11 +152,11 @@ LOSSES: "Registry[type[Loss]]" = Registry(
     log_capacity="LogCapacity",
 )
 
-METRICS: "Registry[Metric]" = Registry("metric", "stego.metrics:", ssimulacra2="ssimulacra2")
+METRICS: "Registry[Metric]" = Registry("metric", "stego.lab.metrics:", ssimulacra2="ssimulacra2")
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     "sampler",
-    "stego.data.samplers:",
+    "stego.lab.data.samplers:",
     batch="BatchSecrets",
     folder="FolderSecrets",
     bits="BitSecrets",

@@ -2,7 +2,6 @@ import gc
 import os
 import shutil
 import zipfile
-from functools import partial
 from typing import NamedTuple
 
 import hypothesis
@@ -13,11 +12,14 @@ from playwright.sync_api import sync_playwright
 import stego
 from stego import registry
 from stego.cli import main
-from stego.memory import keep_freed_pages
+from stego.lab.memory import keep_freed_pages
+from stego.revealing import EarlierSecrets
 
 from helpers import ROOT, python, write_photos
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The exporter imports it too.
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
@@ -57,6 +59,12 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("STEGO_KEY", raising=False)
     # Only a power cut could tell, and waiting for the disk is a tenth of the tests' time.
     monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+@pytest.fixture
+def no_earlier_secrets(monkeypatch):
+    """For many small covers, where looking for what each holds would take most of the time."""
+    monkeypatch.setattr("stego.containers.EarlierSecrets", lambda *_: EarlierSecrets([], *_[1:]))
 
 
 @pytest.fixture
@@ -118,16 +126,20 @@ def installed_wheel(made_once):
     return made_once("wheel", install)
 
 
-def _short_run(recipe, overrides, folder):
-    common = {"out_dir": folder, "device": "cpu", "precision": "fp32", "train.max_minutes": None}
-    stego.fit(stego.load_settings(recipe, {**common, **overrides}))
+@pytest.fixture(scope="session")
+def trained():
+    """The weights of `blocks` after 400 steps, whose secrets can be recognised."""
+    return ROOT / "tests" / "weights" / "blocks"
 
 
 @pytest.fixture(scope="session")
-def trained(made_once):
-    """A short run of block nets, whose secrets can be recognised. Read only."""
-    overrides = {"data.val_size": 64, "train.max_steps": 400}
-    return made_once("blocks", partial(_short_run, "blocks", overrides))
+def trained_run(made_once):
+    """The same as a whole run folder, trained here. Read only."""
+    overrides = {"device": "cpu", "precision": "fp32", "data.val_size": 64}
+    overrides |= {"train.max_minutes": None, "train.max_steps": 400}
+    return made_once(
+        "blocks", lambda x: stego.fit(stego.load_settings("blocks", {**overrides, "out_dir": x}))
+    )
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 import stego
 from stego.attacks.chain import parse_attack
 from stego.cli import main
+from stego.formats.coder import Received
+from stego.lab.runtime.torch_runtime import coder_of
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "data" / "samples"
@@ -47,6 +49,18 @@ ATTACK_SPECS = [
 def photo(index=0, size=(64, 64)):
     with Image.open(SAMPLE_FILES[index]) as image:
         return ImageOps.fit(image.convert("RGB"), size, Image.Resampling.LANCZOS)
+
+
+def model_of(nets):
+    return stego.Model(coder_of(nets))
+
+
+def with_bits(model, cover, bits):
+    return next(iter(model.coder.write_bits(cover, bits, "normal"))).container
+
+
+def logits_in(model, image):
+    return next(model.coder.readings(Received(image)))
 
 
 def screenshot(size=(1280, 720), paper="white", ink="black", font_size=18):
@@ -95,6 +109,12 @@ def python(*arguments, **options):
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stderr
     return result
+
+
+def python_without(absent, program, *arguments, **options):
+    program = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n{program}"
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def run_and_exit(arguments):

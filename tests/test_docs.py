@@ -1,9 +1,9 @@
 import re
-import runpy
 
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, python
+from manual import run_programs
 
 PAGES = [
     ROOT / "README.md",
@@ -12,10 +12,11 @@ PAGES = [
 ]
 
 
+@pytest.mark.slow
 def test_the_settings_page_matches_the_classes():
-    script = runpy.run_path(str(ROOT / "scripts" / "settings_doc.py"))
-    page = script["PAGE"].read_text(encoding="utf-8")
-    assert page == script["page"](), "run scripts/settings_doc.py"
+    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    made = python(ROOT / "scripts" / "settings_doc.py", "--print", encoding="utf-8").stdout
+    assert page == made, "run scripts/settings_doc.py"
     assert "|  |\n" not in page, "a setting has no docstring"
 
 
@@ -27,3 +28,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles]
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md"])
+@pytest.mark.slow
+def test_a_pages_programs_run(name, cli):
+    run_programs(ROOT / name, cli)

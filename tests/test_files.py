@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from stego import StegoError
-from stego.files import write_atomically, write_folder
-from stego.text_files import read_text
+from stego.system.files import write_atomically, write_folder
+from stego.system.text_files import read_text
 
 from helpers import files_in
 

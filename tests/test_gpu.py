@@ -12,10 +12,11 @@ from PIL import Image
 import stego
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.bundled import bundled_configs
-from stego.tensors import to_images, to_tensor
-from stego.training.run_folder import RunFolder
-from stego.training.trainer import Trainer
+from stego.lab.attacks.differentiable import differentiable
+from stego.lab.tensors import to_images, to_tensor
+from stego.lab.training.run_folder import RunFolder
+from stego.lab.training.trainer import Trainer
+from stego.system.bundled import bundled_configs
 
 from helpers import (
     ATTACK_SPECS,
@@ -80,7 +81,7 @@ def test_an_attack_does_what_it_does_on_a_cpu(spec):
     def result_on(device):
         image, cover = (to_tensor(photo(index, (75, 53))).to(device) for index in (0, 1))
         batch = Attacked(image.requires_grad_(), cover)
-        result = parse_attack(spec).differentiable(batch, np.random.default_rng(0)).image
+        result = differentiable(parse_attack(spec), batch, np.random.default_rng(0)).image
         return to_images(result)[0], torch.autograd.grad(result.square().sum(), image)[0].cpu()
 
     (exact, exact_gradient), (ours, gradient) = map(result_on, ("cpu", GPU))

@@ -12,9 +12,10 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 import stego
-from stego import terminal
-from stego.models.mark.visibility import visibility
-from stego.tensors import to_tensor
+from stego.lab.nets.mark.visibility import visibility
+from stego.lab.tensors import to_tensor
+from stego.system import terminal
+from stego.system.bundled import MODELS
 from stego.ui.server import page_app
 
 from helpers import photo, python, same_pixels
@@ -33,7 +34,7 @@ class Tf32Convolutions(TorchFunctionMode):
 
 
 def test_tf32_changes_no_container_and_stays_as_the_caller_had_it():
-    model = stego.load("mark")
+    model = stego.load(MODELS / "mark-1.safetensors", device="cpu")
     torch.set_float32_matmul_precision("high")
     try:
         with Tf32Convolutions():

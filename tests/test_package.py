@@ -60,19 +60,30 @@ def test_a_bad_file_is_refused_without_the_wait_for_torch(command, tmp_path):
 
 @pytest.mark.slow
 def test_inference_needs_no_trainer_or_compiler(trained):
+    command = ["reveal", SAMPLE_FILES[0], "-o", "own.png", "--model", trained]
+    program = "import sys, stego.cli; assert not stego.cli.main(sys.argv[1:]); print(*sys.modules)"
+    modules = python("-c", program, *command).stdout.split()
+    assert "torch" in modules
+    assert not {"stego.lab.training", "torch._dynamo", "kornia", "matplotlib"} & set(modules)
+
+
+def test_hiding_and_revealing_import_no_torch_and_leave_nothing_at_home(tmp_path):
     photo(0, (256, 256)).save("cover.png")
-    secrets = [["--text", "a"], ["--mark", "a"], ["--secret", "cover.png"]]
-    commands = [["hide", "cover.png", *x, "-o", f"in/{n}.jpg"] for n, x in enumerate(secrets)]
-    commands += [["reveal", "in", "-o", "out"], ["reveal", "in", "-o", "own", "--model", trained]]
+    hide = ["hide", "cover.png", "--mark", "a", "--survive", "noise:0.01+blur:0.5", "-o", "c.jpg"]
     program = (
         "import json, sys, stego.cli, PIL.Image\n"
         "assert not any(map(stego.cli.main, json.loads(sys.argv[1])))\n"
         "assert stego.reveal(stego.hide(PIL.Image.open('cover.png'), 'a')) == 'a'\n"
-        "print(*sys.modules)"
+        "print('', *sys.modules)"
     )
-    modules = python("-c", program, json.dumps(commands, default=str)).stdout.split()
-    assert "stego.api.model" in modules
-    assert not {"stego.training", "torch._dynamo", "kornia", "matplotlib"} & set(modules)
+    # ONNX Runtime's telemetry would keep a device ID there.
+    (home := tmp_path / "home").mkdir()
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("ORT", "XDG"))}
+    commands = json.dumps([hide, ["reveal", "c.jpg"]])
+    modules = python("-c", program, commands, env={**env, "HOME": str(home)}).stdout.split()
+    assert "onnxruntime" in modules
+    assert not {"torch", "stego.lab"} & set(modules)
+    assert list(home.iterdir()) == []
 
 
 def test_ctrl_c_while_the_commands_are_imported_gives_no_traceback():

@@ -61,9 +61,16 @@ def test_each_built_in_part_is_of_the_kind_that_names_it(parts):
     assert [each.model_fields["kind"].default for each in parts.values()] == list(parts)
 
 
+@pytest.mark.slow
 def test_a_model_imports_only_its_own_family():
-    program = "import sys, stego; stego.load('message'); print(*sys.modules)"
+    program = "import sys, stego; stego.load('message').rnet; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert "stego.models.message.nets" in modules
-    others = {"stego.models.lattice", "stego.models.unet", "stego.attacks", "torchvision", "kornia"}
+    assert "stego.lab.nets.message.nets" in modules
+    others = {
+        "stego.formats.picture",
+        "stego.lab.nets.unet",
+        "stego.lab.attacks",
+        "torchvision",
+        "kornia",
+    }
     assert not others & set(modules)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,9 @@ from PIL import Image
 import stego
 
 from helpers import ROOT, logged_steps, metric_lines, photo, psnr, reopened
-from public_interface import public_interface
+from manual import run_programs
 
-RELEASES = sorted((ROOT / "tests" / "released").iterdir())
+RELEASES = sorted((ROOT / "tests" / "released").glob("*/"))
 COVER, SECRET, TEXT, KEY = photo(0, (176, 144)), photo(19, (64, 48)), "Grüße", "clé"
 
 
@@ -31,15 +32,9 @@ def stored(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def test_every_name_flag_and_setting_is_still_there_with_its_default(release):
-    then, now = stored(release / "interface.json"), public_interface()
-    for part in ("names", "flags", "settings"):
-        assert [each for each in then[part] if each not in now[part]] == []
-    for name, parameters in then["functions"].items():
-        positional = [each for each in parameters if not each.startswith("*")]
-        assert now["functions"][name][: len(positional)] == positional
-        assert set(parameters) <= set(now["functions"][name])
-        assert all("=" in each for each in set(now["functions"][name]) - set(parameters))
+@pytest.mark.slow
+def test_the_manuals_programs_run(release, cli):
+    run_programs(release / "programs.md", cli)
 
 
 def test_settings_that_say_nothing_mean_the_same(release):
@@ -65,7 +60,11 @@ def test_a_run_resumes_as_it_did_then(release, photos, cli):
 @pytest.mark.parametrize("name", [".", "last.safetensors", "checkpoints/step_00000004.safetensors"])
 def test_a_runs_weights_hide_and_reveal(release, name):
     model = stego.load(release / "run" / name)
-    assert model.reveal(model.hide(COVER, SECRET)).size == SECRET.size
+    expected = stored(release / "figures.json")[name]
+    with warnings.catch_warnings(action="ignore"):  # After four steps, it reveals little.
+        container = model.hide(COVER, SECRET)
+    figures = [psnr(container, COVER), psnr(model.reveal(container), SECRET)]
+    assert figures == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.slow

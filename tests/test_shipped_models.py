@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.bundled import MODELS
+from stego.system.bundled import MODELS
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened, screenshot
 from kept_containers import AVIF_PICTURES, FILES, KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
@@ -58,6 +58,7 @@ def test_the_picture_model_keeps_its_quality(strength, container, secret):
 
 
 @pytest.mark.parametrize("colour", FLAT_COLOURS)
+@pytest.mark.slow
 def test_a_flat_cover_holds_a_picture(colour):
     cover, secret = Image.new("RGB", (256, 256), colour), photo(19, (256, 256))
     container = stego.hide(cover, secret, model="picture")
@@ -74,6 +75,7 @@ def test_the_message_model_keeps_its_quality():
 
 
 @pytest.mark.parametrize("colour", FLAT_COLOURS)
+@pytest.mark.slow
 def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
     cover, text = Image.new("RGB", (768, 512), colour), "é" * 32
     container = stego.hide(cover, text)

@@ -10,11 +10,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from stego.formats.bits import BitCoder
+from stego.formats.coder import Candidate
 from stego.images.arrays import image_of, pixels_of, to_floats, to_pixels
-from stego.models.coders import BitCoder
-from stego.models.contract import Contract
-from stego.models.nets import Input, ModelSettings, Net, Nets, Stage, images_for
-from stego.registry import CODERS, MODELS
+from stego.lab.nets.base import Input, ModelSettings, Net, Nets, Stage, images_for
+from stego.registry import FORMATS, MODELS
+from stego.runtime.contract import Contract
 
 
 def checks(images):
@@ -24,7 +25,7 @@ def checks(images):
 
 class ToyHnet(Net):
     def __init__(self, bits):
-        super().__init__(Contract(size_multiple=bits, coder="toy"))
+        super().__init__(Contract(size_multiple=bits, format="toy-1"))
         self.gain = nn.Parameter(torch.tensor(0.02))
 
     def write(self, covers, bits, scale):
@@ -38,7 +39,7 @@ class ToyHnet(Net):
     def stages(self):
         inputs = {
             "covers": images_for(self.contract, 1),
-            "bits": Input(1, self.size_multiple),
+            "bits": Input(1, self.contract.size_multiple),
             "scale": Input(1),
         }
         return {"write": Stage(self.write, inputs, ["containers"])}
@@ -49,7 +50,7 @@ class ToyHnet(Net):
 
 class ToyRnet(Net):
     def __init__(self, bits):
-        super().__init__(Contract(size_multiple=bits, bits=bits, coder="toy"))
+        super().__init__(Contract(size_multiple=bits, bits=bits, format="toy-1"))
         self.head = nn.Linear(bits, bits)
 
     def forward(self, images):
@@ -63,10 +64,10 @@ class ToyCoder(BitCoder):
     def write_bits(self, cover, bits, strength):
         scale = np.float32([self.runtime.constants()["scales"][strength]])
         inputs = to_floats(pixels_of(cover)), np.float32(bits[None]), scale
-        return image_of(to_pixels(self.runtime.run("write", *inputs)[0]))
+        return [Candidate(image_of(to_pixels(self.runtime.run("write", *inputs)[0])))]
 
-    def read_bits(self, container):
-        return self.runtime.run("rnet", to_floats(pixels_of(container)))[0][0]
+    def readings(self, photo):
+        yield self.runtime.run("rnet", to_floats(pixels_of(photo.image)))[0][0]
 
 
 class ToySettings(ModelSettings):
@@ -79,4 +80,4 @@ class ToySettings(ModelSettings):
 
 def register():
     MODELS.register("toy", ToySettings, "toy_family.py")
-    CODERS.register("toy", ToyCoder, "toy_family.py")
+    FORMATS.register("toy-1", ToyCoder, "toy_family.py")

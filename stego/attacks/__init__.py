@@ -1,1 +1,1 @@
-"""What happens to a container between hiding and revealing."""
+"""What happens to a container between hiding and revealing, in Pillow and NumPy."""

@@ -1,34 +1,32 @@
-"""What every attack has: settings with strengths to draw, a real form and a differentiable one."""
+"""What every attack has: settings, strengths to draw, and a record of what it has moved."""
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from PIL import Image
 from pydantic import PlainSerializer, WrapValidator
-from torch import Tensor
 
-from stego.attacks.homographies import Homography, shift
+from stego.attacks.homographies import Homography, scaling, shift
 from stego.attacks.limits import Extent
 from stego.config.fields import ByKind, Int, Part, Positive
 from stego.images.geometry import Box, Size
 from stego.registry import ATTACKS
-from stego.tensors import as_saved, constant_like
 
-ImageT = TypeVar("ImageT", Image.Image, Tensor)
+ImageT = TypeVar("ImageT", bound=Any)
+Move = Callable[[ImageT], ImageT]
 
 
 @dataclass(frozen=True)
 class Attacked(Generic[ImageT]):
-    """A container, or a batch of them, on its way. Only `image` reaches the revealing side."""
+    """A container, or the lab's batch of them. Only `image` reaches the revealing side."""
 
     image: ImageT
-    cover: ImageT
+    cover: ImageT | None = None
     """Moved as `image` is, for the attacks that put parts of it back."""
     margins: tuple[float, ...] = (0, 0, 0, 0)
     """What crops took from the left, top, right and bottom, in `image`'s pixels.
@@ -43,9 +41,9 @@ class Attacked(Generic[ImageT]):
 
     @property
     def size(self) -> Size:
-        if isinstance(self.image, Tensor):
-            return self.image.shape[-1], self.image.shape[-2]
-        return self.image.size
+        if isinstance(self.image, Image.Image):
+            return self.image.size
+        return self.image.shape[-1], self.image.shape[-2]
 
     @property
     def whole_margins(self) -> Box:
@@ -58,25 +56,29 @@ class Attacked(Generic[ImageT]):
         return replace(self, image=image)
 
     def moved(
-        self,
-        image: ImageT,
-        cover: ImageT,
-        step: Homography,
-        margins: tuple[float, ...] | None = None,
+        self, move: Move[ImageT], step: Homography, margins: tuple[float, ...] | None = None
     ) -> Self:
-        """Follows an attack whose homography is `step`. The margins stay unless given."""
-        margins = self.margins if margins is None else margins
-        return replace(self, image=image, cover=cover, margins=margins, warp=step @ self.warp)
+        """Applies `move`, whose homography is `step`. The margins stay unless given."""
+        cover = None if self.cover is None else move(self.cover)
+        return type(self)(move(self.image), cover, margins or self.margins, step @ self.warp)
 
-    def reframed(self, image: ImageT, cover: ImageT, box: Box) -> Self:
-        """Follows an attack that shows `box`, which may reach beyond the picture."""
+    def reframed(self, move: Move[ImageT], box: Box) -> Self:
+        """For a `move` that shows `box`, which may reach beyond the picture."""
         cut = (box[0], box[1], self.size[0] - box[2], self.size[1] - box[3])
-        margins = tuple(margin + more for margin, more in zip(self.margins, cut, strict=True))
-        return self.moved(image, cover, shift(-box[0], -box[1]), margins)
+        return self.moved(move, shift(-box[0], -box[1]), tuple(np.add(self.margins, cut).tolist()))
+
+    def rescaled(self, move: Move[ImageT], size: tuple[float, float]) -> Self:
+        """For a `move` that stretches the whole picture to `size`."""
+        step = scaling(self.size, size)
+        return self.moved(move, step, tuple((self.margins * step.diagonal()[[0, 1] * 2]).tolist()))
+
+    def mirrored(self, move: Move[ImageT]) -> Self:
+        left, top, right, bottom = self.margins
+        step = shift(self.size[0], 0) @ np.diag([-1, 1, 1])
+        return self.moved(move, step, (right, top, left, bottom))
 
 
 AttackedImage = Attacked[Image.Image]
-AttackedBatch = Attacked[Tensor]
 
 
 class Attack(Part):
@@ -88,15 +90,16 @@ class Attack(Part):
     weight: Positive = 1.0
     """How often this attack is drawn, against the others' weights. One is drawn per batch."""
 
-    def on_image(self, container: Image.Image, cover: Image.Image) -> AttackedImage:
-        """Applies the real form. The cover seeds its chance, so all models meet the same attack."""
-        random = np.random.default_rng(zlib.crc32(cover.tobytes()))
-        return self.real(Attacked(container, cover), random)
+    @property
+    def needs_cover(self) -> bool:
+        return False
 
-    def on_batch(self, containers: Tensor, covers: Tensor) -> AttackedBatch:
-        """Applies the differentiable form to (N, 3, H, W), with torch's global generator."""
-        random = np.random.default_rng(int(torch.randint(2**62, ())))
-        return self.differentiable(Attacked(as_saved(containers), covers), random)
+    def on_image(
+        self, container: Image.Image, cover: Image.Image, seed: int | None = None
+    ) -> AttackedImage:
+        """By default the cover seeds its chance, so that all models meet the same attack."""
+        random = np.random.default_rng(zlib.crc32(cover.tobytes()) if seed is None else seed)
+        return self.real(Attacked(container, cover if self.needs_cover else None), random)
 
     def extent_after(self, extent: Extent) -> Extent:
         """An attack that can enlarge a picture says so here, for the chain's limits."""
@@ -104,10 +107,6 @@ class Attack(Part):
 
     @abstractmethod
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage: ...
-
-    @abstractmethod
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        """Takes and gives 8-bit values, as `real` does."""
 
 
 AnyAttack = Annotated[Attack, ByKind(ATTACKS, "jpeg")]
@@ -119,14 +118,6 @@ class NoAttack(Attack):
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         return picture
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        return batch
-
-
-def draw_attack(attacks: Sequence[Attack]) -> Attack:
-    weights = torch.tensor([attack.weight for attack in attacks], dtype=torch.float64)
-    return attacks[int(torch.multinomial(weights, 1))]
 
 
 def within(minimum: float, maximum: float, noun: str = "number") -> WrapValidator:
@@ -156,17 +147,9 @@ _AS_WRITTEN = PlainSerializer(lambda ends: ends[0] if ends[0] == ends[1] else li
 Range = Annotated[tuple[float, float], _AS_WRITTEN]
 Share = Annotated[Range, within(0.01, 1)]
 WholeRange = Annotated[tuple[Int, Int], _AS_WRITTEN]
+Side = Annotated[WholeRange, within(8, 65535, "whole number")]
 QualityRange = Annotated[WholeRange, within(1, 100, "whole number")]
-
-
-def draw_for_each(ends: Range, images: Tensor, random: Generator) -> Tensor:
-    """Draws a strength for each image, as (N, 1, 1, 1)."""
-    return constant_like(random.uniform(*ends, (len(images), 1, 1, 1)), images)
 
 
 def draw_whole(ends: WholeRange, random: Generator) -> int:
     return int(random.integers(*ends, endpoint=True))
-
-
-def draw_qualities(ends: QualityRange, count: int, random: Generator) -> list[int]:
-    return [int(quality) for quality in random.integers(*ends, count, endpoint=True)]

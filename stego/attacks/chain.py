@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from numpy.random import Generator
 from pydantic import model_validator
 
-from stego.apps import APP_CHAINS
-from stego.attacks.base import Attack, AttackedBatch, AttackedImage
+from stego.attacks.app_chains import APP_CHAINS
+from stego.attacks.base import Attack, AttackedImage
 from stego.attacks.limits import Extent
 from stego.config.checking import check_settings
 from stego.config.fields import ByKind
@@ -37,15 +37,14 @@ class ChainAttack(Attack):
             extent.check()
         return self
 
+    @property
+    def needs_cover(self) -> bool:
+        return any(step.needs_cover for step in self.steps)
+
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         for step in self.steps:
             picture = step.real(picture, random)
         return picture
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        for step in self.steps:
-            batch = step.differentiable(batch, random)
-        return batch
 
 
 def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:

@@ -1,31 +1,18 @@
 """Attacks that move pixels. None is undone: the revealing side is not told what happened."""
 
 import math
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
-import torch
-from kornia.geometry.transform import hflip, rotate
 from numpy.random import Generator
 from PIL import Image, ImageOps
 from pydantic import Field
-from torch import Tensor
-from torch.nn import functional
 
-from stego.attacks.base import (
-    Attack,
-    Attacked,
-    AttackedBatch,
-    AttackedImage,
-    ImageT,
-    Range,
-    Share,
-    within,
-)
-from stego.attacks.homographies import Homography, corners_moved, mirror, rotation
+from stego.attacks.base import Attack, AttackedImage, Range, Share, within
+from stego.attacks.homographies import Homography, corners_moved, rotation
 from stego.images.geometry import Box, Size, cut_out, scaled_size
-from stego.tensors import as_saved, constant_like, with_mps_fallback
+
+_BILINEAR = Image.Resampling.BILINEAR
 
 
 class CropAttack(Attack):
@@ -40,13 +27,11 @@ class CropAttack(Attack):
     it is the picture's."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        box = draw_box(picture.size, self.keep, random, self.aspect)
-        return picture.reframed(cut_out(picture.image, box), cut_out(picture.cover, box), box)
+        return cropped(picture, draw_box(picture.size, self.keep, random, self.aspect))
 
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        left, top, right, bottom = box = draw_box(batch.size, self.keep, random, self.aspect)
-        image, cover = (each[..., top:bottom, left:right] for each in (batch.image, batch.cover))
-        return batch.reframed(image, cover, box)
+
+def cropped(picture: AttackedImage, box: Box) -> AttackedImage:
+    return picture.reframed(lambda image: cut_out(image, box), box)
 
 
 def draw_box(size: Size, keep: Share, random: Generator, aspect: float | None = None) -> Box:
@@ -72,15 +57,7 @@ class FlipAttack(Attack):
     """Mirrors the picture from left to right."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        return _mirrored(picture, ImageOps.mirror(picture.image), ImageOps.mirror(picture.cover))
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        return _mirrored(batch, hflip(batch.image), hflip(batch.cover))
-
-
-def _mirrored(old: Attacked[ImageT], image: ImageT, cover: ImageT) -> Attacked[ImageT]:
-    left, top, right, bottom = old.margins
-    return old.moved(image, cover, mirror(old.size), (right, top, left, bottom))
+        return picture.mirrored(ImageOps.mirror)
 
 
 class RotateAttack(Attack):
@@ -92,16 +69,8 @@ class RotateAttack(Attack):
     """Anticlockwise, from -180 to 180."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        angle, both = random.uniform(*self.degrees), (picture.image, picture.cover)
-        image, cover = (each.rotate(angle, Image.Resampling.BILINEAR) for each in both)
-        return picture.moved(image, cover, rotation(angle, picture.size))
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        drawn = random.uniform(*self.degrees, len(batch.image))
-        angles = constant_like(drawn, batch.image)
-        image, cover = (rotate(each, angles) for each in (batch.image, batch.cover))
-        steps = np.stack([rotation(angle, batch.size) for angle in drawn])
-        return batch.moved(as_saved(image), cover, steps)
+        angle = random.uniform(*self.degrees)
+        return picture.moved(lambda x: x.rotate(angle, _BILINEAR), rotation(angle, picture.size))
 
 
 class PerspectiveAttack(Attack):
@@ -114,39 +83,14 @@ class PerspectiveAttack(Attack):
     """The most that a corner moves, as a share of the width and the height, from 0 to 0.2."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        step = self._draw(picture.size, random)
+        step = self.draw(picture.size, random)
         back = np.linalg.inv(step)
         coefficients = (back / back[2, 2]).flatten()[:8].tolist()
-        image, cover = (
-            each.transform(
-                picture.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR
-            )
-            for each in (picture.image, picture.cover)
+        return picture.moved(
+            lambda x: x.transform(x.size, Image.Transform.PERSPECTIVE, coefficients, _BILINEAR),
+            step,
         )
-        return picture.moved(image, cover, step)
 
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        steps = np.stack([self._draw(batch.size, random) for _ in range(len(batch.image))])
-        grid = _sources(steps, batch)
-        # Pillow repeats the edge's pixels up to the edge itself, and is black beyond it.
-        inside = (grid.abs() <= 1).all(-1).unsqueeze(1)
-        sample = partial(functional.grid_sample, padding_mode="border", align_corners=False)
-        image, cover = (
-            with_mps_fallback(sample, x, grid) * inside for x in (batch.image, batch.cover)
-        )
-        return batch.moved(as_saved(image), cover, steps)
-
-    def _draw(self, size: Size, random: Generator) -> Homography:
+    def draw(self, size: Size, random: Generator) -> Homography:
         most = random.uniform(*self.shift)
         return corners_moved(random.uniform(-most, most, (4, 2)), size)
-
-
-def _sources(steps: Homography, batch: AttackedBatch) -> Tensor:
-    """Returns `grid_sample`'s grid. kornia's warp would invert the matrices on the device."""
-    width, height = batch.size
-    to_grid = np.array([[2 / width, 0, -1], [0, 2 / height, -1], [0, 0, 1]])
-    back = constant_like(to_grid @ np.linalg.inv(steps), batch.image)[:, None, None]
-    x, y = (torch.arange(side, device=back.device) + 0.5 for side in batch.size)
-    # No matrix product: a GPU may round that to 10 bits, which is a pixel in a thousand.
-    points = back[..., 0] * x[:, None] + back[..., 1] * y[:, None, None] + back[..., 2]
-    return points[..., :2] / points[..., 2:]

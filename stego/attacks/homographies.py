@@ -14,12 +14,8 @@ def shift(right: float, down: float) -> Homography:
     return np.array([[1, 0, right], [0, 1, down], [0, 0, 1]], np.float64)
 
 
-def scaling(old: Size, new: Size) -> Homography:
+def scaling(old: Size, new: tuple[float, float]) -> Homography:
     return np.diag([new[0] / old[0], new[1] / old[1], 1])
-
-
-def mirror(size: Size) -> Homography:
-    return shift(size[0], 0) @ np.diag([-1, 1, 1])
 
 
 def rotation(degrees: float, size: Size) -> Homography:

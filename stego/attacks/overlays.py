@@ -2,29 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-import numpy as np
-import torch
 from numpy.random import Generator
 from PIL import Image
 from pydantic import PlainSerializer, WrapValidator
 
-from stego.attacks.base import (
-    Attack,
-    AttackedBatch,
-    AttackedImage,
-    Range,
-    WholeRange,
-    draw_whole,
-    within,
-)
+from stego.attacks.base import Attack, AttackedImage, Range, WholeRange, draw_whole, within
 from stego.attacks.geometric import draw_place
 from stego.attacks.lettering import caption_band, text_page
 from stego.attacks.limits import MAX_ADDED_PIXELS, Extent, check_pixel_limit
-from stego.attacks.scaling import Scale, resized_batch, resized_image
+from stego.attacks.scaling import Scale, resized
 from stego.config.fields import Int
-from stego.images.arrays import pixels_of
 from stego.images.geometry import Box, Size, scaled_size
-from stego.tensors import as_saved, from_bytes, sent_to
 
 _MIN_PAGE_SIDE = 16
 
@@ -43,12 +31,9 @@ class BorderAttack(Attack):
         return Extent(extent.scale, extent.pixels + 2 * self.width[1])
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        return _pasted_image(picture, *self._draw(picture.size, random))
+        return _pasted(picture, *self.draw(picture.size, random))
 
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        return _pasted_batch(batch, *self._draw(batch.size, random))
-
-    def _draw(self, size: Size, random: Generator) -> tuple[Image.Image, Box]:
+    def draw(self, size: Size, random: Generator) -> tuple[Image.Image, Box]:
         width = draw_whole(self.width, random)
         right, bottom = size[0] + width, size[1] + width
         framed = right + width, bottom + width
@@ -82,36 +67,25 @@ class PageAttack(Attack):
         return Extent(extent.scale * self.scale[1], max(self.size))
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        size, page, place = self._draw(picture.size, random)
-        return _pasted_image(resized_image(picture, size, Image.Resampling.BICUBIC), page, place)
+        size, page, place = self.draw(picture.size, random)
+        return _pasted(resized(picture, size, Image.Resampling.BICUBIC), page, place)
 
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        size, page, place = self._draw(batch.size, random)
-        return _pasted_batch(resized_batch(batch, size, Image.Resampling.BICUBIC), page, place)
-
-    def _draw(self, size: Size, random: Generator) -> tuple[Size, Image.Image, Box]:
+    def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Image, Box]:
         scale = min(random.uniform(*self.scale), self.size[0] / size[0], self.size[1] / size[1])
         shown = scaled_size(size, scale)
         return shown, text_page(self.size, random), draw_place(shown, self.size, random)
 
 
-def _pasted_image(picture: AttackedImage, ground: Image.Image, place: Box) -> AttackedImage:
-    image, cover = ground.copy(), ground.copy()
-    image.paste(picture.image, place)
-    cover.paste(picture.cover, place)
-    return picture.reframed(image, cover, _frame(ground, place))
+def _pasted(picture: AttackedImage, ground: Image.Image, place: Box) -> AttackedImage:
+    def paste(image: Image.Image) -> Image.Image:
+        page = ground.copy()
+        page.paste(image, place)
+        return page
+
+    return picture.reframed(paste, ground_box(ground, place))
 
 
-def _pasted_batch(batch: AttackedBatch, ground: Image.Image, place: Box) -> AttackedBatch:
-    left, top, right, bottom = place
-    one = from_bytes(sent_to(torch.from_numpy(pixels_of(ground)), batch.image.device))
-    image, cover = (one.to(each).repeat(len(each), 1, 1, 1) for each in (batch.image, batch.cover))
-    image[..., top:bottom, left:right] = batch.image
-    cover[..., top:bottom, left:right] = batch.cover
-    return batch.reframed(image, cover, _frame(ground, place))
-
-
-def _frame(ground: Image.Image, place: Box) -> Box:
+def ground_box(ground: Image.Image, place: Box) -> Box:
     """Returns the ground's box, as seen from the picture at `place`."""
     return -place[0], -place[1], ground.width - place[0], ground.height - place[1]
 
@@ -125,16 +99,10 @@ class CaptionAttack(Attack):
     """The band's share of the picture's height, from 0.01 to 0.5."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        layer = self._draw(picture.size, random)
+        layer = self.draw(picture.size, random)
         return picture.with_image(Image.composite(layer.convert("RGB"), picture.image, layer))
 
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        drawn = np.array([self._draw(batch.size, random) for _ in range(len(batch.image))])
-        layers = from_bytes(sent_to(torch.from_numpy(drawn), batch.image.device))
-        grey, opacity = layers.chunk(2, dim=1)
-        return batch.with_image(as_saved(batch.image + opacity * (grey - batch.image)))
-
-    def _draw(self, size: Size, random: Generator) -> Image.Image:
+    def draw(self, size: Size, random: Generator) -> Image.Image:
         """Returns what is laid over the whole picture, in mode LA."""
         band = size[0], max(1, round(size[1] * random.uniform(*self.height)))
         layer, place = Image.new("LA", size), draw_place(band, size, random)

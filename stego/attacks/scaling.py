@@ -1,29 +1,15 @@
-"""Attacks that scale the picture. A batch gets one size."""
+"""Attacks that scale the picture."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from numpy.random import Generator
 from PIL import Image
 from pydantic import PlainSerializer, PlainValidator
-from torch import Tensor
 
-from stego.attacks.base import (
-    Attack,
-    Attacked,
-    AttackedBatch,
-    AttackedImage,
-    ImageT,
-    Range,
-    WholeRange,
-    draw_whole,
-    within,
-)
-from stego.attacks.homographies import scaling
+from stego.attacks.base import Attack, AttackedImage, Range, Side, draw_whole, within
 from stego.attacks.limits import MAX_SCALE, Extent, check_pixel_limit
 from stego.images.geometry import Size, scaled_size
-from stego.tensors import as_saved, constant_like
 
 Scale = Annotated[Range, within(0.01, MAX_SCALE)]
 
@@ -44,18 +30,15 @@ _Filters = Annotated[
 ]
 
 
-class _ScalingAttack(Attack):
+class ScalingAttack(Attack):
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        return resized_image(picture, *self._draw(picture.size, random))
-
-    def differentiable(self, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-        return resized_batch(batch, *self._draw(batch.size, random))
+        return resized(picture, *self.draw(picture.size, random))
 
     @abstractmethod
-    def _draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]: ...
+    def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]: ...
 
 
-class ResizeAttack(_ScalingAttack):
+class ResizeAttack(ScalingAttack):
     spec_fields = ("scale", "filter")
 
     kind: Literal["resize"] = "resize"
@@ -68,26 +51,26 @@ class ResizeAttack(_ScalingAttack):
     def extent_after(self, extent: Extent) -> Extent:
         return extent.times(self.scale[1])
 
-    def _draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
+    def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
         return scaled_size(size, random.uniform(*self.scale)), _FILTERS[random.choice(self.filter)]
 
 
-class FitAttack(_ScalingAttack):
+class FitAttack(ScalingAttack):
     spec_fields = ("side", "filter")
 
     kind: Literal["fit"] = "fit"
     """Shrinks the picture to a long side, and never enlarges it."""
-    side: Annotated[WholeRange, within(8, 65535, "whole number")] = (1280, 1280)
+    side: Side = (1280, 1280)
     """In pixels, from 8 to 65535."""
     filter: _Filters = ("bicubic",)
     """As for `resize`."""
 
-    def _draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
+    def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
         scale = min(1, draw_whole(self.side, random) / max(size))
         return scaled_size(size, scale), _FILTERS[random.choice(self.filter)]
 
 
-class StretchAttack(_ScalingAttack):
+class StretchAttack(ScalingAttack):
     spec_fields = ("factor",)
 
     kind: Literal["stretch"] = "stretch"
@@ -99,40 +82,12 @@ class StretchAttack(_ScalingAttack):
         # The other side stays, so a squeeze makes no room for a later enlargement.
         return extent.times(max(1, self.factor[1]))
 
-    def _draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
+    def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
         width, height = scaled_size(size, random.uniform(*self.factor))
         stretched = (width, size[1]) if random.integers(2) else (size[0], height)
         return stretched, Image.Resampling.BICUBIC
 
 
-def resized_image(
-    picture: AttackedImage, size: Size, resampling: Image.Resampling
-) -> AttackedImage:
+def resized(picture: AttackedImage, size: Size, resampling: Image.Resampling) -> AttackedImage:
     check_pixel_limit(size)
-    image, cover = (each.resize(size, resampling) for each in (picture.image, picture.cover))
-    return _rescaled(picture, image, cover, size)
-
-
-def resized_batch(batch: AttackedBatch, size: Size, resampling: Image.Resampling) -> AttackedBatch:
-    check_pixel_limit(size)
-    (width, height), image, cover = batch.size, batch.image, batch.cover
-    # Rows first, and 8 bits after each pass, as in Pillow.
-    if size[0] != width:
-        across = _weights(width, size[0], resampling, image)
-        image, cover = as_saved(image @ across), cover @ across
-    if size[1] != height:
-        down = _weights(height, size[1], resampling, image).T
-        image, cover = as_saved(down @ image), down @ cover
-    return _rescaled(batch, image, cover, size)
-
-
-def _rescaled(old: Attacked[ImageT], image: ImageT, cover: ImageT, size: Size) -> Attacked[ImageT]:
-    factors = (size[0] / old.size[0], size[1] / old.size[1]) * 2
-    margins = tuple(margin * factor for margin, factor in zip(old.margins, factors, strict=True))
-    return old.moved(image, cover, scaling(old.size, size), margins)
-
-
-def _weights(old: int, new: int, resampling: Image.Resampling, like: Tensor) -> Tensor:
-    """Returns Pillow's (old, new) weights. kornia's resize lacks its filters and antialiasing."""
-    impulses = Image.fromarray(np.eye(old, dtype=np.float32))
-    return constant_like(np.asarray(impulses.resize((new, old), resampling)), like)
+    return picture.rescaled(lambda image: image.resize(size, resampling), size)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from stego.apps import APP_CHAINS
+from stego.attacks.app_chains import APP_CHAINS
 from stego.config.reader import MAX_BYTES, parse_yaml
 from stego.errors import InputError, listed
-from stego.text_files import read_text
+from stego.system.text_files import read_text
 
 SUITES = {
     "jpeg": ("none", *(f"jpeg:{quality}" for quality in (95, 90, 80, 70, 60, 50, 40, 30))),

@@ -1,9 +1,11 @@
 """The `stego` command: picks a subcommand, and turns errors into a message and an exit status.
 
-Each subcommand's module parses, calls and prints. It imports torch only once it runs, so that
-`--help` and usage errors are instant.
+Each subcommand's module parses, calls and prints. It imports the lab only once it runs, so that
+`--help` and usage errors are instant, and need no torch.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -13,7 +15,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from stego.errors import InputError, StegoError
-from stego.sharing import let_idle_threads_sleep
+from stego.system.sharing import let_idle_threads_sleep
 from stego.version import __version__
 
 _INTERRUPTED = 130
@@ -38,6 +40,7 @@ class _Parser(ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     let_idle_threads_sleep()
+    atexit.register(gc.freeze)  # A last collection would add a twentieth to a short command.
     try:
         return _run(argv)
     except KeyboardInterrupt:
@@ -47,8 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     # Imported here, so that a Ctrl-C meanwhile gives no traceback.
     from stego.cli import options
-    from stego.plugins.loading import load_plugins, plugin_failure
-    from stego.terminal import remark
+    from stego.plugins import load_plugins, plugin_failure
+    from stego.system.terminal import remark
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # File names, on a legacy console.

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli.options import add_json, add_settings, json_file, overrides_of
-from stego.files import as_json, check_apart
-from stego.terminal import remark, say
+from stego.system.files import as_json, check_apart
+from stego.system.terminal import remark, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,11 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     overrides = overrides_of(args)
 
-    from stego.bench import benchmark, table_lines
-    from stego.training.failures import explaining_failures
-    from stego.training.run_folder import RunFolder
-    from stego.training.settings import load_settings
-    from stego.training.trainer import Trainer
+    from stego.lab.bench import benchmark, table_lines
+    from stego.lab.training.failures import explaining_failures
+    from stego.lab.training.run_folder import RunFolder
+    from stego.lab.training.settings import load_settings
+    from stego.lab.training.trainer import Trainer
 
     if args.json:
         check_apart(args.json, [args.config])

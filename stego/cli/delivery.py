@@ -4,16 +4,14 @@ import itertools
 from argparse import Namespace
 from pathlib import Path
 
-from PIL import Image
-
-from stego.api.files import TEXT_SUFFIX, encode_secret, is_for_text, name_for
-from stego.api.revealing import Revealed
-from stego.cli.each_file import Job, Jobs
+from stego.cli.each_file import TEXT_SUFFIX, Job, Jobs
 from stego.errors import InputError, naming
-from stego.files import check_writable_file, place_of, write_atomically
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
-from stego.terminal import is_terminal, remark, say_exactly
+from stego.revealing import Revealed
+from stego.secrets import File, Picture, Secret, Text
+from stego.system.files import check_writable_file, place_of, write_atomically
+from stego.system.terminal import is_terminal, remark, say_exactly
 
 _WAYS_TO_SAVE = {"picture": "-o secret.png", "file": "-o FOLDER/"}
 
@@ -26,15 +24,15 @@ class Delivery:
 
     def deliver(self, job: Job, found: list[Revealed]) -> list[Path | None]:
         """Returns the file that each secret is in. The texts share one."""
-        texts = [each.secret for each in found if isinstance(each.secret, str)]
+        texts = [each.typed.value for each in found if isinstance(each.typed, Text)]
         text = texts[0] if len(texts) == 1 else "".join(f"{each}\n" for each in texts)
         targets = self._in_folder(job, found) if self._is_folder(job, found) else _to(job, found)
         files = {}
         for each, target in zip(found, targets, strict=True):
-            is_text = isinstance(each.secret, str)
+            secret = Text(text) if isinstance(each.typed, Text) else each.typed
             with naming(job.source):
                 if target:
-                    files[target] = encode_secret(text if is_text else each.secret, target)
+                    files[target] = secret.as_file(target)
                 elif not any(targets) and not texts and not self._args.json:
                     way = _WAYS_TO_SAVE[each.kind]
                     raise InputError(f"it holds a {each.kind}; say where to save it, as in {way}")
@@ -50,26 +48,25 @@ class Delivery:
     def _is_folder(self, job: Job, found: list[Revealed]) -> bool:
         """A name without a suffix is not meant for a file whose own name has one."""
         is_bare = job.target and not job.target.suffix and not job.target.exists()
-        has_suffix = any(Path(getattr(each.secret, "name", "")).suffix for each in found)
+        has_suffix = any(isinstance(x.typed, File) and Path(x.typed.name).suffix for x in found)
         return self._jobs.in_folder or bool(is_bare and has_suffix)
 
     def _in_folder(self, job: Job, found: list[Revealed]) -> list[Path | None]:
         assert job.target
         picture = job.target if self._jobs.in_folder else job.target / f"{job.source.stem}.png"
         for_texts = picture.with_suffix(TEXT_SUFFIX)
-        if any(isinstance(each.secret, str) for each in found):
+        if any(isinstance(each.typed, Text) for each in found):
             for_texts = self._unused(for_texts)
 
-        def target(secret: object) -> Path:
-            if isinstance(secret, bytes):
-                name = name_for(secret, picture.stem)
-                path = self._unused(picture.with_name(name))
+        def target(secret: Secret) -> Path:
+            if isinstance(secret, File):
+                path = self._unused(picture.with_name(secret.safe_name(picture.stem)))
                 if path.is_symlink():  # It could lead out of the folder.
                     raise InputError(f"{path} is a link; remove it, or choose another folder")
                 return path
-            return self._unused(picture) if isinstance(secret, Image.Image) else for_texts
+            return self._unused(picture) if isinstance(secret, Picture) else for_texts
 
-        return [target(each.secret) for each in found]
+        return [target(each.typed) for each in found]
 
     def _unused(self, first: Path) -> Path:
         """Numbers a name that this command has written already."""
@@ -112,9 +109,10 @@ def _to(job: Job, found: list[Revealed]) -> list[Path | None]:
     if job.target is None:
         return [None] * len(found)
     is_image = job.target.suffix.lower() in WRITTEN_BY_SUFFIX
-    texts = [each for each in found if isinstance(each.secret, str) and is_for_text(job.target)]
+    is_for_text = job.target.suffix.lower() == TEXT_SUFFIX
+    texts = [each for each in found if isinstance(each.typed, Text) and is_for_text]
     pictures = [each for each in found if each.kind == "picture" and is_image]
     chosen = texts or pictures[:1] or [each for each in found if each.kind == "file"][:1]
-    if not chosen and not is_for_text(job.target):
+    if not chosen and not is_for_text:
         output_format(job.target)
     return [job.target if any(each is x for x in chosen) else None for each in found]

@@ -10,13 +10,20 @@ from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
-from stego.api.files import TEXT_SUFFIX
-from stego.data.finding import Photo, find_photos, output_filter
 from stego.errors import InputError, StegoError, out_of_memory_as_error
-from stego.files import check_apart, check_writable_file, check_writable_folder, identity, place_of
+from stego.images.finding import Photo, find_photos, output_filter
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile
-from stego.terminal import counted, reader_left, remark
+from stego.system.files import (
+    check_apart,
+    check_writable_file,
+    check_writable_folder,
+    identity,
+    place_of,
+)
+from stego.system.terminal import counted, reader_left, remark
+
+TEXT_SUFFIX = ".txt"
 
 ModelT = TypeVar("ModelT")
 
@@ -87,7 +94,7 @@ class Jobs:
     ) -> int:
         """Does every job, past any bad file. Returns the worst exit status."""
         count, self._on_failure = len(self), on_failure
-        # Not until a photo has been read, so that a bad one is refused without waiting for torch.
+        # Not until a photo has been read, so that a bad one is refused at once.
         model = functools.cache(load_model)
         for job in tqdm(self._jobs, unit="photo", leave=False, disable=count == 1 or None):
             if reader_left.is_set() and not self.targets and not self._keeps_errors:

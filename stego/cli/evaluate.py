@@ -14,8 +14,8 @@ from stego.cli.options import (
     path,
 )
 from stego.errors import InputError, naming
-from stego.files import ResultFile, as_json, check_apart
-from stego.terminal import remark, say
+from stego.system.files import ResultFile, as_json, check_apart
+from stego.system.terminal import remark, say
 
 _SAVED_AS = ("none", "jpeg:80")
 _JSON_FIELDS = '("models".*)?"stego_version".*"model_sha256"'
@@ -43,10 +43,10 @@ def run(args: Namespace) -> int:
     if args.json and args.csv and args.json.resolve() == args.csv.resolve():
         raise InputError(f"--json and --csv both name {args.csv}; give each a file of its own")
 
-    from stego.api.model import load
-    from stego.evaluation.scoring import FORMAT_VERSION, Evaluator, default_attacks
-    from stego.evaluation.spreadsheet import scores_csv
-    from stego.evaluation.table import comparison_lines, table_lines
+    from stego.lab.evaluation.scoring import FORMAT_VERSION, Evaluator, default_attacks
+    from stego.lab.evaluation.spreadsheet import scores_csv
+    from stego.lab.evaluation.table import comparison_lines, table_lines
+    from stego.model import load
 
     models = {name: load(name, device=args.device) for name in args.model}
     evaluator = Evaluator(

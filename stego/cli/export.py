@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.api.model import export_onnx, load
 from stego.cli.options import add_model, add_output, add_plugins, add_trial_options
-from stego.terminal import counted, say
+from stego.model import export_onnx, load
+from stego.system.terminal import counted, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def _export_onnx(args: Namespace) -> None:
 
 
 def _export_pictures(args: Namespace) -> None:
-    from stego.evaluation.pictures import export_pictures
+    from stego.lab.evaluation.pictures import export_pictures
 
     files = export_pictures(
         load(args.model, device=args.device),

@@ -5,26 +5,22 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
-from PIL import Image
-
-from stego.api.files import Metadata, hide_file, suffix_for
-from stego.api.hiding import Choice
-from stego.api.model import load_for_hiding, lookouts_for
-from stego.api.revealing import NamedCoder
 from stego.cli import options
 from stego.cli.each_file import Job, Jobs
+from stego.containers import Metadata, make_container, suffix_for
 from stego.errors import InputError
-from stego.files import check_apart, check_writable_file
+from stego.hiding import Hiding
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
-from stego.models.coders import NamedBytes, Secret
-from stego.payload.file import MAX_CONTENT_BYTES
-from stego.terminal import remark
-from stego.text_files import read_bytes, read_exact_text
+from stego.model import load
+from stego.secrets import MAX_SECRET_BYTES, File, Mark, Secret, Text, secret_from
+from stego.system.files import check_apart, check_writable_file, write_atomically
+from stego.system.terminal import remark
+from stego.system.text_files import decoded, read_bytes
 
-# No Western word has four accented letters in a row, and a text has no NUL.
-_GARBLED = re.compile(r"\0|[\x81-\xff\u0100-\u201b]{4}")
+# No Western word has four accented letters in a row.
+_GARBLED = re.compile(r"[\x81-\xff\u0100-\u201b]{4}")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -105,32 +101,19 @@ def run(args: Namespace) -> int:
         check_writable_file(job.target, replace=args.force)
         return read_image_file(job.source)
 
-    def load_model() -> tuple[Choice, list[NamedCoder]]:
-        choices = args.strength, key, args.survive, args.device
-        models = load_for_hiding(args.model, secret, *choices, as_mark=args.mark is not None)
-        return models, lookouts_for(models, args.device)
+    def checked() -> Hiding:
+        named = None if args.model is None else load(args.model, device=args.device).coder
+        return Hiding.checked(secret, args.strength, key, args.survive, named, args.device)
 
-    def hide_one(loaded: tuple[Choice, list[NamedCoder]], file: ImageFile, job: Job) -> None:
+    def hide_one(hiding: Hiding, file: ImageFile, job: Job) -> None:
         assert job.target
-        models, lookouts = loaded
-        choices = {
-            name: getattr(args, name) for name in ("strength", "survive", "quality", "force")
-        }
-        container = hide_file(
-            models,
-            file,
-            secret,
-            job.target,
-            key=key,
-            lookouts=lookouts,
-            metadata=metadata,
-            **choices,
-        )
+        container = make_container(hiding, file, job.target, args.quality, metadata)
+        write_atomically(job.target, container.content, replace=args.force)
         for each in container.remarks:
             remark(str(each))
         remark(f"{job.target}: {container}")
 
-    return jobs.run(read, load_model, hide_one)
+    return jobs.run(read, checked, hide_one)
 
 
 def _metadata_of(args: Namespace) -> Metadata:
@@ -147,29 +130,35 @@ def _secret_of(args: Namespace) -> Secret:
     if args.encoding is not None and args.text_file is None:
         raise InputError("--encoding applies only to --text-file")
     if args.secret is not None:
-        return _picture(args.secret)
+        file = read_image_file(args.secret)
+        picture = secret_from(file.with_true_colours())
+        for each in file.remarks:
+            remark(str(each))
+        return picture
     if args.file is not None:
-        return NamedBytes(read_bytes(args.file, MAX_CONTENT_BYTES), args.file.name)
-    if (text := args.text if args.mark is None else args.mark) is not None:
-        return str(text)
-    path = None if args.text_file == "-" else Path(args.text_file)
-    read = read_exact_text(path, MAX_CONTENT_BYTES, args.encoding)
-    if args.encoding is None and _GARBLED.search(read.characters) and read.is_doubtful:
+        return File(read_bytes(args.file, MAX_SECRET_BYTES), args.file.name)
+    if args.mark is not None:
+        return Mark(args.mark)
+    return Text(_text_in(args.text_file, args.encoding) if args.text is None else args.text)
+
+
+def _text_in(source: str, named_encoding: str | None) -> str:
+    path = None if source == "-" else Path(source)
+    name, content = path or "standard input", read_bytes(path, MAX_SECRET_BYTES)
+    if named_encoding is not None:
+        try:
+            return content.decode(named_encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"cannot read {name}: {error}; name another --encoding") from None
+    text, encoding = decoded(content)
+    is_guess = bool(text) and not str(encoding).startswith("utf-")
+    if "\0" in text or (is_guess and _GARBLED.search(text)):
         raise InputError(
-            f"{path or 'standard input'} would come out garbled as {read.encoding}; "
+            f"{name} would come out garbled as {encoding}; "
             "name its encoding, as in --encoding cp1251"
         )
-    if read.is_doubtful and args.encoding is None:
+    if is_guess:
         remark(
-            f"{path or 'standard input'} is not plainly Unicode, and is read as {read.encoding}; "
-            "if that is wrong, give --encoding"
+            f"{name} is not Unicode, and is read as {encoding}; if that is wrong, give --encoding"
         )
-    return read.characters
-
-
-def _picture(path: Path) -> Image.Image:
-    file = read_image_file(path)
-    picture = file.with_true_colours()
-    for each in file.remarks:
-        remark(str(each))
-    return picture
+    return text

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli.options import add_output, path
-from stego.files import check_apart, check_writable_file
-from stego.terminal import say
+from stego.system.files import check_apart, check_writable_file
+from stego.system.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,9 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from stego.models.unet import UNetSettings
-    from stego.runtime.classic import read_classic
-    from stego.runtime.weights import Description, snapshot, write_weights
+    from stego.lab.nets.unet import UNetSettings
+    from stego.lab.runtime.classic import read_classic
+    from stego.lab.runtime.weights import Description, snapshot, write_weights
 
     check_apart(args.output, [args.hnet, args.rnet])
     check_writable_file(args.output, replace=args.force)

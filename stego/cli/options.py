@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from stego.attacks.suites import SUITES
-from stego.bundled import bundled_configs, bundled_models
+from stego.catalog import model_names
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
-from stego.files import ResultFile
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, Strength
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Strength
 from stego.registry import METRICS
+from stego.system.bundled import bundled_configs
+from stego.system.files import ResultFile
 
 
 def path(text: str) -> Path:
@@ -104,7 +105,7 @@ def add_model(
         nargs="+" if several else None,
         action="extend" if several else "store",
         help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder, "
-        f"a method such as lsb, or a shipped model: {_listed(bundled_models(), default)}",
+        f"a method such as lsb, or a shipped model: {_listed(model_names(), default)}",
     )
     add_device(parser)
 

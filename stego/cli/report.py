@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from stego.cli import options
-from stego.terminal import say
+from stego.system.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from stego.reporting.page import report
+    from stego.lab.reporting.page import report
 
     report(
         args.runs,

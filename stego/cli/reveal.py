@@ -5,17 +5,18 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from stego.api.files import reveal_file
-from stego.api.model import Model, load_for_revealing
-from stego.api.revealing import Revealed
 from stego.cli import options
 from stego.cli.delivery import Delivery
 from stego.cli.each_file import Job, Jobs
+from stego.containers import reveal_file
 from stego.errors import Locked, NothingFound, StegoError
-from stego.files import as_json, check_apart
+from stego.formats.coder import DEFAULT_STRENGTH
 from stego.images.reading import ImageFile, read_image_file
-from stego.models.coders import DEFAULT_STRENGTH
-from stego.terminal import remark, say_exactly
+from stego.model import readers_of
+from stego.revealing import Readers, Revealed
+from stego.secrets import File, Picture, Text
+from stego.system.files import as_json, check_apart
+from stego.system.terminal import remark, say_exactly
 
 FORMAT_VERSION = 1
 
@@ -65,18 +66,17 @@ def run(args: Namespace) -> int:
     delivery = Delivery(args, jobs, reserved=[listing.path] if listing else [])
     key, entries = options.key_of(args), list[dict[str, Any]]()
 
-    def load_models() -> list[Model]:
-        models = load_for_revealing(args.model, args.device)
-        for model in models:
-            model.coder.check(DEFAULT_STRENGTH, key)
-        return models
+    def load_models() -> Readers:
+        readers = readers_of(args.model, args.device)
+        for reader in readers:
+            reader.check(DEFAULT_STRENGTH, key)
+        return readers
 
-    def reveal_one(models: list[Model], file: ImageFile, job: Job) -> None:
-        result = reveal_file(models, file, key)
-        for each in result.remarks:
+    def reveal_one(readers: Readers, file: ImageFile, job: Job) -> None:
+        found, remarks = reveal_file(readers, file, key)
+        for each in remarks:
             remark(str(each))
-        outputs = delivery.deliver(job, result.found)
-        secrets = [_described(*each) for each in zip(result.found, outputs, strict=True)]
+        secrets = [_described(*x) for x in zip(found, delivery.deliver(job, found), strict=True)]
         entries.append({"file": str(job.source), "status": "found", "secrets": secrets})
 
     def note_failure(job: Job, error: StegoError) -> None:
@@ -96,13 +96,13 @@ def run(args: Namespace) -> int:
 
 
 def _described(revealed: Revealed, output: Path | None) -> dict[str, Any]:
-    match revealed.secret:
-        case str(text):
+    match revealed.typed:
+        case Text(text):
             about: dict[str, Any] = {"text": text}
-        case bytes(content):
+        case File(content, name):
             digest = hashlib.sha256(content).hexdigest()
-            about = {"name": getattr(content, "name", ""), "bytes": len(content), "sha256": digest}
-        case picture:
+            about = {"name": name, "bytes": len(content), "sha256": digest}
+        case Picture(picture):
             about = {"size": picture.size}
     saved = {"output": str(output)} if output else {}
     return {"kind": revealed.kind, "model": revealed.model, **about, **saved}

@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.bundled import SAMPLES
 from stego.cli import options
 from stego.errors import InputError, StegoError
-from stego.files import check_writable_file, write_folder
-from stego.terminal import counted, remark, say
+from stego.system.bundled import SAMPLES
+from stego.system.files import check_writable_file, write_folder
+from stego.system.terminal import counted, remark, say
 
 _TABLES = ("summary.csv", "summary.md", "summary.tex")
 
@@ -42,11 +42,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     overrides = options.overrides_of(args)
 
-    from stego.evaluation.scoring import Evaluator
-    from stego.sweeps.curves import curves
-    from stego.sweeps.plan import holds_sweep, plan
-    from stego.sweeps.running import run_all
-    from stego.sweeps.tables import summary_csv, summary_latex, summary_markdown
+    from stego.lab.evaluation.scoring import Evaluator
+    from stego.lab.sweeps.curves import curves
+    from stego.lab.sweeps.plan import holds_sweep, plan
+    from stego.lab.sweeps.running import run_all
+    from stego.lab.sweeps.tables import summary_csv, summary_latex, summary_markdown
 
     combinations = plan(args.config, overrides, args.vary, args.seeds, args.output)
     may_replace = args.force or holds_sweep(args.output)

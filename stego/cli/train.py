@@ -31,8 +31,8 @@ def run(args: Namespace) -> int:
         raise InputError("give --config CONFIG (try quickstart), or --resume RUN")
     overrides = overrides_of(args)
 
-    _import_quickly("stego.training.run")
-    from stego.training import run as training
+    _import_quickly("stego.lab.training.run")
+    from stego.lab.training import run as training
 
     training.run(args.config, overrides, args.resume, dry_run=args.dry_run)
     return 0

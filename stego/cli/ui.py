@@ -4,10 +4,10 @@ import threading
 import webbrowser
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from stego.api.model import load, load_for_revealing
 from stego.cli import options
-from stego.extras import require
-from stego.terminal import remark, say
+from stego.model import load, readers_of
+from stego.system.extras import require
+from stego.system.terminal import remark, say
 
 _LAST_PORT = 65_535
 
@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     require("ui", "stego ui", "flask")
     # So that a wrong model or device is refused now, and the first job waits for no import.
     own_models = [load(each, device=args.device).name for each in args.model or ()]
-    load_for_revealing(None, args.device)
+    readers_of(None, args.device)
 
     from stego.ui.server import HOST, local_server
 

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from stego.config.keys import Key, list_keys
 from stego.errors import InputError, PluginNeeded
-from stego.terminal import quoted
+from stego.system.terminal import quoted
 
 SectionT = TypeVar("SectionT", bound=BaseModel)
 

@@ -24,9 +24,7 @@ from stego.config.reader import Scalar
 class Section(BaseModel):
     """A group of settings: frozen, and refusing keys that it does not know."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from stego.errors import InputError
-from stego.text_files import read_text
+from stego.system.text_files import read_text
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16

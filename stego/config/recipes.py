@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stego.bundled import bundled_configs
 from stego.config.overrides import apply_overrides
 from stego.config.reader import MAX_DEPTH, Scalar, read_yaml
 from stego.errors import InputError, naming
+from stego.system.bundled import bundled_configs
 
 
 def read_recipe(config: str | os.PathLike[str], depth: int = 0) -> dict[str, Any]:

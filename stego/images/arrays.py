@@ -38,3 +38,19 @@ def quantised(floats: Array) -> Array:
     np.copyto(levels, 128, where=np.isnan(levels))
     result: Array = np.rint(levels, out=levels).astype(np.uint8)
     return result
+
+
+def luma_planes(image: Image.Image) -> Array:
+    """Returns (1, H, W) grey levels, not rounded."""
+    return np.asarray((image if image.mode == "RGB" else image.convert("RGB")).convert("F"))[None]
+
+
+def padded_pixels(image: Image.Image, size: tuple[int, int]) -> Array:
+    """Returns its pixels, with the last column and row repeated up to a width and height."""
+    more = (0, 0), (0, size[1] - image.height), (0, size[0] - image.width), (0, 0)
+    return np.pad(pixels_of(image), more, "edge")
+
+
+def turned(array: Array, number: int, axes: tuple[int, int]) -> Array:
+    """Returns a view after 0 to 3 quarter turns; from 4 to 7, it is mirrored first."""
+    return np.rot90(np.flip(array, axes[1]) if number >= 4 else array, number % 4, axes)

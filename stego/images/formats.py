@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PIL import Image, features
 
-from stego import extras
+from stego.system import extras
 
 
-class Format(NamedTuple):
+class ImageFormat(NamedTuple):
     name: str
     """As Pillow spells it."""
     suffixes: tuple[str, ...]
@@ -26,13 +26,15 @@ class Format(NamedTuple):
         return f"this Pillow was built without {self.name}; install the one from PyPI"
 
 
-JPEG = Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), True, has_alpha=False, max_side=65_500)
-PNG = Format("PNG", (".png",))
-WEBP = Format("WEBP", (".webp",), True, max_side=16_383)
-TIFF = Format("TIFF", (".tif", ".tiff"))
-BMP = Format("BMP", (".bmp",), has_alpha=False, has_metadata=False)
-AVIF = Format("AVIF", (".avif",), True, max_side=32_768)
-HEIF = Format("HEIF", (".heic", ".heif", ".hif"), True, max_side=16_384)
+JPEG = ImageFormat(
+    "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), True, has_alpha=False, max_side=65_500
+)
+PNG = ImageFormat("PNG", (".png",))
+WEBP = ImageFormat("WEBP", (".webp",), True, max_side=16_383)
+TIFF = ImageFormat("TIFF", (".tif", ".tiff"))
+BMP = ImageFormat("BMP", (".bmp",), has_alpha=False, has_metadata=False)
+AVIF = ImageFormat("AVIF", (".avif",), True, max_side=32_768)
+HEIF = ImageFormat("HEIF", (".heic", ".heif", ".hif"), True, max_side=16_384)
 
 _WRITTEN = (JPEG, PNG, WEBP, TIFF, BMP, AVIF, HEIF)
 WRITTEN_BY_SUFFIX = {suffix: each for each in _WRITTEN for suffix in each.suffixes}
@@ -65,6 +67,6 @@ def installed() -> tuple[str, ...]:
     return tuple(name for name in names if name in Image.OPEN and name not in missing)
 
 
-def started_by(start: bytes) -> Format | None:
+def started_by(start: bytes) -> ImageFormat | None:
     """Recognises the formats of which Pillow may not read a sound file."""
     return next((each for each, sign in _STARTS.items() if re.match(sign, start, re.S)), None)

@@ -6,7 +6,7 @@ from PIL import ExifTags, Image
 
 from stego.images import formats
 from stego.images.exif import as_stored, orientation_of
-from stego.images.formats import Format
+from stego.images.formats import ImageFormat
 from stego.images.properties import Keep, Properties
 from stego.images.reading import ImageFile, decode
 from stego.images.segments import APP0, APP14, Jpeg, Png
@@ -25,7 +25,7 @@ _TIFF_PARTS = {
 class Replacement:
     """A JPEG or a PNG keeps its own bytes, and the way up that they describe, around new pixels."""
 
-    def __init__(self, target: Format, cover: ImageFile, content: bytes, keep: Keep) -> None:
+    def __init__(self, target: ImageFormat, cover: ImageFile, content: bytes, keep: Keep) -> None:
         keeps_metadata, self._kept = bool(keep), cover.properties.kept(keep)
         self._target, self._cover, self._content = target, cover, content
         self._keeps_metadata, self._old = keeps_metadata, decode(content)

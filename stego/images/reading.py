@@ -16,8 +16,8 @@ from stego.images.pixels import as_shown, normalised
 from stego.images.profiles import profile_of
 from stego.images.properties import Properties, Stored
 from stego.images.segments import Jpeg
-from stego.sharing import SharedSetting
-from stego.terminal import remark
+from stego.system.sharing import SharedSetting
+from stego.system.terminal import remark
 
 MAX_PIXELS = 250_000_000
 

@@ -24,6 +24,11 @@ class Resampling(ABC):
     pitches: tuple[float, float]
     """How many old pixels a new one spans, across and down."""
 
+    @property
+    def exact_size(self) -> tuple[float, float]:
+        """What the old picture measures in new pixels, before the canvas is rounded."""
+        return self.old[0] / self.pitches[0], self.old[1] / self.pitches[1]
+
     def __call__(self, image: Image.Image) -> Image.Image:
         return image if self.new == self.old else self._resampled(image)
 
@@ -38,10 +43,12 @@ class Resampling(ABC):
 class _Boxes(Resampling):
     def _resampled(self, image: Image.Image) -> Image.Image:
         across, down = self._edges(0), self._edges(1)
-        pixels = np.asarray(image)
-        # Row by row, which is many times faster than NumPy's `reduceat`.
-        rows = [pixels[top:bottom].sum(axis=0, dtype="I") for top, bottom in pairwise(down)]
-        sums = np.add.reduceat(np.stack(rows), across[:-1], axis=1)
+        # Row by row, which needs little memory, and is many times faster than NumPy's `reduceat`.
+        bands = (
+            image.crop((0, top, image.width, bottom)) for top, bottom in pairwise(down.tolist())
+        )
+        rows = (np.asarray(band).sum(axis=0, dtype="I") for band in bands)
+        sums = np.stack([np.add.reduceat(row, across[:-1]) for row in rows])
         areas = np.outer(np.diff(down), np.diff(across)).astype("I")[..., None]
         return Image.fromarray(((sums + areas // 2) // areas).astype(np.uint8))
 

@@ -10,11 +10,11 @@ from PIL import ExifTags, Image, PngImagePlugin
 from stego.errors import InputError
 from stego.images import formats, iptc
 from stego.images.exif import parsed
-from stego.images.formats import Format
+from stego.images.formats import ImageFormat
 from stego.images.gain_maps import announcing, is_announced_in_xmp, with_gain_map
 from stego.images.pixels import as_shown, on_white
 from stego.images.properties import COMMENT, Properties, resolution_as_exif
-from stego.images.reading import ImageFile
+from stego.images.reading import ImageFile, decode
 from stego.images.segments import MAX_SEGMENT_BYTES
 
 DEFAULT_QUALITY = 95
@@ -34,7 +34,7 @@ _WITH_IPTC = (formats.JPEG, formats.PNG, formats.TIFF)
 _JPEG_PART = MAX_SEGMENT_BYTES - 1024
 
 
-def output_format(path: Path, quality: int | None = None) -> Format:
+def output_format(path: Path, quality: int | None = None) -> ImageFormat:
     """Returns the format that `path`'s extension asks for, if it exists and can take `quality`."""
     found = formats.WRITTEN_BY_SUFFIX.get(path.suffix.lower())
     if found is None:
@@ -47,7 +47,7 @@ def output_format(path: Path, quality: int | None = None) -> Format:
     return found
 
 
-def suited_to(target: Format, image: Image.Image) -> Image.Image:
+def suited_to(target: ImageFormat, image: Image.Image) -> Image.Image:
     """Returns a normalised picture, without what `target` cannot hold."""
     if max(image.size) > target.max_side:
         raise InputError(
@@ -59,7 +59,7 @@ def suited_to(target: Format, image: Image.Image) -> Image.Image:
     return image if target.has_alpha else on_white(image)
 
 
-def losses(target: Format, file: ImageFile, kept: Properties) -> Iterator[str]:
+def losses(target: ImageFormat, file: ImageFile, kept: Properties) -> Iterator[str]:
     """Yields what saving `file` as `target` loses, of its picture and of what is to be `kept`."""
     if file.converted_from:
         yield f"its {file.converted_from} colours are converted to sRGB"
@@ -81,7 +81,7 @@ def dropped_metadata(kept: Properties) -> Iterator[str]:
         yield "its author and rights are dropped; --keep-authorship keeps them, and no location"
 
 
-def growth(target: Format, file: ImageFile, content: bytes) -> Iterator[str]:
+def growth(target: ImageFormat, file: ImageFile, content: bytes) -> Iterator[str]:
     """Yields a remark if the default quality has made a much larger file."""
     before = file.lossy_bytes
     if before and target.has_quality and len(content) > _NOTABLE_GROWTH * before:
@@ -92,7 +92,7 @@ def growth(target: Format, file: ImageFile, content: bytes) -> Iterator[str]:
 
 
 def encode_as(
-    target: Format,
+    target: ImageFormat,
     image: Image.Image,
     quality: int | None = None,
     properties: Properties = _NO_PROPERTIES,
@@ -113,7 +113,7 @@ def encode_as(
     return with_gain_map(content, properties.gain_map) if properties.gain_map else content
 
 
-def _held_by(target: Format, properties: Properties) -> Properties:
+def _held_by(target: ImageFormat, properties: Properties) -> Properties:
     """Returns them less the parts that the format has no place for."""
     if not target.has_metadata:
         return Properties(properties.dpi)
@@ -128,7 +128,7 @@ def _held_by(target: Format, properties: Properties) -> Properties:
     return properties._replace(texts=tuple(texts), **too_long)
 
 
-def _options_for(target: Format, kept: Properties) -> dict[str, Any]:
+def _options_for(target: ImageFormat, kept: Properties) -> dict[str, Any]:
     options: dict[str, Any] = {"dpi": kept.dpi, "exif": kept.exif, "xmp": kept.xmp}
     if target is formats.JPEG:
         options["comment"] = dict(kept.texts).get(COMMENT)
@@ -162,3 +162,14 @@ def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:
         size = f"{image.width}x{image.height}"
         raise InputError(f"cannot save a {size} picture as {image_format}: {error}") from None
     return buffer.getvalue()
+
+
+def through_jpeg(image: Image.Image, quality: int, subsampling: str = "4:2:0") -> Image.Image:
+    """Returns an RGB picture after saving it as a JPEG and opening it again."""
+    content = encode(image, "JPEG", quality=quality, subsampling=subsampling)
+    # Straight to the decoder: `Image.open` would first parse the header in Python.
+    return Image.frombytes("RGB", image.size, content, "jpeg", "RGB", "")
+
+
+def through_webp(image: Image.Image, quality: int) -> Image.Image:
+    return decode(encode(image, "WEBP", quality=quality))

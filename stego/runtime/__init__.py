@@ -1,1 +1,1 @@
-"""A model's files, and the two runtimes that run its stages: torch and ONNX Runtime."""
+"""What a coder may ask of its nets, and ONNX Runtime's answer. The lab has torch's."""

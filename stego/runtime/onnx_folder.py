@@ -2,18 +2,21 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from stego.errors import InputError
-from stego.models.contract import Contract
+from stego.runtime.contract import Contract
 from stego.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "stego"
 WHOLE_NETS = ("hnet", "rnet")
 STAGE_FOLDER = "stages"
+
+# What the two whole nets can do alone.
+_WITHOUT_STAGES = {"picture-1": "picture-1-whole-nets", "message-1": None}
 
 
 def file_name(stage: str) -> str:
@@ -32,6 +35,14 @@ class Description:
     stages: list[str] = field(default_factory=list)
     """Those of the family, besides the two whole nets."""
     constants: dict[str, Any] = field(default_factory=dict)
+
+    def without_stages(self) -> "Description":
+        if (own := self.rnet.format) not in _WITHOUT_STAGES:
+            raise InputError(
+                f"a {own} model does not work without its folder {STAGE_FOLDER}/; copy that too, "
+                "or export the model again"
+            )
+        return replace(self, rnet=replace(self.rnet, format=_WITHOUT_STAGES[own]), stages=[])
 
     def to_json(self) -> str:
         # Programs that run the graphs themselves read these.
@@ -53,6 +64,9 @@ class Description:
             if fields["version"] == 1:
                 return cls._from_version_1(fields)
             if fields["version"] <= FORMAT_VERSION:
+                for net in (fields[net] for net in WHOLE_NETS if fields["version"] == 2):
+                    family = net.pop("coder")
+                    net["format"] = family and f"{'picture' if family == 'lattice' else family}-1"
                 hnet, rnet = (Contract(**fields[net]) for net in WHOLE_NETS)
                 stages, constants = list(map(str, fields["stages"])), dict(fields["constants"])
                 return cls(fields["model_sha256"], hnet, rnet, stages, constants)
@@ -66,10 +80,10 @@ class Description:
     @classmethod
     def _from_version_1(cls, fields: dict[str, Any]) -> "Description":
         """Upgrades version 1, which had the summary alone. Carriers meant lattice nets."""
-        coder = "lattice" if fields["carriers"] else None
+        format = _WITHOUT_STAGES["picture-1"] if fields["carriers"] else None
         return cls(
             fields["model_sha256"],
-            Contract(fields["hnet_multiple"], fields["min_side"], coder=coder),
-            Contract(fields["rnet_multiple"], bits=fields["bits"], coder=coder),
+            Contract(fields["hnet_multiple"], fields["min_side"], format=format),
+            Contract(fields["rnet_multiple"], bits=fields["bits"], format=format),
             constants={name: fields[name] for name in ("carriers", "fingerprint")},
         )

@@ -1,47 +1,51 @@
 """Runs an exported model's stages in ONNX Runtime. It needs no torch."""
 
+import importlib
 import os
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from stego.errors import InputError, naming
-from stego.extras import require
 from stego.images.arrays import Array
-from stego.models.contract import Runtime
-from stego.runtime.onnx_folder import (
-    METADATA_KEY,
-    STAGE_FOLDER,
-    WHOLE_NETS,
-    Description,
-    file_name,
-)
+from stego.runtime.contract import Runtime
+from stego.runtime.onnx_folder import METADATA_KEY, STAGE_FOLDER, Description, file_name
+from stego.system.sharing import thread_count
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 CPU_PROVIDERS = ("CPUExecutionProvider",)
+CPU_DEVICES = ("auto", "cpu", "cpu:0")
+"""`auto` is one of them, since a graph has finished before torch could have found a GPU."""
+# Each session keeps the memory of its largest run, unless it is told to hand that back.
+_LARGE_INPUT = 2**21
 
 
 class OnnxRuntime(Runtime):
     """A graph is opened when it is first run, so revealing never waits for Hnet's."""
 
-    def __init__(self, folder: Path, providers: Sequence[Any]) -> None:
-        require("onnx", "running ONNX", "onnxruntime")
-        self._folder, self._providers = folder, list(providers)
-        self._check_present(WHOLE_NETS)
-        session, self.description = self._open("rnet")
-        self._sessions = {"rnet": session}
-        self.hnet_contract, self.rnet_contract = self.description.hnet, self.description.rnet
-        # The two whole nets also work when they are copied alone.
-        stages = self.description.stages if os.path.isdir(folder / STAGE_FOLDER) else []
-        self.has_family_stages = bool(stages)
-        self._check_present(stages)
+    def __init__(self, folder: Path, providers: Sequence[Any], first: str = "rnet") -> None:
+        """The graph of the stage `first` describes the model."""
+        self._folder, self._providers, self._first = folder, list(providers), first
+        session, self.description = self._open(first)
+        self._sessions, usable = {first: session}, self.description
+        if usable.stages and not os.path.isdir(folder / STAGE_FOLDER):
+            with naming(folder):
+                usable = usable.without_stages()
+        self.hnet_contract, self.rnet_contract = usable.hnet, usable.rnet
+        for stage in usable.stages:
+            self._path_of(stage)
 
     def run(self, stage: str, *inputs: Array) -> list[Array]:
         session = self.net(stage)
         names = (each.name for each in session.get_inputs())
-        outputs: list[Array] = session.run(None, dict(zip(names, inputs, strict=True)))
+        options = _library().RunOptions()
+        if inputs[0].size > _LARGE_INPUT:
+            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        outputs: list[Array] = session.run(None, dict(zip(names, inputs, strict=True)), options)
         return outputs
 
     def constants(self) -> Mapping[str, Any]:
@@ -52,28 +56,28 @@ class OnnxRuntime(Runtime):
             session, description = self._open(name)
             if description != self.description:
                 raise InputError(
-                    f"{self._folder}: {file_name(name)} and {file_name('rnet')} are of different "
-                    "models; export them again"
+                    f"{self._folder}: {file_name(name)} and {file_name(self._first)} are of "
+                    "different models; export them again"
                 )
             self._sessions[name] = session
         return self._sessions[name]
 
-    def _check_present(self, stages: Sequence[str]) -> None:
-        for path in (self._folder / file_name(stage) for stage in stages):
-            if not os.path.isfile(path):
-                raise InputError(
-                    f"{path} does not exist; give the folder that `stego export onnx` wrote"
-                )
+    def _path_of(self, stage: str) -> Path:
+        if not os.path.isfile(path := self._folder / file_name(stage)):
+            raise InputError(
+                f"{path} does not exist; give the folder that `stego export onnx` wrote"
+            )
+        return path
 
     def _open(self, stage: str) -> tuple["InferenceSession", Description]:
-        from onnxruntime import InferenceSession, SessionOptions
-
-        path, options = self._folder / file_name(stage), SessionOptions()
-        # Each session has threads of its own, which would keep the cores from the next stage's.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        path, options = self._path_of(stage), _library().SessionOptions()
+        options.intra_op_num_threads = thread_count()
+        options.enable_mem_pattern = False  # It would keep a second block for each size of photo.
+        # Each session has threads of its own, which would keep the cores from the others'.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         with naming(path):
             try:
-                session = InferenceSession(path.read_bytes(), options, self._providers)
+                session = _library().InferenceSession(path.read_bytes(), options, self._providers)
             except Exception as error:  # ONNX Runtime's errors have no other base class.
                 raise InputError(f"ONNX Runtime cannot open it: {error}") from None
             metadata = session.get_modelmeta().custom_metadata_map
@@ -81,15 +85,21 @@ class OnnxRuntime(Runtime):
 
 
 def providers_for(device: str) -> Sequence[Any]:
-    """Returns the execution providers for a `--device`. `auto` is the CPU."""
-    require("onnx", "running ONNX", "onnxruntime")
-    from onnxruntime import get_available_providers
-
+    """Returns the execution providers for a `--device`."""
     kind, _, index = device.partition(":")
-    if device in ("auto", "cpu", "cpu:0"):
+    if device in CPU_DEVICES:
         return CPU_PROVIDERS
-    has_cuda = "CUDAExecutionProvider" in get_available_providers()
+    has_cuda = "CUDAExecutionProvider" in _library().get_available_providers()
     if has_cuda and kind == "cuda" and (index or "0").isdecimal():
         return [("CUDAExecutionProvider", {"device_id": int(index or 0)}), *CPU_PROVIDERS]
     choices = "cpu or cuda" if has_cuda else "cpu, or install onnxruntime-gpu for cuda"
     raise InputError(f"this ONNX Runtime cannot use device {device!r}; choose {choices}")
+
+
+@cache
+def _library() -> ModuleType:
+    # Its official builds report each use to Microsoft, and store a device ID, unless told not to.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    library = importlib.import_module("onnxruntime")
+    library.disable_telemetry_events()
+    return library

@@ -10,28 +10,22 @@ from flask import abort, render_template, request
 from PIL import Image
 from pydantic import BaseModel, ValidationError
 
-from stego.api.files import (
-    attack_file,
-    encode_secret,
-    make_container,
-    name_for,
-    reveal_file,
-    suffix_for,
-)
-from stego.api.model import load_for_hiding, load_for_revealing, lookouts_for
-from stego.api.revealing import Revealed
-from stego.bundled import bundled_models
+from stego.catalog import model_names
+from stego.containers import attack_file, make_container, reveal_file, suffix_for
 from stego.errors import InputError, NothingFound, StegoError, out_of_memory_as_error
-from stego.evaluation.grids import RESIDUAL_GAIN, residual
-from stego.files import safe_name
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
+from stego.hiding import Hiding
+from stego.images.difference import RESIDUAL_GAIN, residual
 from stego.images.geometry import middle
 from stego.images.pixels import as_shown
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import encode
-from stego.models.coders import DEFAULT_STRENGTH, STRENGTHS, NamedBytes, Secret
-from stego.payload.file import MAX_CONTENT_BYTES
-from stego.plugins.loading import plugin_failure
-from stego.text_files import within_limit
+from stego.model import readers_of
+from stego.plugins import plugin_failure
+from stego.revealing import Revealed
+from stego.secrets import MAX_SECRET_BYTES, File, Mark, Picture, Secret, Text, secret_from
+from stego.system.files import safe_name
+from stego.system.text_files import within_limit
 
 # A larger picture is shown by its middle, since shrinking it would smooth the grain away.
 _MAX_SHOWN_SIDE = 4096
@@ -52,22 +46,22 @@ class _Form(BaseModel, extra="forbid"):
     spec: str = ""
     names: dict[str, str] = {}
 
-    def upload(self, field: str) -> NamedBytes:
+    def upload(self, field: str) -> File:
         if field not in request.files:
             raise InputError(f"choose a {field} first")
-        return NamedBytes(request.files[field].read(), self.names.get(field, field))
+        return File(request.files[field].read(), self.names.get(field, field))
 
     def photo(self, field: str) -> ImageFile:
-        content = self.upload(field)
-        return read_image_file(content, name=content.name)
+        file = self.upload(field)
+        return read_image_file(file.content, name=file.name)
 
     def secret(self) -> Secret:
         if self.kind == "picture":
-            return self.photo("picture").with_true_colours()
+            return secret_from(self.photo("picture").with_true_colours())
         if self.kind == "file":
-            content = self.upload("file")
-            return within_limit(content.name, content, MAX_CONTENT_BYTES)
-        return self.text
+            file = self.upload("file")
+            return File(within_limit(file.name, file.content, MAX_SECRET_BYTES), file.name)
+        return Mark(self.text) if self.kind == "mark" else Text(self.text)
 
 
 class Views:
@@ -91,7 +85,7 @@ class Views:
         except ValidationError:
             abort(400, "the form cannot be read; check its texts, or load the page again")
         # A request never names a path of its own.
-        if form.model not in ("", *self._own_models, *bundled_models()):
+        if form.model not in ("", *self._own_models, *model_names()):
             abort(400, "that model is not on offer; load the page again")
         run = {"hide": self._hide, "attack": self._attack, "reveal": self._reveal}[job]
         try:
@@ -106,17 +100,12 @@ class Views:
 
     def _hide(self, form: _Form, model: str | None, key: str | None) -> Answer:
         cover, secret = form.photo("cover"), form.secret()
-        strength, survive = form.strength, form.survive.strip() or None
-        models = load_for_hiding(
-            model, secret, strength, key, survive, self._device, as_mark=form.kind == "mark"
-        )
+        named = None if model is None else readers_of(model, self._device)[-1]
+        survive = form.survive.strip() or None
+        hiding = Hiding.checked(secret, form.strength, key, survive, named, self._device)
         source = Path(safe_name(cover.name) or "photo")
         name = Path(safe_name(f"{source.stem}-container{form.suffix or suffix_for(source)}"))
-        lookouts = lookouts_for(models, self._device)
-        made = make_container(
-            models, cover, secret, name, strength=strength, key=key, survive=survive,
-            lookouts=lookouts,
-        )  # fmt: skip
+        made = make_container(hiding, cover, name)
         before, after = _middle(cover.image), _middle(read_image_file(made.content).image)
         figures = {
             "Model": made.model,
@@ -137,40 +126,39 @@ class Views:
         }
 
     def _attack(self, form: _Form, model: str | None, key: str | None) -> Answer:
-        models = load_for_revealing(model, self._device)
-        result = attack_file(models[0], form.photo("container"), form.spec, form.secret(), key)
-        width, height = result.image.size
+        readers, container = readers_of(model, self._device), form.photo("container")
+        image, found, recovery = attack_file(readers, container, form.spec, form.secret(), key)
         return {
-            "attacked": _shown(_middle(result.image)),
-            "verdict": f"After {form.spec}, at {width}x{height}: {result.recovery or 'lost'}",
-            "found": [_described(each, "revealed") for each in result.found],
+            "attacked": _shown(_middle(image)),
+            "verdict": f"After {form.spec}, at {image.width}x{image.height}: {recovery or 'lost'}",
+            "found": [_described(each, "revealed") for each in found],
             "remarks": [],
         }
 
     def _reveal(self, form: _Form, model: str | None, key: str | None) -> Answer:
         photo = form.photo("photo")
         try:
-            result = reveal_file(load_for_revealing(model, self._device), photo, key)
+            found, remarks = reveal_file(readers_of(model, self._device), photo, key)
         except NothingFound as error:
             return {"photo": photo.name, "found": [], "remarks": [str(error)]}
         stem = f"{Path(safe_name(photo.name)).stem}-revealed"
         return {
             "photo": photo.name,
-            "found": [_described(each, stem) for each in result.found],
-            "remarks": [str(each) for each in result.remarks],
+            "found": [_described(each, stem) for each in found],
+            "remarks": [str(each) for each in remarks],
         }
 
 
 def _described(revealed: Revealed, stem: str) -> Answer:
-    match secret := revealed.secret:
-        case str():
-            name, about = f"{stem}.txt", {"text": secret}
-        case bytes():
-            name = name_for(secret, stem)
-            about = {"text": f"{name}, {len(secret):,} bytes"}
-        case _:
+    match secret := revealed.typed:
+        case Text():
+            name, about = f"{stem}.txt", {"text": secret.value}
+        case File():
+            name = secret.safe_name(stem)
+            about = {"text": f"{name}, {len(secret.content):,} bytes"}
+        case Picture():
             name, about = f"{stem}.png", {}
-    download = _download(name, encode_secret(secret, Path(name)))
+    download = _download(name, secret.as_file(Path(name)))
     return {"kind": revealed.kind, "model": revealed.model, "download": download, **about}
 
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 import stego
-from stego.apps import CHAT_CHAINS
-from stego.payload import keys
+from stego.attacks.app_chains import CHAT_CHAINS
+from stego.signal import keys
 
 from helpers import after, photo, psnr, reopened, screenshot
 
@@ -135,6 +135,7 @@ def test_a_file_model_that_is_named_says_so_when_it_steps_down():
         stego.load("file").hide(COVER, random.Random(0).randbytes(2500))
 
 
+@pytest.mark.slow
 def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (80, 80), "B")).save("secret.png")
     message = refused("hide", "cover.png", *FLAGS["picture"], "-o", "c.png")
@@ -222,7 +223,6 @@ def test_a_key_with_a_fixed_salt_is_stretched_once(monkeypatch):
 
 def test_a_strip_that_chat_would_crush_is_refused_without_many_trials(monkeypatch):
     coder, stages = stego.load("file").coder, []
-    monkeypatch.setattr("stego.api.model.load", lambda *_, **__: stego.Model(coder))
     run = coder.runtime.run
     monkeypatch.setattr(coder.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
     strip = Image.fromarray(np.tile(COVER, (1, 16, 1)))

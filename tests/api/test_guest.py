@@ -8,9 +8,9 @@ from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
 import stego
-from stego import devices
+from stego.lab import devices
+from stego.lab.seeding import OwnGenerator, seeded
 from stego.registry import MODELS
-from stego.seeding import OwnGenerator, seeded
 
 from helpers import SAMPLE_FILES, photo, same_pixels, tiny_settings
 
@@ -21,7 +21,7 @@ def test_loading_never_touches_the_global_generator(name):
     with register_module_parameter_registration_hook(
         lambda *_: states.append(torch.get_rng_state())
     ):
-        stego.load(name)
+        assert stego.load(name).hnet
     assert states
     assert all(torch.equal(state, before) for state in [*states, torch.get_rng_state()])
 

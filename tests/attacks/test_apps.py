@@ -1,10 +1,9 @@
 import pytest
 from PIL import Image
 
-from stego.api.journeys import journey_for
-from stego.apps import CHAT_CHAINS
+from stego.attacks.app_chains import CHAT_CHAINS
+from stego.attacks.channel import Channel, attacks_of
 from stego.attacks.suites import read_suite
-from stego.models.journeys import MILDER_THAN_CHAT, THUMBNAIL
 
 from helpers import after, photo, psnr, reopened, same_pixels
 
@@ -47,13 +46,13 @@ def test_one_factor_leaves_the_far_edge_off_by_the_canvass_rounding():
     assert (one, each) == pytest.approx((10 * (5.5 * 4 - 0.5), 10 * (5.5 * 25 / 6 - 0.5)), abs=1)
 
 
-def test_what_hide_tries_without_torch_is_the_attacks_own_result():
-    cover = photo(0, (3301, 401))
-    for spec in ("chat", THUMBNAIL, *MILDER_THAN_CHAT):
-        names = CHAT_CHAINS if spec == "chat" else [spec]
-        for name, attack in zip(names, journey_for(spec, cover).attacks, strict=True):
-            assert same_pixels(attack(cover), after(name, cover))
+@pytest.mark.parametrize(("size", "different"), [((3301, 401), 8), ((320, 256), 6)])
+def test_what_hide_tries_is_each_chains_own_result_once(size, different):
+    channel = Channel(cover := photo(0, size), "chat")
+    *arrivals, saved = channel.arrivals(channel.saved(cover.copy()))
+    assert (len(arrivals), same_pixels(saved, cover)) == (different, True)
+    assert {x.tobytes() for x in arrivals} == {after(x, cover).tobytes() for x in CHAT_CHAINS}
 
 
 def test_chat_within_a_chain_stands_for_all_of_its_apps():
-    assert len(journey_for("jpeg:90 + Chat", photo()).attacks) == len(CHAT_CHAINS)
+    assert len(attacks_of("jpeg:90 + Chat")) == len(CHAT_CHAINS)

@@ -6,7 +6,8 @@ import torch
 
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.tensors import to_images, to_tensor
+from stego.lab.attacks.differentiable import differentiable
+from stego.lab.tensors import to_images, to_tensor
 
 from helpers import photo, same_pixels
 
@@ -27,7 +28,7 @@ def centre_of(light):
 
 
 def in_training(attack, images):
-    batch = attack.differentiable(Attacked(images, images), np.random.default_rng(0))
+    batch = differentiable(attack, Attacked(images, images), np.random.default_rng(0))
     return batch.image, batch.warp
 
 
@@ -51,7 +52,7 @@ def test_the_warp_follows_a_bright_dot(spec, form):
 @pytest.mark.parametrize("spec", SPECS[1:])
 def test_the_cover_is_moved_with_the_container(spec):
     picture = photo(0, (90, 60))
-    result = parse_attack(spec).on_image(picture, picture)
+    result = parse_attack(spec).real(Attacked(picture, picture), np.random.default_rng(0))
     assert same_pixels(result.cover, result.image)
 
 

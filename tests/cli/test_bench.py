@@ -5,17 +5,22 @@ from pathlib import Path
 import pytest
 import torch
 
-from stego import bench
-from stego.memory import peak_memory
+from stego.lab import bench
+from stego.lab.memory import peak_memory
 
-from helpers import TINY, set_flags
+from helpers import ROOT, TINY, set_flags
 
 
-def test_bench_prints_what_it_saves_and_writes_no_run(cli, trained, monkeypatch, tmp_path):
+def test_bench_prints_what_it_saves_and_writes_no_run(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(bench, "TURN_SECONDS", 0)
     monkeypatch.setattr(bench, "ROUNDS", 1)
     monkeypatch.setattr(bench, "LARGE_BATCH", 16)
-    status, out, _ = cli("bench", *set_flags({**TINY, "out_dir": trained}), "--json", "bench.json")
+    status, out, _ = cli(
+        "bench",
+        *set_flags({**TINY, "out_dir": ROOT / "tests/released/2489f25/run"}),
+        "--json",
+        "bench.json",
+    )
     assert status == 0
     assert [path.name for path in tmp_path.iterdir()] == ["bench.json"]
     result = json.loads(Path("bench.json").read_text())

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.models.coders import NamedBytes
+from stego.secrets import NamedBytes
 
 from helpers import after, photo, psnr, screenshot
 
@@ -57,6 +57,7 @@ def test_a_long_text_goes_to_the_file_model_and_is_printed(cli):
     assert cli("reveal", "c.png")[:2] == (0, text)
 
 
+@pytest.mark.slow
 def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, refused):
     Path("big").write_bytes(random.Random(0).randbytes(50_000))
     hide = ["hide", "cover.png", "--file", "big", "--survive", SHRUNK, "-o", "c.png"]
@@ -68,7 +69,7 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
 
 
 def test_a_secret_that_fits_but_never_reads_back_is_refused(cli, monkeypatch):
-    monkeypatch.setattr("stego.models.file.route.Route.with_frame", lambda *_, **__: None)
+    monkeypatch.setattr("stego.formats.file.writer.GridWriter.candidates", lambda *_: ())
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.png")
     assert (status, "the file does not outlast chat; try" in err) == (2, True)
     assert not Path("c.png").exists()
@@ -143,6 +144,7 @@ def test_a_wrong_spec_is_refused(refused):
     assert "there is no attack 'chta'" in refused(*hide, "--survive", "chta")
 
 
+@pytest.mark.slow
 def test_evaluate_makes_the_containers_for_what_they_must_survive(cli):
     flags = ["--images", "cover.png", "--strength", 36, "--survive", "jpeg:90", "--json", "r.json"]
     assert cli("evaluate", "--checkpoint", "file", *flags, "--attack", "jpeg:90", "jpeg:50")[0] == 0

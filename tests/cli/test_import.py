@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import stego
-from stego.tensors import to_tensor
+from stego.lab.tensors import to_tensor
 
 from helpers import photo
 
@@ -65,6 +65,7 @@ def files(classic, tmp_path_factory):
     return folder / "netH_3.pth", folder / "netR_3.pth"
 
 
+@pytest.mark.slow
 def test_imported_nets_compute_what_the_classic_ones_do(cli, classic, files):
     assert cli("import", *files, "-o", "classic.safetensors").status == 0
     model, (hnet, rnet) = stego.load("classic.safetensors", device="cpu"), classic
@@ -93,6 +94,7 @@ class MakesAFile:
         (lambda tensors: {**tensors, "main.18.bias": torch.ones(3)}, "also has main.18.bias"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_is_not_the_classic_net_is_refused(refused, classic, files, change, message):
     torch.save(change(classic[1].state_dict()), "netR.pth")
     assert message in refused("import", files[0], "netR.pth", "-o", "out.safetensors")

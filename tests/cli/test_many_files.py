@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-import stego.api.files
+import stego.containers
 
 from helpers import files_in, photo, psnr
 
@@ -59,13 +59,13 @@ def test_no_kind_of_bad_file_stops_the_rest(cli):
 
 
 def test_running_out_of_memory_on_one_photo_does_not_stop_the_rest(cli, monkeypatch):
-    hide, calls = stego.api.files.Hiding, []
+    hide, calls = stego.containers.psnr, []
 
     def failing_once(*arguments):
         calls.append(None)
         return hide(*arguments) if len(calls) > 1 else bytearray(2**62)
 
-    monkeypatch.setattr(stego.api.files, "Hiding", failing_once)
+    monkeypatch.setattr(stego.containers, "psnr", failing_once)
     status, _, err = cli(*HIDE, "album", "-o", "out")
     assert (status, len(names_in("out"))) == (3, 3)
     assert "a.JPG: not enough memory" in err

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.models.coders import NamedBytes
+from stego.secrets import NamedBytes
 
 from helpers import files_in, photo, psnr, write_photos
 

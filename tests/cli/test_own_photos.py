@@ -1,6 +1,5 @@
 """`hide` and `reveal` with the shipped model, on files as people have them."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from PIL import ExifTags, Image
 
 from stego.images.reading import read_image, read_image_file
-from stego.runtime import weights
 
 from helpers import photo, psnr, same_pixels
 from image_files import BGR, LINEAR_GREY, exif_with, variants, with_alpha
@@ -19,14 +17,8 @@ COVER, SECRET = photo(0, SIZE), photo(6, (120, 90))
 HIDE = ["hide", "--secret", "secret.png", "--model", "picture", "--survive", "none"]
 PICTURE_ONLY = ["--model", "picture", "--force"]
 VARIANTS = variants(SIZE)
-LOAD_ONCE = cache(weights.load_nets)
 
-
-@pytest.fixture(autouse=True)
-def _models_stay_loaded(monkeypatch):
-    monkeypatch.setattr(weights, "load_nets", LOAD_ONCE)
-    # Looking in each cover for other kinds of secret would take most of the time.
-    monkeypatch.setattr("stego.cli.hide.lookouts_for", lambda *_: [])
+pytestmark = pytest.mark.usefixtures("no_earlier_secrets")
 
 
 @pytest.fixture(autouse=True)

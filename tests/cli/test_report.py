@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.reporting.history import read_history
+from stego.lab.reporting.history import read_history
 
 from helpers import metric_lines, psnr, tiny_settings, write_photos
 
@@ -79,6 +79,7 @@ def test_runs_that_differ_only_in_seed_are_one_row(opened, run, photos):
     assert ours[-1].startswith(f"{fmean(psnrs):.2f} ± {stdev(psnrs):.2f}")
 
 
+@pytest.mark.slow
 def test_a_click_or_the_space_bar_flips_between_container_and_cover(cli, opened, trained, photos):
     cli("report", trained, "--images", photos / "00.png", "--size", 64, "-o", "r.html")
     page = opened("r.html")

@@ -8,16 +8,18 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.bundled import bundled_models
+from stego.catalog import cards
 
 from helpers import photo, psnr
 
 COVER = photo(3, (320, 256))
-SHIPPED = [name for name in bundled_models() if name[-1].isdigit()]
-# The file model is slow to hide with, so it meets only itself and the picture model.
-PAIRS = [
-    x for x in product(SHIPPED, SHIPPED) if "file-1" not in x or {*x} <= {"file-1", "picture-1"}
-]
+PAIRS = list(product([card.name for card in cards()], repeat=2))
+# Those that are no close call.
+OUTLASTS = {
+    **{(name, name): False for name, _ in PAIRS},
+    **dict.fromkeys([("picture-1", "message-1"), ("picture-1", "mark-1")], True),
+    **dict.fromkeys([("mark-1", "message-1"), ("mark-1", "file-1")], True),
+}
 PICTURES = {"old": photo(19, (96, 64)), "new": photo(7, (96, 64))}
 
 
@@ -47,6 +49,7 @@ def test_hide_says_what_was_there_and_reveal_gives_all_that_is_left(cli, old, ne
     assert f"({old})" in said
     is_left = said.endswith("can still be read, without a key")
     assert is_left or said.endswith("can no longer be read")
+    assert is_left == OUTLASTS.get((old, new), is_left)
     assert ages(stego.reveal_all(Image.open("new.png"))) == {
         (new, "new"),
         *[(old, "old")] * is_left,

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import stego
-from stego.bundled import bundled_configs
 from stego.config.overrides import parse_overrides
-from stego.training.settings import settings_yaml
+from stego.lab.training.settings import settings_yaml
+from stego.system.bundled import bundled_configs
 
 from helpers import python
 

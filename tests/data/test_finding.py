@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from stego import InputError
-from stego.data.finding import find_photos
+from stego.images.finding import find_photos
 
 from helpers import photo
 

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stego.data.settings import Shape
-from stego.data.shards import ShardSchedule
+from stego.lab.data.settings import Shape
+from stego.lab.data.shards import ShardSchedule
 
 SMALL = st.integers(1, 4)
 

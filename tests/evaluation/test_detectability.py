@@ -7,10 +7,10 @@ from PIL import Image
 from torch import nn
 
 import stego
-from stego.evaluation import detector
-from stego.models.nets import Nets
+from stego.lab.evaluation import detector
+from stego.lab.nets.base import Nets
 
-from helpers import SAMPLE_FILES, photo
+from helpers import SAMPLE_FILES, model_of, photo
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +24,7 @@ def tiles(numbers):
     return [each.crop((x, y, x + 32, y + 32)) for each in photos for x, y in corners]
 
 
+@pytest.mark.slow
 def test_covers_against_other_covers_score_near_chance():
     def pairs(numbers):
         covers = tiles(numbers)
@@ -58,7 +59,7 @@ class Idle(nn.Module):
 
 
 def test_covers_are_saved_as_containers_are(photos):
-    model = stego.Model(Nets(Idle(), nn.Identity()))
+    model = model_of(Nets(Idle(), nn.Identity()))
     figures = stego.score(model, photos, "none", size=32, detectability="jpeg:30")["detectability"]
     assert figures == {
         "jpeg:30": {"accuracy": 0.5, "auc": 0.5, "training_images": 5, "test_images": 5}

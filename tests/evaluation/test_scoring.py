@@ -4,8 +4,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 
 import stego
-from stego import metrics
-from stego.metrics import compare
+from stego.lab import metrics
+from stego.lab.metrics import compare
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened
 

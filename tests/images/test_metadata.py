@@ -2,7 +2,6 @@
 
 import io
 import struct
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from stego.images import iptc
 from stego.images.av1 import coded_pixels
 from stego.images.compressing import read_avif
 from stego.images.reading import read_image
-from stego.runtime import weights
 
 from helpers import files_in, photo, psnr
 from image_files import exif_with, png, saved
@@ -38,14 +36,10 @@ HDR = (
     "</rdf:RDF></x:xmpmeta>"
 )
 GAIN = photo(5, (72, 64)).convert("L")
-LOAD_ONCE = cache(weights.load_nets)
 
 
 @pytest.fixture
-def hide(cli, monkeypatch):
-    monkeypatch.setattr(weights, "load_nets", LOAD_ONCE)
-    monkeypatch.setattr("stego.cli.hide.lookouts_for", lambda *_: [])
-
+def hide(cli, no_earlier_secrets):
     def run(cover, output, *flags, kind="--text"):
         return cli("hide", cover, kind, "a", "--survive", "none", "-o", output, "--force", *flags)
 

@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 import sys
 from functools import cache
 from pathlib import Path
@@ -13,22 +12,33 @@ from PIL import Image
 from torch import nn
 
 import stego
-from stego.models.hidden import HiddenSettings
-from stego.models.hinet import HiNetSettings
-from stego.models.lattice.format import draw_layout
-from stego.models.mbrs import MbrsSettings
-from stego.models.nets import Nets
-from stego.models.unet import UNetSettings
+from stego.formats.picture.format import draw_layout
+from stego.lab.nets.base import Nets
+from stego.lab.nets.hidden import HiddenSettings
+from stego.lab.nets.hinet import HiNetSettings
+from stego.lab.nets.mbrs import MbrsSettings
+from stego.lab.nets.unet import UNetSettings
+from stego.lab.tensors import to_levels, to_tensor
 from stego.registry import MODELS
-from stego.tensors import to_levels, to_tensor
 
-from helpers import ROOT, SAMPLE_FILES, photo, psnr, reopened, screenshot
+from helpers import (
+    ROOT,
+    SAMPLE_FILES,
+    logits_in,
+    model_of,
+    photo,
+    psnr,
+    python_without,
+    reopened,
+    screenshot,
+    with_bits,
+)
 from kept_containers import KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
-# Exporting these takes most of a minute each, so one worker runs all tests of each.
+# Exporting these takes up to a minute each, so one worker runs all tests of each.
 SLOW = {
     kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
-    for kind in ("lattice", "message", "mark", "file", "unet", "mbrs")
+    for kind in ("lattice", "message", "mark", "file", "unet", "mbrs", "hidden", "hinet")
 }
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
@@ -38,12 +48,6 @@ def kinds(*names):
         pytest.param(name, marks=SLOW.get(name, pytest.mark.xdist_group("onnx"))) for name in names
     )
     return pytest.mark.parametrize("kind", list(marked))
-
-
-def python_without(absent, program, *arguments):
-    program = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n{program}"
-    command = [sys.executable, "-c", program, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
 
 
 class Blend(nn.Module):
@@ -78,11 +82,11 @@ def exported(tmp_path_factory, request):
         "mark": lambda: stego.load("mark", device="cpu"),
         "file": lambda: stego.load("file", device="cpu"),
         "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
-        "unet": lambda: stego.Model(lively(UNetSettings())),
-        "hidden": lambda: stego.Model(lively(HiddenSettings())),
-        "hinet": lambda: stego.Model(lively(HiNetSettings(blocks=1))),
-        "mbrs": lambda: stego.Model(lively(MbrsSettings())),
-        "custom": lambda: stego.Model(Nets(Blend(), nn.Conv2d(3, 3, 1))),
+        "unet": lambda: model_of(lively(UNetSettings())),
+        "hidden": lambda: model_of(lively(HiddenSettings())),
+        "hinet": lambda: model_of(lively(HiNetSettings(blocks=1))),
+        "mbrs": lambda: model_of(lively(MbrsSettings())),
+        "custom": lambda: model_of(Nets(Blend(), nn.Conv2d(3, 3, 1))),
     }
 
     @cache
@@ -273,11 +277,11 @@ def test_plain_nets_hide_and_reveal_alike_at_any_size(exported, kind):
 
 @kinds("hidden")
 def test_hiddens_nets_write_and_read_alike(exported, kind):
-    ours, theirs = (each.coder for each in exported(kind)[:2])
+    ours, theirs = exported(kind)[:2]
     cover, bits = photo(0, (51, 37)), np.arange(30, dtype=np.uint8) % 2
-    container = ours.write_bits(cover, bits, "normal")
-    assert psnr(theirs.write_bits(cover, bits, "normal"), container) > 60
-    assert theirs.read_bits(container) == pytest.approx(ours.read_bits(container), abs=1e-3)
+    container = with_bits(ours, cover, bits)
+    assert psnr(with_bits(theirs, cover, bits), container) > 60
+    assert logits_in(theirs, container) == pytest.approx(logits_in(ours, container), abs=1e-3)
 
 
 @kinds("message", "lattice")
@@ -306,11 +310,8 @@ def test_the_command_writes_both_files_quietly_and_replaces_neither(cli, refused
 
 def test_a_missing_extra_gives_its_install_command(refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
     message = refused("export", "onnx", "--checkpoint", "picture", "-o", "out")
     assert "pip install '.[onnx]'" in message
-    with pytest.raises(stego.InputError, match=r"stego\[onnx\]"):
-        stego.load_onnx("out")
 
 
 @pytest.mark.xdist_group("onnx")
@@ -320,7 +321,7 @@ def test_a_folder_that_is_no_export_is_refused(exported):
             stego.load_onnx("out")
         return str(caught.value)
 
-    assert "hnet.onnx does not exist" in message()
+    assert "rnet.onnx does not exist" in message()
     shutil.copytree(exported("blocks")[2], "out")
     shutil.copy(exported("custom")[2] / "rnet.onnx", "out")
     assert "of different models" in message()

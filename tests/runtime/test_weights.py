@@ -6,8 +6,8 @@ import safetensors.torch
 import torch
 
 import stego
-from stego.models.blocks import BlockSettings
-from stego.runtime.weights import Description, read_weights, snapshot, write_weights
+from stego.lab.nets.blocks import BlockSettings
+from stego.lab.runtime.weights import Description, read_weights, snapshot, write_weights
 
 SETTINGS = BlockSettings(width=8, depth=1)
 

@@ -9,9 +9,9 @@ from statistics import fmean, stdev
 
 import pytest
 
-from stego.sweeps.running import Row
-from stego.sweeps.tables import summary_csv, summary_latex, summary_markdown
-from stego.training.step import Step
+from stego.lab.sweeps.running import Row
+from stego.lab.sweeps.tables import summary_csv, summary_latex, summary_markdown
+from stego.lab.training.step import Step
 
 from helpers import train_command, write_photos
 

@@ -8,8 +8,8 @@ from PIL import Image
 from torch import nn
 
 import stego
-from stego.models.hidden import Adversary
-from stego.training.objective import adversarial_losses
+from stego.lab.nets.hidden import Adversary
+from stego.lab.training.objective import adversarial_losses
 
 from helpers import (
     SAMPLE_FILES,
@@ -27,8 +27,7 @@ def run_of(recipe, photos, out_dir, overrides):
     return stego.fit(stego.load_settings(recipe, {**common, **overrides}))
 
 
-@pytest.fixture(scope="module")
-def hidden_run(photos, tmp_path_factory):
+def hidden_run_of(steps, photos, folder):
     overrides = {
         "model.bits": 8,
         "data.image_size": 16,
@@ -39,14 +38,20 @@ def hidden_run(photos, tmp_path_factory):
         "train.beta": 100,
         "train.lr": 3e-3,
         "data.batch_size": 8,
-        "train.max_steps": 160,
-        "train.steps_per_epoch": 160,
+        "train.max_steps": steps,
+        "train.steps_per_epoch": steps,
     }
-    return run_of("hidden", photos, tmp_path_factory.mktemp("hidden"), overrides)
+    return run_of("hidden", photos, folder, overrides)
+
+
+@pytest.fixture(scope="module")
+def hidden_run(photos, tmp_path_factory):
+    return hidden_run_of(2, photos, tmp_path_factory.mktemp("hidden"))
 
 
 @pytest.mark.slow
-def test_hiddens_nets_learn_and_the_logs_say_so(hidden_run):
+def test_hiddens_nets_learn_and_the_logs_say_so(photos):
+    hidden_run = hidden_run_of(160, photos, "run")
     # 224 bits, of which chance gets 60% right less than once in 500 times.
     scores = stego.score(stego.load(hidden_run), SAMPLE_FILES, ["none"], size=16)
     assert scores["attacks"]["none"]["bit_accuracy"] > 0.6

@@ -5,15 +5,15 @@ import pytest
 import torch
 from PIL import Image
 
-from stego.data import photo_set
-from stego.data.crops import CropBatches
-from stego.data.samplers import FolderSampler
-from stego.data.settings import Shape
-from stego.data.shards import ShardSchedule
-from stego.data.stream import CropStream
-from stego.tensors import to_bytes
-from stego.training.data import RunData
-from stego.training.objective import task_of
+from stego.lab.data import photo_set
+from stego.lab.data.crops import CropBatches
+from stego.lab.data.samplers import FolderSampler
+from stego.lab.data.settings import Shape
+from stego.lab.data.shards import ShardSchedule
+from stego.lab.data.stream import CropStream
+from stego.lab.tensors import to_bytes
+from stego.lab.training.data import RunData
+from stego.lab.training.objective import task_of
 
 from helpers import tiny_settings, write_photos
 

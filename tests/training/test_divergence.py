@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import stego
-from stego.models.blocks import BlockSettings
+from stego.lab.nets.blocks import BlockSettings
 
 from helpers import (
     ROOT,

@@ -6,10 +6,10 @@ import pytest
 
 import stego
 from stego.attacks.chain import parse_attack
-from stego.training.run_folder import RunFolder
-from stego.training.trainer import Trainer
+from stego.lab.training.run_folder import RunFolder
+from stego.lab.training.trainer import Trainer
 
-from helpers import ATTACK_SPECS, SAMPLE_FILES
+from helpers import ATTACK_SPECS, SAMPLE_FILES, model_of
 
 # The last two leave a sliver, and most often none of the container.
 SPECS = [*ATTACK_SPECS, "chat", "fit:8+crop:0.1:10", "page:0.1:200x150+crop:0.01:10"]
@@ -31,6 +31,11 @@ def test_a_step_and_a_score_are_finite(recipe, side, photos, tmp_path):
         assert math.isfinite(result.metrics["loss_sum"]), spec
         assert not result.skipped, spec
 
-    scores = stego.score(stego.Model(trainer.nets), SAMPLE_FILES[:2], SPECS, size=side)["attacks"]
+    scores = stego.score(model_of(trainer.nets), SAMPLE_FILES[:2], SPECS, size=side)["attacks"]
     assert list(scores) == SPECS
-    assert all(0 < each.get("psnr", each.get("bit_accuracy")) < 100 for each in scores.values())
+    figures = {spec: each.get("psnr", each.get("bit_accuracy")) for spec, each in scores.items()}
+    assert all(map(math.isfinite, figures.values()))
+    # Untrained, only a lattice carries a secret already.
+    if recipe == "message":
+        assert figures["none"] > 0.99 > 0.6 > figures["crop:0.5"] > 0.4
+    assert len(set(figures.values())) > 1 or recipe != "blocks"

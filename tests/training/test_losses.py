@@ -3,10 +3,10 @@ import torch
 from PIL import Image
 
 import stego
-from stego.losses import Masked, MsSsim, Ssim, YCbCr
-from stego.metrics import compare
+from stego.lab.losses import Masked, MsSsim, Ssim, YCbCr
+from stego.lab.metrics import compare
+from stego.lab.tensors import to_tensor
 from stego.registry import LOSSES
-from stego.tensors import to_tensor
 
 from helpers import (
     metric_lines,

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stego
-from stego import memory
-from stego.models.blocks import BlockHnet
-from stego.training.memory import largest_batch
+from stego.lab import memory
+from stego.lab.nets.blocks import BlockHnet
+from stego.lab.training.memory import largest_batch
 
 from helpers import same_weights, train_command
 

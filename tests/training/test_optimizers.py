@@ -4,12 +4,17 @@ import pytest
 import torch
 from torch import nn
 
-from stego.models.nets import Nets
-from stego.runtime.weights import snapshot
-from stego.training.optim.ema import EMA
-from stego.training.optim.muon import Muon
-from stego.training.optim.optimizers import AdamSettings, AdamWSettings, MuonSettings, Optimizers
-from stego.training.precision import use_channels_last
+from stego.lab.nets.base import Nets
+from stego.lab.runtime.weights import snapshot
+from stego.lab.training.optim.ema import EMA
+from stego.lab.training.optim.muon import Muon
+from stego.lab.training.optim.optimizers import (
+    AdamSettings,
+    AdamWSettings,
+    MuonSettings,
+    Optimizers,
+)
+from stego.lab.training.precision import use_channels_last
 
 
 def small_nets():

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import stego
-from stego.runtime.weights import read_weights
-from stego.training import checkpoints
+from stego.lab.runtime.weights import read_weights
+from stego.lab.training import checkpoints
 
 from helpers import (
     logged_steps,
@@ -43,7 +43,7 @@ ENDLESS = {"train.max_steps": 10**6, "train.steps_per_epoch": 10**6, "train.max_
 def start():
     """Starts `stego ARGUMENTS` in a process of its own, in which torch is already imported."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["stego.training.run", "torch._dynamo"])
+    context.set_forkserver_preload(["stego.lab.training.run", "torch._dynamo"])
     processes = []
 
     def run(*arguments):

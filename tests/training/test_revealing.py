@@ -5,15 +5,14 @@ import pytest
 import torch
 from torch import nn
 
-import stego
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attacks
-from stego.data.holdout import Example
-from stego.models.nets import Nets
-from stego.tasks.base import task_for
-from stego.tensors import to_images, to_tensor
+from stego.lab.data.holdout import Example
+from stego.lab.nets.base import Nets
+from stego.lab.tasks.base import task_for
+from stego.lab.tensors import to_images, to_tensor
 
-from helpers import photo, psnr, same_pixels
+from helpers import model_of, photo, psnr, same_pixels
 
 COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 
@@ -34,7 +33,7 @@ def trial_of(model, spec):
 )
 def test_training_reveals_what_scoring_does(model, spec):
     revealed, received = trial_of(model, spec)
-    batch = Attacked(to_tensor(received.image), to_tensor(received.cover), received.margins)
+    batch = Attacked(to_tensor(received.image), None, received.margins)
     with torch.no_grad():
         in_training = task_for(model.coder).reveal_batch(
             model.rnet, batch, torch.empty(1, 3, 64, 96)
@@ -49,13 +48,13 @@ class SecretOnly(nn.Module):
 
 @pytest.mark.parametrize("spec", ["border:9", "page:1:160x120"])
 def test_what_was_added_around_the_container_is_not_scored(spec):
-    revealed, _ = trial_of(stego.Model(Nets(SecretOnly(), nn.Identity())), spec)
+    revealed, _ = trial_of(model_of(Nets(SecretOnly(), nn.Identity())), spec)
     assert same_pixels(revealed, SECRET.image)
 
 
 def test_what_a_crop_leaves_is_scored_in_its_place_on_mid_grey():
-    revealed, received = trial_of(stego.Model(Nets(SecretOnly(), nn.Identity())), "crop:0.25")
-    left, top = received.margins[:2]
+    revealed, received = trial_of(model_of(Nets(SecretOnly(), nn.Identity())), "crop:0.25")
+    left, top = received.whole_margins[:2]
     window = np.s_[top : top + 32, left : left + 48]
     expected = np.full((64, 96, 3), 128)
     expected[window] = np.asarray(SECRET.image)[window]

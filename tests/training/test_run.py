@@ -6,8 +6,8 @@ import torch
 from PIL import Image
 
 import stego
-from stego.data.finding import find_photos
-from stego.data.holdout import read_pairs
+from stego.images.finding import find_photos
+from stego.lab.data.holdout import read_pairs
 
 from helpers import (
     SAMPLES,
@@ -61,15 +61,17 @@ def test_a_run_folder_holds_what_the_interface_names(photos, capsys):
         assert (grid.width // 36, grid.height // 36) == (4, 5)
 
 
-def test_a_short_run_learns_to_hide_through_real_jpeg(trained, model):
-    result = stego.score(model, trained / "val.txt", "jpeg:80", size=128)
+@pytest.mark.slow
+def test_a_short_run_learns_to_hide_through_real_jpeg(trained_run):
+    result = stego.score(stego.load(trained_run), trained_run / "val.txt", "jpeg:80", size=128)
     assert result["container"]["psnr"] > 25
     assert result["attacks"]["jpeg:80"]["psnr"] > 18
 
 
-def test_validation_gives_the_figures_of_evaluate(trained, model):
-    best = [line for line in metric_lines(trained, "val") if line["best"]][-1]
-    result = stego.score(model, trained / "val.txt", "jpeg:80", size=64)
+def test_validation_gives_the_figures_of_evaluate(photos):
+    run = stego.fit(tiny_settings(photos, "run"))
+    best = [line for line in metric_lines(run, "val") if line["best"]][-1]
+    result = stego.score(stego.load(run, device="cpu"), run / "val.txt", "jpeg:80", size=32)
     assert best["container"]["psnr"] == pytest.approx(result["container"]["psnr"])
     assert best["secret"]["psnr"] == pytest.approx(result["attacks"]["jpeg:80"]["psnr"])
 

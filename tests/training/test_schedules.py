@@ -1,12 +1,12 @@
 import pytest
 
-from stego.training.optim.schedules import (
+from stego.lab.training.optim.schedules import (
     CosineSchedule,
     LinearSchedule,
     PlateauSchedule,
     StepSchedule,
 )
-from stego.training.progress import Progress
+from stego.lab.training.progress import Progress
 
 
 @pytest.mark.parametrize(("step", "factor"), [(0, 0.1), (9, 1), (50, 1), (75, 0.5), (99, 0.02)])

@@ -5,14 +5,14 @@ import torch
 from torch import nn
 
 import stego
-from stego.attacks.jpeg.attack import JpegAttack
-from stego.models.blocks import BlockSettings
-from stego.models.nets import Nets
-from stego.tensors import to_tensor
-from stego.training import precision as precision_module
-from stego.training.precision import Precision
-from stego.training.settings import TrainSettings
-from stego.training.step import Step
+from stego.attacks.codecs import JpegAttack
+from stego.lab.nets.base import Nets
+from stego.lab.nets.blocks import BlockSettings
+from stego.lab.tensors import to_tensor
+from stego.lab.training import precision as precision_module
+from stego.lab.training.precision import Precision
+from stego.lab.training.settings import TrainSettings
+from stego.lab.training.step import Step
 
 from helpers import photo
 

@@ -10,9 +10,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import stego
 from stego.attacks.chain import parse_attack
+from stego.lab.training.precision import Precision
+from stego.lab.training.step import Step
 from stego.registry import MODELS
-from stego.training.precision import Precision
-from stego.training.step import Step
 
 from helpers import ATTACK_SPECS, ROOT
 
@@ -104,6 +104,7 @@ def test_the_manual_gives_each_kinds_copies_and_reads(kind):
 
 
 @pytest.mark.parametrize("spec", [each for each in ATTACK_SPECS if "+" not in each])
+@pytest.mark.slow
 def test_only_webp_adds_a_read(spec):
     tiny = {"model.width": 16, "model.depth": 1, "train.average": 0.9, "train.accumulate": 1}
     copies, reads = transfers("blocks", 32, spec, **tiny)

@@ -12,9 +12,9 @@ import torch
 from torch import nn
 
 import stego
-from stego.data import photo_set
-from stego.reporting.history import read_history
-from stego.training.data import RunData
+from stego.lab.data import photo_set
+from stego.lab.reporting.history import read_history
+from stego.lab.training.data import RunData
 
 from helpers import (
     TINY,
@@ -139,8 +139,8 @@ def test_lost_weights_are_replaced_even_in_a_finished_run(begun, cli, name, ruin
 
 def test_the_starting_weights_stay_best_until_they_are_beaten(trained, photos, cli):
     spoiling = {"data.train": photos, "train.start_from": trained, "train.lr": 0.1}
-    flags = set_flags({**spoiling, "out_dir": "run", "train.max_steps": 6})
-    out = cli("train", "--config", trained / "config.yaml", *flags).out
+    flags = set_flags({**spoiling, "out_dir": "run", "train.max_steps": 6, "data.val_size": 64})
+    out = cli("train", "--config", "blocks", *flags).out
     assert "Validation, starting weights:" in out
     assert cli(*FURTHER).status == 0
     first, *others = metric_lines("run", "val")

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import stego
-from stego.models.blocks import BlockSettings
+from stego.lab.nets.blocks import BlockSettings
 
 RANK = int(os.environ["RANK"])
 OVERFLOWING_BATCH = 5

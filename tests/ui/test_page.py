@@ -10,9 +10,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import stego
-from stego.api.files import make_container
-from stego.api.model import load_for_hiding
+from stego.containers import make_container
+from stego.hiding import Hiding
+from stego.images.reading import read_image_file
 from stego.images.writing import encode
+from stego.secrets import Text
 from stego.ui import views
 from stego.ui.server import local_server
 
@@ -125,8 +127,8 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     page.select_option("[name=strength]", "strong")
     page.select_option("[name=suffix]", ".png")
     assert submit(page, "hide") == ""
-    models = load_for_hiding(None, "noon", "strong", None, None, "cpu")
-    made = make_container(models, COVER, "noon", Path("a.png"), strength="strong")
+    hiding = Hiding.checked(Text("noon"), "strong", None, None)
+    made = make_container(hiding, read_image_file(COVER), Path("a.png"))
     assert downloaded(page, "#download")[1] == made.content
     shown = page.locator("#viewer img:visible")
     for name in ("cover", "container"):
@@ -147,7 +149,9 @@ def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, 
     choose(page, "picture", encode(SECRET, "PNG"))
     page.select_option("#model", str(trained))
     may_go_on = threading.Event()
-    monkeypatch.setattr(views, "lookouts_for", lambda *_: may_go_on.wait(60) and [])
+    monkeypatch.setattr(
+        views, "make_container", lambda *x: may_go_on.wait(60) and make_container(*x)
+    )
     page.click("#hide button")
     expect(page.locator("#hide .progress")).to_be_visible()
     may_go_on.set()

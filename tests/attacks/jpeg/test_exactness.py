@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import stego
-from stego.tensors import to_tensor
+from stego.lab.tensors import to_tensor
 
 from helpers import photo, reopened
 
@@ -75,6 +75,7 @@ def test_every_quality(backend, subsampling):
 
 
 @pytest.mark.parametrize("subsampling", SUBSAMPLINGS)
+@pytest.mark.slow
 def test_every_way_that_an_edge_can_cut_a_block(subsampling):
     for height in range(1, 19):
         for width in range(1, 19):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stego
-from stego.tensors import to_tensor
+from stego.lab.tensors import to_tensor
 
 from helpers import photo, reopened
 

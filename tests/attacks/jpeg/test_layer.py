@@ -4,8 +4,8 @@ import torch
 from kornia.enhance import jpeg_codec_differentiable
 
 import stego
-from stego.attacks.jpeg import layer as layer_module
-from stego.tensors import to_tensor
+from stego.lab.attacks.jpeg import layer as layer_module
+from stego.lab.tensors import to_tensor
 
 from helpers import photo, reopened
 

@@ -1,0 +1,110 @@
+"""The channel that a container goes through: it is saved, and then attacked."""
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from PIL import Image
+
+from stego.attacks.app_chains import CHAT, CHAT_CHAINS, LOSSLESS
+from stego.errors import InputError
+from stego.images.pixels import normalised, on_white
+from stego.images.reading import decode
+from stego.images.writing import through_jpeg
+from stego.secrets import Recovery
+
+if TYPE_CHECKING:
+    from stego.attacks.base import Attack
+
+ReadBack = Callable[[Image.Image], Recovery | None]
+"""Takes what a receiver gets. Returns None if the secret is lost."""
+
+_PILLOWS_QUALITY = 75
+
+
+class Saved(NamedTuple):
+    container: Image.Image
+    """With the cover's transparency and profile."""
+    content: bytes
+    image: Image.Image
+    """What opening `content` gives."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    cover: Image.Image
+    """Normalised."""
+    spec: str | None = None
+    encode: Callable[[Image.Image], bytes] | None = None
+    """Makes the container's file. Without it, the container is taken as it is."""
+    is_saved_by_caller: bool = False
+
+    @cached_property
+    def attacks(self) -> list["Attack"]:
+        """A secret must outlast each."""
+        return attacks_of(self.spec)
+
+    @property
+    def has_plain_save(self) -> bool:
+        """A caller may use Pillow's plain `save`, unless a milder spec says how it saves."""
+        quality = re.fullmatch(r"jpeg:(\d+)[:\d]*", self.spec or "")
+        is_milder = self.spec == LOSSLESS or (quality and int(quality[1]) > _PILLOWS_QUALITY)
+        return self.is_saved_by_caller and not is_milder
+
+    def saved(self, container: Image.Image) -> Saved:
+        if self.cover.mode == "RGBA":
+            container = container.convert("RGBA")
+            container.putalpha(self.cover.getchannel("A"))
+        container.info = dict(self.cover.info)
+        content = self.encode(container) if self.encode else b""
+        return Saved(container, content, normalised(decode(content)) if content else container)
+
+    def attacked(self, image: Image.Image, attack: "Attack") -> Image.Image:
+        return attack.on_image(image, *self._cover_and_seed).image
+
+    def arrivals(self, saved: Saved) -> Iterator[Image.Image]:
+        """Yields each picture that a receiver may get, and last the saved one itself."""
+        # An app lays a transparent picture on white, and so loses the signal in its clear parts.
+        sent = [saved.image if self.spec == LOSSLESS else on_white(saved.image)]
+        if self.has_plain_save:
+            sent.insert(0, through_jpeg(sent[0], _PILLOWS_QUALITY))
+        seen = set()
+        for image, attacks in zip(sent, (self.attacks, self.attacks[:1]), strict=False):
+            for arrival in (self.attacked(image, attack) for attack in attacks):
+                # Chains that differ only in how they shrink do the same to a small photo.
+                if (digest := zlib.crc32(arrival.tobytes())) not in seen:
+                    seen.add(digest)
+                    yield arrival
+        yield from (each for each in sent if each is not saved.image)
+        yield saved.image
+
+    def recovery(self, saved: Saved, read_back: ReadBack) -> Recovery | None:
+        """Returns the worst of all arrivals, or None as soon as one has lost the secret."""
+        recoveries = []
+        for arrival in self.arrivals(saved):
+            if (recovery := read_back(arrival)) is None:
+                return None
+            recoveries.append(recovery)
+        return min(recoveries, key=lambda each: each.psnr or 0)
+
+    @cached_property
+    def _cover_and_seed(self) -> tuple[Image.Image, int]:
+        flat = on_white(self.cover)
+        return flat, zlib.crc32(flat.tobytes())
+
+
+def attacks_of(spec: str | None) -> list["Attack"]:
+    """In any spec, `chat` stands for all of its chains."""
+    if not isinstance(spec, str | None):
+        raise InputError(f"survive must be a spec such as 'chat', not a {type(spec).__name__}")
+    if spec is None or spec == LOSSLESS:
+        return []
+
+    from stego.attacks.chain import parse_attack  # pydantic is slow to import.
+
+    steps = [step.strip() for step in spec.split("+")]
+    variants = ([name if x.lower() == CHAT else x for x in steps] for name in CHAT_CHAINS)
+    return list(map(parse_attack, dict.fromkeys(map("+".join, variants))))

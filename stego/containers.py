@@ -1,0 +1,148 @@
+"""The door of the commands and the page: hiding into an image file, and revealing from one."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from stego import catalog
+from stego.attacks.app_chains import LOSSLESS
+from stego.attacks.channel import Channel
+from stego.errors import InputError, Remark, naming
+from stego.hiding import Hiding
+from stego.images.difference import psnr
+from stego.images.formats import ImageFormat
+from stego.images.in_place import Replacement
+from stego.images.properties import Keep
+from stego.images.reading import ImageFile
+from stego.images.writing import (
+    dropped_metadata,
+    encode_as,
+    growth,
+    losses,
+    output_format,
+    suited_to,
+)
+from stego.revealing import EarlierSecrets, Readers, Revealed, Search
+from stego.secrets import Mark, Recovery, Secret
+from stego.system.files import identity
+
+_PROTECTIONS = {
+    "encrypted": "encrypted",
+    "scrambled": "only scrambled: this model has no cipher",
+    "open": "open: anyone can reveal it",
+}
+
+
+@dataclass(frozen=True)
+class Container:
+    """A container's file, with the figures that were read back from these very bytes."""
+
+    content: bytes
+    psnr: float
+    recovery: Recovery
+    remarks: list[Remark]
+    outlasts: str | None
+    """The spec of the attack that the secret was seen to come through."""
+    model: str
+    protection: str
+    """`encrypted`, `scrambled` or `open`."""
+
+    def __str__(self) -> str:
+        after = {None: "", LOSSLESS: ", until it is compressed"}.get(self.outlasts)
+        after = f", outlasts {self.outlasts}" if after is None else after
+        return (
+            f"container {self.psnr:.1f} dB, {self.recovery}{after}; {_PROTECTIONS[self.protection]}"
+        )
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What the user has said about the cover's metadata."""
+
+    asked: Keep = Keep.NOTHING
+    is_dropped: bool = False
+
+    def kept(self, is_mark: bool, is_in_place: bool) -> Keep:
+        if self.is_dropped:
+            return Keep.NOTHING
+        return Keep.ALL if is_in_place else self.asked | Keep.DESCRIPTION if is_mark else self.asked
+
+
+_UNSAID = Metadata()
+
+
+def make_container(
+    hiding: Hiding,
+    file: ImageFile,
+    name: Path,
+    quality: int | None = None,
+    metadata: Metadata = _UNSAID,
+) -> Container:
+    """Hides, encodes in the format of `name`, and fails unless the secret can be read back."""
+    saved_as, key = output_format(name, quality), hiding.key
+    is_in_place = file.path is not None and identity(name) == identity(file.path)
+    keep = metadata.kept(isinstance(hiding.secret, Mark), is_in_place)
+    cover = file.with_true_colours()
+    if is_in_place:
+        encode, notes = partial(_in_place(saved_as, file, name, keep).encode, quality=quality), []
+    else:
+        kept = file.properties.kept(keep)
+        encode = partial(encode_as, saved_as, quality=quality, properties=kept)
+        notes = [
+            *losses(saved_as, file, kept),
+            *(() if metadata.is_dropped else dropped_metadata(kept)),
+        ]
+    readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
+    with naming(file.name):
+        earlier = EarlierSecrets(readers, cover := suited_to(saved_as, cover), key)
+        hidden = hiding.into(Channel(cover, encode=encode), saved_as.name, quality is not None)
+    (_, content, saved), coder, recovery, outlasts = hidden
+    notes[:0] = earlier.remarks(saved, coder)
+    notes += growth(saved_as, file, content) if quality is None else ()
+    remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
+    protection = "open" if key is None else str(coder.key_effect)
+    return Container(
+        content, psnr(saved, cover), recovery, remarks, outlasts, coder.name, protection
+    )
+
+
+def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:
+    replacement = Replacement(saved_as, file, path.read_bytes(), keep)
+    if lost := list(replacement.losses()):
+        raise InputError(
+            f"{path} is not replaced, since its container would lose what only it has: "
+            f"{'; '.join(lost)}. Give the container another name"
+        )
+    return replacement
+
+
+def reveal_file(
+    readers: Readers, file: ImageFile, key: str | None = None
+) -> tuple[list[Revealed], list[Remark]]:
+    with naming(file.name):
+        search = Search(readers, file.image, key)
+        found = search.at_least_one()
+    notes = (f"besides that, {error}" for error in search.locked)
+    return found, [*file.remarks, *(Remark(file.name, note) for note in notes)]
+
+
+def attack_file(
+    readers: Readers, file: ImageFile, spec: str, secret: Secret, key: str | None = None
+) -> tuple[Image.Image, list[Revealed], Recovery | None]:
+    """Returns the attacked container, what it holds, and how well `secret` has come back."""
+    channel, coder = Channel(file.image, spec), readers[-1]
+    attacked = next(channel.arrivals(channel.saved(file.image)))
+    found, secret = Search(readers, attacked, key).found, coder.accepted(secret, key)
+    recoveries = (coder.compared(each.typed, secret, attacked.size) for each in found)
+    return attacked, found, next(filter(None, recoveries), None)
+
+
+def suffix_for(cover: Path, quality: int | None = None) -> str:
+    """Picks a container's suffix: its cover's, where that can be written."""
+    try:
+        output_format(cover, quality)
+    except InputError:
+        return ".png" if quality is None else ".jpg"
+    return cover.suffix

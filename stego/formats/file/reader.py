@@ -1,0 +1,80 @@
+"""Reading a form's bits from a picture."""
+
+import math
+from collections.abc import Iterator
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from stego.formats.file.alignment import fitted_shifts
+from stego.formats.file.canvas import TILE
+from stego.formats.file.format import NEARLY_CLIPPED
+from stego.formats.file.grid import Grid, Shifts
+from stego.formats.file.header import WRITTEN_STEPS, Found, find_header
+from stego.images.arrays import Array, luma_planes
+from stego.images.geometry import BLOCK
+from stego.runtime.contract import Runtime
+from stego.signal.code import Logits
+from stego.signal.tiles import in_tiles
+
+_FILTER_SYMBOLS = 40_000
+# Shifting JPEG's own grid takes time as the cube of the side.
+_LONGEST_SHIFTED_SIDE = 2048
+_TURNS = (
+    Image.Transpose.FLIP_TOP_BOTTOM,
+    Image.Transpose.FLIP_LEFT_RIGHT,
+    Image.Transpose.TRANSPOSE,
+)
+_CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
+
+
+class Reading(NamedTuple):
+    logits: Logits
+    length: int
+    """The frame's bytes."""
+
+
+def readings(runtime: Runtime, image: Image.Image) -> Iterator[Reading]:
+    """Yields the picture as it lies, and only on request as it lay before an app shifted it."""
+    planes = luma_planes(image)
+    if found := find_header(planes):
+        yield _reading(runtime, image, planes, found, None)
+    shifts = fitted_shifts(planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS)
+    found = find_header(planes, shifts) if shifts else None
+    if found and (found.header.form.cells or max(image.size) <= _LONGEST_SHIFTED_SIDE):
+        yield _reading(runtime, image, planes, found, shifts)
+
+
+def _reading(
+    runtime: Runtime, image: Image.Image, planes: Array, found: Found, shifts: Shifts | None
+) -> Reading:
+    for turn in compress(_TURNS, found.turns):
+        image = image.transpose(turn)
+    planes = luma_planes(image) if any(found.turns) else planes
+    form = found.header.form
+    grid = Grid(form, image.size, shifts=_turned(shifts, found.turns) if shifts else None)
+    (depths, scalars), used = form.net_inputs, np.s_[..., 1 : 1 + form.carriers[0]]
+    terms = grid.filter_terms(planes / np.float32(found.gain))
+    every = 1 + terms[0][used].size // _FILTER_SYMBOLS
+    sample = np.stack([x.reshape(-1, BLOCK**2)[::every][used] for x in terms], axis=-1) / scalars[0]
+    orders = np.tile(2**depths, len(sample))
+    [mix] = runtime.run("filter", sample.reshape(1, -1, len(terms)), orders)[0]
+    fits = -np.cos(math.tau * 2**depths * (sample @ mix)).mean(axis=0, keepdims=True)
+    blocks = np.tensordot(mix, terms, axes=1)
+    clipped = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING * 3)))
+
+    def logits(blocks: Array, *damage: Array) -> Array:
+        traces = np.stack([each[used] for each in damage], axis=-1)
+        [result] = runtime.run("rnet", blocks, traces, fits, depths, scalars)
+        return result.reshape(*result.shape[:3], -1)[..., form.slots]
+
+    reach = runtime.constants()["rnet_depth"]
+    tiled = in_tiles(logits, blocks, terms[1], clipped, cell=1, side=TILE, reach=reach)
+    return Reading(tiled.ravel(), found.header.length)
+
+
+def _turned(shifts: Shifts, turns: tuple[bool, ...]) -> Shifts:
+    down, across = (-x[::-1] if flips else x for x, flips in zip(shifts, turns, strict=False))
+    return (across, down) if turns[2] else (down, across)

@@ -1,0 +1,154 @@
+"""The coders for ordinary nets, which know only their contracts: no strengths, no search."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from stego.errors import InputError
+from stego.formats.bits import BitCoder
+from stego.formats.coder import Candidate, Coder, Received, Request, Strength
+from stego.images.arrays import Array, image_of, padded_pixels, pixels_of, to_floats, to_pixels
+from stego.images.geometry import Box, Size, check_cover_side, cut_out, padded_size, whole_part
+from stego.images.pixels import MID_GREY
+from stego.runtime.contract import Contract, Runtime
+from stego.secrets import Picture
+from stego.signal.code import Bits, Logits
+from stego.signal.tiles import in_tiles
+
+_TILE_PIXELS = 512
+
+
+class FittingCoder(Coder[Picture]):
+    """The secret is fitted to the cover's size, on mid-grey, and is revealed that way."""
+
+    hides, remedy = (Picture,), "a larger cover"
+    key_effect, can_tell = None, False
+
+    def write(self, request: Request[Picture]) -> list[Candidate]:
+        cover, secret = request.channel.cover, request.secret.value
+        left, top, right, bottom = _secret_box(secret.size, cover.size)
+        fitted, size = Image.new("RGB", cover.size, MID_GREY), (right - left, bottom - top)
+        fitted.paste(secret.resize(size, Image.Resampling.LANCZOS), (left, top))
+        return [Candidate(self.hide(cover, fitted))]
+
+    def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Picture]:
+        yield Picture(self.reveal(photo.rgb).resize(photo.image.size))
+
+    @abstractmethod
+    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image: ...
+
+    @abstractmethod
+    def reveal(self, container: Image.Image) -> Image.Image: ...
+
+    def aligned(
+        self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
+    ) -> Image.Image:
+        """Cuts out the secret's box, as padding earns no credit. What a crop took is mid-grey."""
+        whole = ImageOps.expand(revealed, cropped, MID_GREY)
+        whole = whole.resize(cover_size, Image.Resampling.BICUBIC)
+        part = cut_out(whole, _secret_box(secret_size, cover_size))
+        return super().aligned(part, secret_size, cover_size, cropped)
+
+
+class GenericPictureCoder(FittingCoder):
+    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
+        contract = self.runtime.hnet_contract
+
+        def hide(taken: Image.Image) -> Image.Image:
+            return self._run("hnet", contract, taken, fitted.resize(self._readable(taken.size)))
+
+        return _at_hnets_size(contract, cover, hide)
+
+    def reveal(self, container: Image.Image) -> Image.Image:
+        contract = self.runtime.rnet_contract
+        taken = _at_fixed_size(contract, container)
+        readable = cut_out(taken, (0, 0, *self._readable(taken.size)))
+        return self._run("rnet", contract, readable)
+
+    def _readable(self, size: Size) -> Size:
+        return whole_part(size, self.runtime.rnet_contract.size_multiple)
+
+    def _run(self, stage: str, contract: Contract, *pictures: Image.Image) -> Image.Image:
+        """Pads, runs, rounds to 8 bits, and crops to the first picture's size."""
+        (width, height), cell, reach = pictures[0].size, contract.size_multiple, contract.reach
+        # A net that does not say how far it sees would show seams.
+        is_whole = reach is None or contract.fixed_side
+        side = math.ceil((max(width, height) if is_whole else _TILE_PIXELS) / cell)
+
+        def compute(*tiles: Array) -> Array:
+            return to_pixels(_same_shape(self.runtime, stage, *map(to_floats, tiles)))
+
+        inputs = (padded_pixels(each, padded_size((width, height), cell)) for each in pictures)
+        result = in_tiles(compute, *inputs, cell=cell, side=side, reach=-(-(reach or 0) // cell))
+        return image_of(result[:, :height, :width])
+
+
+class GenericBitCoder(BitCoder):
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Candidate]:
+        contract = self.runtime.hnet_contract
+
+        def hide(taken: Image.Image) -> Image.Image:
+            secrets = bits[None].astype(np.float32)
+            containers = _same_shape(self.runtime, "hnet", self._untiled(contract, taken), secrets)
+            return image_of(to_pixels(containers[..., : taken.height, : taken.width]))
+
+        return [Candidate(_at_hnets_size(contract, cover, hide))]
+
+    def readings(self, photo: Received) -> Iterator[Logits]:
+        contract = self.runtime.rnet_contract
+        images = self._untiled(contract, _at_fixed_size(contract, photo.rgb))
+        yield self.runtime.run("rnet", images)[0][0]
+
+    def _untiled(self, contract: Contract, photo: Image.Image) -> Array:
+        if photo.width * photo.height > (limit := self.runtime.max_untiled_pixels):
+            raise InputError(
+                f"a photo of {photo.width}x{photo.height} is too large for this model, which "
+                f"takes {limit:,} pixels; shrink it, or use the model `message`"
+            )
+        return to_floats(padded_pixels(photo, padded_size(photo.size, contract.size_multiple)))
+
+
+def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:
+    """Runs a net that should give pictures of the size that it is given."""
+    [output] = runtime.run(net, *inputs)
+    if output.shape != inputs[0].shape:
+        raise InputError(
+            f"{net} should return a tensor {inputs[0].shape}, not {output.shape}; if its sides "
+            "must be multiples of N, give it an attribute size_multiple = N"
+        )
+    return output
+
+
+def _at_hnets_size(
+    contract: Contract, cover: Image.Image, hide: Callable[[Image.Image], Image.Image]
+) -> Image.Image:
+    """Hides in the cover. With a fixed size only the change is scaled, so no detail is lost."""
+    check_cover_side(cover.size, contract.min_side)
+    taken = _at_fixed_size(contract, cover)
+    container = hide(taken)
+    if taken.size == cover.size:
+        return container
+    changes = np.subtract(pixels_of(container), pixels_of(taken), dtype=np.float32)[0]
+    pixels = pixels_of(cover)
+    stretch = partial(Image.Image.resize, size=cover.size, resample=Image.Resampling.BICUBIC)
+    for band in range(3):
+        change = np.asarray(stretch(Image.fromarray(changes[..., band])))
+        pixels[..., band] = np.rint(pixels[..., band] + change).clip(0, 255)
+    return image_of(pixels)
+
+
+def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:
+    side = contract.fixed_side
+    return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC) if side else image
+
+
+def _secret_box(secret_size: Size, cover_size: Size) -> Box:
+    """Returns the secret's place in the cover: centred, and as large as fits."""
+    scale = min(cover_size[0] / secret_size[0], cover_size[1] / secret_size[1])
+    width, height = (max(1, round(side * scale)) for side in secret_size)
+    left, top = (cover_size[0] - width) // 2, (cover_size[1] - height) // 2
+    return left, top, left + width, top + height

@@ -1,0 +1,121 @@
+"""Fits a guess at the tile's place to the pilots' phases, outwards from where it was made."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stego.formats.mark.candidates import Candidate
+from stego.formats.mark.format import layout
+from stego.formats.mark.spectra import HIGHEST_FREQUENCY
+from stego.images.arrays import Array
+
+PATCH = 32
+"""The pilots are measured once in each square of this side, and only their phases turned after."""
+
+_GROWTH = 1.45
+_STEPS_EACH = 3
+# Beyond the mark's edge agreement falls, and growing stops when it is down to this share.
+_GIVE_UP = 0.8
+# The tile's changes: shifts, scale and angle; then stretch, shear and the two tilts.
+_CHANGES = np.array([
+    [0, 0, 1, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1, 0, 0, 0],
+    [1, 0, 0, 0, 1, 0, 0, 0, 0], [0, -1, 0, 1, 0, 0, 0, 0, 0],
+    [1, 0, 0, 0, -1, 0, 0, 0, 0], [0, 1, 0, 1, 0, 0, 0, 0, 0],
+    [0, 0, 0, 0, 0, 0, 1, 0, 0], [0, 0, 0, 0, 0, 0, 0, 1, 0],
+]).reshape(-1, 3, 3)  # fmt: skip
+_RIGID = 4
+# How far each is expected to be off, which keeps a step in noise from going far.
+_DOUBTS = np.array([0.02, 0.02, 0.005, 0.005, 0.005, 0.005, 0.002, 0.002])
+# Four more free numbers gain 4 in squared deviations by chance, and seldom this much.
+_WORTH_BENDING = 9
+
+
+class Alignment(NamedTuple):
+    deviations: float
+    to_tile: Array
+    presence: Array
+    """For each patch, from 0 to 1: how much of what is there is the mark."""
+
+
+def aligned(evidence: Array, candidate: Candidate) -> Alignment:
+    patches = _Patches(evidence, candidate)
+    rigid, bent = (patches.grown(candidate, freedom) for freedom in (_RIGID, len(_CHANGES)))
+    return bent if bent.deviations**2 > rigid.deviations**2 + _WORTH_BENDING else rigid
+
+
+class _Patches:
+    def __init__(self, evidence: Array, candidate: Candidate) -> None:
+        padded = np.pad(evidence, [(0, -side % PATCH) for side in evidence.shape])
+        self._shape = rows, columns = padded.shape[0] // PATCH, padded.shape[1] // PATCH
+        frequencies = layout().pilots @ candidate.to_tile[:2, :2]
+        offsets = np.arange(PATCH) - (PATCH - 1) / 2
+        waves = np.exp(-2j * np.pi * offsets[:, None, None] * frequencies).astype(np.complex64)
+        across = np.ascontiguousarray(waves[..., 0]).view(np.float32)
+        lines = (padded.reshape(-1, PATCH) @ across).view(np.complex64)
+        values = np.einsum("rycp,yp->rcp", lines.reshape(rows, PATCH, columns, -1), waves[..., 1])
+        values = values.reshape(rows * columns, -1)
+        is_left = np.abs(frequencies).max(axis=1) < HIGHEST_FREQUENCY
+        self._values = values * is_left / (np.linalg.norm(values, axis=0) + 1e-20)
+        self._noise = np.square(np.abs(self._values)).sum(axis=1) / 2
+        y, x = (np.indices(self._shape).reshape(2, -1) + 0.5) * PATCH
+        self._points = np.stack([x, y, np.ones_like(x)], axis=1)
+
+    def grown(self, candidate: Candidate, freedom: int) -> Alignment:
+        # Tiles are counted from the candidate's, so that a change of scale is little of a shift.
+        to_tile = candidate.to_tile.copy()
+        to_tile[:2, 2] -= np.rint(to_tile[:2] @ [*candidate.centre, 1])
+        distances = np.abs(self._points[:, :2] - candidate.centre).max(axis=1)
+        radius, best, most = candidate.radius, to_tile, 0.0
+        while True:
+            to_tile, deviations = self._fitted(to_tile, distances <= radius, freedom)
+            if deviations > _GIVE_UP * most:
+                best, most = to_tile, max(most, deviations)
+            if deviations <= _GIVE_UP * most or radius >= distances.max():
+                break
+            radius *= _GROWTH
+        best, _ = self._fitted(best, self._presence(best), freedom)
+        return Alignment(most, best, self._presence(best).reshape(self._shape))
+
+    def _fitted(self, to_tile: Array, weights: Array, freedom: int) -> tuple[Array, float]:
+        """Takes Gauss-Newton steps. Returns where they lead, and the pilots' agreement there."""
+        inside, pilots, changes = weights > 0, layout().pilots, _CHANGES[:freedom]
+        values, points = self._values[inside] * weights[inside, None], self._points[inside]
+        noise = float(self._noise @ weights**2) + 1e-20
+        shares = self._noise[inside] * weights[inside]
+        shares = shares / (shares.sum() + 1e-20)
+        spread = (2 * np.pi) ** 2 * pilots.T @ pilots / len(pilots)
+        for _ in range(_STEPS_EACH):
+            tiles, turned = _turned_back(values, points, to_tile)
+            total = max(float(turned.real.sum()), noise**0.5)
+            moved = np.einsum("cij,pj->cpi", changes, tiles)
+            moves = moved[..., :2] - tiles[:, :2] * moved[..., 2:]
+            slope = 2 * np.pi * np.einsum("cpi,pi->c", moves, turned.imag @ pilots)
+            bend = total * np.tensordot(moves @ spread * shares[:, None], moves, ((1, 2), (1, 2)))
+            step = np.linalg.solve(bend + np.diag(noise / total / _DOUBTS[:freedom] ** 2), slope)
+            to_tile = (np.eye(3) + np.tensordot(step, changes, 1)) @ to_tile
+        return to_tile, float(_turned_back(values, points, to_tile)[1].real.sum()) / noise**0.5
+
+    def _presence(self, to_tile: Array) -> Array:
+        agreement = _turned_back(self._values, self._points, to_tile)[1].real.sum(axis=1)
+        signal, noise = (_blurred(each.reshape(self._shape)) for each in (agreement, self._noise))
+        ratios = (signal / (noise + 0.1 * noise.mean() + 1e-20)).clip(0).ravel()
+        typical = (ratios**2 @ self._noise + 1e-20) / (ratios @ self._noise + 1e-20)
+        presence: Array = np.minimum(ratios / typical, 1)
+        return presence
+
+
+def _turned_back(values: Array, points: Array, to_tile: Array) -> tuple[Array, Array]:
+    """Returns the points in tiles, and the values less the phases that the pilots have there."""
+    tiles = points @ to_tile.T
+    tiles = tiles / tiles[:, 2:]
+    phases = (2 * np.pi * tiles[:, :2] % (2 * np.pi)) @ layout().pilots.T + layout().pilot_phases
+    phases = phases.astype(np.float32)
+    return tiles, values * (np.cos(phases) - 1j * np.sin(phases))
+
+
+def _blurred(grid: Array) -> Array:
+    down, across = (
+        np.exp(-((np.subtract.outer(np.arange(n), np.arange(n)) / 2) ** 2) / 2) for n in grid.shape
+    )
+    blurred: Array = down @ grid @ across
+    return blurred

@@ -1,0 +1,146 @@
+"""A mark's text as raw bits. docs/formats.md gives the frame, and docs/marks.md what it promises.
+
+A frame is a body and six bytes: 3 bits that say how to read the body, and 45 bits of a hash.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+
+from cryptography.hazmat.primitives import constant_time, hashes, hmac
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from stego.errors import InputError, Locked, NothingFound
+from stego.secrets import utf8_of
+from stego.signal.code import Bits, Logits
+from stego.signal.keys import check_key_use, stretched_key, wrong_key
+from stego.signal.polar import PolarCode
+
+RAW_BITS = 1024
+MAX_BYTES = 32
+CHECK_BITS = 45
+MAX_READINGS = 12
+"""Of one photo. Each is one more set of chances for a wrong text."""
+BODY_SIZES = (4, 8, 12, 16, 20, 24, 32, 40)
+"""In bytes. The size is stored nowhere: revealing tries each."""
+
+_TAIL_BYTES = 6
+_TAG_BYTES = 8
+_TEXT, _UUID, _UPPER_CASE_UUID = range(3)
+_PADDING = b"\xff"  # No UTF-8 has this byte.
+# A mark has no room for a salt of its own.
+_SALT = b"stego mark 1"
+
+_code = cache(PolarCode)
+
+
+def checked_mark(text: str) -> tuple[int, bytes]:
+    """Returns the text's form and its bytes, if it can be hidden."""
+    content = utf8_of(text)
+    with suppress(ValueError):
+        for form in (_UUID, _UPPER_CASE_UUID):
+            if _text_of(form, packed := uuid.UUID(text).bytes) == text:
+                return form, packed
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"the mark has {len(content):,} bytes of UTF-8, and this model holds {MAX_BYTES}, "
+            "or a UUID; shorten it"
+        )
+    return _TEXT, content
+
+
+def pack_mark(text: str, key: str | None = None) -> bytes:
+    form, content = checked_mark(text)
+    head, tag_bytes = form << 1 | (key is not None), 0 if key is None else _TAG_BYTES
+    size = next(size for size in BODY_SIZES if size >= len(content) + tag_bytes)
+    body = content.ljust(size - tag_bytes, _PADDING)
+    if key is not None:
+        cipher = _Cipher(key)
+        tag = cipher.tag(head, body)
+        body = tag + cipher.crypt(tag, body)
+    return body + _tail(head, body)
+
+
+def encode_frame(frame: bytes) -> Bits:
+    return _code(8 * len(frame), RAW_BITS).encode(frame)
+
+
+def frames_in(logits: Logits, sizes: Iterable[int] = BODY_SIZES) -> Iterator[bytes]:
+    """Yields the frames whose check holds."""
+    for size in sizes:
+        for frame in _code(8 * (size + _TAIL_BYTES), RAW_BITS).decode(logits):
+            if frame[size:] == _tail(_head(frame), frame[:size]):
+                yield frame
+
+
+def holds_frame(logits: Logits, frame: bytes) -> bool:
+    return frame in frames_in(logits, [len(frame) - _TAIL_BYTES])
+
+
+def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[str | NothingFound]:
+    """Yields each different mark's text or its `Locked`, or else that there is none."""
+    seen = set()
+    for logits in islice(readings, MAX_READINGS):
+        frame = next(frames_in(logits), None)
+        if frame is not None and frame not in seen:
+            try:
+                yield _unpacked(frame, key)
+            except Locked as refusal:
+                yield refusal
+            except ValueError:
+                continue
+            seen.add(frame)
+    if not seen:
+        yield NothingFound(
+            "nothing found: the photo holds no mark from this model, or too little of it is left"
+        )
+
+
+def _unpacked(frame: bytes, key: str | None) -> str:
+    head, body = _head(frame), frame[:-_TAIL_BYTES]
+    form, is_keyed = divmod(head, 2)
+    check_key_use("mark", bool(is_keyed), key)
+    if key is not None:
+        cipher, tag = _Cipher(key), body[:_TAG_BYTES].ljust(_TAG_BYTES)
+        body = cipher.crypt(tag, body[_TAG_BYTES:])
+        if not constant_time.bytes_eq(tag, cipher.tag(head, body)):
+            raise wrong_key("mark")
+    return _text_of(form, body)
+
+
+def _text_of(form: int, body: bytes) -> str:
+    if form == _TEXT:
+        return body.rstrip(_PADDING).decode()
+    if form not in (_UUID, _UPPER_CASE_UUID):
+        raise ValueError("no such form")
+    text = str(uuid.UUID(bytes=body))
+    return text if form == _UUID else text.upper()
+
+
+def _head(frame: bytes) -> int:
+    return int.from_bytes(frame[-_TAIL_BYTES:]) >> CHECK_BITS
+
+
+def _tail(head: int, body: bytes) -> bytes:
+    check = int.from_bytes(hashlib.sha256(bytes([head]) + body).digest()) % (1 << CHECK_BITS)
+    return (head << CHECK_BITS | check).to_bytes(_TAIL_BYTES)
+
+
+class _Cipher:
+    """SIV (Rogaway and Shrimpton, 2006): the tag is the nonce too. AES-SIV has a longer tag."""
+
+    def __init__(self, key: str) -> None:
+        keys = stretched_key(key, _SALT, 64)
+        self._for_tags, self._for_texts = keys[:32], keys[32:]
+
+    def tag(self, head: int, body: bytes) -> bytes:
+        code = hmac.HMAC(self._for_tags, hashes.SHA256())
+        code.update(bytes([head]) + body)
+        return code.finalize()[:_TAG_BYTES]
+
+    def crypt(self, tag: bytes, content: bytes) -> bytes:
+        cipher = Cipher(algorithms.AES(self._for_texts), modes.CTR(tag + bytes(16 - _TAG_BYTES)))
+        return bytes(cipher.encryptor().update(content))

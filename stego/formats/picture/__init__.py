@@ -1,0 +1,1 @@
+"""A picture rides on the phases of DCT coefficients, so the cover drops out: docs/lattice.md."""

@@ -1,0 +1,79 @@
+"""Finds a container's blocks by its header: turned, inside a border, or at another brightness."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from stego.formats.coder import Received
+from stego.formats.picture.format import HEADER_SYMBOLS, MIN_FIT, Layout
+from stego.images.arrays import Array, pixels_of, to_floats, turned
+from stego.images.geometry import BLOCK
+from stego.runtime.contract import Runtime
+
+# Chance gets all five words this far in (256 exp(-51 x 0.5^2))^5 < 1e-15, and there are under
+# 200 tries. So the search adds next to nothing to the bound for a photo that has not moved.
+_MIN_SEARCHED_FIT = 0.5
+_UNTOUCHED_FIT = 0.95
+_TURNED_BOXES = 2
+_BRIGHTNESSES = np.geomspace(0.45, 1.55, 15).tolist()
+_FINE_STEPS = (0.04, 0.02, 0.01, 0.005)
+# JPEG alone lowers the fit too, and no other brightness then gains this much.
+_WORTH_CORRECTING = 0.02
+
+
+class GridSearch:
+    def __init__(self, runtime: Runtime, header_layout: Callable[[int], Layout]) -> None:
+        """`header_layout` takes a number of blocks, and needs to give only the first carrier."""
+        self._run, self._layout = runtime.run, cache(header_layout)
+        self._carriers = runtime.constants()["carriers"]
+
+    def find(self, photo: Received) -> tuple[Array, float] | None:
+        """Returns the upright container's pixels, and what its brightness was multiplied by."""
+        pixels = pixels_of(photo.image)
+        if (fits := self._fits(pixels)(1)).min() >= MIN_FIT:
+            return pixels, 1 if fits.mean() > _UNTOUCHED_FIT else self.brightness(pixels)
+        for guess, brightnesses in _guesses(photo, pixels):
+            rows, columns = (side // BLOCK for side in guess.shape[1:3])
+            if rows * columns >= HEADER_SYMBOLS:
+                fits_at = self._fits(guess)
+                for brightness in brightnesses:
+                    if fits_at(brightness).min() >= _MIN_SEARCHED_FIT:
+                        return guess, self.brightness(guess, brightness)
+        return None
+
+    def brightness(self, pixels: Array, guess: float = 1) -> float:
+        """Returns the factor, near `guess`, at which the header fits best."""
+        fits_at, best = self._fits(pixels), guess
+        for step in _FINE_STEPS:
+            best = max(
+                (best, best * (1 + step), best / (1 + step)), key=lambda x: fits_at(x).mean()
+            )
+        return best if fits_at(best).mean() > fits_at(1).mean() + _WORTH_CORRECTING else 1
+
+    def _fits(self, pixels: Array) -> Callable[[float], Array]:
+        """Reads only the header's blocks, as if they were a whole container in their order."""
+        rows, columns = (side // BLOCK for side in pixels.shape[1:3])
+        places, signs, codebook = self._layout(rows * columns)
+        row, column = np.divmod(places[:HEADER_SYMBOLS, :1, None], columns)
+        inside = np.arange(BLOCK)
+        blocks = pixels[0, BLOCK * row + inside[:, None], BLOCK * column + inside]
+        [read] = self._run("read", to_floats(blocks.reshape(1, -1, BLOCK, 3)))
+        in_order = np.arange(HEADER_SYMBOLS, dtype=np.int64)[:, None]
+        layout = [x.repeat(self._carriers, 1) for x in (in_order, signs[:HEADER_SYMBOLS, :1])]
+
+        @cache
+        def fits_at(brightness: float) -> Array:
+            coefficients = read.reshape(1, HEADER_SYMBOLS, -1) / np.float32(brightness)
+            fits: Array = self._run("gather", coefficients, *layout, codebook)[2][0]
+            return fits
+
+        return fits_at
+
+
+def _guesses(photo: Received, pixels: Array) -> Iterator[tuple[Array, list[float]]]:
+    yield pixels, _BRIGHTNESSES
+    yield from ((turned(pixels, turn, (1, 2)), [1.0]) for turn in range(1, 8))
+    for number, (left, top, right, bottom) in enumerate(photo.inner_boxes):
+        for turn in range(8 if number < _TURNED_BOXES else 1):
+            yield turned(pixels[:, top:bottom, left:right], turn, (1, 2)), [1.0]

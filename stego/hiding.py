@@ -1,0 +1,214 @@
+"""The one way to hide: choose a model, write, encode, and verify; or say why that fails."""
+
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from stego import catalog
+from stego.attacks.app_chains import CHAT, CHAT_SIDE, LOSSLESS, MILDER_THAN_CHAT, THUMBNAIL
+from stego.attacks.channel import Channel, ReadBack, Saved, attacks_of
+from stego.errors import InputError, StegoError
+from stego.formats.coder import STRENGTHS, Coder, NoRoom, Request, Strength, as_strength
+from stego.images.pixels import on_white
+from stego.secrets import Mark, Picture, Recovery, Secret, Text
+
+LEAST_PICTURE_PSNR = 20
+"""Below this, print is unreadable, and a photo has lost its detail."""
+# Fewer than for other secrets, since each costs a search for the best compression.
+_MILDER_FOR_PICTURES = ("jpeg:80", LOSSLESS)
+
+
+class Hidden(NamedTuple):
+    saved: Saved
+    coder: Coder[Any]
+    recovery: Recovery
+    outlasts: str | None
+    """The spec of the attack that the secret was seen to come through."""
+
+
+class Lost(NamedTuple):
+    """The last candidate, when none has held."""
+
+    saved: Saved
+    read_back: ReadBack
+
+
+class Unverified(StegoError):
+    """The nets make a container, and cannot read it back."""
+
+    container: Image.Image
+
+
+def attempt(coder: Coder[Any], request: Request[Any]) -> Hidden | Lost | NoRoom:
+    """Keeps the first candidate whose secret comes back in every way that it may arrive."""
+    channel, failure = request.channel, None
+    blindly = partial(coder.read_back, secret=request.secret, key=request.key)
+    try:
+        for container, own_test in coder.write(request):
+            saved, read_back = channel.saved(container), own_test or blindly
+            recovery = channel.recovery(saved, read_back)
+            # Whatever the writer's own test says, the file is read once as a receiver reads it.
+            if recovery and (own_test is None or blindly(saved.image)):
+                return Hidden(saved, coder, recovery, channel.spec)
+            failure = Lost(saved, read_back)
+    except NoRoom as no_room:
+        return no_room
+    return failure or NoRoom()
+
+
+def container_to_score(coder: Coder[Any], request: Request[Any]) -> Image.Image | None:
+    """Returns what `hide` gives, or None where it would refuse one of several candidates."""
+    # A lone one is scored either way, so reading it back would only cost time.
+    if isinstance(candidates := coder.write(request), Sized):
+        return next(iter(candidates)).container
+    result = attempt(coder, request)
+    return result.saved.container if isinstance(result, Hidden) else None
+
+
+@dataclass(frozen=True)
+class Hiding:
+    """A secret, how it is to be hidden, and the models that may hide it, in their order."""
+
+    secret: Secret
+    strength: Strength
+    key: str | None
+    survive: str | None
+    coders: Sequence[Coder[Any]]
+    is_named: bool
+    """Whether the user asked for the model. If not, the container is made for a chat app."""
+    device: str
+
+    @classmethod
+    def checked(
+        cls,
+        secret: Secret,
+        strength: Strength,
+        key: str | None,
+        survive: str | None,
+        named: Coder[Any] | None = None,
+        device: str = "auto",
+    ) -> "Hiding":
+        """Refuses what cannot be honoured, before any cover is read."""
+        attacks_of(survive)
+        coders, strength = [named] if named else [], as_strength(strength)
+        if not named:
+            *smaller, largest = catalog.writers(secret.kind, device)
+            coders = [*(each for each in smaller if _holds(each, secret, key)), largest]
+        coders[0].check(strength, key)
+        secret = coders[0].accepted(secret, key)
+        return cls(secret, strength, key, survive, coders, bool(named), device)
+
+    def into(self, channel: Channel, saved_as: str = "", has_own_quality: bool = False) -> Hidden:
+        """The channel's spec is chosen here. The last two only word a refusal."""
+        first, *others = self.coders
+        for spec in self._specs():
+            request = Request(self.secret, self.strength, self.key, replace(channel, spec=spec))
+            if hidden := self._good_enough(result := attempt(first, request)):
+                return hidden
+        # On a screenshot, a resize loses one model's text, and often not the next one's.
+        for coder in others if spec == CHAT else ():
+            with suppress(InputError):  # The first one's refusal is the one to give.
+                if hidden := self._good_enough(attempt(coder, request)):
+                    return hidden
+        error = self._refusal(request, result, saved_as, has_own_quality)
+        if isinstance(error, Unverified) and isinstance(result, Lost):
+            error.container = result.saved.container
+        raise error
+
+    def _specs(self) -> Sequence[str | None]:
+        """A file model that was asked for by name takes the harshest that it has room for."""
+        if self.survive is not None or not self.is_named:
+            return [CHAT if self.survive is None else self.survive]
+        if not self.coders[0].adapts_rate:
+            return [None]
+        # A picture fits any room, so it would always take the first.
+        return [THUMBNAIL, CHAT, *MILDER_THAN_CHAT][isinstance(self.secret, Picture) :]
+
+    def _good_enough(self, result: Hidden | Lost | NoRoom) -> Hidden | None:
+        if not isinstance(result, Hidden):
+            return None
+        psnr = result.recovery.psnr
+        return result if self.is_named or psnr is None or psnr >= LEAST_PICTURE_PSNR else None
+
+    def _refusal(
+        self,
+        request: Request[Any],
+        result: Hidden | Lost | NoRoom,
+        saved_as: str,
+        has_own_quality: bool,
+    ) -> StegoError:
+        coder, kind, spec = self.coders[0], self.secret.kind, request.channel.spec
+        remedies = [coder.remedy, *self._stronger(coder)]
+        failed = Unverified if isinstance(result, Lost) else StegoError
+        error: type[StegoError] = failed if self.survive or self.is_named else InputError
+        match result:
+            case Hidden():
+                error = InputError
+                remedies.append(f"--model {coder.name} to hide it as it is")
+                cause = (
+                    f"after {spec} the picture would come back at {result.recovery.psnr:.1f} dB, "
+                    f"and below {LEAST_PICTURE_PSNR} too little of its detail is left"
+                )
+            case Lost(saved, read_back) if not read_back(saved.container):
+                cause = "this model cannot read the secret back from this cover"
+                remedies += ["another model"] * self.is_named
+            case Lost(saved, read_back) if saved.content and not read_back(saved.image):
+                cause = f"saving it as {saved_as} destroys the secret"
+                return StegoError(f"{cause}; raise --quality, or save a .png")
+            case Lost(saved, test) if saved.image.mode == "RGBA" and not test(
+                on_white(saved.image)
+            ):
+                cause = f"the {kind} is lost when the photo is laid on white, as apps do"
+                remedies = [f"--survive {LOSSLESS}"] * (spec != CHAT)
+            case NoRoom() if room := result.measure():
+                error, cause = InputError, room
+            case _:
+                after = {None: "JPEG", LOSSLESS: "being saved"}.get(spec, spec)
+                cause = f"in this cover the {kind} does not outlast {after}"
+                remedies += ["a mark, which outlasts the most"] * self._could_be_mark()
+        remedies += ["a higher --quality"] * has_own_quality
+        if request.channel.cover.mode == "RGBA" and spec != LOSSLESS:
+            remedies.insert(0, "a .jpg as the output")
+        if spec == CHAT and coder.adapts_rate and _could_be_shrunk(request.channel.cover, coder):
+            remedies.append(f"a cover of at most {CHAT_SIDE:,} pixels, which apps do not resize")
+        if spec == CHAT and (milder := next(self._milder_specs(request), None)):
+            return error(
+                f"{cause}. It fits with --survive {milder}, which is not for chat apps; "
+                f"or else try {', or '.join(remedies)}"
+            )
+        return error(f"{cause}; try {', or '.join(remedies)}")
+
+    def _milder_specs(self, request: Request[Any]) -> Iterator[str]:
+        """Yields those under which the same secret is accepted."""
+        for spec in _MILDER_FOR_PICTURES if isinstance(self.secret, Picture) else MILDER_THAN_CHAT:
+            channel = replace(request.channel, spec=spec)
+            trial = replace(request, channel=channel, enough_psnr=LEAST_PICTURE_PSNR + 1)
+            if self._good_enough(attempt(self.coders[0], trial)):
+                yield spec
+
+    def _could_be_mark(self) -> bool:
+        return type(self.secret) is Text and any(
+            _holds(each, Mark(self.secret.value), self.key)
+            for each in catalog.writers(Mark.kind, "cpu")
+        )
+
+    def _stronger(self, coder: Coder[Any]) -> list[str]:
+        if not isinstance(self.strength, str):
+            return ["a lower PSNR as the strength"]
+        stronger = STRENGTHS[STRENGTHS.index(self.strength) + 1 :]
+        return [f"--strength {name}" for name in stronger if name in coder.strengths][:1]
+
+
+def _holds(coder: Coder[Any], secret: Secret, key: str | None) -> bool:
+    with suppress(InputError):
+        return bool(coder.accepted(secret, key))
+    return False
+
+
+def _could_be_shrunk(cover: Image.Image, coder: Coder[Any]) -> bool:
+    short, long = sorted(cover.size)
+    return long > CHAT_SIDE and short * CHAT_SIDE / long >= coder.runtime.hnet_contract.min_side

@@ -1,0 +1,1 @@
+"""The attacks on batches of tensors, with gradients."""

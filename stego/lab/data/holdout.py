@@ -1,0 +1,146 @@
+"""The photos that are scored: reading them, choosing them, and keeping them out of training."""
+
+import functools
+import hashlib
+import heapq
+import math
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from operator import itemgetter
+from typing import TypeVar
+
+from PIL import Image
+
+from stego.errors import InputError
+from stego.images.finding import Photo
+from stego.images.geometry import centre_square
+from stego.images.reading import UnreadableImage, read_image
+from stego.lab.data.photo_set import Skipped
+from stego.lab.data.settings import MAX_SIDE, MIN_SIDE
+
+_HELD_OUT_SHARE = 0.1
+_HEAD_BYTES = 8192
+
+ItemT = TypeVar("ItemT")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A picture as it is scored."""
+
+    name: str
+    label: str
+    image: Image.Image
+
+
+def read_example(photo: Photo, size: int) -> Example:
+    return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
+
+
+def read_pairs(
+    photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = ()
+) -> Iterator[tuple[Example, Example]]:
+    """Yields covers with their secrets, as `paired` has them."""
+    if size and not MIN_SIDE <= size <= MAX_SIDE:
+        raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
+    # Each secret is the next cover, unless they are apart.
+    read = functools.lru_cache(2)(functools.partial(_read_to_score, size=size))
+    for cover, secret in paired(photos, secrets):
+        yield read(cover), read(secret)
+
+
+def paired(covers: Sequence[ItemT], secrets: Sequence[ItemT]) -> list[tuple[ItemT, ItemT]]:
+    """Pairs cover i with secret i + 1, the shorter list repeating. With none, covers serve."""
+    secrets = secrets or covers
+    count = max(len(covers), len(secrets))
+    return list(zip(cycle(covers), islice(cycle(secrets), 1, count + 1)))
+
+
+def _read_to_score(photo: Photo, size: int) -> Example:
+    example = read_example(photo, size)
+    image = example.image
+    if min(image.size) < MIN_SIDE:
+        raise InputError(
+            f"{photo.path} is {image.width}x{image.height}, and scoring needs {MIN_SIDE} pixels "
+            "a side; leave it out, or give a size"
+        )
+    return example
+
+
+def holdout_count(photos: Sequence[Photo]) -> int:
+    """Returns a tenth: but two, so one can hide the other, and one per label, up to half."""
+    labels = len({photo.label for photo in photos})
+    wanted = max(2, math.ceil(len(photos) * _HELD_OUT_SHARE), min(labels, len(photos) // 2))
+    return min(wanted, len(photos) - 1)
+
+
+def choose_examples(
+    photos: Sequence[Photo], count: int, size: int, skipped: Skipped
+) -> list[Example]:
+    """`count` readable photos, spread over the labels, in the order that they were given."""
+    chosen: dict[Photo, Example] = {}
+    for photo in _holdout_order(photos):
+        if len(chosen) == count:
+            break
+        try:
+            chosen[photo] = read_example(photo, size)
+        except UnreadableImage as error:
+            skipped.add(str(error))
+    return [chosen[photo] for photo in photos if photo in chosen]
+
+
+def _holdout_order(photos: Sequence[Photo]) -> Iterator[Photo]:
+    # By a hash of the name, not by the seed: runs are then compared on the same photos, wherever
+    # the folder lies.
+    by_label = defaultdict(list)
+    for photo in sorted(photos, key=lambda photo: hashlib.sha256(os.fsencode(photo.name)).digest()):
+        by_label[photo.label].append(photo)
+
+    def placed(group: list[Photo]) -> Iterator[tuple[float, Photo]]:
+        # Every label's first photo comes first, unless it is the label's only one.
+        for rank, photo in enumerate(group):
+            yield rank / len(group) if len(group) > 1 else 1.0, photo
+
+    return (photo for _, photo in heapq.merge(*map(placed, by_label.values()), key=itemgetter(0)))
+
+
+def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> list[Photo]:
+    """Returns `photos`, less the held-out files and any copies of them or links to them."""
+    by_size = defaultdict(list)
+    for path in held_out:
+        by_size[size_of(path)].append(path)
+    by_size.pop(None, None)
+
+    @functools.cache
+    def held_out_digests(size: int | None, length: int) -> set[str | None]:
+        return {digest_of(path, length) for path in by_size[size]} - {None}
+
+    def is_held_out(photo: Photo) -> bool:
+        size = size_of(photo)
+        # Only files of equal size are opened, and only those that start alike are read whole.
+        return size in by_size and all(
+            digest_of(photo, length) in held_out_digests(size, length)
+            for length in (_HEAD_BYTES, -1)
+        )
+
+    return [photo for photo in photos if not is_held_out(photo)]
+
+
+def size_of(path: os.PathLike[str]) -> int | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def digest_of(path: os.PathLike[str], length: int = -1) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.sha256(file.read(length)).hexdigest()
+    except OSError:
+        return None

@@ -1,0 +1,52 @@
+"""CSV that a spreadsheet opens safely, and each image's metrics in it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from stego.lab.evaluation.scoring import Score
+from stego.system.terminal import printable
+
+FORMAT_VERSION = 1
+
+_COLUMNS = (
+    *("model", "cover", "secret", "label", "attack", "container_psnr", "container_ssim"),
+    *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "version"),
+)
+# Where the list separator is a semicolon, a new cell can start after one.
+_FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = ()) -> bytes:
+    """Returns a row for each model, image and attack."""
+    rows = []
+    for model, score in ((name, each) for name in scores for each in scores[name]):
+        for spec, revealed in score.revealed.items():
+            row: dict[str, str | float] = {"model": model, "cover": score.cover, "attack": spec}
+            if score.secret_is_photo:
+                row |= {"secret": score.secret, "label": score.label}
+            row |= {f"container_{key}": x for key, x in score.container.as_dict().items()}
+            row |= {
+                **revealed.as_dict(),
+                "found": score.found.get(spec, ""),
+                "version": FORMAT_VERSION,
+            }
+            rows.append(row)
+    more = (column for name in metrics for column in (f"container_{name}", name))
+    return csv_file([*_COLUMNS, *more], rows)
+
+
+def csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns)
+    for row in [dict(zip(columns, columns, strict=True)), *rows]:
+        writer.writerow(
+            {key: _as_text(x) if isinstance(x, str) else f"{x:.6g}" for key, x in row.items()}
+        )
+    # Excel reads UTF-8 only after a byte order mark.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _as_text(name: str) -> str:
+    return _FORMULA_START.sub(r"\1'", printable(name))

@@ -1,0 +1,104 @@
+"""The decorators that a plug-in uses. Each gives back what it decorates, unchanged."""
+
+import re
+import sys
+from collections.abc import Callable, Collection
+from typing import Any, Protocol, TypeVar
+
+from stego.attacks.app_chains import APP_CHAINS
+from stego.catalog import model_names
+from stego.errors import InputError
+from stego.lab.plugins.parts import (
+    PluginAttack,
+    PluginLoss,
+    PluginMethod,
+    PluginModel,
+    PluginSampler,
+)
+from stego.lab.plugins.settings import settings_class
+from stego.plugins import origin_of
+from stego.registry import ATTACKS, LOSSES, METHODS, METRICS, MODELS, SAMPLERS, Registry
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+class Decorator(Protocol):
+    def __call__(self, function: FunctionT, /) -> FunctionT: ...
+
+
+# What results hold beside a metric's figure.
+_RESULT_KEYS = (
+    *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "worst", "labels", "image", "images"),
+    *("model", "cover", "secret", "label", "attack", "version"),
+)
+
+
+def register_model(name: str) -> Decorator:
+    """For a function that returns Hnet and Rnet, which may share modules."""
+    return _decorator(MODELS, name, lambda build: settings_class(PluginModel, name, build, ()))
+
+
+def register_loss(name: str) -> Decorator:
+    """For a function of an output and its target that returns one number, as a tensor."""
+    given = ("output", "target")
+    return _decorator(LOSSES, name, lambda loss: settings_class(PluginLoss, name, loss, given))
+
+
+def register_attack(name: str) -> Decorator:
+    """For a function from a batch of images to another of the same shape."""
+
+    def with_spec(attack: Callable[..., Any]) -> type[PluginAttack]:
+        settings = settings_class(PluginAttack, name, attack, ("images",))
+        settings.spec_fields = settings._parameters
+        return settings
+
+    return _decorator(ATTACKS, name, with_spec, APP_CHAINS)
+
+
+def register_sampler(name: str) -> Decorator:
+    """For a function or class that takes the secrets' size, and gives an object with `sample`."""
+    given = ("size",)
+    return _decorator(SAMPLERS, name, lambda make: settings_class(PluginSampler, name, make, given))
+
+
+def register_metric(name: str) -> Decorator:
+    """For a function of two PIL images, an output and its target, that returns a number."""
+    return _decorator(METRICS, name, lambda metric: metric, _RESULT_KEYS)
+
+
+def register_method(name: str) -> Decorator:
+    """For a class with `hide(cover, secret)` and `reveal(container)`, which needs no training."""
+
+    def with_spec(method: Callable[..., Any]) -> type[PluginMethod]:
+        settings = settings_class(PluginMethod, name, method, ())
+        settings.spec_fields = settings._parameters
+        return settings
+
+    return _decorator(METHODS, name, with_spec, model_names())
+
+
+def _decorator(
+    parts: Registry[Any],
+    name: str,
+    part_of: Callable[[Callable[..., Any]], object],
+    taken: Collection[str] = (),
+) -> Decorator:
+    if not isinstance(name, str):
+        raise InputError(f'give the {parts.noun} a name: @stego.register_{parts.noun}("mine")')
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
+        raise InputError(
+            f"a {parts.noun}'s name has lower-case letters, digits, _ and -, and starts with a "
+            f"letter; {name!r} does not"
+        )
+    if name in taken:
+        raise InputError(f"the name {name!r} is stego's own; give the {parts.noun} another")
+
+    def register(function: FunctionT) -> FunctionT:
+        # A notebook's cell is run again and again.
+        is_typed_in = function.__module__ == "__main__" and "__file__" not in vars(
+            sys.modules["__main__"]
+        )
+        parts.register(name, part_of(function), origin_of(function), may_repeat=is_typed_in)
+        return function
+
+    return register

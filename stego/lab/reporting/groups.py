@@ -1,0 +1,65 @@
+"""Runs that differ only in their seed, which a report shows as one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from stego.lab.evaluation.spreads import CONTAINER, Figure, spreads
+from stego.lab.evaluation.table import cells
+from stego.lab.reporting.findings import Findings
+from stego.lab.reporting.history import History
+from stego.lab.reporting.subjects import Subject
+
+
+@dataclass
+class Group:
+    subjects: list[Subject] = field(default_factory=list)
+    findings: list[Findings] = field(default_factory=list)
+    """Of those that have weights."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(subject.name for subject in self.subjects)
+
+    @property
+    def histories(self) -> list[History]:
+        return [subject.history for subject in self.subjects if subject.history]
+
+    @property
+    def steps(self) -> str:
+        counts = sorted({history.steps for history in self.histories})
+        return " to ".join(f"{count:,}" for count in counts[:1] + counts[1:][-1:])
+
+    @property
+    def seconds(self) -> float:
+        return fmean(history.seconds for history in self.histories)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        if not (first := self.subjects[0].settings):
+            return {}
+        return {**first, "seed": ", ".join(x.settings.get("seed", "") for x in self.subjects)}
+
+    def cells(self, specs: Sequence[str]) -> list[str]:
+        """Formats the container's metrics, then each attack's, with the seeds' deviations."""
+        if len(self.findings) == 1:
+            return cells(self.findings[0].result, specs)
+        figures = spreads([each.result for each in self.findings])
+
+        def cell(figure: Figure) -> str:
+            return " ± ".join(figures[figure].texts(figure.metric)) + "%" * ("%" in figure.title)
+
+        parts = (CONTAINER, *specs)
+        return [" / ".join(cell(x) for x in figures if x.part == part) for part in parts]
+
+
+def grouped(examined: Iterable[tuple[Subject, Findings | None]]) -> list[Group]:
+    groups: dict[object, Group] = {}
+    for number, (subject, findings) in enumerate(examined):
+        settings = {key: value for key, value in subject.settings.items() if key != "seed"}
+        # Nets and samplers that were passed in Python may differ in ways that no setting shows.
+        is_described = settings and "custom" not in map(settings.get, ("model.kind", "secret.kind"))
+        group = groups.setdefault(frozenset(settings.items()) if is_described else number, Group())
+        group.subjects.append(subject)
+        group.findings += [findings] if findings else []
+    return list(groups.values())

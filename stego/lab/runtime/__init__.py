@@ -1,0 +1,1 @@
+"""Weights files, running their nets in torch, and exporting them."""

@@ -1,0 +1,237 @@
+"""The trainer. Its loop never asks which nets, secrets, attacks, precision or processes it has."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+
+import numpy as np
+import torch
+
+from stego.errors import StegoError
+from stego.lab.data.samplers import SecretSampler
+from stego.lab.data.shards import ShardSchedule
+from stego.lab.devices import describe_device
+from stego.lab.nets.base import Nets, count_parameters
+from stego.lab.training.background import Background
+from stego.lab.training.checkpoints import Saver, lost_weights, newest_checkpoint, restore
+from stego.lab.training.checks import check_nets
+from stego.lab.training.data import NextBatch, RunData
+from stego.lab.training.distributed import ALONE, Ranks
+from stego.lab.training.failures import diverged, explaining_failures
+from stego.lab.training.loggers.base import Logger, StepReport, Timing
+from stego.lab.training.loggers.console import Console
+from stego.lab.training.loggers.files import LogFiles
+from stego.lab.training.loggers.pictures import Pictures
+from stego.lab.training.loggers.tensorboard import TensorBoard, check_installed
+from stego.lab.training.memory import MemoryProbe
+from stego.lab.training.objective import task_of
+from stego.lab.training.precision import Precision, fastest_convolutions, use_channels_last
+from stego.lab.training.progress import Budget, Progress
+from stego.lab.training.run_folder import RunFolder
+from stego.lab.training.settings import Settings
+from stego.lab.training.signals import StopSignals
+from stego.lab.training.start import start_with, starting_weights
+from stego.lab.training.step import Step
+from stego.lab.training.validation import Validation, criterion, validate
+from stego.system.terminal import counted, remark
+
+
+class Trainer:
+    """Making one decides, builds and checks everything, and writes nothing."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        folder: RunFolder,
+        nets: Nets | None = None,
+        sampler: SecretSampler | None = None,
+        ranks: Ranks = ALONE,
+    ) -> None:
+        train = settings.train
+        self.folder = folder
+        self.ranks = ranks
+        self.device = ranks.own_device(settings.device)
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+        self.precision = Precision(settings.precision, self.device)
+        if train.tensorboard:
+            check_installed()
+
+        torch.manual_seed(settings.seed)
+        self.nets = (settings.model.build() if nets is None else nets).to(self.device).train()
+        use_channels_last(self.nets)
+        self.task = task_of(self.nets)
+        check_nets(self.nets, self.task, settings, self.device)
+        # Only the first process reads the folder, so machines need not share a disk.
+        checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
+        if checkpoint is None and (start := train.start_from):
+            start_with(ranks.from_first(lambda: starting_weights(start)), self.nets, settings)
+
+        record = ranks.from_first(folder.record)
+        self.data = RunData(settings.data, settings.secret, self.task, sampler, record)
+        val_sets = self.data.val_pairs()
+        batch_size = MemoryProbe(settings, self.nets, self.precision, ranks).batch_size(val_sets)
+        self.settings = settings.with_batch_size(batch_size)
+        self.shards = ShardSchedule(
+            self.settings.data.shapes, train.accumulate, ranks.rank, ranks.count
+        )
+
+        may_skip = settings.model.may_skip_parameters
+        self.step = Step(self.nets, settings.attacks, train, self.precision, ranks, may_skip)
+        self.progress = Progress() if checkpoint is None else restore(checkpoint, self.step)
+        self.has_checkpoint = checkpoint is not None
+        self.lost = ranks.from_first(lambda: lost_weights(folder, self.progress))
+        """The run's weights files that are damaged or gone."""
+        self.progress.judge_by(criterion(val_sets, self.task, train))
+        one_pass = math.ceil(len(self.data.covers) / self.shards.photos_per_step(0))
+        self.progress.steps_per_pass = self.progress.steps_per_pass or ranks.from_first(
+            lambda: one_pass
+        )
+        epoch = train.steps_per_epoch or self.progress.steps_per_pass
+        self.budget = Budget(epoch, train.epochs, train.max_steps, train.max_minutes)
+
+    def train(self) -> int:
+        """Trains until a limit or a signal. Returns the signal's number, or 0."""
+        # Workers start first, since forking a process that has the writer's thread is not safe.
+        with (
+            StopSignals() as stop,
+            self.batches() as next_batch,
+            self._logging() as loggers,
+            fastest_convolutions(),
+        ):
+            self._set_baseline(loggers)
+            return self._loop(next_batch, loggers, stop)
+
+    def _set_baseline(self, loggers: Sequence[Logger]) -> None:
+        """Makes the present weights the best, if they are a trained start, or the best are lost."""
+        progress, settings = self.progress, self.settings.train
+        is_start = settings.start_from and not progress.step and progress.best_loss is None
+        if is_start or self.folder.best in self.lost:
+            result = self._validation()
+            progress.best_loss = result.overall.loss_sum
+            for logger in loggers:
+                logger.record_baseline(result, progress.step)
+        for path in self.lost if self.ranks.is_first else ():
+            remark(f"{path} was damaged or gone; it now has the weights of step {progress.step:,}")
+
+    def _loop(self, next_batch: NextBatch, loggers: Sequence[Logger], stop: StopSignals) -> int:
+        settings, progress, budget = self.settings.train, self.progress, self.budget
+        run_began = time.perf_counter() - progress.seconds
+        skips = signal = 0
+        while (done := budget.done(progress)) < 1 and not signal:
+            began = time.perf_counter()
+            self._seed(progress.step)
+            covers, secrets = next_batch()
+            ready = time.perf_counter()
+            result = self.step(covers, secrets, settings.schedule.factors(progress, done))
+            ended = time.perf_counter()
+
+            # Agreed, so that all processes have the same rate and end on the same step.
+            seconds, signals = self.ranks.gather([ended - run_began, stop.received])
+            signal = int(max(signals))
+            at = budget.advance(progress, max(seconds), result.skipped)
+            validation, is_best = self._validate() if at.is_due(at.batches) else (None, False)
+            timing = Timing(len(covers) * self.ranks.count, ready - began, ended - ready)
+            report = StepReport(
+                at, result, timing, validation, is_best, is_interrupted=bool(signal)
+            )
+            for logger in loggers:
+                logger.record(report)
+
+            skips = skips + 1 if result.skipped else 0
+            if skips == settings.max_skips:
+                self._seed(progress.step - 1)
+                raise diverged(self.step, covers, secrets)
+        return signal
+
+    def _validate(self) -> tuple[Validation, bool]:
+        """Returns the metrics, and whether they are the best so far."""
+        progress, settings, validation = self.progress, self.settings.train, self._validation()
+        loss = validation.overall.loss_sum
+        settings.schedule.observe(progress, loss, validation.overall.secret.error)
+        is_best = progress.best_loss is None or loss < progress.best_loss
+        if is_best:
+            progress.best_loss = loss
+        return validation, is_best
+
+    def _validation(self) -> Validation:
+        settings, nets = self.settings.train, self.step.average.nets
+        validation = self.ranks.from_first(lambda: validate(nets, self.data.val_pairs(), settings))
+        if not math.isfinite(validation.overall.loss_sum):
+            raise StegoError(
+                "training stopped: the validation loss is not finite, so the weights have "
+                f"exploded. Try a train.lr below {settings.lr:g}"
+            )
+        return validation
+
+    @contextmanager
+    def _logging(self) -> Iterator[list[Logger]]:
+        """Opens the loggers. An error that ends the run leaves here saying what it cost."""
+        if not self.ranks.is_first:
+            yield []
+            return
+        folder, progress, settings = self.folder, self.progress, self.settings.train
+        folder.begin(self.settings, [each.name for each in self.data.val_covers], self.data.record)
+        saver = None
+        try:
+            with explaining_failures(), ExitStack() as stack:
+                logs = stack.enter_context(LogFiles(folder, progress, self.device))
+                background = stack.enter_context(Background())
+                loggers: list[Logger] = [logs]
+                board = None
+                if settings.tensorboard:
+                    board = TensorBoard(
+                        folder.board, progress.step, settings.log_every, self.device
+                    )
+                    loggers.append(stack.enter_context(closing(board)))
+                pictures = Pictures(folder, self.task, settings.picture_every, background, board)
+                saver = Saver(
+                    folder,
+                    self.settings,
+                    self.step,
+                    progress,
+                    logs,
+                    background,
+                    self.has_checkpoint and folder.last not in self.lost,
+                )
+                stack.callback(saver.close)
+                console = stack.enter_context(
+                    Console(self.budget.done(progress), settings.log_every)
+                )
+                yield [*loggers, pictures, saver, console]
+        except (StegoError, OSError) as error:
+            saved = progress.step if saver is None else saver.saved_step
+            kind = type(error) if isinstance(error, StegoError) else StegoError
+            raise kind(
+                f"{error}. The run is saved up to step {saved:,}, so this costs "
+                f"{counted(progress.step - saved, 'step')}; to go on: {folder.resume_command}"
+            ) from error
+
+    def batches(self) -> AbstractContextManager[NextBatch]:
+        return self.data.batches(self.shards, self.settings.seed, self.progress.step, self.device)
+
+    def _seed(self, step: int) -> None:
+        """Seeds a step from its number, so that a checkpoint needs no generator state."""
+        sequence = np.random.SeedSequence(self.settings.seed, spawn_key=[step])
+        value = int(sequence.generate_state(self.ranks.rank + 1)[-1])
+        if self.device.type == "cpu":
+            torch.default_generator.manual_seed(value)  # Far cheaper than seeding every device.
+        else:
+            torch.manual_seed(value)
+
+    def summary(self) -> list[str]:
+        hnet, rnet = count_parameters(self.nets.hnet), count_parameters(self.nets.rnet)
+        shared = hnet + rnet - count_parameters(self.nets)
+        resuming = f", resuming after step {self.progress.step:,}" if self.progress.step else ""
+        _, side, batch_size = self.shards.shape_at(self.progress.step)
+        factors = {"accumulated": self.shards.accumulate, "processes": self.ranks.count}
+        times = "".join(f" x {count} {what}" for what, count in factors.items() if count > 1)
+        return [
+            f"Run folder: {self.folder.path}{resuming}",
+            f"Device: {describe_device(self.device)}",
+            f"Precision: {self.precision.name} ({self.precision.reason})",
+            f"Parameters: Hnet {hnet:,}, Rnet {rnet:,}{f', {shared:,} shared' if shared else ''}",
+            f"Batch: {batch_size:,} of {side} pixels{times}",
+            *self.data.summary(),
+        ]

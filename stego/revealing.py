@@ -1,0 +1,128 @@
+"""Looking for secrets in a photo with several models."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image
+
+from stego.errors import Locked, NothingFound, StegoError, key_advice
+from stego.formats.coder import DEFAULT_STRENGTH, Coder, Finding, Received
+from stego.secrets import Secret, Value
+from stego.system.terminal import counted
+
+# Each reader makes copies of the photo, so on a larger one they take turns.
+_MOST_PIXELS_AT_ONCE = 2**23
+
+Readers = Sequence[Coder[Any]]
+Findings = Iterator[tuple[Coder[Any], Finding]]
+
+
+@dataclass(frozen=True)
+class Revealed:
+    typed: Secret
+    model: str
+    """The name of the model that found it."""
+
+    @property
+    def secret(self) -> Value:
+        return self.typed.value
+
+    @property
+    def kind(self) -> str:
+        return str(self.typed.kind)
+
+
+class Search:
+    """All that is found in a normalised photo, and why the rest is not."""
+
+    def __init__(self, readers: Readers, photo: Image.Image, key: str | None) -> None:
+        for reader in readers:
+            reader.check(DEFAULT_STRENGTH, key)
+        findings = list(_findings(readers, Received(photo), key))
+        self.readers, self.key = readers, key
+        self.found = [Revealed(x, by.name) for by, x in findings if isinstance(x, Secret)]
+        self.failures = [x for _, x in findings if isinstance(x, NothingFound)]
+        self.locked = [x for x in self.failures if isinstance(x, Locked)]
+
+    def at_least_one(self) -> list[Revealed]:
+        if self.found:
+            return self.found
+        if self.locked:
+            raise self.locked[0]
+        if len({reader.family for reader in self.readers}) == 1:
+            raise self.failures[-1]
+        raise NothingFound(
+            f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left of "
+            "it: a crop or a tilt loses all but a mark, and a hard resize or JPEG loses any"
+        )
+
+    def the_one(self) -> Value:
+        """Returns one secret to a caller who expects one, and never picks between two of a kind."""
+        found = self.at_least_one()
+        kinds = [each.kind for each in found]
+        for kind in (kind for kind in kinds if kinds.count(kind) > 1):
+            raise StegoError(
+                f"the photo holds {counted(kinds.count(kind), kind)}, and does not tell which is "
+                "the newest; stego.reveal_all gives each"
+            )
+        others = ["secret that needs a key"] * bool(self.locked and self.key is None)
+        if len(kinds + others) > 1:
+            held = " and ".join(f"a {kind}" for kind in kinds + others)
+            warnings.warn(f"the photo holds {held}; stego.reveal_all gives each", stacklevel=3)
+        return found[0].secret
+
+
+def _findings(
+    readers: Readers, photo: Received, key: str | None, is_quick: bool = False
+) -> Findings:
+    """Starts the readers side by side, since each leaves a core idle much of the time."""
+    readings = [reader.read(photo, key, is_quick) for reader in readers]
+    if len(readers) < 2 or math.prod(photo.image.size) > _MOST_PIXELS_AT_ONCE:
+        return _once_each(readers, map(list, readings))
+    pool = ThreadPoolExecutor(2)
+    started = [pool.submit(list, each) for each in reversed(readings)]  # The slowest is the last.
+    pool.shutdown(wait=False)
+    return _once_each(readers, (each.result() for each in reversed(started)))
+
+
+def _once_each(readers: Readers, results: Iterable[list[Finding]]) -> Findings:
+    """Leaves out what an earlier version of a reader's family has found too."""
+    earlier = defaultdict[str, list[object]](list)
+    for reader, findings in zip(readers, results, strict=True):
+        contents = [str(x) if isinstance(x, NothingFound) else x for x in findings]
+        for finding, content in zip(findings, contents, strict=True):
+            if content not in earlier[reader.family]:
+                yield reader, finding
+        earlier[reader.family] += contents
+
+
+class EarlierSecrets:
+    """What a cover holds already. The readers look while the caller hides."""
+
+    def __init__(self, readers: Readers, cover: Image.Image, key: str | None) -> None:
+        photo, readers = Received(cover), [each for each in readers if each.can_tell]
+        self._key, self._looks = key, dict[str | None, Findings]()
+        self._looks[None] = _findings(readers, photo, None, is_quick=True)
+        if key:  # Unlike the others, a scrambled secret does not show without its key.
+            scrambling = [each for each in readers if each.key_effect == "scrambled"]
+            self._looks[key] = _findings(scrambling, photo, key, is_quick=True)
+
+    def remarks(self, container: Image.Image, hidden_by: Coder[Any]) -> Iterator[str]:
+        """Says what it held, and whether the container still gives that away."""
+        for tried, reader, old in ((key, *x) for key, look in self._looks.items() for x in look):
+            if isinstance(old, Locked):
+                locks = sum(isinstance(x, Locked) for x in reader.read(Received(container), None))
+                has_new_lock = reader.family == hidden_by.family and self._key is not None
+                kind, is_left = reader.hides[0].kind, locks > has_new_lock
+            elif isinstance(old, NothingFound):
+                continue
+            else:
+                kind, is_left = old.kind, reader.read_back(container, old, tried) is not None
+            how = "with its key" if tried or isinstance(old, Locked) else "without a key"
+            fate = f"can still be read, {how}" if is_left else "can no longer be read"
+            yield f"it already held a {kind} ({reader.name}), which {fate}"

@@ -1,0 +1,34 @@
+"""A typed key as bytes, and what every format says of a key that does not fit."""
+
+import unicodedata
+from functools import lru_cache
+
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+from stego.errors import Locked
+
+_SCRYPT_COST = 2**17
+
+
+def key_bytes(key: str) -> bytes:
+    # One key typed on two systems can come with its accents composed or apart.
+    return unicodedata.normalize("NFC", key).encode(errors="surrogatepass")
+
+
+# Marks share one salt, and a container is read back many times with its own.
+@lru_cache(maxsize=16)
+def stretched_key(key: str, salt: bytes, length: int) -> bytes:
+    """Derives a cipher's key, slowly and in 128 MB, so that guessing is costly."""
+    return Scrypt(salt, length, _SCRYPT_COST, 8, 1).derive(key_bytes(key))
+
+
+def check_key_use(kind: str, is_keyed: bool, key: str | None) -> None:
+    if is_keyed and key is None:
+        raise Locked(f"nothing found: the photo's {kind} needs a key")
+    if key is not None and not is_keyed:
+        # Anyone could have written it, and a key promises otherwise.
+        raise Locked(f"nothing found with this key: the {kind} has none, so give none")
+
+
+def wrong_key(kind: str) -> Locked:
+    return Locked(f"nothing found: the key is wrong for the photo's {kind}")

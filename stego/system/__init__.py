@@ -1,0 +1,1 @@
+"""Living on a machine: its files, terminal and cores, and what is installed."""
