@@ -57,7 +57,7 @@ class Marked:
     """The covers, each with a random text in it. A cover that `hide` refuses counts as lost."""
 
     def __init__(self, model: stego.Model, covers: Photos, strength: str, length: int) -> None:
-        self._model, self._count, chance = model, len(covers), random.Random(0)
+        self._model, chance = model, random.Random(0)
         self.pairs: list[tuple[Image.Image, Image.Image]] = []
         self._texts = []
         for cover in covers:

@@ -6,7 +6,7 @@ from typing import Any
 from PIL import ExifTags, Image, ImageOps
 
 _Tag = ExifTags.Base
-_PHOTOSHOP_LAYERS = 37724
+PHOTOSHOP_LAYERS = 37724
 # Tags that describe the stored pixels, or that hold what is no EXIF data in other formats.
 _STORAGE_TAGS = {
     *range(_Tag.NewSubfileType, _Tag.FillOrder + 1),
@@ -14,7 +14,7 @@ _STORAGE_TAGS = {
     *range(_Tag.Predictor, _Tag.ReferenceBlackWhite + 1),
     *(_Tag.PlanarConfiguration, _Tag.T4Options, _Tag.T6Options, _Tag.PageNumber),
     *(_Tag.InterColorProfile, _Tag.XMLPacket, _Tag.ImageResources),
-    *(_Tag.IPTCNAA, _PHOTOSHOP_LAYERS),
+    *(_Tag.IPTCNAA, PHOTOSHOP_LAYERS),
 }
 # The maker's notes have serial numbers and previews, in forms that nobody else knows.
 _PRIVATE_TAGS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from PIL import ExifTags, Image
 
 from stego.images import formats
-from stego.images.exif import as_stored, orientation_of
+from stego.images.exif import PHOTOSHOP_LAYERS, as_stored, orientation_of
 from stego.images.formats import ImageFormat
 from stego.images.properties import Keep, Properties
 from stego.images.reading import ImageFile, decode
@@ -18,7 +18,7 @@ _Tag = ExifTags.Base
 _TIFF_PARTS = {
     _Tag.SubIFDs: "further images",
     _Tag.ImageResources: "Photoshop data",
-    37724: "layers",
+    PHOTOSHOP_LAYERS: "layers",
 }
 
 

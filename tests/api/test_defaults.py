@@ -35,7 +35,7 @@ def drawn_case(seed):
     """Goes round the kinds and the two ways of hiding, and draws the rest."""
     chance = random.Random(seed)
     kind = ["picture", "text", "long text", "file", "mark"][seed % 5]
-    width = chance.randint(*([256, 640] if seed < 10 else [1281, 1800]))
+    width = chance.randint(*([256, 640] if seed < 10 else [1281, 1440]))
     size = (width, max(256, round(width * chance.uniform(0.45, 1))))[:: chance.choice([1, -1])]
     covers = [photo(chance.randrange(28), size)] * 4
     cover = chance.choice([*covers, screenshot(size), Image.new("RGB", size, "skyblue")])

@@ -18,8 +18,10 @@ from stego.lab.nets.hidden import HiddenSettings
 from stego.lab.nets.hinet import HiNetSettings
 from stego.lab.nets.mbrs import MbrsSettings
 from stego.lab.nets.unet import UNetSettings
+from stego.lab.runtime.onnx_export import write_onnx
 from stego.lab.tensors import to_levels, to_tensor
 from stego.registry import MODELS
+from stego.system import bundled
 
 from helpers import (
     ROOT,
@@ -40,6 +42,7 @@ SLOW = {
     kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
     for kind in ("lattice", "message", "mark", "file", "unet", "mbrs", "hidden", "hinet")
 }
+WITH_STAGES = ("lattice", "message", "mark")
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
 
@@ -70,6 +73,18 @@ def lively(settings):
     return nets.eval()
 
 
+def beside_shipped_stages(model, folder):
+    """Exports only the whole nets that are not shipped. test_catalog.py checks the others."""
+    shutil.copytree(bundled.MODELS / model.name, folder, dirs_exist_ok=True)
+    metadata = onnx.load(next(folder.glob("stages/*"))).metadata_props
+    missing = [net for net in ("hnet", "rnet") if not (folder / f"{net}.onnx").exists()]
+    write_onnx(Nets(model.hnet, model.rnet), model.sha256, folder, False, missing)
+    for path in (folder / f"{net}.onnx" for net in missing):
+        graph = onnx.load(path)
+        onnx.helper.set_model_props(graph, {each.key: each.value for each in metadata})
+        onnx.save(graph, path)
+
+
 def batch(first, count, size):
     return torch.cat([to_tensor(photo(first + n, size)) for n in range(count)])
 
@@ -92,7 +107,7 @@ def exported(tmp_path_factory, request):
     @cache
     def export(kind):
         model, folder = models[kind](), tmp_path_factory.mktemp(kind)
-        stego.export_onnx(model, folder)
+        (beside_shipped_stages if kind in WITH_STAGES else stego.export_onnx)(model, folder)
         # TensorRT takes no sequences.
         nodes = (node for path in folder.rglob("*.onnx") for node in onnx.load(path).graph.node)
         assert not [node.op_type for node in nodes if "Sequence" in node.op_type]
