@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stego.errors import InputError, Locked, NothingFound, StegoError
-from stego.system.sharing import let_idle_threads_sleep
+from stego.system.sharing import configure_libraries
 from stego.version import __version__
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ _IN_LAB = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'stego' has no attribute {name!r}")
-    let_idle_threads_sleep()
+    configure_libraries()
     home = f"stego.lab.{_IN_LAB[name]}" if name in _IN_LAB else "stego.model"
     return getattr(importlib.import_module(home), name)
 

@@ -90,10 +90,8 @@ def make_container(
     else:
         kept = file.properties.kept(keep)
         encode = partial(encode_as, saved_as, quality=quality, properties=kept)
-        notes = [
-            *losses(saved_as, file, kept),
-            *(() if metadata.is_dropped else dropped_metadata(kept)),
-        ]
+        notes = [*losses(saved_as, file, kept)]
+        notes += () if metadata.is_dropped else dropped_metadata(kept)
     readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
     with naming(file.name):
         earlier = EarlierSecrets(readers, cover := suited_to(saved_as, cover), key)

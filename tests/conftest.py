@@ -14,12 +14,13 @@ from stego import registry
 from stego.cli import main
 from stego.lab.memory import keep_freed_pages
 from stego.revealing import EarlierSecrets
+from stego.system.sharing import configure_libraries
 
 from helpers import ROOT, python, write_photos
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The exporter imports it too.
+configure_libraries()  # Many tests import submodules, and so pass by the package's own call.
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from stego.errors import InputError, StegoError
-from stego.system.sharing import let_idle_threads_sleep
+from stego.system.sharing import configure_libraries
 from stego.version import __version__
 
 _INTERRUPTED = 130
@@ -39,7 +39,7 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    let_idle_threads_sleep()
+    configure_libraries()
     atexit.register(gc.freeze)  # A last collection would add a twentieth to a short command.
     try:
         return _run(argv)

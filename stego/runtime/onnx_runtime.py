@@ -1,4 +1,4 @@
-"""Runs an exported model's stages in ONNX Runtime. It needs no torch."""
+"""Runs an exported model's stages in ONNX Runtime."""
 
 import importlib
 import os
@@ -98,8 +98,6 @@ def providers_for(device: str) -> Sequence[Any]:
 
 @cache
 def _library() -> ModuleType:
-    # Its official builds report each use to Microsoft, and store a device ID, unless told not to.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     library = importlib.import_module("onnxruntime")
-    library.disable_telemetry_events()
+    library.disable_telemetry_events()  # For a program that has imported it before stego.
     return library

@@ -28,11 +28,11 @@ class SharedSetting:
                 self._undo()
 
 
-def let_idle_threads_sleep() -> None:
-    """Idle threads spin by default, which takes the core from the one that they wait for.
-
-    They read this when they are first imported.
-    """
+def configure_libraries() -> None:
+    """Sets what they read when they are first imported."""
+    # ONNX Runtime's official builds report each use to Microsoft, and store a device ID.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    # Idle threads spin by default, which takes the core from the one that they wait for.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # NumPy's, as a power of 2 in cycles.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
