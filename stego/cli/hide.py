@@ -152,10 +152,9 @@ def _text_in(source: str, named_encoding: str | None) -> str:
             raise InputError(f"cannot read {name}: {error}; name another --encoding") from None
     text, encoding = decoded(content)
     is_guess = bool(text) and not str(encoding).startswith("utf-")
-    if "\0" in text or (is_guess and _GARBLED.search(text)):
+    if "\0" in text or (is_guess and (encoding is None or _GARBLED.search(text))):
         raise InputError(
-            f"{name} would come out garbled as {encoding}; "
-            "name its encoding, as in --encoding cp1251"
+            f"{name} would come out garbled; name its encoding, as in --encoding cp1251"
         )
     if is_guess:
         remark(

@@ -1,10 +1,14 @@
 """Reading text however it was saved."""
 
+import codecs
+import logging
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 
 from stego.errors import InputError
+
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # Callers report what it would log.
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -17,12 +21,14 @@ def lines_of(content: bytes) -> str:
 
 
 def decoded(content: bytes) -> tuple[str, str | None]:
-    """Returns the text, and the encoding that it was taken to have."""
+    """Returns the text, and the encoding that it was taken to have: None if none fits."""
     from bs4.dammit import UnicodeDammit  # Slow to import, and most commands read no text.
 
+    if content in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "", "utf-8"  # An empty file, which the library misreads.
     result = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    # `markup` is what follows the BOM.
-    return (result.unicode_markup or "") if result.markup else "", result.original_encoding
+    encoding = None if result.contains_replacement_characters else result.original_encoding
+    return result.unicode_markup or "", encoding
 
 
 def read_bytes(path: Path | None, max_bytes: int) -> bytes:

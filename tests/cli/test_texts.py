@@ -46,6 +46,11 @@ def test_a_text_file_is_read_however_it_was_saved(cli, encoding):
     assert Path("out.txt").read_bytes() == "Grüße\r\n".encode()
 
 
+def test_a_text_file_that_no_encoding_fits_is_refused(refused):
+    Path("text.txt").write_bytes("Grüße".encode() + b" \x81")
+    assert "text.txt would come out garbled" in refused(*HIDE, "--text-file", "text.txt")
+
+
 def test_a_text_may_come_from_standard_input(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("été\n".encode())))
     assert cli(*HIDE, "--text-file", "-").status == 0

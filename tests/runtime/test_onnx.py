@@ -37,18 +37,16 @@ from helpers import (
 )
 from kept_containers import KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
-# Exporting these takes up to a minute each, so one worker runs all tests of each.
-SLOW = {
-    kind: [pytest.mark.slow, pytest.mark.xdist_group(kind)]
-    for kind in ("lattice", "message", "mark", "file", "unet", "mbrs", "hidden", "hinet")
-}
+GROUPS = {"custom": "blocks"}
 WITH_STAGES = ("lattice", "message", "mark")
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
 
 def kinds(*names):
+    """An export takes up to a minute, so one worker runs all tests of each kind."""
     marked = (
-        pytest.param(name, marks=SLOW.get(name, pytest.mark.xdist_group("onnx"))) for name in names
+        pytest.param(x, marks=[pytest.mark.slow, pytest.mark.xdist_group(GROUPS.get(x, x))])
+        for x in names
     )
     return pytest.mark.parametrize("kind", list(marked))
 
@@ -329,7 +327,8 @@ def test_a_missing_extra_gives_its_install_command(refused, monkeypatch):
     assert "pip install '.[onnx]'" in message
 
 
-@pytest.mark.xdist_group("onnx")
+@pytest.mark.slow
+@pytest.mark.xdist_group("blocks")
 def test_a_folder_that_is_no_export_is_refused(exported):
     def message():
         with pytest.raises(stego.InputError) as caught:
