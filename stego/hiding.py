@@ -159,9 +159,7 @@ class Hiding:
             case Lost(saved, read_back) if saved.content and not read_back(saved.image):
                 cause = f"saving it as {saved_as} destroys the secret"
                 return StegoError(f"{cause}; raise --quality, or save a .png")
-            case Lost(saved, test) if saved.image.mode == "RGBA" and not test(
-                on_white(saved.image)
-            ):
+            case Lost(saved, read_back) if _is_lost_on_white(saved.image, read_back):
                 cause = f"the {kind} is lost when the photo is laid on white, as apps do"
                 remedies = [f"--survive {LOSSLESS}"] * (spec != CHAT)
             case NoRoom() if room := result.measure():
@@ -207,6 +205,10 @@ def _holds(coder: Coder[Any], secret: Secret, key: str | None) -> bool:
     with suppress(InputError):
         return bool(coder.accepted(secret, key))
     return False
+
+
+def _is_lost_on_white(image: Image.Image, read_back: ReadBack) -> bool:
+    return image.mode == "RGBA" and not read_back(on_white(image))
 
 
 def _could_be_shrunk(cover: Image.Image, coder: Coder[Any]) -> bool:
