@@ -1,6 +1,5 @@
 """What every attack has: settings, strengths to draw, and a record of what it has moved."""
 
-import zlib
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from pydantic import PlainSerializer, WrapValidator
 from stego.attacks.homographies import Homography, scaling, shift
 from stego.attacks.limits import Extent
 from stego.config.fields import ByKind, Int, Part, Positive
+from stego.images.arrays import checksum
 from stego.images.geometry import Box, Size
 from stego.registry import ATTACKS
 
@@ -98,7 +98,7 @@ class Attack(Part):
         self, container: Image.Image, cover: Image.Image, seed: int | None = None
     ) -> AttackedImage:
         """By default the cover seeds its chance, so that all models meet the same attack."""
-        random = np.random.default_rng(zlib.crc32(cover.tobytes()) if seed is None else seed)
+        random = np.random.default_rng(checksum(cover) if seed is None else seed)
         return self.real(Attacked(container, cover if self.needs_cover else None), random)
 
     def extent_after(self, extent: Extent) -> Extent:

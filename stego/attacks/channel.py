@@ -1,7 +1,6 @@
 """The channel that a container goes through: it is saved, and then attacked."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from PIL import Image
 
 from stego.attacks.app_chains import CHAT, CHAT_CHAINS, LOSSLESS
 from stego.errors import InputError
+from stego.images.arrays import checksum
 from stego.images.pixels import normalised, on_white
 from stego.images.reading import decode
 from stego.images.writing import through_jpeg
@@ -75,7 +75,7 @@ class Channel:
         for image, attacks in zip(sent, (self.attacks, self.attacks[:1]), strict=False):
             for arrival in (self.attacked(image, attack) for attack in attacks):
                 # Chains that differ only in how they shrink do the same to a small photo.
-                if (digest := zlib.crc32(arrival.tobytes())) not in seen:
+                if (digest := checksum(arrival)) not in seen:
                     seen.add(digest)
                     yield arrival
         yield from (each for each in sent if each is not saved.image)
@@ -93,7 +93,7 @@ class Channel:
     @cached_property
     def _cover_and_seed(self) -> tuple[Image.Image, int]:
         flat = on_white(self.cover)
-        return flat, zlib.crc32(flat.tobytes())
+        return flat, checksum(flat)
 
 
 def attacks_of(spec: str | None) -> list["Attack"]:

@@ -17,6 +17,7 @@ from PIL import Image, ImageStat
 
 from stego.attacks.channel import Channel, ReadBack
 from stego.errors import InputError, NothingFound
+from stego.images.arrays import as_rgb
 from stego.images.borders import inner_boxes
 from stego.images.difference import psnr
 from stego.images.geometry import Box, Size
@@ -74,7 +75,7 @@ class Received:
 
     @cached_property
     def rgb(self) -> Image.Image:
-        return self.image if self.image.mode == "RGB" else self.image.convert("RGB")
+        return as_rgb(self.image)
 
     @cached_property
     def inner_boxes(self) -> list[Box]:

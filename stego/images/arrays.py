@@ -1,5 +1,6 @@
 """Between pictures, uint8 pixels (N, H, W, 3) and the nets' floats (N, 3, H, W), in NumPy."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,15 @@ Array = NDArray[Any]
 
 LUMA_SHARES = (0.299, 0.587, 0.114)
 """Of red, green and blue, as JPEG has them."""
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Drops any transparency. Unlike `convert`, it makes no copy of a picture that has none."""
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def checksum(image: Image.Image) -> int:
+    return zlib.crc32(image.tobytes())
 
 
 def pixels_of(image: Image.Image) -> Array:
@@ -42,7 +52,7 @@ def quantised(floats: Array) -> Array:
 
 def luma_planes(image: Image.Image) -> Array:
     """Returns (1, H, W) grey levels, not rounded."""
-    return np.asarray((image if image.mode == "RGB" else image.convert("RGB")).convert("F"))[None]
+    return np.asarray(as_rgb(image).convert("F"))[None]
 
 
 def padded_pixels(image: Image.Image, size: tuple[int, int]) -> Array:

@@ -14,7 +14,7 @@ from stego.formats.coder import STRENGTHS, Candidate, Finding, Received, Request
 from stego.formats.mark import frame as frames
 from stego.formats.mark.format import MIN_SIDE, PERIOD, VIEW_SIDE
 from stego.formats.mark.search import SHORTEST_PERIOD, find_tiles, may_lie_in_place
-from stego.images.arrays import Array, image_of, padded_pixels, pixels_of, to_floats
+from stego.images.arrays import Array, as_rgb, image_of, padded_pixels, pixels_of, to_floats
 from stego.images.difference import psnr
 from stego.images.geometry import check_cover_side, padded_size, scaled_size
 from stego.images.writing import through_jpeg
@@ -74,7 +74,7 @@ class MarkCoder(BitCoder):
         def test(image: Image.Image) -> Recovery | None:
             nonlocal ample_psnr
             is_comparable = image.size == container.size and max(image.size) <= VIEW_SIDE
-            if (left := psnr(image.convert("RGB"), container) if is_comparable else 0) < ample_psnr:
+            if (left := psnr(as_rgb(image), container) if is_comparable else 0) < ample_psnr:
                 if not frames.holds_frame(logits := self._logits_in_place(image), frame):
                     return None
                 if left and information(logits, bits) > _WIDE_MARGIN * 8 * len(frame):
@@ -204,9 +204,7 @@ def _view(cover: Image.Image) -> Image.Image:
     """A panorama keeps a short side that a tile fits into, as far as the nets' memory allows."""
     fits_tile = min(MIN_SIDE / min(cover.size), VIEW_SIDE / math.sqrt(math.prod(cover.size)))
     size = scaled_size(cover.size, min(1, max(VIEW_SIDE / max(cover.size), fits_tile)))
-    return (cover if cover.mode == "RGB" else cover.convert("RGB")).resize(
-        size, Image.Resampling.LANCZOS
-    )
+    return as_rgb(cover).resize(size, Image.Resampling.LANCZOS)
 
 
 def _octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, float]]:

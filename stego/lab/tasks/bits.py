@@ -1,7 +1,6 @@
 """Bits as secrets: each is right or wrong, and enough right ones make a text exact."""
 
 import math
-import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +18,7 @@ from stego.attacks.base import Attack
 from stego.formats.bits import BitCoder
 from stego.formats.coder import DEFAULT_STRENGTH, Received, Strength
 from stego.formats.text_frame import capacity
+from stego.images.arrays import checksum
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.data.holdout import Example
 from stego.lab.metrics import Metrics
@@ -100,7 +100,7 @@ class BitTask(Task[BitCoder]):
         self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
     ) -> Trial:
         """Hides the bits of a random text, which are as good as random. The cover decides it."""
-        coder, random = self.coder, np.random.default_rng(zlib.crc32(cover.image.tobytes()))
+        coder, random = self.coder, np.random.default_rng(checksum(cover.image))
         text = "".join(map(chr, random.integers(128, size=self.text_bytes)))
         count = coder.bits
         bits = coder.encode(text, None) if text else random.integers(2, size=count, dtype="B")
