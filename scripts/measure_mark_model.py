@@ -20,12 +20,12 @@ import stego
 from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
 from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
-from stego.formats.mark.coder import MarkCoder
-from stego.formats.mark.format import BITS, PERIOD
+from stego.formats.mark.v1.coder import MarkCoder
+from stego.formats.mark.v1.format import BITS, PERIOD
 from stego.images.finding import find_photos
 from stego.images.reading import read_image
 from stego.lab.losses import capacities
-from stego.lab.nets.mark.nets import MarkSettings
+from stego.lab.nets.mark.v1 import MarkSettings
 from stego.lab.runtime.torch_runtime import coder_of
 
 from false_finds import print_false_finds, revealed

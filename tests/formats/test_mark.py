@@ -7,7 +7,7 @@ from PIL import Image
 import stego
 from stego.attacks.app_chains import CHAT_CHAINS
 from stego.attacks.chain import parse_attack
-from stego.formats.mark.search import may_lie_in_place
+from stego.formats.mark.search.tiles import may_lie_in_place
 
 from helpers import after, photo, psnr, reopened, screenshot
 

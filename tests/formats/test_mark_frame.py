@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stego.errors import InputError, Locked, NothingFound
-from stego.formats.mark import frame as mark
-from stego.formats.mark.frame import encode_frame, frames_in, marks_in, pack_mark
+from stego.formats.mark.v1 import frame as mark
+from stego.formats.mark.v1.frame import encode_frame, frames_in, marks_in, pack_mark
 from stego.signal.polar import LIST_SIZE, PolarCode
 
 UUID = str(uuid.UUID(int=0xFEDCBA9876543210 << 60))

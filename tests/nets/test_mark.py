@@ -9,11 +9,11 @@ import torch
 from PIL import Image
 
 import stego
-from stego.formats.mark.format import BITS, PERIOD, PILOT_POWER, layout
-from stego.formats.mark.search import SHORTEST_PERIOD, find_tiles
+from stego.formats.mark.search.tiles import SHORTEST_PERIOD, find_tiles
+from stego.formats.mark.v1.format import BITS, PERIOD, PILOT_POWER, layout
 from stego.lab.nets.mark.filters import FilterBank
-from stego.lab.nets.mark.nets import MarkSettings
 from stego.lab.nets.mark.tile import Tile
+from stego.lab.nets.mark.v1 import MarkSettings
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import to_tensor
 

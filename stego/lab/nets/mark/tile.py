@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stego.formats.mark.format import BITS, HIGHEST, LOWEST, PERIOD, PILOT_POWER, layout
+from stego.formats.mark.pilots import HIGHEST, LOWEST, PERIOD
+from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
 
 RINGS = 8
 """What the nets set for a tone follows from its frequency, between this many knots."""
@@ -28,14 +29,14 @@ class Tile(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        tones, phases, bit_numbers, signs = layout()
+        pilots, tones, bit_numbers, signs = layout()
         radii = np.hypot(*tones.T)
         knots = np.log(radii / LOWEST) / math.log(HIGHEST / LOWEST) * (RINGS - 1)
         constants = {
             "places": tones[:, 1] * _ACROSS + tones[:, 0] + HIGHEST,
             "radii": radii,
             "rings": (1 - np.abs(knots[:, None] - np.arange(RINGS))).clip(0),
-            "pilots": np.stack([np.cos(phases), -np.sin(phases)], axis=1),
+            "pilots": np.stack([np.cos(pilots.phases), -np.sin(pilots.phases)], axis=1),
             "bit_numbers": bit_numbers,
             "signs": signs.astype(float),
         }

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
+import numpy as np
 from cryptography.hazmat.primitives import constant_time, hashes, hmac
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
@@ -17,7 +18,8 @@ from stego.errors import InputError, Locked, NothingFound
 from stego.secrets import utf8_of
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
-from stego.signal.polar import PolarCode
+from stego.signal.orders import fixed_numbers
+from stego.signal.polar import PolarCode, polarisation_weights
 
 RAW_BITS = 1024
 MAX_BYTES = 32
@@ -33,8 +35,6 @@ _TEXT, _UUID, _UPPER_CASE_UUID = range(3)
 _PADDING = b"\xff"  # No UTF-8 has this byte.
 # A mark has no room for a salt of its own.
 _SALT = b"stego mark 1"
-
-_code = cache(PolarCode)
 
 
 def checked_mark(text: str) -> tuple[int, bytes]:
@@ -65,13 +65,15 @@ def pack_mark(text: str, key: str | None = None) -> bytes:
 
 
 def encode_frame(frame: bytes) -> Bits:
-    return _code(8 * len(frame), RAW_BITS).encode(frame)
+    code, scrambling = _code(len(frame))
+    return code.encode(frame) ^ scrambling
 
 
 def frames_in(logits: Logits, sizes: Iterable[int] = BODY_SIZES) -> Iterator[bytes]:
     """Yields the frames whose check holds."""
     for size in sizes:
-        for frame in _code(8 * (size + _TAIL_BYTES), RAW_BITS).decode(logits):
+        code, scrambling = _code(size + _TAIL_BYTES)
+        for frame in code.decode(np.where(scrambling, -logits, logits)):
             if frame[size:] == _tail(_head(frame), frame[:size]):
                 yield frame
 
@@ -97,6 +99,13 @@ def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[str
         yield NothingFound(
             "nothing found: the photo holds no mark from this model, or too little of it is left"
         )
+
+
+@cache
+def _code(length: int) -> tuple[PolarCode, Bits]:
+    """Its words are scrambled, to look like chance."""
+    numbers = fixed_numbers(f"stego polar {8 * length} {RAW_BITS}", RAW_BITS)
+    return PolarCode(8 * length, polarisation_weights(RAW_BITS)), (numbers & 1).astype(np.uint8)
 
 
 def _unpacked(frame: bytes, key: str | None) -> str:

@@ -27,13 +27,17 @@ def spread(length: int, side: int, overlap: float) -> list[slice]:
 class Spectra:
     """The spectra of overlapping windows, whitened, with two bins for each that they resolve."""
 
-    def __init__(self, evidence: Array, side: int) -> None:
+    def __init__(self, evidence: Array, side: int, most: int | None = None) -> None:
+        """With `most`, only so many of the loudest windows are kept."""
         self.side, self._bins = side, 2 * side
         rows, columns = (spread(length, side, 0.4) for length in evidence.shape)
         windows = np.stack([evidence[down, across] for down in rows for across in columns])
         height, width = windows.shape[1:]
         self._middle = np.array([width, height]) / 2
         self.centres = self._middle + [(x.start, y.start) for y in rows for x in columns]
+        if most is not None:
+            loudest = np.argsort(-np.square(windows).sum(axis=(1, 2)))[:most]
+            windows, self.centres = windows[loudest], self.centres[loudest]
         # Every other row's sign is changed, which puts frequency 0 in the middle of that axis.
         down = _taper(height) * np.resize(np.array([1, -1], np.float32), height)
         tapered = windows * down[:, None] * _taper(width)
@@ -52,14 +56,26 @@ class Spectra:
         votes: Array = self._votes[self._places(across, down)] * _is_left(across, down)
         return votes
 
+    def own_votes(self, across: Array, down: Array) -> Array:
+        """Returns the same for each window, on a last axis. Bytes from 0 to 7 are quick to add."""
+        rows, columns = self._places(across, down)
+        ratios = self._powers.transpose(1, 2, 0)[rows, columns] / self._loudness
+        ratios *= (_is_left(across, down) / self._levels[rows, columns])[..., None]
+        votes: Array = np.minimum(1.5 * ratios + 0.5, 7).astype(np.uint8, order="C")
+        return votes
+
     def at(self, across: Array, down: Array) -> Array:
-        """Returns each window's coefficients, of variance 1, as seen from its centre."""
+        """Returns each window's coefficients, of variance 1, as seen from its centre.
+
+        The frequencies are (guesses, pilots), or each window's own (windows, guesses, pilots).
+        """
         rows, columns = self._places(across, down)
         x, y = self._middle - 0.5
         turns = (columns * x + (rows - self.side) * y) / self._bins
         scales = np.exp(2j * np.pi * turns) * _is_left(across, down)
         scales = (scales / np.sqrt(self._levels[rows, columns])).astype(np.complex64)
-        values = self._values[:, rows, columns] * scales / np.sqrt(self._loudness)[:, None, None]
+        windows = np.arange(len(self.centres))[:, None, None]
+        values = self._values[windows, rows, columns] * scales / np.sqrt(self._loudness)[windows]
         mirrored: Array = np.where(across < 0, values.conj(), values)
         return mirrored
 

@@ -1,7 +1,7 @@
 """Guesses at the (2, 2) map from pixels to tiles, give or take a half turn.
 
 A scale, turn or stretch only shifts a spectrum that is drawn on logarithmic axes, so the pilots are
-slid over it. Any other slant shows in how the evidence repeats, if the mark is strong.
+slid over it. Any other slant shows in how a strong tile repeats, or is found by trying each.
 """
 
 import math
@@ -10,25 +10,30 @@ from itertools import combinations
 
 import numpy as np
 
-from stego.formats.mark.format import layout
-from stego.formats.mark.spectra import Spectra
+from stego.formats.mark.search.spectra import Spectra
 from stego.images.arrays import Array
 
 # A step along a logarithmic axis, times the window's side.
 _STEP = 2.3
 _MOST_STRETCH = 1.6
+# A wide photo that is made square.
+_MOST_SQUEEZE = 2
 _MOST_SLANT = math.sin(math.radians(25))
 
-_TURNED_GUESSES, _STRETCHED_GUESSES = 300, 150
+# Half the logarithm of a stretch. A screen that is seen from 40 degrees has this much.
+_MOST_FORESHORTENING = 0.135
+_SLANTED_STEP, _SLANT_STEPS = 4, 1.2
+
+_TURNED_GUESSES, _STRETCHED_GUESSES, _SLANTED_GUESSES = 300, 150, 40
 _LAGS_EACH = 5
 _LAG_WIDTH = 10
 # Every way to lay a tile on itself, less the half turns.
 _SYMMETRIES = np.array([[[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1], [1, 0]]])
 
 
-def turned(spectra: Spectra, shortest: float, longest: float) -> Array:
+def turned(spectra: Spectra, pilots: Array, shortest: float, longest: float) -> Array:
     """Returns the likeliest maps that scale, turn and mirror."""
-    pilots, step = layout().pilots, _STEP / spectra.side
+    step = _STEP / spectra.side
     count, turns = math.ceil(math.log(longest / shortest) / step), round(math.pi / step)
     radii, rings = _logarithmic(np.hypot(*pilots.T), step, count, longest)
     angles = np.arange(turns, dtype=np.float32) * (math.pi / turns)
@@ -43,9 +48,9 @@ def turned(spectra: Spectra, shortest: float, longest: float) -> Array:
     return maps.transpose(2, 0, 1)
 
 
-def stretched(spectra: Spectra, shortest: float, longest: float) -> Array:
+def stretched(spectra: Spectra, pilots: Array, shortest: float, longest: float) -> Array:
     """Returns those that scale each axis by itself, after any quarter turn and mirror."""
-    pilots, step = layout().pilots, 1.3 * _STEP / spectra.side
+    step = 1.3 * _STEP / spectra.side
     count = math.ceil(math.log(longest / shortest) / step)
     axis, starts = _logarithmic(np.abs(pilots), step, count, longest)
     rising, falling = (spectra.votes(*np.meshgrid(axis, s * axis, indexing="ij")) for s in (1, -1))
@@ -57,10 +62,43 @@ def stretched(spectra: Spectra, shortest: float, longest: float) -> Array:
         for mirror in (False, True)
     ]
     stretches = np.abs(np.subtract.outer(np.arange(count), np.arange(count))) * step
-    allowed = np.stack(totals) * (stretches < math.log(_MOST_STRETCH))
+    allowed = np.stack(totals) * (stretches < math.log(_MOST_SQUEEZE))
     kinds, *scales = highest(allowed, _STRETCHED_GUESSES)
     maps: Array = _SYMMETRIES[kinds] * np.exp(np.stack(scales, axis=1) * step)[:, None] / longest
     return maps
+
+
+def slanted(spectra: Spectra, pilots: Array, shortest: float, longest: float) -> Array:
+    """Returns (windows, guesses, 2, 2): each window's own likeliest maps, of any slant."""
+    step = _SLANTED_STEP / spectra.side
+    count, turns = math.ceil(math.log(longest / shortest) / step), round(math.pi / step)
+    slants = _slants(_SLANT_STEPS * step)
+    bent = pilots @ slants
+    radii, rings = _logarithmic(np.linalg.norm(bent, axis=-1), step, count, longest)
+    spokes = np.rint(np.arctan2(bent[..., 1], bent[..., 0]) * turns / math.pi).astype(int) % turns
+    angles = np.arange(turns, dtype=np.float32) * (math.pi / turns)
+    polar = spectra.own_votes(np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles)))
+    polar = np.tile(polar, (1, 2, 1))
+    totals = np.stack([_totals(polar, *x, (count, turns)) for x in zip(rings, spokes, strict=True)])
+    # Of all slants, only the best at each scale and turn is a guess.
+    by_window = totals.max(axis=0).reshape(count * turns, -1).T
+    places = np.argpartition(by_window, -_SLANTED_GUESSES, axis=1)[:, -_SLANTED_GUESSES:]
+    scale, turn = np.divmod(places, turns)
+    kinds = totals[:, scale, turn, np.arange(len(places))[:, None]].argmax(axis=0)
+    cos, sin = np.cos(angles[turn]), np.sin(angles[turn])
+    turning = np.array([[cos, sin], [-sin, cos]]) * np.exp(scale * step) / longest
+    maps: Array = slants[kinds] @ turning.transpose(2, 3, 0, 1)
+    return maps
+
+
+def _slants(step: float) -> Array:
+    """Returns stretches along any direction that keep the area, and their mirror images."""
+    reach = math.ceil(_MOST_FORESHORTENING / step)
+    along, skew = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1) * step
+    diagonal = np.sqrt(1 + along**2 + skew**2)
+    slants = np.array([[diagonal + along, skew], [skew, diagonal - along]]).transpose(2, 0, 1)
+    slants = slants[np.hypot(along, skew) <= _MOST_FORESHORTENING]
+    return np.concatenate([slants, slants * [[1], [-1]]])
 
 
 def repeated(spectra: Spectra, shortest: float, longest: float) -> Array:
@@ -103,7 +141,7 @@ def _logarithmic(cycles: Array, step: float, count: int, longest: float) -> tupl
 
 
 def _totals(votes: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
-    totals = np.zeros(shape, np.float32)
+    totals = np.zeros(shape + votes.shape[2:], votes.dtype)
     for row, column in zip(rows, columns, strict=True):
         totals += votes[row : row + shape[0], column : column + shape[1]]
     return totals

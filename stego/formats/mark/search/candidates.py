@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.mark.format import layout
-from stego.formats.mark.guesses import highest, repeated, stretched, turned
-from stego.formats.mark.spectra import LOUDEST_VOTE, Spectra
+from stego.formats.mark.pilots import SHIFTS, Pilots
+from stego.formats.mark.search.guesses import highest, repeated, slanted, stretched, turned
+from stego.formats.mark.search.spectra import LOUDEST_VOTE, Spectra
 from stego.images.arrays import Array
 
 # A large window hears fainter pilots, and a small one bears more perspective.
 _WINDOWS = (384, 192)
+_SLANTED_WINDOW, _SLANTED_WINDOWS = 160, 24
 _CHECKED_PAIRS = 300
-_SHIFTS = 96
 
 
 class Candidate(NamedTuple):
@@ -27,43 +26,45 @@ class Candidate(NamedTuple):
     radius: float
 
 
-def candidates(evidence: Array, periods: tuple[float, float], count: int) -> Iterator[Candidate]:
+def candidates(
+    evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
+) -> Iterator[Candidate]:
     """Yields the best `count` for each size of window."""
-    slanted = None
+    of_repeats = list[Array]()
     for side in _WINDOWS:
         spectra = Spectra(evidence, side)
-        if slanted is None:
-            slanted = repeated(spectra, *periods)
-        maps = np.concatenate([turned(spectra, *periods), stretched(spectra, *periods), slanted])
-        yield from _in_phase(spectra, maps, count)
+        if pilots.is_all_periodic and not of_repeats:
+            of_repeats.append(repeated(spectra, *periods))
+        maps = [guess(spectra, pilots.tones, *periods) for guess in (turned, stretched)]
+        yield from _in_phase(spectra, pilots, np.concatenate(maps + of_repeats), count)
 
 
-def _in_phase(spectra: Spectra, maps: Array, count: int) -> list[Candidate]:
+def slanted_candidates(
+    evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
+) -> list[Candidate]:
+    spectra = Spectra(evidence, _SLANTED_WINDOW, _SLANTED_WINDOWS)
+    return _in_phase(spectra, pilots, slanted(spectra, pilots.tones, *periods), count)
+
+
+def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[Candidate]:
     """Tries every shift of the loudest pairs of a map and a window, and of their half turns."""
-    frequencies = layout().pilots @ maps
+    frequencies = pilots.tones @ maps
     values = spectra.at(frequencies[..., 0], frequencies[..., 1])
     values /= np.maximum(1, np.abs(values) / math.sqrt(2 + LOUDEST_VOTE))
     powers = np.square(np.abs(values)).sum(axis=-1)
     windows, guesses = highest(powers, min(_CHECKED_PAIRS, powers.size))
     chosen = values[windows, guesses]
-    cosines, sines = _shifted_pilots()
+    cosines, sines = pilots.shifted
     even, odd = chosen.real @ cosines, chosen.imag @ sines
     # A half turn changes the sign of every sine.
     agreements = (even + np.abs(odd)) / math.sqrt(len(cosines) / 2)
     shifts = agreements.argmax(axis=1)
     best = agreements[np.arange(len(shifts)), shifts]
-    found = []
+    found, maps = [], np.broadcast_to(maps, (*powers.shape, 2, 2))
     for pair in np.argsort(-best)[:count]:
-        linear = maps[guesses[pair]] * math.copysign(1, odd[pair, shifts[pair]])
+        linear = maps[windows[pair], guesses[pair]] * math.copysign(1, odd[pair, shifts[pair]])
         centre = spectra.centres[windows[pair]]
-        origin = np.array(divmod(shifts[pair], _SHIFTS)) / _SHIFTS - linear @ centre
+        origin = np.array(divmod(shifts[pair], SHIFTS)) / SHIFTS - linear @ centre
         to_tile = np.vstack([np.column_stack([linear, origin]), [0, 0, 1]])
         found.append(Candidate(float(best[pair]), to_tile, centre, spectra.side / 2))
     return found
-
-
-@cache
-def _shifted_pilots() -> tuple[Array, Array]:
-    shifts = np.indices((_SHIFTS, _SHIFTS)).reshape(2, -1) / _SHIFTS
-    phases = 2 * np.pi * layout().pilots @ shifts + layout().pilot_phases[:, None]
-    return np.cos(phases).astype(np.float32), np.sin(phases).astype(np.float32)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.mark.candidates import Candidate
-from stego.formats.mark.format import layout
-from stego.formats.mark.spectra import HIGHEST_FREQUENCY
+from stego.formats.mark.pilots import Pilots
+from stego.formats.mark.search.candidates import Candidate
+from stego.formats.mark.search.spectra import HIGHEST_FREQUENCY
 from stego.images.arrays import Array
 
 PATCH = 32
@@ -26,6 +26,7 @@ _CHANGES = np.array([
 _RIGID = 4
 # How far each is expected to be off, which keeps a step in noise from going far.
 _DOUBTS = np.array([0.02, 0.02, 0.005, 0.005, 0.005, 0.005, 0.002, 0.002])
+_CAMERA_DOUBTS = np.array([0.03, 0.03, 0.015, 0.015, 0.015, 0.015, 0.04, 0.04])
 # Four more free numbers gain 4 in squared deviations by chance, and seldom this much.
 _WORTH_BENDING = 9
 
@@ -36,81 +37,116 @@ class Alignment(NamedTuple):
     presence: Array
     """For each patch, from 0 to 1: how much of what is there is the mark."""
 
+    def weights(self, shape: tuple[int, ...]) -> Array:
+        """Returns the presence at each pixel."""
+        pixels = self.presence.astype(np.float32).repeat(PATCH, 0).repeat(PATCH, 1)
+        return pixels[: shape[0], : shape[1]]
 
-def aligned(evidence: Array, candidate: Candidate) -> Alignment:
-    patches = _Patches(evidence, candidate)
-    rigid, bent = (patches.grown(candidate, freedom) for freedom in (_RIGID, len(_CHANGES)))
+
+def aligned(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment:
+    patches = _Patches(evidence, pilots, candidate)
+    rigid, bent = (patches.grown(candidate, doubts) for doubts in (_DOUBTS[:_RIGID], _DOUBTS))
     return bent if bent.deviations**2 > rigid.deviations**2 + _WORTH_BENDING else rigid
 
 
+def followed(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment:
+    """For a camera's perspective, under which the pilots' frequencies change from side to side."""
+    return _Patches(evidence, pilots, candidate, follows=True).grown(candidate, _CAMERA_DOUBTS)
+
+
 class _Patches:
-    def __init__(self, evidence: Array, candidate: Candidate) -> None:
+    def __init__(
+        self, evidence: Array, pilots: Pilots, candidate: Candidate, follows: bool = False
+    ) -> None:
         padded = np.pad(evidence, [(0, -side % PATCH) for side in evidence.shape])
         self._shape = rows, columns = padded.shape[0] // PATCH, padded.shape[1] // PATCH
-        frequencies = layout().pilots @ candidate.to_tile[:2, :2]
-        offsets = np.arange(PATCH) - (PATCH - 1) / 2
-        waves = np.exp(-2j * np.pi * offsets[:, None, None] * frequencies).astype(np.complex64)
-        across = np.ascontiguousarray(waves[..., 0]).view(np.float32)
-        lines = (padded.reshape(-1, PATCH) @ across).view(np.complex64)
-        values = np.einsum("rycp,yp->rcp", lines.reshape(rows, PATCH, columns, -1), waves[..., 1])
+        self._pilots, self._follows = pilots, follows
+        self._pixels = padded.reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
+        frequencies = pilots.tones @ candidate.to_tile[:2, :2]
+        across, down = _waves(frequencies)
+        lines = (padded.reshape(-1, PATCH) @ across.view(np.float32)).view(np.complex64)
+        values = np.einsum("rycp,yp->rcp", lines.reshape(rows, PATCH, columns, -1), down)
         values = values.reshape(rows * columns, -1)
         is_left = np.abs(frequencies).max(axis=1) < HIGHEST_FREQUENCY
-        self._values = values * is_left / (np.linalg.norm(values, axis=0) + 1e-20)
+        self._scales = is_left / (np.linalg.norm(values, axis=0) + 1e-20)
+        self._values = values * self._scales
         self._noise = np.square(np.abs(self._values)).sum(axis=1) / 2
         y, x = (np.indices(self._shape).reshape(2, -1) + 0.5) * PATCH
         self._points = np.stack([x, y, np.ones_like(x)], axis=1)
 
-    def grown(self, candidate: Candidate, freedom: int) -> Alignment:
+    def grown(self, candidate: Candidate, doubts: Array) -> Alignment:
         # Tiles are counted from the candidate's, so that a change of scale is little of a shift.
         to_tile = candidate.to_tile.copy()
         to_tile[:2, 2] -= np.rint(to_tile[:2] @ [*candidate.centre, 1])
         distances = np.abs(self._points[:, :2] - candidate.centre).max(axis=1)
         radius, best, most = candidate.radius, to_tile, 0.0
         while True:
-            to_tile, deviations = self._fitted(to_tile, distances <= radius, freedom)
+            if self._follows:
+                self._measure_again(to_tile, distances <= radius)
+            to_tile, deviations = self._fitted(to_tile, distances <= radius, doubts)
             if deviations > _GIVE_UP * most:
                 best, most = to_tile, max(most, deviations)
             if deviations <= _GIVE_UP * most or radius >= distances.max():
                 break
             radius *= _GROWTH
-        best, _ = self._fitted(best, self._presence(best), freedom)
+        best, _ = self._fitted(best, self._presence(best), doubts)
         return Alignment(most, best, self._presence(best).reshape(self._shape))
 
-    def _fitted(self, to_tile: Array, weights: Array, freedom: int) -> tuple[Array, float]:
+    def _measure_again(self, to_tile: Array, is_chosen: Array) -> None:
+        """Takes each patch at the frequencies that the pilots have there."""
+        tiles = (self._points[is_chosen] @ to_tile.T)[..., None]
+        slopes = (to_tile[:2, :2] - tiles[:, :2] / tiles[:, 2:] * to_tile[2, :2]) / tiles[:, 2:]
+        across, down = _waves(self._pilots.tones @ slopes)
+        pixels = self._pixels[is_chosen.reshape(self._shape)]
+        lines = (pixels @ across.view(np.float32)).view(np.complex64)
+        self._values[is_chosen] = (lines * down).sum(axis=1) * self._scales
+
+    def _fitted(self, to_tile: Array, weights: Array, doubts: Array) -> tuple[Array, float]:
         """Takes Gauss-Newton steps. Returns where they lead, and the pilots' agreement there."""
-        inside, pilots, changes = weights > 0, layout().pilots, _CHANGES[:freedom]
+        inside, pilots, changes = weights > 0, self._pilots.tones, _CHANGES[: len(doubts)]
         values, points = self._values[inside] * weights[inside, None], self._points[inside]
         noise = float(self._noise @ weights**2) + 1e-20
         shares = self._noise[inside] * weights[inside]
         shares = shares / (shares.sum() + 1e-20)
         spread = (2 * np.pi) ** 2 * pilots.T @ pilots / len(pilots)
         for _ in range(_STEPS_EACH):
-            tiles, turned = _turned_back(values, points, to_tile)
+            tiles, turned = self._turned_back(values, points, to_tile)
             total = max(float(turned.real.sum()), noise**0.5)
             moved = np.einsum("cij,pj->cpi", changes, tiles)
             moves = moved[..., :2] - tiles[:, :2] * moved[..., 2:]
             slope = 2 * np.pi * np.einsum("cpi,pi->c", moves, turned.imag @ pilots)
             bend = total * np.tensordot(moves @ spread * shares[:, None], moves, ((1, 2), (1, 2)))
-            step = np.linalg.solve(bend + np.diag(noise / total / _DOUBTS[:freedom] ** 2), slope)
+            step = np.linalg.solve(bend + np.diag(noise / total / doubts**2), slope)
             to_tile = (np.eye(3) + np.tensordot(step, changes, 1)) @ to_tile
-        return to_tile, float(_turned_back(values, points, to_tile)[1].real.sum()) / noise**0.5
+        return to_tile, float(self._turned_back(values, points, to_tile)[1].real.sum()) / noise**0.5
 
     def _presence(self, to_tile: Array) -> Array:
-        agreement = _turned_back(self._values, self._points, to_tile)[1].real.sum(axis=1)
+        agreement = self._turned_back(self._values, self._points, to_tile)[1].real.sum(axis=1)
         signal, noise = (_blurred(each.reshape(self._shape)) for each in (agreement, self._noise))
         ratios = (signal / (noise + 0.1 * noise.mean() + 1e-20)).clip(0).ravel()
         typical = (ratios**2 @ self._noise + 1e-20) / (ratios @ self._noise + 1e-20)
         presence: Array = np.minimum(ratios / typical, 1)
         return presence
 
+    def _turned_back(self, values: Array, points: Array, to_tile: Array) -> tuple[Array, Array]:
+        """Returns the points in tiles, and the values less the pilots' phases there."""
+        tiles, pilots = points @ to_tile.T, self._pilots
+        tiles = tiles / tiles[:, 2:]
+        phases = (2 * np.pi * tiles[:, :2] % (2 * np.pi)) @ pilots.tones.T + pilots.phases
+        return tiles, values * _unturned(phases)
 
-def _turned_back(values: Array, points: Array, to_tile: Array) -> tuple[Array, Array]:
-    """Returns the points in tiles, and the values less the phases that the pilots have there."""
-    tiles = points @ to_tile.T
-    tiles = tiles / tiles[:, 2:]
-    phases = (2 * np.pi * tiles[:, :2] % (2 * np.pi)) @ layout().pilots.T + layout().pilot_phases
+
+def _waves(frequencies: Array) -> tuple[Array, Array]:
+    """Takes (..., pilots, 2). Returns (..., pixels, pilots) across a patch, and down it."""
+    offsets = 2 * np.pi * (np.arange(PATCH) - (PATCH - 1) / 2)[:, None]
+    across, down = (_unturned(offsets * frequencies[..., None, :, axis]) for axis in (0, 1))
+    return across, down
+
+
+def _unturned(phases: Array) -> Array:
     phases = phases.astype(np.float32)
-    return tiles, values * (np.cos(phases) - 1j * np.sin(phases))
+    factors: Array = np.cos(phases) - 1j * np.sin(phases)
+    return factors
 
 
 def _blurred(grid: Array) -> Array:

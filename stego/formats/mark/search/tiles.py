@@ -1,0 +1,89 @@
+"""The blind search: where, at which size and at which angle, a tile lies in Rnet's evidence."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from stego.formats.mark.pilots import IN_PLACE, Pilots
+from stego.formats.mark.search.alignment import Alignment, aligned, followed
+from stego.formats.mark.search.candidates import Candidate, candidates, slanted_candidates
+from stego.formats.mark.search.spectra import spread
+from stego.formats.mark.views import LONGEST_PERIOD
+from stego.images.arrays import Array
+
+# A mark in a corner of a large page would drown in the spectrum of the whole.
+_REGION = 768
+_CANDIDATES_EACH, _SLANTED_CANDIDATES = 3, 5
+_SHORTEST_SLANTED = 90
+# These only save time. It is the frame's check that keeps a wrong text out.
+_WORTH_ALIGNING, _WORTH_READING = 5.5, 7.5
+_SAME_SCALE, _SAME_SHIFT = 0.02, 0.02
+# In deviations. Chance passes it in one photo of 15, and a mark does after JPEG 20.
+_WORTH_ASKING_RNET = 1.5
+# With fewer, plain filters can miss a mark, and Rnet is quick anyway.
+_ENOUGH_PIXELS = 300_000
+
+
+def may_lie_in_place(view: Image.Image, pilots: Pilots) -> bool:
+    """Looks for unmoved pilots with plain filters, in a tenth of Rnet's time."""
+    if view.width * view.height < _ENOUGH_PIXELS:
+        return True
+
+    def local_mean(plane: Array, side: int) -> Array:
+        means = Image.fromarray(plane).reduce(side)
+        box = (0, 0, view.width / side, view.height / side)
+        return np.asarray(means.resize(view.size, Image.Resampling.BILINEAR, box))
+
+    luma = np.asarray(view.convert("F"))
+    detail = luma - local_mean(luma, 3)
+    detail /= (local_mean(detail**2, 4) + 1) ** 0.75
+    return pilots.agreement(detail, IN_PLACE) > _WORTH_ASKING_RNET
+
+
+def find_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:
+    """Finds tiles that are scaled, turned, mirrored or stretched, and a little bent."""
+    guesses = _by_region(evidence, pilots, (shortest, LONGEST_PERIOD))
+    return _each_once(guesses, partial(aligned, evidence, pilots))
+
+
+def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:
+    """Finds those that a camera has seen from the side."""
+    periods = max(shortest, _SHORTEST_SLANTED), LONGEST_PERIOD
+    guesses = slanted_candidates(evidence, pilots, periods, _SLANTED_CANDIDATES)
+    worthy = (each for each in guesses if each.deviations > _WORTH_ALIGNING)
+    return _each_once(worthy, partial(followed, evidence, pilots))
+
+
+def _each_once(
+    guesses: Iterable[Candidate], align: Callable[[Candidate], Alignment]
+) -> Iterator[Alignment]:
+    found: list[Array] = []
+    for guess in guesses:
+        is_new = not any(is_same(guess.to_tile, to_tile, guess.centre) for to_tile in found)
+        if is_new and (alignment := align(guess)).deviations > _WORTH_READING:
+            found.append(alignment.to_tile)
+            yield alignment
+
+
+def _by_region(
+    evidence: Array, pilots: Pilots, periods: tuple[float, float]
+) -> Iterator[Candidate]:
+    rows, columns = (spread(length, _REGION, 0.25) for length in evidence.shape)
+    regions = [(down, across) for down in rows for across in columns]
+    for down, across in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
+        corner = np.array([across.start, down.start])
+        for each in candidates(evidence[down, across], pilots, periods, _CANDIDATES_EACH):
+            if each.deviations > _WORTH_ALIGNING:
+                each.to_tile[:2, 2] -= each.to_tile[:2, :2] @ corner
+                yield each._replace(centre=each.centre + corner)
+
+
+def is_same(first: Array, second: Array, place: Array) -> bool:
+    """Compares two maps to tiles at a place, and one pixel to the right of it and below."""
+    points = np.column_stack([place + np.eye(3, 2), np.ones(3)])
+    ours, theirs = (x[:, :2] / x[:, 2:] for x in (points @ first.T, points @ second.T))
+    apart, scale = ours - theirs, np.abs(ours[:2] - ours[2]).max()
+    is_as_large = np.abs(apart[:2] - apart[2]).max() < _SAME_SCALE * scale
+    return bool(is_as_large and np.abs(apart[2] - np.rint(apart[2])).max() < _SAME_SHIFT)

@@ -1,0 +1,1 @@
+"""mark-2: keyed chips that do not repeat, and hold anything from a mark to kilobytes."""
