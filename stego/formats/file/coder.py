@@ -11,7 +11,7 @@ from stego.errors import NothingFound
 from stego.formats.coder import STRENGTHS, Candidate, Coder, Finding, NoRoom, Received, Request
 from stego.formats.file import frame as frames
 from stego.formats.file.format import MIN_SIDE
-from stego.formats.file.frame import Kind, Payload
+from stego.formats.payload import check_limits, packed, payload_of, picture_within, room_refusal, secret_of
 from stego.formats.file.reader import readings
 from stego.formats.file.writer import GridWriter, grid_writers
 from stego.images.compressing import best_avif, read_avif
@@ -32,7 +32,7 @@ class FileCoder(Coder[Secret]):
 
     def accepted(self, secret: Secret, key: str | None) -> Secret:
         if not isinstance(secret := super().accepted(secret, key), Picture):
-            frames.check_limits(_payload(secret))
+            check_limits(payload_of(secret))
         return secret
 
     def write(self, request: Request[Secret]) -> Iterator[Candidate]:
@@ -44,48 +44,30 @@ class FileCoder(Coder[Secret]):
             for writer in writers:
                 yield from self._ever_smaller(secret, writer, request)
             raise NoRoom
-        payload = _payload(secret)
-        body, failed = frames.packed(payload), []
+        body, failed = packed(payload_of(secret)), []
         frame = frames.sealed(body, request.key)
         for writer in writers:
             yield from writer.candidates(frame, Recovery(secret.kind))
             failed.append(writer)
 
         def measure() -> str | None:
-            needed = len(body) - len(frames.packed(payload._replace(content=b"")))
             best = max(failed, key=lambda writer: writer.estimated_room, default=None)
-            room = (best.proven_room(len(frame)) if best else 0) - (len(frame) - needed)
-            if room <= 0:
-                return None
-            packed = " once it is compressed" * (needed < len(payload.content))
-            return (
-                f"the {secret.kind} has {needed:,} bytes{packed}, and to outlast "
-                f"{channel.spec} at this strength, this cover has room for {room:,} bytes"
-            )
+            room = best.proven_room(len(frame)) if best else 0
+            return room_refusal(secret, channel.spec, room - (len(frame) - len(body)))
 
         raise NoRoom(measure)
 
     def _ever_smaller(
         self, secret: Picture, writer: GridWriter, request: Request[Secret]
     ) -> Iterator[Candidate]:
-        picture, key = secret.value, request.key
-
-        def body(avif: bytes) -> bytes:
-            return frames.packed(Payload(Kind.AVIF, avif))
-
-        def is_within(room: int, avif: bytes) -> bool:
-            return frames.frame_size(body(avif), key is not None) <= room
-
-        def score(decoded: Image.Image) -> float:
-            return psnr(decoded.resize(picture.size, Image.Resampling.BICUBIC), picture)
-
+        key, size = request.key, request.channel.cover.size
+        overhead = frames.frame_size(b"", key is not None)
         for number in range(_PICTURE_TRIES if writer.estimated_room else 0):
             room = int(writer.estimated_room * _PICTURE_SHRINKAGE**number)
-            avif = best_avif(picture, partial(is_within, room), room, score, request.enough_psnr)
-            size = request.channel.cover.size
-            if not (avif and (recovery := self.compared(Picture(read_avif(avif)), secret, size))):
+            payload = picture_within(secret.value, room - overhead, request.enough_psnr)
+            if not (payload and (recovery := self.compared(secret_of(payload), secret, size))):
                 return
-            yield from writer.filling(frames.sealed(body(avif), key), recovery, room)
+            yield from writer.filling(frames.sealed(packed(payload), key), recovery, room)
 
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
         decoded = (decode_bytes(*reading) for reading in readings(self.runtime, photo.rgb))
@@ -97,21 +79,7 @@ class FileCoder(Coder[Secret]):
         )
         try:
             if frame and (payload := frames.opened(frame, key)):
-                with suppress(OSError, ValueError):
-                    finding = _secret(payload)
+                finding = secret_of(payload)
         except NothingFound as error:
             finding = error
         yield finding
-
-
-def _payload(secret: Text | File) -> Payload:
-    if isinstance(secret, Text):
-        return Payload(Kind.TEXT, utf8_of(secret.value))
-    return Payload(Kind.BYTES, secret.content, os.fsencode(secret.name))
-
-
-def _secret(payload: Payload) -> Secret:
-    kind, content, name = payload
-    if kind == Kind.BYTES:
-        return File(content, name.decode(errors="replace"))
-    return Text(content.decode()) if kind == Kind.TEXT else Picture(read_avif(content))

@@ -18,7 +18,7 @@ _REGION = 768
 _CANDIDATES_EACH, _SLANTED_CANDIDATES = 3, 5
 _SHORTEST_SLANTED = 90
 # These only save time. It is the frame's check that keeps a wrong text out.
-_WORTH_ALIGNING, _WORTH_READING = 5.5, 7.5
+_WORTH_ALIGNING, WORTH_READING = 5.5, 7.5
 _SAME_SCALE, _SAME_SHIFT = 0.02, 0.02
 # In deviations. Chance passes it in one photo of 15, and a mark does after JPEG 20.
 _WORTH_ASKING_RNET = 1.5
@@ -62,7 +62,7 @@ def _each_once(
     found: list[Array] = []
     for guess in guesses:
         is_new = not any(is_same(guess.to_tile, to_tile, guess.centre) for to_tile in found)
-        if is_new and (alignment := align(guess)).deviations > _WORTH_READING:
+        if is_new and (alignment := align(guess)).deviations > WORTH_READING:
             found.append(alignment.to_tile)
             yield alignment
 

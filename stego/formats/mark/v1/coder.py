@@ -13,6 +13,7 @@ from stego.formats.coder import STRENGTHS, Candidate, Finding, Received, Request
 from stego.formats.mark.change import Change, gain_for
 from stego.formats.mark.pilots import IN_PLACE
 from stego.formats.mark.search.tiles import find_tiles, may_lie_in_place
+from stego.formats.mark.texts import checked_mark
 from stego.formats.mark.v1 import frame as frames
 from stego.formats.mark.v1.format import MIN_SIDE, layout
 from stego.formats.mark.views import VIEW_SIDE, net_input, octaves, view_of
@@ -40,7 +41,7 @@ class MarkCoder(BitCoder):
     strengths, takes_psnr = STRENGTHS, True
 
     def check_length(self, text: str, key: str | None) -> None:
-        frames.checked_mark(text)
+        checked_mark(text)
 
     def encode(self, text: str, key: str | None) -> Bits:
         return frames.encode_frame(frames.pack_mark(text, key))

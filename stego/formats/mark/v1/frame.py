@@ -15,14 +15,13 @@ from cryptography.hazmat.primitives import constant_time, hashes, hmac
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from stego.errors import InputError, Locked, NothingFound
-from stego.secrets import utf8_of
+from stego.formats.mark.texts import PADDING, checked_mark, text_of
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
 from stego.signal.orders import fixed_numbers
 from stego.signal.polar import PolarCode, polarisation_weights
 
 RAW_BITS = 1024
-MAX_BYTES = 32
 CHECK_BITS = 45
 MAX_READINGS = 12
 """Of one photo. Each is one more set of chances for a wrong text."""
@@ -31,32 +30,15 @@ BODY_SIZES = (4, 8, 12, 16, 20, 24, 32, 40)
 
 _TAIL_BYTES = 6
 _TAG_BYTES = 8
-_TEXT, _UUID, _UPPER_CASE_UUID = range(3)
-_PADDING = b"\xff"  # No UTF-8 has this byte.
 # A mark has no room for a salt of its own.
 _SALT = b"stego mark 1"
-
-
-def checked_mark(text: str) -> tuple[int, bytes]:
-    """Returns the text's form and its bytes, if it can be hidden."""
-    content = utf8_of(text)
-    with suppress(ValueError):
-        for form in (_UUID, _UPPER_CASE_UUID):
-            if _text_of(form, packed := uuid.UUID(text).bytes) == text:
-                return form, packed
-    if len(content) > MAX_BYTES:
-        raise InputError(
-            f"the mark has {len(content):,} bytes of UTF-8, and this model holds {MAX_BYTES}, "
-            "or a UUID; shorten it"
-        )
-    return _TEXT, content
 
 
 def pack_mark(text: str, key: str | None = None) -> bytes:
     form, content = checked_mark(text)
     head, tag_bytes = form << 1 | (key is not None), 0 if key is None else _TAG_BYTES
     size = next(size for size in BODY_SIZES if size >= len(content) + tag_bytes)
-    body = content.ljust(size - tag_bytes, _PADDING)
+    body = content.ljust(size - tag_bytes, PADDING)
     if key is not None:
         cipher = _Cipher(key)
         tag = cipher.tag(head, body)
@@ -117,16 +99,7 @@ def _unpacked(frame: bytes, key: str | None) -> str:
         body = cipher.crypt(tag, body[_TAG_BYTES:])
         if not constant_time.bytes_eq(tag, cipher.tag(head, body)):
             raise wrong_key("mark")
-    return _text_of(form, body)
-
-
-def _text_of(form: int, body: bytes) -> str:
-    if form == _TEXT:
-        return body.rstrip(_PADDING).decode()
-    if form not in (_UUID, _UPPER_CASE_UUID):
-        raise ValueError("no such form")
-    text = str(uuid.UUID(bytes=body))
-    return text if form == _UUID else text.upper()
+    return text_of(form, body)
 
 
 def _head(frame: bytes) -> int:

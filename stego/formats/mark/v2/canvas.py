@@ -1,0 +1,129 @@
+"""Drawing a frame on a cover."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from stego.formats.coder import DEFAULT_STRENGTH, Strength
+from stego.formats.mark.change import Change, gain_for, rms
+from stego.formats.mark.pilots import PERIOD
+from stego.formats.mark.v2.binding import binding_values, cell_means
+from stego.formats.mark.v2.chips import BLOCK, CHIPS
+from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
+from stego.formats.mark.v2.frame import Frame
+from stego.formats.mark.v2.layers import layer_sizes
+from stego.formats.mark.v2.pattern import Pattern
+from stego.formats.mark.views import net_input, view_of, view_size
+from stego.images.arrays import Array
+from stego.images.geometry import Size
+from stego.runtime.contract import Runtime
+from stego.signal.code import Bits
+from stego.signal.painting import error_at
+
+# Each strength's visibility, and the PSNR that no photo may go below.
+LIMITS = {"subtle": (0.8, 44), "normal": (1.75, 40), "strong": (3.3, 37)}
+
+# What follows from a secret's load, its bits for each chip: how far its photo can shrink, the
+# pilots' share of the power, and how much of the strength's visibility a text or file takes.
+_SCALES = (0.015, 0.045, 0.1), (0.5, 0.68, 0.9)
+_PILOT_SHARES = (0.002, 0.015, 0.045), (0.14, 0.07, 0.04)
+_FAINTNESS = (0.0005, 0.003), (0.6, 1)
+# The coarse layer's share of the visibility, and the scale that it is made for.
+_COARSE_SHARE, _COARSE_SCALE = 0.35, 0.65
+# The price of squared error, against visibility. It is raised where the least PSNR is the limit.
+_PRICE, _PRICES, _PRICE_SLOPE, _WORTH_ASKING_AGAIN = 0.3, (0.1, 0.9), 2.6, 0.15
+
+
+def load_of(form: Form, cover: Size) -> float:
+    return form.frame_bits * BLOCK**2 / (CHIPS * math.prod(view_size(cover)))
+
+
+class Canvas:
+    """A cover, analysed once for all frames of a form. At a gain of 1 each has its strength."""
+
+    def __init__(
+        self, runtime: Runtime, cover: Image.Image, pattern: Pattern, form: Form, strength: Strength
+    ) -> None:
+        self._runtime, self._cover, self._pattern, self._form = runtime, cover, pattern, form
+        self._visibility, floor = LIMITS[strength if isinstance(strength, str) else DEFAULT_STRENGTH]
+        self.min_psnr = floor if isinstance(strength, str) else strength
+        load, sizes = load_of(form, cover.size), layer_sizes(cover.size, form)
+        self._visibility *= 1 if form.is_mark else float(np.interp(load, *_FAINTNESS))
+        view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
+        self._layers = [
+            _Layer(runtime, view_of(view, size), scale, pilots)
+            for size, scale in zip(sizes, (np.interp(load, *_SCALES), _COARSE_SCALE), strict=False)
+        ]
+        self._gains: list[float] = []
+
+    def change(self, word: Bits, frame: Frame | None = None) -> Change:
+        """A keyed mark needs its frame, to bind it."""
+        signs = [layer.signs(self._pattern, self._form, word, frame) for layer in self._layers]
+        residuals = self._residuals(signs)
+        if not self._gains:
+            self._gains = self._gains_of(residuals)
+            excess = 255 * rms(self._sum(residuals)) / math.sqrt(error_at(self.min_psnr))
+            price = float(np.clip(_PRICE + _PRICE_SLOPE * math.log(excess), *_PRICES))
+            if abs(price - _PRICE) > _WORTH_ASKING_AGAIN:
+                self._layers[0].set_price(price)
+                self._gains = self._gains_of(residuals := self._residuals(signs))
+        width, height = self._layers[0].image.size
+        return Change(self._cover, 255 * self._sum(residuals)[0, 0, :height, :width])
+
+    def _residuals(self, signs: list[Array]) -> list[Array]:
+        """Returns each layer's, on the fine view."""
+        fine = self._layers[0]
+        return [
+            layer.residuals(self._pattern, own, fine)
+            for layer, own in zip(self._layers, signs, strict=True)
+        ]
+
+    def _gains_of(self, residuals: list[Array]) -> list[float]:
+        shares = [1 - _COARSE_SHARE, _COARSE_SHARE] if len(residuals) > 1 else [1]
+        return [
+            gain_for(share * self._visibility, self._runtime, self._layers[0].pixels, each)
+            for share, each in zip(shares, residuals, strict=True)
+        ]
+
+    def _sum(self, residuals: list[Array]) -> Array:
+        total: Array = np.sum([g * x for g, x in zip(self._gains, residuals, strict=True)], axis=0)
+        return total
+
+
+class _Layer:
+    def __init__(self, runtime: Runtime, image: Image.Image, scale: float, pilots: float) -> None:
+        self._runtime, self.image, self._scale, self._pilot_share = runtime, image, scale, pilots
+        self.pixels = net_input(image, BLOCK)
+        self.set_price(_PRICE)
+
+    def set_price(self, price: float) -> None:
+        self._masks = self._runtime.run("masks", self.pixels, np.array([[self._scale, price]], "f"))
+
+    def signs(self, pattern: Pattern, form: Form, word: Bits, frame: Frame | None) -> Array:
+        layout = pattern.layout(form, (0, 0), self._masks[2].shape[1:3])
+        header = pattern.headers[FORMS.index(form)][layout.ranks % MOST_SYNC_CHIPS]
+        values = header * (layout.ranks < form.sync_chips)
+        values += layout.is_data * (2 * word.astype(np.float32) - 1)[layout.bit_numbers]
+        if frame and pattern.binds(form):
+            values += binding_values(pattern, frame, layout, self._cells)
+        signs: Array = values * layout.signs
+        return signs
+
+    def residuals(self, pattern: Pattern, signs: Array, fine: "_Layer") -> Array:
+        rows, columns = (np.arange(side) % PERIOD for side in self.pixels.shape[2:])
+        amplitude = math.sqrt(self._pilot_share / (1 - self._pilot_share))
+        pilots = (amplitude * pattern.pilots.tile)[np.ix_(rows, columns)]
+        [residuals] = self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])
+        if self is fine:
+            return residuals
+        box, (width, height) = (0, 0, *self.image.size), fine.image.size
+        enlarged = Image.fromarray(residuals[0, 0]).resize((width, height), Image.Resampling.LANCZOS, box)
+        padded = np.zeros_like(fine.pixels[:, :1])
+        padded[0, 0, :height, :width] = np.asarray(enlarged)
+        return padded
+
+    @cached_property
+    def _cells(self) -> Array:
+        return cell_means(np.asarray(self.image.convert("F")))

@@ -1,0 +1,218 @@
+"""Finding where a pattern lies in a photo, and reading its chips from there."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from PIL import Image
+
+from stego.formats.coder import Received
+from stego.formats.mark.pilots import PERIOD, Pilots
+from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
+from stego.formats.mark.search.candidates import Candidate
+from stego.formats.mark.search.tiles import WORTH_READING, find_slanted_tiles, find_tiles, is_same
+from stego.formats.mark.v2.binding import CELL, cell_means
+from stego.formats.mark.v2.chips import BLOCK
+from stego.formats.mark.v2.layers import coarse_scale
+from stego.formats.mark.v2.pattern import TORUS
+from stego.formats.mark.views import MOST_NET_PIXELS, net_input, octaves, view_of, view_scale
+from stego.images.arrays import Array
+from stego.images.geometry import Box, Size, scaled_size
+from stego.runtime.contract import Runtime
+from stego.signal.rectangles import best_rectangle
+
+# Any smaller against its view, a photo has nothing left of the chips.
+_LEAST_SCALE = 0.3
+# In a photo with fewer pixels the search is weak, and every turn and border is tried in place.
+_SMALL_PIXELS, _WORTH_TURNING = 300_000, 3.5
+# A whole view at any angle. Of a larger picture, only the part that has pilots is read.
+_WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 2
+# A photo is read again at its view's own size, if that differs by more.
+_WORTH_RESIZING = 1.12
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Blocks of the pattern's grid, as they were read from a photo."""
+
+    logits: Array
+    """(rows, columns, chips), and 0 outside the photo."""
+    cells: Array
+    """Each cell's brightness, and NaN outside the photo."""
+    presence: Array
+    """(rows, columns, 1), from 0 to 1: how far the pilots say that the pattern is there."""
+    corner: tuple[int, int]
+    """The first block's row and column, from some tile's. In place, that tile is the first."""
+    to_tile: Array
+    """From the photo's pixels."""
+    is_in_place: bool
+    scale: float
+    """Of the picture that Rnet saw, against the view."""
+    centre: Array
+    """Of the pattern, in the photo."""
+
+    def box(self, cells: tuple[slice, slice], photo: Size) -> Box:
+        rows, columns = cells
+        start = BLOCK * np.array(self.corner[::-1])
+        corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL + start
+        points = _mapped(np.linalg.inv(self.to_tile), corners / PERIOD).clip(0, photo)
+        left, top, right, bottom = np.rint([*points.min(axis=0), *points.max(axis=0)]).astype(int).tolist()
+        return left, top, right, bottom
+
+
+class Placings:
+    """Each way in which a key's pattern may lie in a photo. Rnet sees each size of it once."""
+
+    def __init__(self, runtime: Runtime, photo: Received, pilots: Pilots) -> None:
+        self._runtime, self._photo, self._pilots = runtime, photo, pilots
+        self._levels: dict[Size, _Level] = {}
+
+    def in_place(self) -> Iterator[Placed]:
+        """As if it had only been resized, which also reads pilots too faint for the search."""
+        size = self._photo.image.size
+        scales = min(1, view_scale(size)), view_scale(size), coarse_scale(size)
+        for scale in dict.fromkeys(x for x in scales if x * _LEAST_SCALE < 1):
+            level, view = self._level(min(1, scale)), scaled_size(size, scale)
+            upright = np.diag([*np.divide(view, level.size) / PERIOD, 1])
+            yield level.placed(*self._refined(level, upright), is_in_place=True)
+            if math.prod(size) < _SMALL_PIXELS:
+                guesses = _turns(upright, level.size)[1:] + self._inside_borders(scale)
+                agreements = [self._pilots.agreement(level.evidence, each) for each in guesses]
+                if max(agreements) > _WORTH_TURNING:
+                    guess = guesses[int(np.argmax(agreements))]
+                    yield level.placed(*self._refined(level, guess), is_in_place=True)
+
+    def searched(self, is_slanted: bool = False, known: list[Placed] | None = None) -> Iterator[Placed]:
+        """Leaves out those that lie as one of `known` does."""
+        find = find_slanted_tiles if is_slanted else find_tiles
+        for image, factor, shortest in octaves(self._photo.rgb):
+            if image.size not in self._levels:
+                self._levels[image.size] = _Level(self._runtime, image, (1 / factor,) * 2)
+            level = self._levels[image.size]
+            for found in find(level.evidence, self._pilots, shortest):
+                to_tile, centre = found.to_tile @ level.from_photo, factor * _centre_of(found)
+                if not any(is_same(to_tile, each.to_tile, centre) for each in known or ()):
+                    yield level.placed(found.to_tile, found, is_in_place=False)
+
+    def at_own_size(self, placed: Placed) -> Placed | None:
+        """Reads it again from a size that suits Rnet better, if the photo has one."""
+        wanted = 1 / _scale_at(placed.to_tile, placed.centre)
+        scale = min(1, wanted, math.sqrt(MOST_NET_PIXELS / math.prod(self._photo.image.size)))
+        if abs(math.log(scale / wanted / placed.scale)) < math.log(_WORTH_RESIZING):
+            return None
+        level = self._level(scale)
+        guess = placed.to_tile @ np.linalg.inv(level.from_photo)
+        refined = self._refined(level, guess, placed.centre * scale)
+        return level.placed(*refined, is_in_place=placed.is_in_place)
+
+    def _level(self, scale: float) -> "_Level":
+        whole = self._photo.image.size
+        if (size := scaled_size(whole, scale)) not in self._levels:
+            scales = size[0] / whole[0], size[1] / whole[1]
+            self._levels[size] = _Level(self._runtime, view_of(self._photo.rgb, size), scales)
+        return self._levels[size]
+
+    def _refined(
+        self, level: "_Level", guess: Array, centre: Array | None = None
+    ) -> tuple[Array, Alignment | None]:
+        """An app's resize shifts a photo by a pixel or so, which clear pilots show."""
+        centre = np.array(level.size) / 2 if centre is None else centre
+        tile = _mapped(guess, centre[None])[0]
+        slopes = _slopes(guess, centre)
+        flat = np.vstack([np.column_stack([slopes, tile - slopes @ centre]), [0, 0, 1]])
+        found = aligned(level.evidence, self._pilots, Candidate(0, flat, centre, max(level.size) / 3))
+        if found.deviations < WORTH_READING:
+            return guess, None
+        back = np.eye(3)
+        back[:2, 2] = np.rint(tile - _mapped(found.to_tile, centre[None])[0])
+        return back @ found.to_tile, found
+
+    def _inside_borders(self, scale: float) -> list[Array]:
+        boxes = self._photo.inner_boxes if scale == 1 else []
+        return [np.array([[1, 0, -x], [0, 1, -y], [0, 0, PERIOD]]) / PERIOD for x, y, _, _ in boxes]
+
+
+class _Level:
+    """What Rnet makes of the photo at one size."""
+
+    def __init__(self, runtime: Runtime, image: Image.Image, scales: tuple[float, float]) -> None:
+        self._runtime, self.size, self.from_photo = runtime, image.size, np.diag([*scales, 1])
+        [self._planes] = runtime.run("planes", net_input(image, BLOCK))
+        self.evidence = self._planes[0, 0, : image.height, : image.width]
+
+    def placed(self, to_tile: Array, found: Alignment | None, is_in_place: bool) -> Placed:
+        centre = _centre_of(found) if found else np.array(self.size) / 2
+        start, stop = self._extent(to_tile, found, centre)
+        to_level = np.linalg.inv(to_tile) @ np.diag([1 / PERIOD, 1 / PERIOD, 1])
+        across, down = (np.arange(*ends, dtype="f") + 0.5 for ends in zip(start, stop, strict=True))
+        run, scale = self._runtime.run, _scale_at(to_tile, centre)
+        planes, is_inside = run("place", self._planes, to_level[None].astype("f"), across, down)
+        logits = run("logits", planes, np.array([scale], "f").clip(_LEAST_SCALE, 1.5))[0]
+        is_whole = cell_means(is_inside[0, ..., 0], CELL // BLOCK) == 1
+        presence = np.ones_like(is_inside[0])
+        if found:
+            middles = np.stack(np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK]), -1)
+            patches = np.nan_to_num(_mapped(to_level, middles) / PATCH)
+            patches = patches.clip(0, np.array(found.presence.shape[::-1]) - 1).astype(int)
+            presence[..., 0] = found.presence[patches[..., 1], patches[..., 0]]
+        return Placed(
+            logits=np.where(is_inside[0] > 0, np.nan_to_num(logits[0]), 0),
+            cells=np.where(is_whole, cell_means(planes[0, 1]), np.nan),
+            presence=presence,
+            corner=(int(start[1]) // BLOCK, int(start[0]) // BLOCK),
+            to_tile=to_tile @ self.from_photo,
+            is_in_place=is_in_place,
+            scale=scale,
+            centre=centre / self.from_photo.diagonal()[:2],
+        )
+
+    def _extent(self, to_tile: Array, found: Alignment | None, centre: Array) -> tuple[Array, Array]:
+        """Returns the corners of the cells to read, in pixels of the view."""
+        points = PERIOD * _mapped(to_tile, _corners((0, 0, *self.size)))
+        if found and np.ptp(points, axis=0).prod() > _WHOLE_CANVAS:
+            rows, columns = best_rectangle(found.presence - _PRESENT)[1]
+            box = np.array([columns.start, rows.start, columns.stop, rows.stop])
+            box = PATCH * (box + _MARGIN * np.array([-1, -1, 1, 1]))
+            points = PERIOD * _mapped(to_tile, _corners(tuple(box)).clip(0, self.size))
+        middle, reach = PERIOD * _mapped(to_tile, centre[None]), TORUS * PERIOD / 2
+        points = np.vstack([points.clip(middle - reach, middle + reach), middle - CELL, middle + CELL])
+        start, stop = np.floor(points.min(0) / CELL + 0.25), np.ceil(points.max(0) / CELL - 0.25)
+        return CELL * start, CELL * stop
+
+
+def _turns(upright: Array, size: Size) -> list[Array]:
+    """Returns the maps of a photo that was mirrored or turned by quarters, the upright one first."""
+    maps = []
+    for is_swapped, across, down in product((False, True), (1, -1), (1, -1)):
+        flip = [[across, 0, size[0] * (across < 0)], [0, down, size[1] * (down < 0)], [0, 0, 1]]
+        maps.append((upright @ flip)[[1, 0, 2] if is_swapped else [0, 1, 2]])
+    return maps
+
+
+def _centre_of(found: Alignment) -> Array:
+    weights = found.presence**2 + 1e-9
+    middles = (np.indices(weights.shape)[::-1] + 0.5) * PATCH
+    centre: Array = (middles * weights).sum(axis=(1, 2)) / weights.sum()
+    return centre
+
+
+def _corners(box: tuple[float, ...]) -> Array:
+    return np.array(list(product(box[::2], box[1::2])), float)
+
+
+def _mapped(homography: Array, points: Array) -> Array:
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    mapped: Array = moved[..., :2] / moved[..., 2:]
+    return mapped
+
+
+def _slopes(to_tile: Array, point: Array) -> Array:
+    right, below, here = _mapped(to_tile, point + np.eye(3, 2))
+    return np.column_stack([right - here, below - here])
+
+
+def _scale_at(to_tile: Array, point: Array) -> float:
+    """Returns how many pixels there are for one of the view's."""
+    return 1 / (PERIOD * math.sqrt(abs(np.linalg.det(_slopes(to_tile, point))) + 1e-12))
