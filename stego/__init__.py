@@ -6,7 +6,7 @@ The names in `__all__` are the public interface. The modules behind them are not
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stego.errors import InputError, Locked, NothingFound, StegoError
+from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.system.sharing import configure_libraries
 from stego.version import __version__
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from stego.model import Model, export_onnx, hide, load, load_onnx, reveal, reveal_all
 
 __all__ = [
-    "JPEG", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
+    "JPEG", "Copied", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
     "__version__", "export_onnx", "export_pictures", "fit", "hide", "load", "load_onnx",
     "load_settings", "register_attack", "register_loss", "register_method", "register_metric",
     "register_model", "register_sampler", "report", "reveal", "reveal_all", "score",

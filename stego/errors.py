@@ -34,6 +34,10 @@ class Locked(NothingFound):
     """The photo holds a secret that does not open with the key given, or without one."""
 
 
+class Copied(NothingFound):
+    """The photo holds a keyed mark that was made for another photo."""
+
+
 def key_advice(key: str | None) -> str:
     """Opens the message for a secret that would show nothing under a wrong key."""
     if key is None:

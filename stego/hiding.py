@@ -48,11 +48,11 @@ def attempt(coder: Coder[Any], request: Request[Any]) -> Hidden | Lost | NoRoom:
     channel, failure = request.channel, None
     blindly = partial(coder.read_back, secret=request.secret, key=request.key)
     try:
-        for container, own_test in coder.write(request):
+        for container, own_test, is_proven in coder.write(request):
             saved, read_back = channel.saved(container), own_test or blindly
-            recovery = channel.recovery(saved, read_back)
+            recovery = read_back(saved.image) if is_proven else channel.recovery(saved, read_back)
             # Whatever the writer's own test says, the file is read once as a receiver reads it.
-            if recovery and (own_test is None or blindly(saved.image)):
+            if recovery and (own_test is None or is_proven or blindly(saved.image)):
                 return Hidden(saved, coder, recovery, channel.spec)
             failure = Lost(saved, read_back)
     except NoRoom as no_room:
@@ -95,7 +95,9 @@ class Hiding:
         """Refuses what cannot be honoured, before any cover is read."""
         attacks_of(survive)
         coders, strength = [named] if named else [], as_strength(strength)
-        if not named:
+        if named:
+            secret = named.as_named(secret)
+        else:
             *smaller, largest = catalog.writers(secret.kind, device)
             coders = [*(each for each in smaller if _holds(each, secret, key)), largest]
         coders[0].check(strength, key)

@@ -64,6 +64,7 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
     unet="unet:UNetSettings",
     message="message.nets:MessageSettings",
     mark="mark.v1:MarkSettings",
+    **{"mark-2": "mark.v2:Mark2Settings"},
     file="file:FileSettings",
     hidden="hidden:HiddenSettings",
     hinet="hinet:HiNetSettings",
@@ -85,6 +86,7 @@ FORMATS: "Registry[type[Coder[Any]]]" = Registry(
         "picture-1-whole-nets": "picture.coder:WholeNetCoder",
         "message-1": "message.coder:MessageCoder",
         "mark-1": "mark.v1.coder:MarkCoder",
+        "mark-2": "mark.v2.coder:Mark2Coder",
         "file-1": "file.coder:FileCoder",
     },
     pictures="generic:GenericPictureCoder",
@@ -98,6 +100,7 @@ TASKS: "Registry[type[Task[Any]]]" = Registry(
     picture="pictures:PictureTask",
     text="bits:BitTask",
     mark="marks:MarkTask",
+    chips="marks:ChipTask",
     file="files:FileTask",
 )
 

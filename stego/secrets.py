@@ -1,18 +1,20 @@
 """The kinds of secret, and how they are made of a caller's `str`, `bytes` or picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from PIL import Image
 
 from stego.errors import InputError
+from stego.images.geometry import Box
 from stego.images.pixels import as_secret, checked_image
 from stego.images.writing import encode_as, output_format, suited_to
 from stego.system.files import safe_name
 
 MAX_SECRET_BYTES = 2**24
 """The most that is hidden, and so the most that may unpack."""
+THIS_PHOTO, UNSURE = "this photo", "unsure"
 
 
 class NamedBytes(bytes):
@@ -45,10 +47,21 @@ class Text:
         return self.value.encode()
 
 
+class Sighting(NamedTuple):
+    """What a reader can tell of a mark, besides its text."""
+
+    box: Box | None = None
+    origin: str | None = None
+    p_value: float | None = None
+    changed: tuple[Box, ...] = ()
+
+
+@dataclass(frozen=True)
 class Mark(Text):
     """A short text that must also outlast crops, turns and screenshots."""
 
     kind: ClassVar = "mark"
+    sighting: Sighting = field(default=Sighting(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,8 @@ class Recovery:
     kind: str
     psnr: float | None = None
     """None if it is exact."""
+    misses: str | None = None
+    """The spec of an attack that such a secret outlasts in most covers, and not in this one."""
 
     def __str__(self) -> str:
         return f"{self.kind} exact" if self.psnr is None else f"secret {self.psnr:.1f} dB"

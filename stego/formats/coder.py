@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -51,12 +51,16 @@ class Request(Generic[SecretT]):
     """It has the cover."""
     enough_psnr: float = math.inf
     """For a trial: a picture that comes back so well is not worth the search for a better one."""
+    notes: dict[Any, Any] = field(default_factory=dict)
+    """What writers have worked out of this cover, for further secrets in it."""
 
 
 class Candidate(NamedTuple):
     container: Image.Image
     read_back: ReadBack | None = None
     """A quicker or stricter test than a blind reading, from a writer that knows its bits."""
+    is_proven: bool = False
+    """Whether one just like it came through with much to spare. It is then read back only once."""
 
 
 class NoRoom(Exception):
@@ -72,6 +76,8 @@ class Received:
     """A normalised picture, with what several readers would each work out from it."""
 
     image: Image.Image
+    among: tuple[str, ...] = ()
+    """Marks that it may hold. One that is too damaged to decode can still be named."""
 
     @cached_property
     def rgb(self) -> Image.Image:
@@ -87,12 +93,16 @@ class Coder(ABC, Generic[SecretT]):
     """Shared by all versions of a format, which may each read the same secret."""
     hides: ClassVar[tuple[type[Secret], ...]]
     """The first is what it is trained and scored for."""
+    trained_for: ClassVar[str] = ""
+    """Its entry in `TASKS`, if that is not the first's kind."""
     remedy: ClassVar[str]
     """What to try if a secret cannot be read back."""
     strengths: ClassVar[tuple[str, ...]] = (DEFAULT_STRENGTH,)
     takes_psnr: ClassVar[bool] = False
     key_effect: ClassVar[str | None] = "encrypted"
     """What a secret is, once it has a key. None if it takes none."""
+    shows_only_with_key: ClassVar[bool] = False
+    """Whether a keyed container reads as its cover does, without the key."""
     can_tell: ClassVar[bool] = True
     """Whether it knows when a photo holds nothing."""
     adapts_rate: ClassVar[bool] = False
@@ -130,10 +140,12 @@ class Coder(ABC, Generic[SecretT]):
         if key == "":
             raise InputError("the key is empty; give one, or leave it out")
 
+    def as_named(self, secret: Secret) -> Secret:
+        """Returns what a secret means to someone who has named this model."""
+        return Mark(secret.value) if isinstance(secret, Text) and self.hides[0] is Mark else secret
+
     def accepted(self, secret: Secret, key: str | None) -> Secret:
         """Returns the secret as it is hidden. Refuses another kind, and one that no cover holds."""
-        if isinstance(secret, Text) and self.hides[0] is Mark:
-            return Mark(secret.value)
         if type(secret) not in self.hides:
             kinds = ", ".join(f"{each.kind}s" for each in self.hides)
             raise InputError(

@@ -4,7 +4,6 @@ import lzma
 import math
 import os
 import zlib
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -50,7 +49,9 @@ def payload_of(secret: Text | File) -> Payload:
     return Payload(Kind.BYTES, secret.content, os.fsencode(secret.name))
 
 
-def picture_within(picture: Image.Image, room: int, enough_psnr: float = math.inf) -> Payload | None:
+def picture_within(
+    picture: Image.Image, room: int, enough_psnr: float = math.inf
+) -> Payload | None:
     """Returns the best AVIF that packs into `room` bytes."""
 
     def fits(avif: bytes) -> bool:
@@ -70,7 +71,9 @@ def secret_of(payload: Payload) -> Secret:
     try:
         return Text(content.decode()) if kind == Kind.TEXT else Picture(read_avif(content))
     except (OSError, ValueError):
-        raise NothingFound("nothing found: the photo's secret is not what it claims to be") from None
+        raise NothingFound(
+            "nothing found: the photo's secret is not what it claims to be"
+        ) from None
 
 
 def room_refusal(secret: Text | File, spec: str | None, room: int) -> str | None:

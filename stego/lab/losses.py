@@ -18,8 +18,6 @@ from stego.registry import LOSSES
 LOGITS_PER_UNIT = 4
 """Near even odds, this many logits make one unit of a bit's expected value."""
 
-# Capacities well below this share of the bits are mostly chance, and count less.
-_LEAST_CAPACITY = 0.05
 _SSIM_SIGMA = 1.5
 _SSIM_FLOORS = 0.01**2, 0.03**2
 _MS_SSIM_POWERS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
@@ -150,10 +148,12 @@ class LogCapacity(Loss):
 
     kind: Literal["log_capacity"] = "log_capacity"
     """For bits: the same reward for the same relative gain in any image, hard or easy."""
+    floor: Positive = 0.05
+    """Capacities well below this share of the bits are mostly chance, and count less."""
 
     def __call__(self, output: Tensor, target: Tensor) -> Tensor:
-        most = math.asinh(1 / _LEAST_CAPACITY)
-        return most - (capacities(output, target) / _LEAST_CAPACITY).asinh().mean()
+        most = math.asinh(1 / self.floor)
+        return most - (capacities(output, target) / self.floor).asinh().mean()
 
 
 def capacities(logits: Tensor, bits: Tensor) -> Tensor:

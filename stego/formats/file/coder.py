@@ -1,23 +1,23 @@
 """file-1: a file, a text or a compressed picture, at the rate that its channel has room for."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-
-from PIL import Image
 
 from stego.errors import NothingFound
 from stego.formats.coder import STRENGTHS, Candidate, Coder, Finding, NoRoom, Received, Request
 from stego.formats.file import frame as frames
 from stego.formats.file.format import MIN_SIDE
-from stego.formats.payload import check_limits, packed, payload_of, picture_within, room_refusal, secret_of
 from stego.formats.file.reader import readings
 from stego.formats.file.writer import GridWriter, grid_writers
-from stego.images.compressing import best_avif, read_avif
-from stego.images.difference import psnr
+from stego.formats.payload import (
+    check_limits,
+    packed,
+    payload_of,
+    picture_within,
+    room_refusal,
+    secret_of,
+)
 from stego.images.geometry import check_cover_side
-from stego.secrets import File, Picture, Recovery, Secret, Text, utf8_of
+from stego.secrets import File, Picture, Recovery, Secret, Text
 from stego.signal.long_code import decode_bytes
 from stego.signal.painting import error_at
 

@@ -1,17 +1,11 @@
 """A file's frame: its packed payload, perhaps encrypted, and checked."""
 
 import hashlib
-import lzma
 import os
-import zlib
-from enum import IntEnum
-from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from stego.errors import InputError, NothingFound
-from stego.secrets import MAX_SECRET_BYTES
 from stego.formats.payload import Payload, unpacked
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
 

@@ -1,7 +1,7 @@
 """A grey change that is made for a cover's view, and drawn on the cover at any gain."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -23,17 +23,14 @@ class Change:
         )
         self._cover, self._rms = cover, rms(np.asarray(self._wide))
 
-    def containers(self, gains: Iterable[float], min_psnr: float) -> Iterator[Image.Image]:
-        """Yields one for each gain. Past the least PSNR, it yields one at that PSNR, and ends."""
-        for gain in gains:
-            if gain < math.inf:
-                pixels, error = self._paint(gain)
-                if error <= error_at(min_psnr):
-                    yield image_of(pixels)
-                    continue
-            most = self.gain_at(min_psnr)
-            yield image_of(strongest(self._paint, most, min_psnr, _PSNR_SLACK, _MOST_TRIES)[0])
-            return
+    def container(self, gain: float, min_psnr: float) -> tuple[Image.Image, bool]:
+        """A gain past the least PSNR gives the container at that PSNR, which the flag tells."""
+        if gain < math.inf:
+            pixels, error = self._paint(gain)
+            if error <= error_at(min_psnr):
+                return image_of(pixels), False
+        most = self.gain_at(min_psnr)
+        return image_of(strongest(self._paint, most, min_psnr, _PSNR_SLACK, _MOST_TRIES)[0]), True
 
     def erased(self, is_marked: Callable[[Image.Image], bool]) -> Image.Image:
         """Subtracts it, at the gain where the last of it goes."""

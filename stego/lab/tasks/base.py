@@ -169,7 +169,7 @@ class Task(ABC, Generic[CoderT]):
 
 
 def task_for(coder: Coder[Any], survive: str | None = None) -> Task[Any]:
-    return TASKS[coder.hides[0].kind](coder, survive)
+    return TASKS[coder.trained_for or coder.hides[0].kind](coder, survive)
 
 
 def task_named(name: str) -> type[Task[Any]]:

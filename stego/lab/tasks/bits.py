@@ -104,7 +104,7 @@ class BitTask(Task[BitCoder]):
         text = "".join(map(chr, random.integers(128, size=self.text_bytes)))
         count = coder.bits
         bits = coder.encode(text, None) if text else random.integers(2, size=count, dtype="B")
-        sent = coder.accepted(Text(text), None) if text else None
+        sent = coder.as_named(Text(text)) if text else None
         verified = sent and self.hidden(cover.image, sent, strength)
         # A cover that `hide` refuses is scored all the same.
         container = verified or self._with_bits(cover.image, bits, strength)

@@ -142,9 +142,13 @@ class _Canvas:
 
     def containers(self, strength: Strength) -> Iterator[Image.Image]:
         """Yields ever stronger ones. The last has the least PSNR that is allowed."""
-        if not isinstance(strength, str):
-            return self.change.containers([math.inf], strength)
-        visibility, min_psnr = LIMITS[strength]
-        gain = gain_for(visibility, self._runtime, self._view, self._residuals)
-        gains = [gain * _RAISE**raised for raised in range(_MOST_RAISES)]
-        return self.change.containers([*gains, math.inf], min_psnr)
+        gains, min_psnr = [math.inf], strength
+        if isinstance(min_psnr, str):
+            visibility, min_psnr = LIMITS[min_psnr]
+            gain = gain_for(visibility, self._runtime, self._view, self._residuals)
+            gains[:0] = [gain * _RAISE**raised for raised in range(_MOST_RAISES)]
+        for gain in gains:
+            container, is_strongest = self.change.container(gain, min_psnr)
+            yield container
+            if is_strongest:
+                return

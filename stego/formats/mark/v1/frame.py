@@ -4,9 +4,7 @@ A frame is a body and six bytes: 3 bits that say how to read the body, and 45 bi
 """
 
 import hashlib
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from itertools import islice
 
@@ -14,7 +12,7 @@ import numpy as np
 from cryptography.hazmat.primitives import constant_time, hashes, hmac
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from stego.errors import InputError, Locked, NothingFound
+from stego.errors import Locked, NothingFound
 from stego.formats.mark.texts import PADDING, checked_mark, text_of
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import check_key_use, stretched_key, wrong_key

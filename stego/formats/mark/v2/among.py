@@ -60,7 +60,9 @@ def named(
         left = np.arange(len(own))
         for _ in range(_MOST_NAMED):
             scores, found = table.scores(form, logits[left]), []
-            for row, best, score in zip(left, scores.argmax(axis=1), scores.max(axis=1), strict=True):
+            for row, best, score in zip(
+                left, scores.argmax(axis=1), scores.max(axis=1), strict=True
+            ):
                 if (p_value := _p_value(float(score), tests)) <= NAMING_P_VALUE:
                     frame = table.frames[form][best]
                     yield own[row], frame, p_value

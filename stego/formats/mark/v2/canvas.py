@@ -47,7 +47,9 @@ class Canvas:
         self, runtime: Runtime, cover: Image.Image, pattern: Pattern, form: Form, strength: Strength
     ) -> None:
         self._runtime, self._cover, self._pattern, self._form = runtime, cover, pattern, form
-        self._visibility, floor = LIMITS[strength if isinstance(strength, str) else DEFAULT_STRENGTH]
+        self._visibility, floor = LIMITS[
+            strength if isinstance(strength, str) else DEFAULT_STRENGTH
+        ]
         self.min_psnr = floor if isinstance(strength, str) else strength
         load, sizes = load_of(form, cover.size), layer_sizes(cover.size, form)
         self._visibility *= 1 if form.is_mark else float(np.interp(load, *_FAINTNESS))
@@ -58,7 +60,9 @@ class Canvas:
         ]
         self._gains: list[float] = []
 
-    def change(self, word: Bits, frame: Frame | None = None) -> Change:
+    def change(
+        self, word: Bits, frame: Frame | None = None, only_layer: int | None = None
+    ) -> Change:
         """A keyed mark needs its frame, to bind it."""
         signs = [layer.signs(self._pattern, self._form, word, frame) for layer in self._layers]
         residuals = self._residuals(signs)
@@ -69,6 +73,8 @@ class Canvas:
             if abs(price - _PRICE) > _WORTH_ASKING_AGAIN:
                 self._layers[0].set_price(price)
                 self._gains = self._gains_of(residuals := self._residuals(signs))
+        if only_layer is not None:
+            residuals = [each * (number == only_layer) for number, each in enumerate(residuals)]
         width, height = self._layers[0].image.size
         return Change(self._cover, 255 * self._sum(residuals)[0, 0, :height, :width])
 
@@ -119,7 +125,9 @@ class _Layer:
         if self is fine:
             return residuals
         box, (width, height) = (0, 0, *self.image.size), fine.image.size
-        enlarged = Image.fromarray(residuals[0, 0]).resize((width, height), Image.Resampling.LANCZOS, box)
+        enlarged = Image.fromarray(residuals[0, 0]).resize(
+            (width, height), Image.Resampling.LANCZOS, box
+        )
         padded = np.zeros_like(fine.pixels[:, :1])
         padded[0, 0, :height, :width] = np.asarray(enlarged)
         return padded

@@ -45,7 +45,9 @@ class Form(NamedTuple):
     @property
     def sync_chips(self) -> int:
         """Of a tile's. A long secret needs a clear signal, in which fewer are heard."""
-        return MOST_SYNC_CHIPS // (1 if self.is_short else 4 if self.body_bytes <= _MEDIUM_BYTES else 10)
+        return MOST_SYNC_CHIPS // (
+            1 if self.is_short else 4 if self.body_bytes <= _MEDIUM_BYTES else 10
+        )
 
     @property
     def code(self) -> PolarCode:

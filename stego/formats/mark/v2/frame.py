@@ -69,7 +69,9 @@ class Keys:
         form, content = frame
         nonce, rest = content[: form.nonce_bytes], content[form.nonce_bytes :]
         try:
-            body = self._ciphers[form.tag_bytes].decrypt(nonce.ljust(_NONCE_BYTES, b"\0"), rest, None)
+            body = self._ciphers[form.tag_bytes].decrypt(
+                nonce.ljust(_NONCE_BYTES, b"\0"), rest, None
+            )
         except InvalidTag:
             return None
         is_sound = not form.is_mark or hmac.compare_digest(nonce, self._nonce_of(form, body))

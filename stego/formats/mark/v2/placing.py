@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from stego.formats.coder import Received
-from stego.formats.mark.pilots import PERIOD, Pilots
+from stego.formats.mark.pilots import IN_PLACE, PERIOD, Pilots
 from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
 from stego.formats.mark.search.candidates import Candidate
 from stego.formats.mark.search.tiles import WORTH_READING, find_slanted_tiles, find_tiles, is_same
@@ -58,7 +58,9 @@ class Placed:
         start = BLOCK * np.array(self.corner[::-1])
         corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL + start
         points = _mapped(np.linalg.inv(self.to_tile), corners / PERIOD).clip(0, photo)
-        left, top, right, bottom = np.rint([*points.min(axis=0), *points.max(axis=0)]).astype(int).tolist()
+        left, top, right, bottom = (
+            np.rint([*points.min(axis=0), *points.max(axis=0)]).astype(int).tolist()
+        )
         return left, top, right, bottom
 
 
@@ -68,6 +70,10 @@ class Placings:
     def __init__(self, runtime: Runtime, photo: Received, pilots: Pilots) -> None:
         self._runtime, self._photo, self._pilots = runtime, photo, pilots
         self._levels: dict[Size, _Level] = {}
+
+    def unmoved(self) -> Placed:
+        """Reads a view exactly as it lies."""
+        return self._level(1).placed(IN_PLACE, None, is_in_place=True)
 
     def in_place(self) -> Iterator[Placed]:
         """As if it had only been resized, which also reads pilots too faint for the search."""
@@ -84,7 +90,9 @@ class Placings:
                     guess = guesses[int(np.argmax(agreements))]
                     yield level.placed(*self._refined(level, guess), is_in_place=True)
 
-    def searched(self, is_slanted: bool = False, known: list[Placed] | None = None) -> Iterator[Placed]:
+    def searched(
+        self, is_slanted: bool = False, known: list[Placed] | None = None
+    ) -> Iterator[Placed]:
         """Leaves out those that lie as one of `known` does."""
         find = find_slanted_tiles if is_slanted else find_tiles
         for image, factor, shortest in octaves(self._photo.rgb):
@@ -122,7 +130,9 @@ class Placings:
         tile = _mapped(guess, centre[None])[0]
         slopes = _slopes(guess, centre)
         flat = np.vstack([np.column_stack([slopes, tile - slopes @ centre]), [0, 0, 1]])
-        found = aligned(level.evidence, self._pilots, Candidate(0, flat, centre, max(level.size) / 3))
+        found = aligned(
+            level.evidence, self._pilots, Candidate(0, flat, centre, max(level.size) / 3)
+        )
         if found.deviations < WORTH_READING:
             return guess, None
         back = np.eye(3)
@@ -153,7 +163,9 @@ class _Level:
         is_whole = cell_means(is_inside[0, ..., 0], CELL // BLOCK) == 1
         presence = np.ones_like(is_inside[0])
         if found:
-            middles = np.stack(np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK]), -1)
+            middles = np.stack(
+                np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK]), -1
+            )
             patches = np.nan_to_num(_mapped(to_level, middles) / PATCH)
             patches = patches.clip(0, np.array(found.presence.shape[::-1]) - 1).astype(int)
             presence[..., 0] = found.presence[patches[..., 1], patches[..., 0]]
@@ -168,7 +180,9 @@ class _Level:
             centre=centre / self.from_photo.diagonal()[:2],
         )
 
-    def _extent(self, to_tile: Array, found: Alignment | None, centre: Array) -> tuple[Array, Array]:
+    def _extent(
+        self, to_tile: Array, found: Alignment | None, centre: Array
+    ) -> tuple[Array, Array]:
         """Returns the corners of the cells to read, in pixels of the view."""
         points = PERIOD * _mapped(to_tile, _corners((0, 0, *self.size)))
         if found and np.ptp(points, axis=0).prod() > _WHOLE_CANVAS:
@@ -177,7 +191,9 @@ class _Level:
             box = PATCH * (box + _MARGIN * np.array([-1, -1, 1, 1]))
             points = PERIOD * _mapped(to_tile, _corners(tuple(box)).clip(0, self.size))
         middle, reach = PERIOD * _mapped(to_tile, centre[None]), TORUS * PERIOD / 2
-        points = np.vstack([points.clip(middle - reach, middle + reach), middle - CELL, middle + CELL])
+        points = np.vstack(
+            [points.clip(middle - reach, middle + reach), middle - CELL, middle + CELL]
+        )
         start, stop = np.floor(points.min(0) / CELL + 0.25), np.ceil(points.max(0) / CELL - 0.25)
         return CELL * start, CELL * stop
 

@@ -9,7 +9,7 @@ from stego.formats.coder import Received
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.pattern import Pattern
 from stego.formats.mark.v2.placing import Placed, Placings
-from stego.formats.mark.v2.reading import Headers, Reading
+from stego.formats.mark.v2.reading import SURE_HEADER, Headers, Reading
 from stego.runtime.contract import Runtime
 from stego.signal.code import Logits
 
@@ -17,7 +17,6 @@ MOST_DECODES = 256
 """Of one photo. Each is one more list of chances for a wrong secret."""
 
 _MOST_PLACINGS = 48
-_SURE_HEADER = 6
 # The parts that are decoded by themselves, where copies may have been spliced: in quarters.
 _SPANS = [(0, 4), (0, 2), (2, 4), (1, 3), (0, 1), (1, 2), (2, 3), (3, 4)]
 # A part is another mark's if those that were read have less than this share of the header's clarity.
@@ -47,7 +46,7 @@ class Reader:
     def frames(self, may_search: bool = True) -> Iterator[tuple[Reading, Frame]]:
         for placed, headers in self.placings(may_search):
             found = list(self._frames_of(placed, headers))
-            is_heard = any(each.deviations > _SURE_HEADER for each in headers.clear())
+            is_heard = any(each.deviations > SURE_HEADER for each in headers.clear())
             if is_heard and not found and (again := self._placings.at_own_size(placed)):
                 found = list(self._frames_of(again, Headers(self._pattern, again)))
             self._read += [placed] * bool(found)
@@ -60,7 +59,7 @@ class Reader:
             # All chips alike, and then as if the photo had other pictures around it.
             decoded = (self._decoded(reading, logits) for logits in reading.weighings())
             frames = [*filter(None, [next(filter(None, decoded), None)])]
-            if reading.form.is_mark and reading.header.deviations > _SURE_HEADER:
+            if reading.form.is_mark and reading.header.deviations > SURE_HEADER:
                 self._add_spliced(reading, frames)
             yield from ((reading, frame) for frame in frames)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from stego.formats.mark.v2.chips import CHIPS
 from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
-from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.pattern import TILE, TORUS, Layout, Pattern
 from stego.formats.mark.v2.placing import Placed
 from stego.images.arrays import Array
@@ -17,7 +16,7 @@ from stego.signal.rectangles import Window
 
 WHOLE = np.s_[:, :]
 # In deviations. These only save time: it is the frame's tag that keeps a wrong secret out.
-CLEAR_HEADER = 4.5
+CLEAR_HEADER, SURE_HEADER = 4.5, 6
 _IN_PLACE_BONUS = 1.5
 _MOST_HEADERS = 8
 # A bit needs a signal of at least 2 ln 2 times its noise, and a header may be this unlucky.
@@ -49,7 +48,9 @@ class Headers:
             for start, count in zip(placed.corner, (rows, columns), strict=True)
         )
         np.add.at(folded, np.ix_(down, across), sync)
-        ours, theirs = (np.fft.rfft2(x, axes=(0, 1)) for x in (folded, pattern.sync_signs.astype("f")))
+        ours, theirs = (
+            np.fft.rfft2(x, axes=(0, 1)) for x in (folded, pattern.sync_signs.astype("f"))
+        )
         self._votes = np.fft.irfft2(ours.conj() * theirs, axes=(0, 1)).reshape(TORUS**2, -1)
         self._energies = np.square(sync).sum(axis=(0, 1))
         self._norms = np.sqrt(np.abs(pattern.headers) @ self._energies) + 1e-9
@@ -87,7 +88,9 @@ class Reading:
 
     @cached_property
     def layout(self) -> Layout:
-        row, column = (x + TILE * n for x, n in zip(self.placed.corner, self.header.tiles, strict=True))
+        row, column = (
+            x + TILE * n for x, n in zip(self.placed.corner, self.header.tiles, strict=True)
+        )
         return self.pattern.layout(self.form, (row, column), self.placed.logits.shape)
 
     @cached_property
@@ -122,5 +125,7 @@ class Reading:
 
     def sync_agreement(self) -> Array:
         ranks, header = self.layout.ranks, self.pattern.headers[FORMS.index(self.form)]
-        agreement: Array = self.votes * header[ranks % MOST_SYNC_CHIPS] * (ranks < self.form.sync_chips)
+        agreement: Array = (
+            self.votes * header[ranks % MOST_SYNC_CHIPS] * (ranks < self.form.sync_chips)
+        )
         return agreement

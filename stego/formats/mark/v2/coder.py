@@ -1,0 +1,179 @@
+"""mark-2: a mark, a text, a file or a picture, which only its key can find."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from PIL import Image
+
+from stego.attacks.app_chains import CHAT
+from stego.errors import Copied, InputError, NothingFound, key_advice
+from stego.formats.bits import BitCoder
+from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
+from stego.formats.mark.search.tiles import may_lie_in_place
+from stego.formats.mark.texts import checked_mark
+from stego.formats.mark.v2.among import named
+from stego.formats.mark.v2.binding import COPIED
+from stego.formats.mark.v2.canvas import Canvas
+from stego.formats.mark.v2.forms import Form
+from stego.formats.mark.v2.frame import Frame
+from stego.formats.mark.v2.layers import MIN_SIDE
+from stego.formats.mark.v2.pattern import Pattern, pattern_of
+from stego.formats.mark.v2.reader import Reader
+from stego.formats.mark.v2.reading import SURE_HEADER, Reading
+from stego.formats.mark.v2.sightings import Seen, merged, seen
+from stego.formats.mark.v2.writer import Writer
+from stego.formats.mark.views import view_of
+from stego.formats.payload import (
+    check_limits,
+    packed,
+    payload_of,
+    picture_within,
+    room_refusal,
+    secret_of,
+)
+from stego.images.geometry import check_cover_side
+from stego.secrets import THIS_PHOTO, File, Mark, Picture, Recovery, Secret, Sighting, Text
+from stego.signal.code import Bits, Logits
+
+# What the lab scores: the raw bits of a mark of 16 bytes that has no key.
+_SCORED = Form(is_mark=True, body_bytes=16)
+# A text of up to so many bytes is also made for a hard JPEG, and for resizes down to this side.
+_STURDY_TEXT_BYTES, _LEAST_SIDE = 94, 256
+# A picture is made no better than this, and the rest of the room makes it sturdier.
+_ENOUGH_PSNR = 38
+_PICTURE_TRIES, _PICTURE_SHRINKAGE = 4, 0.92
+
+
+class Mark2Coder(BitCoder):
+    family, hides = "mark", (Mark, Text, File, Picture)
+    remedy, trained_for = "a smaller secret or a larger cover", "chips"
+    strengths, takes_psnr, shows_only_with_key = STRENGTHS, True, True
+
+    def as_named(self, secret: Secret) -> Secret:
+        with suppress(InputError):
+            return self.accepted(super().as_named(secret), None)
+        return secret
+
+    def accepted(self, secret: Secret, key: str | None) -> Secret:
+        if isinstance(secret, Mark):
+            checked_mark(secret.value)
+        elif not isinstance(secret, Picture):
+            check_limits(payload_of(secret))
+        return secret
+
+    def write(self, request: Request[Any]) -> Iterator[Candidate]:
+        secret, channel, pattern = request.secret, request.channel, pattern_of(request.key)
+        is_mark, recovery = isinstance(secret, Mark), Recovery(secret.kind)
+        if (note := (self, pattern, request.strength, channel.spec, is_mark)) not in request.notes:
+            request.notes[note] = Writer(self.runtime, pattern, channel, request.strength, is_mark)
+        writer: Writer = request.notes[note]
+        if is_mark:
+            yield from writer.candidates(pattern.keys.mark_frame(secret.value), recovery)
+        elif isinstance(secret, Picture):
+            yield from self._ever_smaller(writer, pattern, request)
+            raise NoRoom
+        else:
+            body = packed(payload_of(secret))
+            if frame := pattern.keys.payload_frame(body):
+                yield from writer.candidates(frame, recovery, _hoped_for(request))
+            raise NoRoom(lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body))))
+
+    def _ever_smaller(
+        self, writer: Writer, pattern: Pattern, request: Request[Picture]
+    ) -> Iterator[Candidate]:
+        secret, enough = request.secret, min(request.enough_psnr, _ENOUGH_PSNR)
+        for number in range(_PICTURE_TRIES):
+            room = int(writer.estimated_room * _PICTURE_SHRINKAGE**number)
+            if not (payload := picture_within(secret.value, room, enough)):
+                return
+            recovery = self.compared(secret_of(payload), secret, request.channel.cover.size)
+            if not (recovery and (frame := pattern.keys.payload_frame(packed(payload)))):
+                return
+            yield from writer.candidates(frame, recovery, may_raise=number > 0)
+
+    def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
+        pattern, size = pattern_of(key), photo.image.size
+        if is_quick and not may_lie_in_place(view_of(photo.rgb), pattern.pilots):
+            return
+        reader, marks, others = Reader(self.runtime, photo, pattern), list[Seen](), set[Frame]()
+        for reading, frame in reader.frames(may_search=not is_quick):
+            if frame.form.is_mark:
+                marks.append(seen(reading, frame, size))
+            elif frame not in others:
+                others.add(frame)
+                yield _opened(pattern, frame)
+        for reading, frame, p_value in (
+            named(pattern, photo.among, reader.tried) if photo.among else ()
+        ):
+            marks.append(seen(reading, frame, size, p_value))
+        for each in sorted(merged(marks), key=lambda each: (each.box[1], each.box[0])):
+            yield _mark(pattern, each)
+        if not (marks or others):
+            yield NothingFound(
+                f"{key_advice(key)} Otherwise the photo holds no secret from this model, "
+                "or too little of it is left"
+            )
+
+    def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
+        """Stops at the secret, and does not ask where it lies."""
+        pattern = pattern_of(key)
+        frames = Reader(self.runtime, Received(image), pattern).frames()
+        recoveries = (self.compared(_opened(pattern, x), secret, image.size) for _, x in frames)
+        return next(filter(None, recoveries), None)
+
+    def encode(self, text: str, key: str | None) -> Bits:
+        return pattern_of(key).keys.mark_frame(text).word
+
+    def decode(self, readings: Iterable[Logits], key: str | None) -> Iterator[Finding]:
+        pattern = pattern_of(key)
+        frame = next(filter(None, (pattern.keys.decoded(_SCORED, x) for x in readings)), None)
+        yield _opened(pattern, frame) if frame else NothingFound("nothing found")
+
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterator[Candidate]:
+        check_cover_side(cover.size, MIN_SIDE)
+        canvas = Canvas(self.runtime, cover, pattern_of(None), _SCORED, strength)
+        gain = 1 if isinstance(strength, str) else math.inf
+        yield Candidate(canvas.change(bits).container(gain, canvas.min_psnr)[0])
+
+    def readings(self, photo: Received) -> Iterator[Logits]:
+        pattern, doubtful = pattern_of(None), []
+        for placed, headers in Reader(self.runtime, photo, pattern).placings():
+            reading = Reading(pattern, placed, headers.likeliest(_SCORED, 1)[0])
+            if reading.header.deviations > SURE_HEADER:
+                yield from reading.weighings()
+            else:
+                doubtful.append(reading)
+        for reading in sorted(doubtful, key=lambda each: -each.header.deviations):
+            yield from reading.weighings()
+
+
+def _hoped_for(request: Request[Any]) -> list[str]:
+    secret, side = request.secret, min(request.channel.cover.size)
+    is_short_text = isinstance(secret, Text) and len(secret.value.encode()) <= _STURDY_TEXT_BYTES
+    if not is_short_text or request.channel.spec not in (None, CHAT):
+        return []
+    smallest = [f"resize:{_LEAST_SIDE / side:.3g}"] * (side > _LEAST_SIDE)
+    return ["resize:0.5+jpeg:70"] * (side >= 2 * _LEAST_SIDE) + smallest + ["jpeg:50"]
+
+
+def _opened(pattern: Pattern, frame: Frame) -> Finding:
+    try:
+        return pattern.keys.secret_in(frame)
+    except NothingFound as error:
+        return error
+
+
+def _mark(pattern: Pattern, mark: Seen) -> Finding:
+    origin = mark.likeness.origin if pattern.keys.is_secret else None
+    if origin == COPIED:
+        return Copied(
+            "the photo has a mark of this key that was made for another photo, and copied"
+        )
+    changed = mark.changed if origin == THIS_PHOTO else ()
+    found, sighting = (
+        _opened(pattern, mark.frame),
+        Sighting(mark.box, origin, mark.p_value, changed),
+    )
+    return Mark(found.value, sighting) if isinstance(found, Mark) else found
