@@ -7,6 +7,7 @@ data:
   val_size: 384
   val_count: 16
   batch_size: 6
+  augment: true
 secret:
   kind: bits
 model:
@@ -69,8 +70,8 @@ attacks:
       - {kind: resize, scale: [0.7, 1]}
       - {kind: jpeg, quality: [30, 80]}
 train:
-  max_steps: 12000
-  steps_per_epoch: 1000
+  max_steps: 26000
+  steps_per_epoch: 2000
   lr: 4e-3
   optimizer:
     kind: muon
