@@ -29,6 +29,8 @@ _DOUBTS = np.array([0.02, 0.02, 0.005, 0.005, 0.005, 0.005, 0.002, 0.002])
 _CAMERA_DOUBTS = np.array([0.03, 0.03, 0.015, 0.015, 0.015, 0.015, 0.04, 0.04])
 # Four more free numbers gain 4 in squared deviations by chance, and seldom this much.
 _WORTH_BENDING = 9
+# This only saves time. It is the frame's check that keeps a wrong text out.
+_WORTH_READING = 7.5
 
 
 class Alignment(NamedTuple):
@@ -43,63 +45,84 @@ class Alignment(NamedTuple):
         return pixels[: shape[0], : shape[1]]
 
 
-def aligned(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment:
+def aligned(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment | None:
+    """Returns None if the pilots are not there."""
     patches = _Patches(evidence, pilots, candidate)
-    rigid, bent = (patches.grown(candidate, doubts) for doubts in (_DOUBTS[:_RIGID], _DOUBTS))
-    return bent if bent.deviations**2 > rigid.deviations**2 + _WORTH_BENDING else rigid
+    rigid, bent = (patches.grown(doubts) for doubts in (_DOUBTS[:_RIGID], _DOUBTS))
+    return patches.settled(
+        bent if bent.deviations**2 > rigid.deviations**2 + _WORTH_BENDING else rigid
+    )
 
 
-def followed(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment:
+def followed(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment | None:
     """For a camera's perspective, under which the pilots' frequencies change from side to side."""
-    return _Patches(evidence, pilots, candidate, follows=True).grown(candidate, _CAMERA_DOUBTS)
+    patches = _Patches(evidence, pilots, candidate, follows=True)
+    return patches.settled(patches.grown(_CAMERA_DOUBTS))
+
+
+class _Fit(NamedTuple):
+    deviations: float
+    to_tile: Array
+    doubts: Array
 
 
 class _Patches:
+    """Most guesses are wrong and soon given up, so a patch is only measured once it is reached."""
+
     def __init__(
         self, evidence: Array, pilots: Pilots, candidate: Candidate, follows: bool = False
     ) -> None:
         padded = np.pad(evidence, [(0, -side % PATCH) for side in evidence.shape])
         self._shape = rows, columns = padded.shape[0] // PATCH, padded.shape[1] // PATCH
-        self._pilots, self._follows = pilots, follows
+        self._pilots, self._candidate, self._follows = pilots, candidate, follows
         self._pixels = padded.reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
-        frequencies = pilots.tones @ candidate.to_tile[:2, :2]
-        across, down = _waves(frequencies)
-        lines = (padded.reshape(-1, PATCH) @ across.view(np.float32)).view(np.complex64)
-        values = np.einsum("rycp,yp->rcp", lines.reshape(rows, PATCH, columns, -1), down)
-        values = values.reshape(rows * columns, -1)
-        is_left = np.abs(frequencies).max(axis=1) < HIGHEST_FREQUENCY
-        self._scales = is_left / (np.linalg.norm(values, axis=0) + 1e-20)
-        self._values = values * self._scales
-        self._noise = np.square(np.abs(self._values)).sum(axis=1) / 2
         y, x = (np.indices(self._shape).reshape(2, -1) + 0.5) * PATCH
         self._points = np.stack([x, y, np.ones_like(x)], axis=1)
+        self._distances = np.abs(self._points[:, :2] - candidate.centre).max(axis=1)
+        self._values = np.zeros((rows * columns, len(pilots.tones)), np.complex64)
+        self._noise, self._reach = np.zeros(rows * columns), -1.0
+        near = self._measured(candidate.to_tile, self._distances <= _GROWTH * candidate.radius)
+        is_left = np.abs(pilots.tones @ candidate.to_tile[:2, :2]).max(axis=1) < HIGHEST_FREQUENCY
+        self._scales = is_left / (np.linalg.norm(near, axis=0) + 1e-20)
 
-    def grown(self, candidate: Candidate, doubts: Array) -> Alignment:
+    def grown(self, doubts: Array) -> _Fit:
         # Tiles are counted from the candidate's, so that a change of scale is little of a shift.
-        to_tile = candidate.to_tile.copy()
-        to_tile[:2, 2] -= np.rint(to_tile[:2] @ [*candidate.centre, 1])
-        distances = np.abs(self._points[:, :2] - candidate.centre).max(axis=1)
-        radius, best, most = candidate.radius, to_tile, 0.0
+        to_tile, radius = self._candidate.to_tile.copy(), self._candidate.radius
+        to_tile[:2, 2] -= np.rint(to_tile[:2] @ [*self._candidate.centre, 1])
+        best, most = to_tile, 0.0
         while True:
-            if self._follows:
-                self._measure_again(to_tile, distances <= radius)
-            to_tile, deviations = self._fitted(to_tile, distances <= radius, doubts)
+            self._measure(to_tile, radius)
+            to_tile, deviations = self._fitted(to_tile, self._distances <= radius, doubts)
             if deviations > _GIVE_UP * most:
                 best, most = to_tile, max(most, deviations)
-            if deviations <= _GIVE_UP * most or radius >= distances.max():
-                break
+            if deviations <= _GIVE_UP * most or radius >= self._distances.max():
+                return _Fit(most, best, doubts)
             radius *= _GROWTH
-        best, _ = self._fitted(best, self._presence(best), doubts)
-        return Alignment(most, best, self._presence(best).reshape(self._shape))
 
-    def _measure_again(self, to_tile: Array, is_chosen: Array) -> None:
-        """Takes each patch at the frequencies that the pilots have there."""
-        tiles = (self._points[is_chosen] @ to_tile.T)[..., None]
-        slopes = (to_tile[:2, :2] - tiles[:, :2] / tiles[:, 2:] * to_tile[2, :2]) / tiles[:, 2:]
+    def settled(self, fit: _Fit) -> Alignment | None:
+        """Fits once more, to all patches that have the pilots."""
+        if fit.deviations <= _WORTH_READING:
+            return None
+        self._measure(fit.to_tile, np.inf)
+        to_tile, _ = self._fitted(fit.to_tile, self._presence(fit.to_tile), fit.doubts)
+        return Alignment(fit.deviations, to_tile, self._presence(to_tile).reshape(self._shape))
+
+    def _measure(self, to_tile: Array, radius: float) -> None:
+        is_chosen = (self._distances <= radius) & (self._follows | (self._distances > self._reach))
+        values = self._values[is_chosen] = self._measured(to_tile, is_chosen) * self._scales
+        self._noise[is_chosen] = np.square(np.abs(values)).sum(axis=1) / 2
+        self._reach = max(self._reach, radius)
+
+    def _measured(self, to_tile: Array, is_chosen: Array) -> Array:
+        """If it follows, each patch is taken at the frequencies that the pilots have there."""
+        slopes = self._candidate.to_tile[:2, :2]
+        if self._follows:
+            tiles = (self._points[is_chosen] @ to_tile.T)[..., None]
+            slopes = (to_tile[:2, :2] - tiles[:, :2] / tiles[:, 2:] * to_tile[2, :2]) / tiles[:, 2:]
         across, down = _waves(self._pilots.tones @ slopes)
-        pixels = self._pixels[is_chosen.reshape(self._shape)]
-        lines = (pixels @ across.view(np.float32)).view(np.complex64)
-        self._values[is_chosen] = (lines * down).sum(axis=1) * self._scales
+        lines = self._pixels[is_chosen.reshape(self._shape)] @ across.view(np.float32)
+        values: Array = (lines.view(np.complex64) * down).sum(axis=1)
+        return values
 
     def _fitted(self, to_tile: Array, weights: Array, doubts: Array) -> tuple[Array, float]:
         """Takes Gauss-Newton steps. Returns where they lead, and the pilots' agreement there."""

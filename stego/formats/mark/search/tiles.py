@@ -17,8 +17,7 @@ from stego.images.arrays import Array
 _REGION = 768
 _CANDIDATES_EACH, _SLANTED_CANDIDATES = 3, 5
 _SHORTEST_SLANTED = 90
-# These only save time. It is the frame's check that keeps a wrong text out.
-_WORTH_ALIGNING, WORTH_READING = 5.5, 7.5
+_WORTH_ALIGNING = 5.5
 _SAME_SCALE, _SAME_SHIFT = 0.02, 0.02
 # In deviations. Chance passes it in one photo of 15, and a mark does after JPEG 20.
 _WORTH_ASKING_RNET = 1.5
@@ -57,12 +56,12 @@ def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iter
 
 
 def _each_once(
-    guesses: Iterable[Candidate], align: Callable[[Candidate], Alignment]
+    guesses: Iterable[Candidate], align: Callable[[Candidate], Alignment | None]
 ) -> Iterator[Alignment]:
     found: list[Array] = []
     for guess in guesses:
         is_new = not any(is_same(guess.to_tile, to_tile, guess.centre) for to_tile in found)
-        if is_new and (alignment := align(guess)).deviations > WORTH_READING:
+        if is_new and (alignment := align(guess)):
             found.append(alignment.to_tile)
             yield alignment
 

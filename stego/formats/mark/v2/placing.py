@@ -12,12 +12,19 @@ from stego.formats.coder import Received
 from stego.formats.mark.pilots import IN_PLACE, PERIOD, Pilots
 from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
 from stego.formats.mark.search.candidates import Candidate
-from stego.formats.mark.search.tiles import WORTH_READING, find_slanted_tiles, find_tiles, is_same
+from stego.formats.mark.search.tiles import find_slanted_tiles, find_tiles, is_same
 from stego.formats.mark.v2.binding import CELL, cell_means
 from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.layers import coarse_scale
 from stego.formats.mark.v2.pattern import TORUS
-from stego.formats.mark.views import MOST_NET_PIXELS, net_input, octaves, view_of, view_scale
+from stego.formats.mark.views import (
+    MOST_NET_PIXELS,
+    VIEW_SIDE,
+    net_input,
+    octaves,
+    view_of,
+    view_scale,
+)
 from stego.images.arrays import Array
 from stego.images.geometry import Box, Size, scaled_size
 from stego.runtime.contract import Runtime
@@ -95,7 +102,11 @@ class Placings:
     ) -> Iterator[Placed]:
         """Leaves out those that lie as one of `known` does."""
         find = find_slanted_tiles if is_slanted else find_tiles
+        # Only a picture that is not one marked photo can hold a much smaller one.
+        is_whole = any(each.is_in_place for each in known or ())
         for image, factor, shortest in octaves(self._photo.rgb):
+            if is_whole and math.prod(image.size) > VIEW_SIDE**2:
+                continue
             if image.size not in self._levels:
                 self._levels[image.size] = _Level(self._runtime, image, (1 / factor,) * 2)
             level = self._levels[image.size]
@@ -133,7 +144,7 @@ class Placings:
         found = aligned(
             level.evidence, self._pilots, Candidate(0, flat, centre, max(level.size) / 3)
         )
-        if found.deviations < WORTH_READING:
+        if found is None:
             return guess, None
         back = np.eye(3)
         back[:2, 2] = np.rint(tile - _mapped(found.to_tile, centre[None])[0])
