@@ -24,7 +24,7 @@ class Card:
     hides: Sequence[str]
     """Kinds of secret."""
     rank: int
-    """Models are tried in this order, for hiding and for revealing."""
+    """Revealing gives secrets in this order. Hiding tries the last, which shows least, first."""
     graphs: Sequence[str]
     """The stages that its coder calls. The first is opened at once."""
     only_when_named: bool = False
@@ -64,7 +64,7 @@ def versions_of(model: object) -> list[Card]:
 
 def writers(kind: str, device: str) -> Iterator[Coder[Any]]:
     """Yields the models that hide such a secret when none is named: each family's newest."""
-    for card in sorted({card.family: card for card in cards()}.values(), key=_BY_RANK):
+    for card in sorted({card.family: card for card in cards()}.values(), key=_BY_RANK)[::-1]:
         if kind in card.hides and not card.only_when_named:
             yield coder_of(card, device)
 

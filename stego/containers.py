@@ -1,8 +1,9 @@
 """The door of the commands and the page: hiding into an image file, and revealing from one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -73,37 +74,49 @@ class Metadata:
 _UNSAID = Metadata()
 
 
-def make_container(
-    hiding: Hiding,
-    file: ImageFile,
-    name: Path,
-    quality: int | None = None,
-    metadata: Metadata = _UNSAID,
-) -> Container:
-    """Hides, encodes in the format of `name`, and fails unless the secret can be read back."""
-    saved_as, key = output_format(name, quality), hiding.key
-    is_in_place = file.path is not None and identity(name) == identity(file.path)
-    keep = metadata.kept(isinstance(hiding.secret, Mark), is_in_place)
-    cover = file.with_true_colours()
-    if is_in_place:
-        encode, notes = partial(_in_place(saved_as, file, name, keep).encode, quality=quality), []
-    else:
-        kept = file.properties.kept(keep)
-        encode = partial(encode_as, saved_as, quality=quality, properties=kept)
-        notes = [*losses(saved_as, file, kept)]
-        notes += () if metadata.is_dropped else dropped_metadata(kept)
-    readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
-    with naming(file.name):
-        earlier = EarlierSecrets(readers, cover := suited_to(saved_as, cover), key)
-        hidden = hiding.into(Channel(cover, encode=encode), saved_as.name, quality is not None)
-    (_, content, saved), coder, recovery, outlasts = hidden
-    notes[:0] = earlier.remarks(saved, coder)
-    notes += growth(saved_as, file, content) if quality is None else ()
-    remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
-    protection = "open" if key is None else str(coder.key_effect)
-    return Container(
-        content, psnr(saved, cover), recovery, remarks, outlasts, coder.name, protection
-    )
+class ContainerMaker:
+    """Makes containers of one cover, in the format of `name`. The cover is analysed once."""
+
+    def __init__(
+        self,
+        hiding: Hiding,
+        file: ImageFile,
+        name: Path,
+        quality: int | None = None,
+        metadata: Metadata = _UNSAID,
+    ) -> None:
+        self._hiding, self._file, self._quality = hiding, file, quality
+        saved_as = self._saved_as = output_format(name, quality)
+        is_in_place = file.path is not None and identity(name) == identity(file.path)
+        keep = metadata.kept(isinstance(hiding.secret, Mark), is_in_place)
+        cover = file.with_true_colours()
+        if is_in_place:
+            encode = partial(_in_place(saved_as, file, name, keep).encode, quality=quality)
+            self._losses = []
+        else:
+            kept = file.properties.kept(keep)
+            encode = partial(encode_as, saved_as, quality=quality, properties=kept)
+            self._losses = [*losses(saved_as, file, kept)]
+            self._losses += () if metadata.is_dropped else dropped_metadata(kept)
+        readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
+        with naming(file.name):
+            self._channel = Channel(suited_to(saved_as, cover), encode=encode)
+            self._earlier = EarlierSecrets(readers, self._channel.cover, hiding.key)
+        self._notes: dict[Any, Any] = {}
+
+    def make(self, secret: Secret | None = None) -> Container:
+        """Fails unless the secret can be read back. Another one than the hiding's is of its kind."""
+        file, saved_as, has_own_quality = self._file, self._saved_as, self._quality is not None
+        hiding = replace(self._hiding, secret=secret or self._hiding.secret)
+        with naming(file.name):
+            hidden = hiding.into(self._channel, saved_as.name, has_own_quality, self._notes)
+        (_, content, saved), coder, recovery, outlasts = hidden
+        notes = [*self._earlier.remarks(saved, coder), *hidden.caveats(), *self._losses]
+        notes += () if has_own_quality else growth(saved_as, file, content)
+        remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
+        protection = "open" if hiding.key is None else str(coder.key_effect)
+        decibels = psnr(saved, self._channel.cover)
+        return Container(content, decibels, recovery, remarks, outlasts, coder.name, protection)
 
 
 def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:
@@ -117,12 +130,12 @@ def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) ->
 
 
 def reveal_file(
-    readers: Readers, file: ImageFile, key: str | None = None
+    readers: Readers, file: ImageFile, key: str | None = None, among: tuple[str, ...] = ()
 ) -> tuple[list[Revealed], list[Remark]]:
     with naming(file.name):
-        search = Search(readers, file.image, key)
+        search = Search(readers, file.image, key, among)
         found = search.at_least_one()
-    notes = (f"besides that, {error}" for error in search.locked)
+    notes = (f"besides that, {error}" for error in search.withheld)
     return found, [*file.remarks, *(Remark(file.name, note) for note in notes)]
 
 
@@ -132,8 +145,8 @@ def attack_file(
     """Returns the attacked container, what it holds, and how well `secret` has come back."""
     channel, coder = Channel(file.image, spec), readers[-1]
     attacked = next(channel.arrivals(channel.saved(file.image)))
-    found, secret = Search(readers, attacked, key).found, coder.accepted(secret, key)
-    recoveries = (coder.compared(each.typed, secret, attacked.size) for each in found)
+    found, sent = Search(readers, attacked, key).found, (secret, coder.as_named(secret))
+    recoveries = (coder.compared(x.typed, each, attacked.size) for x in found for each in sent)
     return attacked, found, next(filter(None, recoveries), None)
 
 

@@ -18,6 +18,8 @@ from stego.secrets import Mark, Picture, Recovery, Secret, Text
 
 LEAST_PICTURE_PSNR = 20
 """Below this, print is unreadable, and a photo has lost its detail."""
+# A picture that comes back so well is not worth a model that shows more.
+_GOOD_PICTURE_PSNR = 30
 # Fewer than for other secrets, since each costs a search for the best compression.
 _MILDER_FOR_PICTURES = ("jpeg:80", LOSSLESS)
 
@@ -28,6 +30,10 @@ class Hidden(NamedTuple):
     recovery: Recovery
     outlasts: str | None
     """The spec of the attack that the secret was seen to come through."""
+
+    def caveats(self) -> Iterator[str]:
+        if spec := self.recovery.misses:
+            yield f"in this cover the {self.recovery.kind} cannot be made to outlast {spec}"
 
 
 class Lost(NamedTuple):
@@ -71,7 +77,7 @@ def container_to_score(coder: Coder[Any], request: Request[Any]) -> Image.Image 
 
 @dataclass(frozen=True)
 class Hiding:
-    """A secret, how it is to be hidden, and the models that may hide it, in their order."""
+    """A secret, how it is to be hidden, and the models that may hide it, the faintest first."""
 
     secret: Secret
     strength: Strength
@@ -98,25 +104,33 @@ class Hiding:
         if named:
             secret = named.as_named(secret)
         else:
-            *smaller, largest = catalog.writers(secret.kind, device)
-            coders = [*(each for each in smaller if _holds(each, secret, key)), largest]
+            coders = list(catalog.writers(secret.kind, device))
         coders[0].check(strength, key)
         secret = coders[0].accepted(secret, key)
         return cls(secret, strength, key, survive, coders, bool(named), device)
 
-    def into(self, channel: Channel, saved_as: str = "", has_own_quality: bool = False) -> Hidden:
-        """The channel's spec is chosen here. The last two only word a refusal."""
+    def into(
+        self,
+        channel: Channel,
+        saved_as: str = "",
+        has_own_quality: bool = False,
+        notes: dict[Any, Any] | None = None,
+    ) -> Hidden:
+        """The channel's spec is chosen here. The next two only word a refusal.
+
+        With the same `notes`, further secrets in this cover take less time.
+        """
+        notes, side = {} if notes is None else notes, min(channel.cover.size)
         first, *others = self.coders
+        coders = [first, *(x for x in others if side >= x.runtime.hnet_contract.min_side)]
         for spec in self._specs():
-            request = Request(self.secret, self.strength, self.key, replace(channel, spec=spec))
-            if hidden := self._good_enough(result := attempt(first, request)):
+            request = Request(
+                self.secret, self.strength, self.key, replace(channel, spec=spec), notes=notes
+            )
+            coder, result = _best_attempt(coders, request)
+            if hidden := self._good_enough(result):
                 return hidden
-        # On a screenshot, a resize loses one model's text, and often not the next one's.
-        for coder in others if spec == CHAT else ():
-            with suppress(InputError):  # The first one's refusal is the one to give.
-                if hidden := self._good_enough(attempt(coder, request)):
-                    return hidden
-        error = self._refusal(request, result, saved_as, has_own_quality)
+        error = self._refusal(coder, request, result, saved_as, has_own_quality)
         if isinstance(error, Unverified) and isinstance(result, Lost):
             error.container = result.saved.container
         raise error
@@ -138,12 +152,13 @@ class Hiding:
 
     def _refusal(
         self,
+        coder: Coder[Any],
         request: Request[Any],
         result: Hidden | Lost | NoRoom,
         saved_as: str,
         has_own_quality: bool,
     ) -> StegoError:
-        coder, kind, spec = self.coders[0], self.secret.kind, request.channel.spec
+        kind, spec = self.secret.kind, request.channel.spec
         remedies = [coder.remedy, *self._stronger(coder)]
         failed = Unverified if isinstance(result, Lost) else StegoError
         error: type[StegoError] = failed if self.survive or self.is_named else InputError
@@ -175,19 +190,19 @@ class Hiding:
             remedies.insert(0, "a .jpg as the output")
         if spec == CHAT and coder.adapts_rate and _could_be_shrunk(request.channel.cover, coder):
             remedies.append(f"a cover of at most {CHAT_SIDE:,} pixels, which apps do not resize")
-        if spec == CHAT and (milder := next(self._milder_specs(request), None)):
+        if spec == CHAT and (milder := next(self._milder_specs(coder, request), None)):
             return error(
                 f"{cause}. It fits with --survive {milder}, which is not for chat apps; "
                 f"or else try {', or '.join(remedies)}"
             )
         return error(f"{cause}; try {', or '.join(remedies)}")
 
-    def _milder_specs(self, request: Request[Any]) -> Iterator[str]:
+    def _milder_specs(self, coder: Coder[Any], request: Request[Any]) -> Iterator[str]:
         """Yields those under which the same secret is accepted."""
         for spec in _MILDER_FOR_PICTURES if isinstance(self.secret, Picture) else MILDER_THAN_CHAT:
             channel = replace(request.channel, spec=spec)
             trial = replace(request, channel=channel, enough_psnr=LEAST_PICTURE_PSNR + 1)
-            if self._good_enough(attempt(self.coders[0], trial)):
+            if self._good_enough(attempt(coder, trial)):
                 yield spec
 
     def _could_be_mark(self) -> bool:
@@ -201,6 +216,20 @@ class Hiding:
             return ["a lower PSNR as the strength"]
         stronger = STRENGTHS[STRENGTHS.index(self.strength) + 1 :]
         return [f"--strength {name}" for name in stronger if name in coder.strengths][:1]
+
+
+def _best_attempt(
+    coders: Sequence[Coder[Any]], request: Request[Any]
+) -> tuple[Coder[Any], Hidden | Lost | NoRoom]:
+    """Returns the first that holds well, or else the best picture, or else the last failure."""
+    pictures = []
+    for coder in coders:
+        if isinstance(result := attempt(coder, request), Hidden):
+            if result.recovery.psnr is None or result.recovery.psnr >= _GOOD_PICTURE_PSNR:
+                return coder, result
+            pictures.append(result)
+    best = max(pictures, key=lambda each: each.recovery.psnr or 0, default=None)
+    return (best.coder, best) if best else (coder, result)
 
 
 def _holds(coder: Coder[Any], secret: Secret, key: str | None) -> bool:

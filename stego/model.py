@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,11 @@ from PIL import Image
 from stego import catalog
 from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel
-from stego.errors import InputError, naming
+from stego.errors import InputError, listed, naming
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Strength, coder_for
+from stego.formats.mark.texts import checked_mark
 from stego.hiding import Hiding, Unverified
+from stego.images.batches import BatchT, alike, batch_like, images_of
 from stego.images.pixels import checked_image
 from stego.registry import METHODS
 from stego.revealing import Readers, Revealed, Search
@@ -23,6 +25,7 @@ from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
 from stego.secrets import Value, secret_from
 from stego.system.bundled import BEST, LAST
+from stego.system.terminal import counted
 
 if TYPE_CHECKING:
     from torch import nn
@@ -77,6 +80,35 @@ class Model:
         return _hidden(
             Hiding.checked(secret_from(secret), strength, key, survive, self.coder), cover
         )
+
+    def hide_many(
+        self,
+        covers: BatchT,
+        secrets: Value | Iterable[Value],
+        key: str | None = None,
+        *,
+        strength: Strength = DEFAULT_STRENGTH,
+        survive: str | None = None,
+    ) -> BatchT:
+        """Hides one secret in all covers, or one in each. A cover that repeats is analysed once.
+
+        `covers` is a list of pictures, a uint8 NHWC array or a float NCHW tensor, as the result is.
+        """
+        images, types = images_of(covers), (str, bytes, bytearray, memoryview, Image.Image)
+        values = listed(secrets, types, "secrets are given as bytes, str or PIL images")
+        if not isinstance(secrets, types) and len(values) != len(images):
+            counts = f"{counted(len(values), 'secret')} for {counted(len(images), 'cover')}"
+            raise InputError(f"there are {counts}; give one for all, or one each")
+        hidings = [
+            Hiding.checked(secret_from(x), strength, key, survive, self.coder) for x in values
+        ]
+        containers = list(images)
+        for numbers in alike(images):
+            notes: dict[Any, Any] = {}
+            for n in numbers:
+                with naming(f"cover {n}"):
+                    containers[n] = _hidden(hidings[n % len(hidings)], images[n], notes)
+        return batch_like(covers, containers)
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Value:
         """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
@@ -192,11 +224,13 @@ def hide(
     return _hidden(Hiding.checked(secret_from(secret), strength, key, survive, named), cover)
 
 
-def _hidden(hiding: Hiding, cover: Image.Image) -> Image.Image:
+def _hidden(hiding: Hiding, cover: Image.Image, notes: dict[Any, Any] | None = None) -> Image.Image:
     coder = hiding.coders[0]
     is_promised = bool(hiding.survive or catalog.versions_of(coder.name) or coder.adapts_rate)
     try:
-        hidden = hiding.into(Channel(checked_image(cover, "cover"), is_saved_by_caller=is_promised))
+        hidden = hiding.into(
+            Channel(checked_image(cover, "cover"), is_saved_by_caller=is_promised), notes=notes
+        )
     except Unverified as error:
         if is_promised:
             raise
@@ -205,6 +239,8 @@ def _hidden(hiding: Hiding, cover: Image.Image) -> Image.Image:
         return error.container
     if hiding.survive is None and hidden.outlasts in MILDER_THAN_CHAT:
         warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
+    for caveat in hidden.caveats():
+        warnings.warn(caveat, stacklevel=3)
     # Pillow's JPEG and WebP writers look for the profile here, and not in `info`.
     hidden.saved.container.encoderinfo = dict(hidden.saved.container.info)
     return hidden.saved.container
@@ -218,14 +254,27 @@ def reveal(
 
 
 def reveal_all(
-    container: Image.Image, key: str | None = None, *, model: ModelLike | None = None
+    container: Image.Image,
+    key: str | None = None,
+    *,
+    model: ModelLike | None = None,
+    among: Iterable[str] | None = None,
 ) -> list[Revealed]:
-    """Returns all that `model`, or else any shipped one, can read with this key."""
-    return _search(model, container, key).found
+    """Returns all that `model`, or else any shipped one, can read with this key.
+
+    A mark of `among` gets a p-value, and is named even if it is too damaged to decode.
+    """
+    marks = tuple(listed(() if among is None else among, (str,), "among takes marks as str"))
+    for mark in marks:
+        with naming(f"among {mark!r}"):
+            checked_mark(mark)
+    return _search(model, container, key, marks).found
 
 
-def _search(model: ModelLike | None, container: Image.Image, key: str | None) -> Search:
-    return Search(readers_of(model), checked_image(container, "container"), key)
+def _search(
+    model: ModelLike | None, container: Image.Image, key: str | None, among: tuple[str, ...] = ()
+) -> Search:
+    return Search(readers_of(model), checked_image(container, "container"), key, among)
 
 
 def readers_of(model: ModelLike | None, device: str = "auto") -> Readers:

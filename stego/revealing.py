@@ -10,9 +10,10 @@ from typing import Any
 
 from PIL import Image
 
-from stego.errors import Locked, NothingFound, StegoError, key_advice
+from stego.errors import Copied, InputError, Locked, NothingFound, StegoError, key_advice
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Finding, Received
-from stego.secrets import Secret, Value
+from stego.images.geometry import Box
+from stego.secrets import Mark, Secret, Sighting, Value
 from stego.system.terminal import counted
 
 # Each reader makes copies of the photo, so on a larger one they take turns.
@@ -36,45 +37,82 @@ class Revealed:
     def kind(self) -> str:
         return str(self.typed.kind)
 
+    @property
+    def box(self) -> Box | None:
+        """Left, top, right and bottom of where a mark was read."""
+        return self._sighting.box
+
+    @property
+    def origin(self) -> str | None:
+        """Of a keyed mark: `this photo`, or `unsure` if too little is left to tell."""
+        return self._sighting.origin
+
+    @property
+    def p_value(self) -> float | None:
+        """Of a mark that was looked for: the chance of its score in a photo without it."""
+        return self._sighting.p_value
+
+    @property
+    def changed(self) -> tuple[Box, ...]:
+        """The parts of a keyed mark's own photo that were seen to be changed after marking."""
+        return self._sighting.changed
+
+    @property
+    def _sighting(self) -> Sighting:
+        return self.typed.sighting if isinstance(self.typed, Mark) else Sighting()
+
 
 class Search:
     """All that is found in a normalised photo, and why the rest is not."""
 
-    def __init__(self, readers: Readers, photo: Image.Image, key: str | None) -> None:
-        for reader in readers:
-            reader.check(DEFAULT_STRENGTH, key)
-        findings = list(_findings(readers, Received(photo), key))
+    def __init__(
+        self, readers: Readers, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
+    ) -> None:
+        check_readers(readers, key, among)
+        findings = list(_findings(readers, Received(photo, among), key))
         self.readers, self.key = readers, key
         self.found = [Revealed(x, by.name) for by, x in findings if isinstance(x, Secret)]
         self.failures = [x for _, x in findings if isinstance(x, NothingFound)]
-        self.locked = [x for x in self.failures if isinstance(x, Locked)]
+        self.withheld = [
+            x for kind in (Copied, Locked) for x in self.failures if isinstance(x, kind)
+        ]
 
     def at_least_one(self) -> list[Revealed]:
         if self.found:
             return self.found
-        if self.locked:
-            raise self.locked[0]
+        if self.withheld:
+            raise self.withheld[0]
         if len({reader.family for reader in self.readers}) == 1:
             raise self.failures[-1]
         raise NothingFound(
             f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left of "
-            "it: a crop or a tilt loses all but a mark, and a hard resize or JPEG loses any"
+            "it: the larger a secret is, the less of a crop, a resize or a JPEG it outlasts"
         )
 
     def the_one(self) -> Value:
         """Returns one secret to a caller who expects one, and never picks between two of a kind."""
         found = self.at_least_one()
-        kinds = [each.kind for each in found]
+        typed = [each.typed for each in found]
+        kinds = [each.kind for number, each in enumerate(typed) if each not in typed[:number]]
         for kind in (kind for kind in kinds if kinds.count(kind) > 1):
             raise StegoError(
                 f"the photo holds {counted(kinds.count(kind), kind)}, and does not tell which is "
                 "the newest; stego.reveal_all gives each"
             )
-        others = ["secret that needs a key"] * bool(self.locked and self.key is None)
+        withheld = set(map(type, self.withheld))
+        others = ["secret that needs a key"] * (Locked in withheld and self.key is None)
+        others += ["mark that was copied from another photo"] * (Copied in withheld)
         if len(kinds + others) > 1:
             held = " and ".join(f"a {kind}" for kind in kinds + others)
             warnings.warn(f"the photo holds {held}; stego.reveal_all gives each", stacklevel=3)
         return found[0].secret
+
+
+def check_readers(readers: Readers, key: str | None, among: Sequence[str]) -> None:
+    for reader in readers:
+        reader.check(DEFAULT_STRENGTH, key)
+    if among and not any(reader.names_marks for reader in readers):
+        raise InputError("this model cannot look for known marks; name mark, or no model")
 
 
 def _findings(
@@ -106,18 +144,23 @@ class EarlierSecrets:
 
     def __init__(self, readers: Readers, cover: Image.Image, key: str | None) -> None:
         photo, readers = Received(cover), [each for each in readers if each.can_tell]
-        self._key, self._looks = key, dict[str | None, Findings]()
+        self._key, self._looks = key, dict[str | None, Iterable[tuple[Coder[Any], Finding]]]()
         self._looks[None] = _findings(readers, photo, None, is_quick=True)
-        if key:  # Unlike the others, a scrambled secret does not show without its key.
-            scrambling = [each for each in readers if each.key_effect == "scrambled"]
-            self._looks[key] = _findings(scrambling, photo, key, is_quick=True)
+        if key:
+            unseen = [each for each in readers if each.shows_only_with_key]
+            self._looks[key] = _findings(unseen, photo, key, is_quick=True)
 
     def remarks(self, container: Image.Image, hidden_by: Coder[Any]) -> Iterator[str]:
         """Says what it held, and whether the container still gives that away."""
+        self._looks = {key: list(look) for key, look in self._looks.items()}
         for tried, reader, old in ((key, *x) for key, look in self._looks.items() for x in look):
             if isinstance(old, Locked):
                 locks = sum(isinstance(x, Locked) for x in reader.read(Received(container), None))
-                has_new_lock = reader.family == hidden_by.family and self._key is not None
+                has_new_lock = (
+                    bool(self._key)
+                    and reader.family == hidden_by.family
+                    and not hidden_by.shows_only_with_key
+                )
                 kind, is_left = reader.hides[0].kind, locks > has_new_lock
             elif isinstance(old, NothingFound):
                 continue

@@ -84,6 +84,7 @@ AttackedImage = Attacked[Image.Image]
 class Attack(Part):
     spec_fields: ClassVar[tuple[str, ...]] = ()
     """The settings that follow the kind in a spec. Only the first must be given."""
+    needs_spec_value: ClassVar[bool] = True
     is_built_in: ClassVar[bool] = True
     """If not, a spec may leave all settings out, and their values keep their case."""
 

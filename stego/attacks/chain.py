@@ -71,7 +71,7 @@ def _step(text: str, source: str) -> Attack:
             "for one of your own, add --plugin"
         )
     attack, fields = ATTACKS[kind], ATTACKS[kind].spec_fields
-    if bool(rest) != bool(fields) and (rest or attack.is_built_in):
+    if bool(rest) != bool(fields) and (rest or (attack.is_built_in and attack.needs_spec_value)):
         raise InputError(f"{source}: write it as {_form(kind)}")
     # The last value keeps its colons, as in jpeg:80:4:4:4.
     values = (rest.lower() if attack.is_built_in else rest).split(":", len(fields) - 1)
@@ -80,4 +80,5 @@ def _step(text: str, source: str) -> Attack:
 
 def _form(kind: str) -> str:
     parts = [f":{field.upper()}" for field in ATTACKS[kind].spec_fields]
-    return "".join([kind, *parts[:1], *(f"[{part}]" for part in parts[1:])])
+    needed = int(ATTACKS[kind].needs_spec_value)
+    return "".join([kind, *parts[:needed], *(f"[{part}]" for part in parts[needed:])])

@@ -83,14 +83,16 @@ class PerspectiveAttack(Attack):
     """The most that a corner moves, as a share of the width and the height, from 0 to 0.2."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        step = self.draw(picture.size, random)
-        back = np.linalg.inv(step)
-        coefficients = (back / back[2, 2]).flatten()[:8].tolist()
-        return picture.moved(
-            lambda x: x.transform(x.size, Image.Transform.PERSPECTIVE, coefficients, _BILINEAR),
-            step,
-        )
+        return warped(picture, self.draw(picture.size, random))
 
     def draw(self, size: Size, random: Generator) -> Homography:
         most = random.uniform(*self.shift)
         return corners_moved(random.uniform(-most, most, (4, 2)), size)
+
+
+def warped(picture: AttackedImage, step: Homography) -> AttackedImage:
+    back = np.linalg.inv(step)
+    coefficients = (back / back[2, 2]).flatten()[:8].tolist()
+    return picture.moved(
+        lambda x: x.transform(x.size, Image.Transform.PERSPECTIVE, coefficients, _BILINEAR), step
+    )

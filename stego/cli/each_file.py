@@ -91,6 +91,7 @@ class Jobs:
         load_model: Callable[[], ModelT],
         work: Callable[[ModelT, ImageFile, Job], None],
         on_failure: Callable[[Job, StegoError], None] = lambda job, error: None,
+        gives_total: bool = True,
     ) -> int:
         """Does every job, past any bad file. Returns the worst exit status."""
         count, self._on_failure = len(self), on_failure
@@ -100,20 +101,20 @@ class Jobs:
             if reader_left.is_set() and not self.targets and not self._keeps_errors:
                 break
             file = None
-            with self._outliving_failure(job):
+            with self.outliving_failure(job):
                 if job.error:
                     raise job.error
                 file = read(job)
             if file is not None:
                 loaded = model()
-                with self._outliving_failure(job):
+                with self.outliving_failure(job):
                     work(loaded, file, job)
-        if count > 1 and self.in_folder:
+        if count > 1 and self.in_folder and gives_total:
             remark(f"Wrote {count - len(self._failures):,} of {counted(count, 'file')}")
         return max(self._failures, default=0)
 
     @contextmanager
-    def _outliving_failure(self, job: Job) -> Iterator[None]:
+    def outliving_failure(self, job: Job) -> Iterator[None]:
         try:
             with out_of_memory_as_error(job.source):
                 yield

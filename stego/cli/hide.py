@@ -1,13 +1,17 @@
 """Hide a picture, a text, a mark or a file in photos."""
 
+import hashlib
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
 from stego.cli import options
+from stego.cli.copies import Copies, is_done
 from stego.cli.each_file import Job, Jobs
-from stego.containers import Metadata, make_container, suffix_for
+from stego.cli.listing import Listing
+from stego.containers import ContainerMaker, Metadata, suffix_for
 from stego.errors import InputError
 from stego.hiding import Hiding
 from stego.images.properties import Keep
@@ -16,7 +20,7 @@ from stego.images.writing import DEFAULT_QUALITY, output_format
 from stego.model import load
 from stego.secrets import MAX_SECRET_BYTES, File, Mark, Secret, Text, secret_from
 from stego.system.files import check_apart, check_writable_file, write_atomically
-from stego.system.terminal import remark
+from stego.system.terminal import counted, remark
 from stego.system.text_files import decoded, read_bytes
 
 # No Western word has four accented letters in a row.
@@ -42,6 +46,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="up to 32 bytes or a UUID, to outlast crops, turns and screenshots",
     )
     secret.add_argument(
+        "--marks",
+        metavar="TABLE",
+        type=options.path,
+        help="a CSV file with a column mark, and perhaps one named folder: each row gets a copy of "
+        "every cover; run it again to go on where it stopped",
+    )
+    secret.add_argument(
         "--file", metavar="FILE", type=options.path, help="any file of some kilobytes, exactly"
     )
     options.add_survive(
@@ -56,6 +67,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_output(
         parser, "OUT", "the container, or a folder for several", options.path_as_typed
+    )
+    options.add_listing(
+        parser, "also save what was written here, with each file's SHA-256; - prints it"
     )
     options.add_model(parser, "--model", "by the secret's kind")
     options.add_strength(parser)
@@ -89,31 +103,89 @@ def _quality(text: str) -> int:
 
 
 def run(args: Namespace) -> int:
-    format_of = partial(output_format, quality=args.quality)
-    suffix_of = partial(suffix_for, quality=args.quality)
-    jobs = Jobs(args.covers, args.output, suffix_of, format_of, args.force)
-    secret, key = _secret_of(args), options.key_of(args, confirm=True)
-    metadata = _metadata_of(args)
+    return _Command(args).run()
 
-    def read(job: Job) -> ImageFile:
-        assert job.target
-        check_apart(job.target, [args.secret, args.text_file, args.file])
-        check_writable_file(job.target, replace=args.force)
+
+class _Command:
+    def __init__(self, args: Namespace) -> None:
+        self._args, self._copies = args, Copies(args) if args.marks else None
+        format_of = partial(output_format, quality=args.quality)
+        suffix_of = partial(suffix_for, quality=args.quality)
+        output = args.output + os.sep * bool(args.marks)
+        self._jobs = Jobs(args.covers, output, suffix_of, format_of, args.force)
+        self._others = [args.secret, args.text_file, args.file, args.marks]
+        self._listing = Listing(
+            args, "cover", [*self._jobs.inputs, *self._jobs.targets, *self._others]
+        )
+        self._secret = _secret_of(args, self._copies)
+        self._key, self._metadata = options.key_of(args, confirm=True), _metadata_of(args)
+        self._said, self._kept = set[str](), 0
+
+    def run(self) -> int:
+        work = self._hide_copies if self._copies else self._hide_one
+        status = self._jobs.run(self._read, self._hiding, work, gives_total=not self._copies)
+        if self._copies:
+            total = counted(len(self._jobs) * len(self._copies.marks), "file")
+            kept = f"; {self._kept:,} were there already" * bool(self._kept)
+            remark(f"Wrote {len(self._listing.entries) - self._kept:,} of {total}{kept}")
+        self._listing.save()
+        return status
+
+    def _read(self, job: Job) -> ImageFile:
+        if job.target and not self._copies:
+            self._check(job.target)
         return read_image_file(job.source)
 
-    def checked() -> Hiding:
+    def _check(self, target: Path) -> None:
+        check_apart(target, [*self._others, self._listing.path])
+        check_writable_file(target, replace=self._args.force)
+
+    def _hiding(self) -> Hiding:
+        args = self._args
         named = None if args.model is None else load(args.model, device=args.device).coder
-        return Hiding.checked(secret, args.strength, key, args.survive, named, args.device)
+        return Hiding.checked(
+            self._secret, args.strength, self._key, args.survive, named, args.device
+        )
 
-    def hide_one(hiding: Hiding, file: ImageFile, job: Job) -> None:
+    def _hide_one(self, hiding: Hiding, file: ImageFile, job: Job) -> None:
         assert job.target
-        container = make_container(hiding, file, job.target, args.quality, metadata)
-        write_atomically(job.target, container.content, replace=args.force)
-        for each in container.remarks:
-            remark(str(each))
-        remark(f"{job.target}: {container}")
+        maker = ContainerMaker(hiding, file, job.target, self._args.quality, self._metadata)
+        self._write(maker, hiding.secret, job, job.target)
 
-    return jobs.run(read, checked, hide_one)
+    def _hide_copies(self, hiding: Hiding, file: ImageFile, job: Job) -> None:
+        assert self._copies
+        maker = None
+        for mark, target in self._copies.of(job):
+            with self._jobs.outliving_failure(job):
+                self._jobs.check_no_input(target)
+                self._copies.check_inside(target)
+                if (
+                    not self._args.force
+                    and target.is_file()
+                    and is_done(hiding, mark, file, target)
+                ):
+                    self._kept += 1
+                    self._list(job, target, target.read_bytes(), mark, hiding.coders[0].name)
+                    continue
+                self._check(target)
+                maker = maker or ContainerMaker(
+                    hiding, file, target, self._args.quality, self._metadata
+                )
+                self._write(maker, mark, job, target)
+
+    def _write(self, maker: ContainerMaker, secret: Secret, job: Job, target: Path) -> None:
+        container = maker.make(secret)
+        write_atomically(target, container.content, replace=self._args.force)
+        self._list(job, target, container.content, secret, container.model)
+        for line in (line for line in map(str, container.remarks) if line not in self._said):
+            self._said.add(line)
+            remark(line)
+        remark(f"{target}: {container}")
+
+    def _list(self, job: Job, target: Path, content: bytes, secret: Secret, model: str) -> None:
+        entry = {"cover": str(job.source), "file": str(target), "kind": secret.kind, "model": model}
+        entry |= {"mark": secret.value} if isinstance(secret, Mark) else {}
+        self._listing.entries.append({**entry, "sha256": hashlib.sha256(content).hexdigest()})
 
 
 def _metadata_of(args: Namespace) -> Metadata:
@@ -126,9 +198,11 @@ def _metadata_of(args: Namespace) -> Metadata:
     return Metadata(asked, args.drop_metadata)
 
 
-def _secret_of(args: Namespace) -> Secret:
+def _secret_of(args: Namespace, copies: Copies | None) -> Secret:
     if args.encoding is not None and args.text_file is None:
         raise InputError("--encoding applies only to --text-file")
+    if copies:
+        return copies.marks[0]
     if args.secret is not None:
         file = read_image_file(args.secret)
         picture = secret_from(file.with_true_colours())

@@ -84,6 +84,10 @@ def add_json(parser: ArgumentParser) -> None:
     add_force(parser)
 
 
+def add_listing(parser: ArgumentParser, description: str) -> None:
+    parser.add_argument("--json", metavar="FILE", type=path_as_typed, help=description)
+
+
 def add_force(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace files that exist")
 
@@ -119,7 +123,7 @@ def add_strength(parser: ArgumentParser) -> None:
         "--strength",
         type=_strength,
         default=DEFAULT_STRENGTH,
-        help=f"{', '.join(STRENGTHS)}, or for a mark or a file the least PSNR in dB. "
+        help=f"{', '.join(STRENGTHS)}, or with the default models the least PSNR in dB. "
         f"Stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
     )
 
@@ -187,8 +191,8 @@ def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
         action="extend",
         help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, fit:1280, "
         "chat, app-halve:1280, app-sample:1280, app-boxes:1280, app-feed:1080, "
-        "stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, border:40, "
-        "page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, sharpen:2, "
+        "stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, camera:30, "
+        "border:40, page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, sharpen:2, "
         "median:3, brightness:1.1, contrast:0.9, gamma:0.8, saturation:1.5, hue:30, grey, "
         "a range: rotate:-180..180, "
         f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",

@@ -2,26 +2,25 @@
 
 import hashlib
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from stego.cli import options
 from stego.cli.delivery import Delivery
 from stego.cli.each_file import Job, Jobs
+from stego.cli.listing import Listing
+from stego.cli.mark_table import read_table
 from stego.containers import reveal_file
-from stego.errors import Locked, NothingFound, StegoError
-from stego.formats.coder import DEFAULT_STRENGTH
+from stego.errors import Copied, Locked, NothingFound, StegoError
 from stego.images.reading import ImageFile, read_image_file
 from stego.model import readers_of
-from stego.revealing import Readers, Revealed
-from stego.secrets import File, Picture, Text
-from stego.system.files import as_json, check_apart
-from stego.system.terminal import remark, say_exactly
-
-FORMAT_VERSION = 1
+from stego.revealing import Readers, Revealed, check_readers
+from stego.secrets import THIS_PHOTO, File, Mark, Picture, Text
+from stego.system.terminal import remark
 
 _PICTURE_SUFFIX = ".png"
-_STATUSES: dict[type, str] = {Locked: "locked", NothingFound: "nothing"}
+_STATUSES: dict[type, str] = {Copied: "copied", Locked: "locked", NothingFound: "nothing"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,11 +38,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         options.path_as_typed,
         required=False,
     )
+    options.add_listing(
+        parser, "also save what each photo holds here; - prints it in place of the texts"
+    )
     parser.add_argument(
-        "--json",
-        metavar="FILE",
-        type=options.path_as_typed,
-        help="also save what each photo holds here; - prints it in place of the texts",
+        "--among",
+        metavar="TABLE",
+        type=options.path,
+        help="a CSV file with a column mark: each is scored, and so named even if it cannot be decoded",
     )
     options.add_model(parser, "--model", "try each")
     options.add_key(parser)
@@ -56,26 +58,25 @@ def run(args: Namespace) -> int:
         lambda _: _PICTURE_SUFFIX,
         lambda _: None,  # Any name may be a file's.
         args.force,
-        other_inputs=[args.model],
+        other_inputs=[args.model, args.among],
         keeps_errors=args.json is not None,
     )
-    listing = None
-    if args.json not in (None, "-"):
-        check_apart(Path(args.json), [*jobs.inputs, *jobs.targets])
-        listing = options.json_file(Path(args.json), r'"files": ?\[\s*\{\s*"file"', args.force)
-    delivery = Delivery(args, jobs, reserved=[listing.path] if listing else [])
-    key, entries = options.key_of(args), list[dict[str, Any]]()
+    listing = Listing(args, "file", [*jobs.inputs, *jobs.targets])
+    delivery = Delivery(args, jobs, reserved=[listing.path] if listing.path else [])
+    among = tuple(row.mark for row in read_table(args.among)) if args.among else ()
+    key, entries = options.key_of(args), listing.entries
 
     def load_models() -> Readers:
-        readers = readers_of(args.model, args.device)
-        for reader in readers:
-            reader.check(DEFAULT_STRENGTH, key)
+        check_readers(readers := readers_of(args.model, args.device), key, among)
         return readers
 
     def reveal_one(readers: Readers, file: ImageFile, job: Job) -> None:
-        found, remarks = reveal_file(readers, file, key)
+        found, remarks = reveal_file(readers, file, key, among)
         for each in remarks:
             remark(str(each))
+        for mark in (each for each in found if each.box):
+            if notes := list(_notes_on(mark, has_table=bool(among), is_alone=len(found) == 1)):
+                remark(f"{job.source}: the mark {mark.secret!r} {', and '.join(notes)}")
         secrets = [_described(*x) for x in zip(found, delivery.deliver(job, found), strict=True)]
         entries.append({"file": str(job.source), "status": "found", "secrets": secrets})
 
@@ -87,18 +88,32 @@ def run(args: Namespace) -> int:
     status = jobs.run(
         lambda job: read_image_file(job.source), load_models, reveal_one, note_failure
     )
-    saved = {"version": FORMAT_VERSION, "files": entries}
-    if listing:
-        listing.write(as_json(saved))
-    elif args.json:
-        say_exactly(as_json(saved).decode())
+    listing.save()
     return status
+
+
+def _notes_on(mark: Revealed, has_table: bool, is_alone: bool) -> Iterator[str]:
+    if not is_alone:
+        yield f"is at {mark.box}"
+    if mark.origin:
+        is_own = mark.origin == THIS_PHOTO
+        yield "was made for this photo" if is_own else "has too little left to tell its photo by"
+    if mark.changed:
+        yield f"shows a change at {', '.join(map(str, mark.changed))}"
+    if has_table:
+        yield (
+            "is not in the table"
+            if mark.p_value is None
+            else f"has a p-value of {mark.p_value:.1g}"
+        )
 
 
 def _described(revealed: Revealed, output: Path | None) -> dict[str, Any]:
     match revealed.typed:
+        case Mark(text, sighting):
+            about: dict[str, Any] = {"text": text, **sighting._asdict()}
         case Text(text):
-            about: dict[str, Any] = {"text": text}
+            about = {"text": text}
         case File(content, name):
             digest = hashlib.sha256(content).hexdigest()
             about = {"name": name, "bytes": len(content), "sha256": digest}

@@ -103,6 +103,8 @@ class Coder(ABC, Generic[SecretT]):
     """What a secret is, once it has a key. None if it takes none."""
     shows_only_with_key: ClassVar[bool] = False
     """Whether a keyed container reads as its cover does, without the key."""
+    names_marks: ClassVar[bool] = False
+    """Whether it looks for a photo's `among`."""
     can_tell: ClassVar[bool] = True
     """Whether it knows when a photo holds nothing."""
     adapts_rate: ClassVar[bool] = False

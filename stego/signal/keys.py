@@ -1,13 +1,23 @@
 """A typed key as bytes, and what every format says of a key that does not fit."""
 
+import hashlib
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from stego.errors import Locked
 
 _SCRYPT_COST = 2**17
+# A pattern must be known before anything can be read, so no salt can come with the photo.
+_FIXED_SALT, _KEY_BYTES = b"stego mark 2", 32
+
+
+class FixedKeys(NamedTuple):
+    for_patterns: bytes
+    for_cipher: bytes
+    for_nonces: bytes
 
 
 def key_bytes(key: str) -> bytes:
@@ -20,6 +30,17 @@ def key_bytes(key: str) -> bytes:
 def stretched_key(key: str, salt: bytes, length: int) -> bytes:
     """Derives a cipher's key, slowly and in 128 MB, so that guessing is costly."""
     return Scrypt(salt, length, _SCRYPT_COST, 8, 1).derive(key_bytes(key))
+
+
+def fixed_keys(key: str | None) -> FixedKeys:
+    """Without a key, they are ones that anyone knows."""
+    length = len(FixedKeys._fields) * _KEY_BYTES
+    keys = (
+        stretched_key(key, _FIXED_SALT, length)
+        if key
+        else hashlib.shake_256(_FIXED_SALT).digest(length)
+    )
+    return FixedKeys(*(keys[start : start + _KEY_BYTES] for start in range(0, length, _KEY_BYTES)))
 
 
 def check_key_use(kind: str, is_keyed: bool, key: str | None) -> None:

@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import BaseModel, ValidationError
 
 from stego.catalog import model_names
-from stego.containers import attack_file, make_container, reveal_file, suffix_for
+from stego.containers import ContainerMaker, attack_file, reveal_file, suffix_for
 from stego.errors import InputError, NothingFound, StegoError, out_of_memory_as_error
 from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
 from stego.hiding import Hiding
@@ -105,7 +105,7 @@ class Views:
         hiding = Hiding.checked(secret, form.strength, key, survive, named, self._device)
         source = Path(safe_name(cover.name) or "photo")
         name = Path(safe_name(f"{source.stem}-container{form.suffix or suffix_for(source)}"))
-        made = make_container(hiding, cover, name)
+        made = ContainerMaker(hiding, cover, name).make()
         before, after = _middle(cover.image), _middle(read_image_file(made.content).image)
         figures = {
             "Model": made.model,

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
+from stego.formats.file.dither import Dither
 from stego.formats.file.format import MAX_DEPTH, Form
-from stego.formats.file.grid import CLIPPING_ROUNDS, Grid, dither
+from stego.formats.file.grid import CLIPPING_ROUNDS, Grid
 from stego.formats.file.header import Header, draw_header, header_moves, measure_header
 from stego.images.arrays import Array, image_of, luma_planes, pixels_of
 from stego.images.geometry import BLOCK, Size
@@ -28,7 +29,8 @@ _EXACTING_TRIES, _EXACTING_BITS = (3, 10), 2**18
 
 
 class Canvas:
-    def __init__(self, runtime: Runtime, cover: Image.Image) -> None:
+    def __init__(self, runtime: Runtime, cover: Image.Image, dither: Dither) -> None:
+        self.dither = dither
         self._runtime, self.cover, self.size = runtime, cover.convert("RGB"), cover.size
         self._pixels, self._luma = pixels_of(cover), luma_planes(cover)
         self._header_terms = measure_header(self._luma)
@@ -56,9 +58,9 @@ class Canvas:
         spread = np.zeros((*hosts.shape[:3], MAX_DEPTH * form.carriers[0]), np.uint8)
         spread[..., form.slots] = bits.reshape(*hosts.shape[:3], -1)
         for attempt in range(_MOST_TRIES):
-            terms = header_moves(self._header_terms, header_of(form))
+            terms = header_moves(self._header_terms, header_of(form), self.dither)
             headers = float(np.square(terms).sum())
-            moves = self._moves(hosts - dither(form, self.size), spread, form)
+            moves = self._moves(hosts - self.dither.of_carriers(form, self.size), spread, form)
             spent = float(np.square(moves).sum() / hosts.size) + headers + 1 / 12
             if attempt:
                 moves, terms, spent = sample.compensated(moves, terms)

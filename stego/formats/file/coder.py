@@ -1,10 +1,11 @@
-"""file-1: a file, a text or a compressed picture, at the rate that its channel has room for."""
+"""The file model: a file, a text or a compressed picture, at the rate that its channel has room for."""
 
 from collections.abc import Iterator
 
-from stego.errors import NothingFound
+from stego.errors import NothingFound, key_advice
 from stego.formats.coder import STRENGTHS, Candidate, Coder, Finding, NoRoom, Received, Request
 from stego.formats.file import frame as frames
+from stego.formats.file.dither import PLAIN_DITHER, Dither, keyed_dither
 from stego.formats.file.format import MIN_SIDE
 from stego.formats.file.reader import readings
 from stego.formats.file.writer import GridWriter, grid_writers
@@ -39,7 +40,7 @@ class FileCoder(Coder[Secret]):
         secret, strength, channel = request.secret, request.strength, request.channel
         check_cover_side(channel.cover.size, MIN_SIDE)
         error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
-        writers = grid_writers(self.runtime, channel, error)
+        writers = grid_writers(self.runtime, channel, error, self._dither(request.key))
         if isinstance(secret, Picture):
             for writer in writers:
                 yield from self._ever_smaller(secret, writer, request)
@@ -70,11 +71,15 @@ class FileCoder(Coder[Secret]):
             yield from writer.filling(frames.sealed(packed(payload), key), recovery, room)
 
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
-        decoded = (decode_bytes(*reading) for reading in readings(self.runtime, photo.rgb))
+        decoded = (
+            decode_bytes(*reading)
+            for reading in readings(self.runtime, photo.rgb, self._dither(key))
+        )
         # Only one frame meets the check, so a second reading gives chance no second try.
         frame = next(filter(None, decoded), None)
+        start = f"{key_advice(key)} Otherwise" if self.shows_only_with_key else "nothing found:"
         finding: Finding = NothingFound(
-            "nothing found: the photo holds no file from this model, "
+            f"{start} the photo holds no file from this model, "
             "or it was cropped, or shrunk or compressed harder than it was made for"
         )
         try:
@@ -83,3 +88,12 @@ class FileCoder(Coder[Secret]):
         except NothingFound as error:
             finding = error
         yield finding
+
+    def _dither(self, key: str | None) -> Dither:
+        return keyed_dither(key) if self.shows_only_with_key else PLAIN_DITHER
+
+
+class File2Coder(FileCoder):
+    """Its lattices are shifted by the key."""
+
+    shows_only_with_key = True

@@ -16,6 +16,10 @@ NEARLY_CLIPPED = 6
 """In grey levels from black or white."""
 LEVELS, LEVELS_PER_DOUBLING, LEAST_STEP = 1024, 100, 0.25
 
+HEADER_TERMS, _UNUSED_TERMS = 26, 12
+IS_HEADER_TERM = np.maximum(*np.indices((HEADER_TERMS, HEADER_TERMS))) >= _UNUSED_TERMS
+"""Of the lowest terms of the whole picture's DCT."""
+
 # A block's mean, and then its other coefficients as JPEG's table has them, the finest first.
 ORDER = (
     0, 2, 1, 8, 9, 17, 10, 16, 24, 18, 3, 25, 32, 11, 26, 33, 4, 19, 40, 12, 27, 41,

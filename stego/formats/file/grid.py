@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from stego.formats.file.dither import PLAIN_DITHER, Dither
 from stego.formats.file.format import ORDER, Form
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
-from stego.signal.orders import fixed_numbers
 
 # Each round makes up for what clipping took, and for what the header and the carriers share.
 CLIPPING_ROUNDS = 6
-_DITHER_BLOCKS = 1021
 
 Shifts = tuple[Array, Array]
 """Where the edges between a picture's rows, and between its columns, belong: in pixels from
@@ -82,19 +81,6 @@ def from_terms(terms: Any, down: Any, across: Any) -> Any:
     return down.T @ (terms @ across)
 
 
-def dither(form: Form, size: Size) -> Array:
-    """Returns how far each coefficient's lattice is shifted, in grey levels.
-
-    On JPEG's grid, unshifted points could all fall half way between the values that JPEG keeps.
-    """
-    if form.cells:
-        return np.zeros(1, "f")
-    spacings = np.zeros(BLOCK**2, "f")
-    spacings[1 : 1 + form.carriers[0]] = form.step / 2**form.depths
-    numbers = fixed_numbers("stego dither", _DITHER_BLOCKS * BLOCK**2) / 2**32 - 0.5
-    return np.resize(numbers.astype("f"), (*form.blocks(size)[::-1], BLOCK**2)) * spacings
-
-
 class Grid:
     """Planes are (N, H, W) grey levels, and coefficients (N, rows, columns, 64) in ORDER."""
 
@@ -104,11 +90,12 @@ class Grid:
         size: Size,
         cast: Callable[[Array], Any] = np.asarray,
         shifts: Shifts | None = None,
+        dither: Dither = PLAIN_DITHER,
     ) -> None:
         self._columns, self._rows = form.blocks(size)
         sides = BLOCK * self._rows, BLOCK * self._columns
         self._dct = cast(np.kron(*[cosines(BLOCK, BLOCK)] * 2)[list(ORDER)] / BLOCK)
-        self.dither = cast(dither(form, size))
+        self.dither = cast(dither.of_carriers(form, size))
         # JPEG's own grid, once it has been shifted, is read through all of the picture's terms.
         self._has_terms = form.cells is not None or shifts is not None
         if self._has_terms:

@@ -4,12 +4,12 @@ import hashlib
 import math
 from collections.abc import Iterator
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.file.format import MAX_JPEG_BLOCKS, MIN_CELLS, Form
+from stego.formats.file.dither import TURNS, Dither, flipped
+from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM, MAX_JPEG_BLOCKS, MIN_CELLS, Form
 from stego.formats.file.frame import MAX_FRAME_BYTES
 from stego.formats.file.grid import Shifts, cosines, from_terms, picture_waves, to_terms
 from stego.images.arrays import Array
@@ -18,8 +18,6 @@ from stego.signal.code import Code
 
 FORMAT_VERSION = 1
 
-TERMS, _UNUSED_TERMS = 26, 12
-IS_USED = np.maximum(*np.indices((TERMS, TERMS))) >= _UNUSED_TERMS
 # Bits for the version, columns, rows, three counts of carriers, the form's level, and the rest.
 _FIELDS = (2, 8, 8, 6, 6, 6, 10, 21, 5)
 _CHECK_BITS = 16
@@ -55,24 +53,23 @@ class Found(NamedTuple):
     gain: float
     """What the picture's contrast has been multiplied by."""
     turns: tuple[bool, ...]
-    """Whether to flip it upside down, to mirror it, and then to swap its axes."""
 
 
 def measure_header(planes: Array, shifts: Shifts | None = None) -> Array:
     size = planes.shape[2], planes.shape[1]
-    terms: Array = to_terms(planes[0], *picture_waves((TERMS, TERMS), size, shifts))
-    terms[~IS_USED] = 0
+    terms: Array = to_terms(planes[0], *picture_waves((HEADER_TERMS, HEADER_TERMS), size, shifts))
+    terms[~IS_HEADER_TERM] = 0
     return terms
 
 
 def draw_header(terms: Array, size: Size) -> Array:
-    planes: Array = from_terms(terms, *(cosines(TERMS, side) for side in size[::-1]))[None]
+    planes: Array = from_terms(terms, *(cosines(HEADER_TERMS, side) for side in size[::-1]))[None]
     return planes
 
 
 def sturdy_step(noise: float, error: float) -> float:
     """Returns a step that outlasts such noise, as far as its share of the error allows."""
-    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / IS_USED.sum()))
+    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / IS_HEADER_TERM.sum()))
 
 
 def header_for(form: Form, length: int, size: Size, least: float) -> Header:
@@ -84,20 +81,24 @@ def header_for(form: Form, length: int, size: Size, least: float) -> Header:
     return Header(form, length, min(level, _TOP_LEVEL))
 
 
-def header_moves(terms: Array, header: Header) -> Array:
+def header_moves(terms: Array, header: Header, dither: Dither) -> Array:
     """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
     step, moves = header.step, np.zeros_like(terms)
-    offsets = (_code().encode(_packed(header)) - 0.5) / 2 - terms[IS_USED] / step
-    moves[IS_USED] = (offsets - offsets.round()) * step
+    offsets = (
+        (_code().encode(_packed(header)) - 0.5) / 2
+        + dither.of_header[0]
+        - terms[IS_HEADER_TERM] / step
+    )
+    moves[IS_HEADER_TERM] = (offsets - offsets.round()) * step
     return moves
 
 
-def find_header(planes: Array, shifts: Shifts | None = None) -> Found | None:
+def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> Found | None:
     terms, size = measure_header(planes, shifts), (planes.shape[2], planes.shape[1])
-    for step, turns in product(_likely_steps(terms[IS_USED]), product((False, True), repeat=3)):
-        down, across = ((-1.0) ** (np.arange(TERMS) * is_flipped) for is_flipped in turns[:2])
-        turned = terms * down[:, None] * across
-        offsets = (turned.T if turns[2] else turned)[IS_USED] / step - 0.25
+    for step, turns in _likely_steps(terms[IS_HEADER_TERM], dither):
+        turned = flipped(terms, turns)
+        offsets = (turned.T if turns[2] else turned)[IS_HEADER_TERM] / step
+        offsets -= dither.of_header[0] + 0.25
         content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
         upright = size[::-1] if turns[2] else size
         if content and (header := _unpacked(content, upright)):
@@ -105,19 +106,24 @@ def find_header(planes: Array, shifts: Shifts | None = None) -> Found | None:
     return None
 
 
-def _likely_steps(terms: Array) -> Iterator[float]:
-    """The fit is the same however the picture has been turned."""
-    fits = -np.cos(terms * (4 * np.pi / _STEPS[:, None])).mean(axis=1)
+def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, tuple[bool, ...]]]:
+    """Without a dither, the fit is the same however the picture has been turned."""
+    angles, shifts = terms * (4 * np.pi / _STEPS[:, None]), 4 * np.pi * dither.of_header.T
+    fits = np.cos(angles) @ np.cos(shifts) + (
+        np.sin(angles) @ np.sin(shifts) if shifts.any() else 0
+    )
+    fits /= -len(terms)
     for _ in range(_STEPS_TRIED):
-        if fits[best := fits.argmax()] < _LEAST_FIT:
+        best, turn = divmod(int(fits.argmax()), fits.shape[1])
+        if fits[best, turn] < _LEAST_FIT:
             return
-        yield float(_STEPS[best])
+        yield from ((float(_STEPS[best]), x) for x in TURNS[turn :: fits.shape[1]])
         fits[np.abs(_STEPS / _STEPS[best] - 1) < 0.05] = 0
 
 
 @cache
 def _code() -> Code:
-    return Code(8 * _BYTES, int(IS_USED.sum()))
+    return Code(8 * _BYTES, int(IS_HEADER_TERM.sum()))
 
 
 def _packed(header: Header) -> bytes:

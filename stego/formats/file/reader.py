@@ -10,6 +10,7 @@ from PIL import Image
 
 from stego.formats.file.alignment import fitted_shifts
 from stego.formats.file.canvas import TILE
+from stego.formats.file.dither import Dither
 from stego.formats.file.format import NEARLY_CLIPPED
 from stego.formats.file.grid import Grid, Shifts
 from stego.formats.file.header import WRITTEN_STEPS, Found, find_header
@@ -36,25 +37,34 @@ class Reading(NamedTuple):
     """The frame's bytes."""
 
 
-def readings(runtime: Runtime, image: Image.Image) -> Iterator[Reading]:
+def readings(runtime: Runtime, image: Image.Image, dither: Dither) -> Iterator[Reading]:
     """Yields the picture as it lies, and only on request as it lay before an app shifted it."""
     planes = luma_planes(image)
-    if found := find_header(planes):
-        yield _reading(runtime, image, planes, found, None)
-    shifts = fitted_shifts(planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS)
-    found = find_header(planes, shifts) if shifts else None
+    if found := find_header(planes, dither):
+        yield _reading(runtime, image, planes, found, dither, None)
+    shifts = fitted_shifts(
+        planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS, dither
+    )
+    found = find_header(planes, dither, shifts) if shifts else None
     if found and (found.header.form.cells or max(image.size) <= _LONGEST_SHIFTED_SIDE):
-        yield _reading(runtime, image, planes, found, shifts)
+        yield _reading(runtime, image, planes, found, dither, shifts)
 
 
 def _reading(
-    runtime: Runtime, image: Image.Image, planes: Array, found: Found, shifts: Shifts | None
+    runtime: Runtime,
+    image: Image.Image,
+    planes: Array,
+    found: Found,
+    dither: Dither,
+    shifts: Shifts | None,
 ) -> Reading:
     for turn in compress(_TURNS, found.turns):
         image = image.transpose(turn)
     planes = luma_planes(image) if any(found.turns) else planes
     form = found.header.form
-    grid = Grid(form, image.size, shifts=_turned(shifts, found.turns) if shifts else None)
+    grid = Grid(
+        form, image.size, shifts=_turned(shifts, found.turns) if shifts else None, dither=dither
+    )
     (depths, scalars), used = form.net_inputs, np.s_[..., 1 : 1 + form.carriers[0]]
     terms = grid.filter_terms(planes / np.float32(found.gain))
     every = 1 + terms[0][used].size // _FILTER_SYMBOLS

@@ -12,6 +12,7 @@ from stego.attacks.channel import Channel
 from stego.formats.coder import Candidate
 from stego.formats.file.alignment import compared
 from stego.formats.file.canvas import Canvas
+from stego.formats.file.dither import Dither
 from stego.formats.file.format import MIN_SIDE, Form
 from stego.formats.file.frame import MAX_FRAME_BYTES
 from stego.formats.file.header import header_for, measure_header, sturdy_step
@@ -165,15 +166,17 @@ class GridWriter:
 
     def _logits(self, arrival: Image.Image, count: int, length: int) -> Iterator[Logits]:
         self._has_lost_header = True
-        for reading in readings(self._runtime, arrival):
+        for reading in readings(self._runtime, arrival, self._canvas.dither):
             if (len(reading.logits), reading.length) == (count, length):
                 self._has_lost_header = False
                 yield reading.logits
 
 
-def grid_writers(runtime: Runtime, channel: Channel, error: float) -> Iterator[GridWriter]:
+def grid_writers(
+    runtime: Runtime, channel: Channel, error: float, dither: Dither
+) -> Iterator[GridWriter]:
     """Yields one for each grid that is worth a try, the least visible first."""
-    canvas = Canvas(runtime, channel.cover)
+    canvas = Canvas(runtime, channel.cover, dither)
     arrivals = (channel.attacked(canvas.cover, attack) for attack in channel.attacks)
     arriving = next(arrivals, canvas.cover).size
     if min(arriving) >= _LEAST_ARRIVING_SIDE:

@@ -68,6 +68,7 @@ class PictureCoder(Coder[Picture]):
     family, hides, remedy = "picture", (Picture,), "a larger cover"
     strengths: ClassVar[tuple[str, ...]] = STRENGTHS
     key_effect = "scrambled"
+    shows_only_with_key = True
 
     def write(self, request: Request[Picture]) -> list[Candidate]:
         cover, secret = request.channel.cover, request.secret.value

@@ -10,15 +10,16 @@ from numpy.random import Generator
 from torch import Tensor
 
 from stego.attacks.base import Attack, Attacked, NoAttack
+from stego.attacks.camera import LENS, SENSOR, CameraAttack
 from stego.attacks.chain import ChainAttack
 from stego.attacks.codecs import JpegAttack, WebpAttack
 from stego.images.writing import through_webp
-from stego.lab.attacks.geometric import AttackedBatch, moved
+from stego.lab.attacks.geometric import AttackedBatch, moved, photographed
 from stego.lab.attacks.host import on_host
 from stego.lab.attacks.jpeg.layer import JPEG
 from stego.lab.attacks.jpeg.straight import straight_through
 from stego.lab.attacks.photometric import changed
-from stego.lab.tensors import as_saved
+from stego.lab.tensors import as_saved, constant_like
 
 
 class TensorAttack(Attack):
@@ -52,6 +53,11 @@ def differentiable(attack: Attack, batch: AttackedBatch, random: Generator) -> A
         case JpegAttack() | WebpAttack():
             qualities = random.integers(*attack.quality, len(images), endpoint=True).tolist()
             return batch.with_image(_compressed(attack, images, qualities))
+        case CameraAttack():
+            frame, view, light = attack.draw(batch.size, random)
+            batch = differentiable(LENS, photographed(batch, frame, view), random)
+            lit = as_saved(batch.image * constant_like(light.transpose(2, 0, 1), images))
+            return differentiable(SENSOR, batch.with_image(lit), random)
         case TensorAttack():
             return batch.with_image(as_saved(attack.on_tensors(images)))
     return moved(attack, batch, random) or batch.with_image(

@@ -52,6 +52,12 @@ def moved(attack: Attack, batch: AttackedBatch, random: Generator) -> AttackedBa
     return None
 
 
+def photographed(batch: AttackedBatch, frame: Box, view: Homography) -> AttackedBatch:
+    margins = (-frame[0], frame[2] - batch.size[0], -frame[1], frame[3] - batch.size[1])
+    framed = batch.reframed(lambda images: functional.pad(images, margins), frame)
+    return _warped(framed, np.stack([view] * len(batch.image)))
+
+
 def _cropped(batch: AttackedBatch, box: Box) -> AttackedBatch:
     return batch.reframed(lambda images: images[..., box[1] : box[3], box[0] : box[2]], box)
 

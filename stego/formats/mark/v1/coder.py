@@ -8,6 +8,7 @@ from PIL import Image
 
 from stego.attacks.app_chains import CHAT
 from stego.attacks.channel import ReadBack
+from stego.errors import InputError
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, Received, Request, Strength
 from stego.formats.mark.change import Change, gain_for
@@ -55,7 +56,7 @@ class MarkCoder(BitCoder):
         check_cover_side(channel.cover.size, MIN_SIDE)
         bits = frames.encode_frame(frame)
         has_harsher_jpeg = channel.spec == CHAT or channel.has_plain_save
-        canvas = _Canvas(self, self._unmarked(channel.cover), bits)
+        canvas = _Canvas(self, self._unmarked(channel.cover, request.key), bits)
         for container in canvas.containers(request.strength):
             in_place = self._test_in_place(container, frame, bits)
             if has_harsher_jpeg or in_place(through_jpeg(container, _PROMISED_QUALITY)):
@@ -78,7 +79,7 @@ class MarkCoder(BitCoder):
 
         return test
 
-    def _unmarked(self, cover: Image.Image) -> Image.Image:
+    def _unmarked(self, cover: Image.Image, key: str | None) -> Image.Image:
         """Takes off a mark that lies where the new one will: their bits would cancel."""
         view = view_of(cover)
         frame = may_lie_in_place(view, layout().pilots) and next(
@@ -86,6 +87,11 @@ class MarkCoder(BitCoder):
         )
         if not frame:
             return cover
+        if frames.is_locked(frame, key):
+            raise InputError(
+                "it has a keyed mark of this model, which a new one would wipe; "
+                "give that mark's key, or name no model"
+            )
         bits = frames.encode_frame(frame)
         return _Canvas(self, cover, bits).change.erased(
             lambda image: float(self._logits_in_place(image) @ (bits - 0.5)) > 0

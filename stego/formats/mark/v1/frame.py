@@ -5,6 +5,7 @@ A frame is a body and six bytes: 3 bits that say how to read the body, and 45 bi
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 
@@ -60,6 +61,13 @@ def frames_in(logits: Logits, sizes: Iterable[int] = BODY_SIZES) -> Iterator[byt
 
 def holds_frame(logits: Logits, frame: bytes) -> bool:
     return frame in frames_in(logits, [len(frame) - _TAIL_BYTES])
+
+
+def is_locked(frame: bytes, key: str | None) -> bool:
+    """Whether it has a key, and this is not that one."""
+    with suppress(Locked, ValueError):
+        return bool(_head(frame) & 1) and not _unpacked(frame, key)
+    return True
 
 
 def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[str | NothingFound]:

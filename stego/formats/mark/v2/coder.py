@@ -49,7 +49,7 @@ _PICTURE_TRIES, _PICTURE_SHRINKAGE = 4, 0.92
 class Mark2Coder(BitCoder):
     family, hides = "mark", (Mark, Text, File, Picture)
     remedy, trained_for = "a smaller secret or a larger cover", "chips"
-    strengths, takes_psnr, shows_only_with_key = STRENGTHS, True, True
+    strengths, takes_psnr, shows_only_with_key, names_marks = STRENGTHS, True, True, True
 
     def as_named(self, secret: Secret) -> Secret:
         with suppress(InputError):

@@ -3,7 +3,6 @@
 Without a key the same is done with keys that anyone knows, and the tag is only a check.
 """
 
-import hashlib
 import hmac
 import os
 from typing import NamedTuple
@@ -17,11 +16,9 @@ from stego.formats.mark.v2.forms import UUID_BYTES, Form, form_for
 from stego.formats.payload import secret_of, unpacked
 from stego.secrets import Mark, Secret
 from stego.signal.code import Bits, Logits
-from stego.signal.keys import stretched_key
+from stego.signal.keys import fixed_keys
 
-# The pattern must be known before anything can be read, so no salt can come with the photo.
-_SALT = b"stego mark 2"
-_KEY_BYTES, _NONCE_BYTES = 32, 12
+_NONCE_BYTES = 12
 _END = b"\x80"
 # A long word takes a while, so a short list is tried first.
 _LIST_SIZES = (8, 32)
@@ -38,11 +35,8 @@ class Frame(NamedTuple):
 
 class Keys:
     def __init__(self, key: str | None) -> None:
-        length, self.is_secret = 3 * _KEY_BYTES, key is not None
-        keys = stretched_key(key, _SALT, length) if key else hashlib.shake_256(_SALT).digest(length)
-        self.for_pattern, for_cipher, self._for_nonces = (
-            keys[start : start + _KEY_BYTES] for start in range(0, length, _KEY_BYTES)
-        )
+        self.for_pattern, for_cipher, self._for_nonces = fixed_keys(key)
+        self.is_secret = key is not None
         self._ciphers = {size: AESCCM(for_cipher, size) for size in (4, 8)}
 
     def mark_frame(self, text: str) -> Frame:

@@ -1,0 +1,79 @@
+"""How far each lattice is shifted. In file-2 the key decides that, so no lattice shows without it."""
+
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+
+from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM, Form
+from stego.images.arrays import Array
+from stego.images.geometry import BLOCK, Size
+from stego.signal.keys import fixed_keys
+from stego.signal.orders import fixed_numbers
+
+TURNS = list(product((False, True), repeat=3))
+"""Whether to flip a picture upside down, to mirror it, and then to swap its axes."""
+
+_PLAIN_BLOCKS, _KEYED_BLOCKS = 1021, 65521
+
+
+class Dither:
+    """file-1's, which only shifts the carriers on JPEG's grid.
+
+    There, unshifted points could all fall half way between the values that JPEG keeps.
+    """
+
+    @cached_property
+    def of_header(self) -> Array:
+        """(turns, terms), in steps, as a picture has it that still needs the turn.
+
+        One row stands for all, if they are the same.
+        """
+        return np.zeros((1, IS_HEADER_TERM.sum()), "f")
+
+    def of_carriers(self, form: Form, size: Size) -> Array:
+        """Returns each coefficient's, in grey levels."""
+        if not self._shifts(form):
+            return np.zeros(1, "f")
+        spacings = np.zeros(BLOCK**2, "f")
+        spacings[1 : 1 + form.carriers[0]] = form.step / 2**form.depths
+        return np.resize(self._shares, (*form.blocks(size)[::-1], BLOCK**2)) * spacings
+
+    def _shifts(self, form: Form) -> bool:
+        return form.cells is None
+
+    @cached_property
+    def _shares(self) -> Array:
+        return (fixed_numbers("stego dither", _PLAIN_BLOCKS * BLOCK**2) / 2**32 - 0.5).astype("f")
+
+
+class KeyedDither(Dither):
+    def __init__(self, key: str | None) -> None:
+        self._seed = f"stego file 2 {fixed_keys(key).for_patterns.hex()}"
+
+    @cached_property
+    def of_header(self) -> Array:
+        upright = fixed_numbers(f"{self._seed} header", HEADER_TERMS**2) / 2**32
+        upright = upright.reshape(HEADER_TERMS, -1).astype("f")
+        shifts = (flipped(upright.T if turns[2] else upright, turns) for turns in TURNS)
+        return np.stack([each[IS_HEADER_TERM] for each in shifts])
+
+    def _shifts(self, form: Form) -> bool:
+        return True
+
+    @cached_property
+    def _shares(self) -> Array:
+        numbers = fixed_numbers(f"{self._seed} carriers", _KEYED_BLOCKS * BLOCK**2 // 4)
+        shares: Array = (numbers.view(np.uint8) - np.float32(127.5)) / 256
+        return shares
+
+
+PLAIN_DITHER = Dither()
+keyed_dither = lru_cache(maxsize=2)(KeyedDither)
+
+
+def flipped(terms: Array, turns: tuple[bool, ...]) -> Array:
+    """Returns a picture's terms after the two flips of `turns`."""
+    down, across = (np.float32(-1) ** (np.arange(len(terms), dtype="f") * x) for x in turns[:2])
+    result: Array = terms * down[:, None] * across
+    return result
