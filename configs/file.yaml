@@ -10,7 +10,7 @@ data:
 secret:
   kind: bits
 model:
-  kind: file
+  kind: file-2
 attacks:
   # A resize takes the stretched grid, and the others JPEG's own.
   - kind: chain

@@ -4,7 +4,7 @@ extends: mark
 data:
   train: ../data/samples
 train:
-  start_from: mark-1
+  start_from: mark-2
   max_steps: null
   max_minutes: 5
   steps_per_epoch: 500

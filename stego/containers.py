@@ -105,7 +105,7 @@ class ContainerMaker:
         self._notes: dict[Any, Any] = {}
 
     def make(self, secret: Secret | None = None) -> Container:
-        """Fails unless the secret can be read back. Another one than the hiding's is of its kind."""
+        """Fails unless the secret can be read back. Any other secret is of the hiding's kind."""
         file, saved_as, has_own_quality = self._file, self._saved_as, self._quality is not None
         hiding = replace(self._hiding, secret=secret or self._hiding.secret)
         with naming(file.name):

@@ -67,7 +67,7 @@ class CameraAttack(Attack):
         return Shot((left, top, left + width, top + height), view, _light(frame, random))
 
     def extent_after(self, extent: Extent) -> Extent:
-        return extent.scaled(1 / _FILL)
+        return extent.times(1 / _FILL)
 
 
 def _light(size: Size, random: Generator) -> Array:

@@ -123,7 +123,7 @@ def add_strength(parser: ArgumentParser) -> None:
         "--strength",
         type=_strength,
         default=DEFAULT_STRENGTH,
-        help=f"{', '.join(STRENGTHS)}, or with the default models the least PSNR in dB. "
+        help=f"{', '.join(STRENGTHS)}, or the least PSNR in dB. "
         f"Stronger shows more, and outlasts a harsher JPEG (default: {DEFAULT_STRENGTH})",
     )
 

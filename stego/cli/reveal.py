@@ -45,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--among",
         metavar="TABLE",
         type=options.path,
-        help="a CSV file with a column mark: each is scored, and so named even if it cannot be decoded",
+        help="a CSV file with a column mark: each is scored, and named even if it cannot be read",
     )
     options.add_model(parser, "--model", "try each")
     options.add_key(parser)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
 from PIL import Image
 
@@ -13,7 +14,8 @@ from stego.signal.code import Bits, Logits
 
 
 class BitCoder(Coder[Text]):
-    hides, remedy = (Text,), "a shorter text"
+    hides: ClassVar[tuple[type[Secret], ...]] = (Text,)
+    remedy = "a shorter text"
 
     @property
     def bits(self) -> int:

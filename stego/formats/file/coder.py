@@ -1,4 +1,4 @@
-"""The file model: a file, a text or a compressed picture, at the rate that its channel has room for."""
+"""A file, a text or a compressed picture, at the rate that its channel has room for."""
 
 from collections.abc import Iterator
 

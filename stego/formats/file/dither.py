@@ -1,4 +1,4 @@
-"""How far each lattice is shifted. In file-2 the key decides that, so no lattice shows without it."""
+"""How far each lattice is shifted. In file-2 the key decides that, so none shows without it."""
 
 from functools import cached_property, lru_cache
 from itertools import product

@@ -37,7 +37,7 @@ class Pilots:
 
     @classmethod
     def drawn(cls, choices: Array, phases: Array, is_all_periodic: bool) -> "Pilots":
-        """Takes random 32-bit numbers. A thin ring has one pilot, so no turn brings two together."""
+        """Takes random 32-bit numbers. A thin ring has one pilot, so no turn makes two meet."""
         tones = all_tones()
         is_clear = np.abs(tones).min(axis=1) >= _CLEARANCE
         edges = _LOWEST_PILOT * PILOTS + (_HIGHEST_PILOT - _LOWEST_PILOT) * np.arange(PILOTS + 1)
@@ -60,7 +60,8 @@ class Pilots:
             2j * np.pi * self.tones.T[..., None] * (np.arange(PERIOD) + 0.5) / PERIOD
         )
         waves: Array = ((down.T * np.exp(1j * self.phases)) @ across).real
-        return (waves / waves.std()).astype(np.float32)
+        tile: Array = (waves / waves.std()).astype(np.float32)
+        return tile
 
     def agreement(self, plane: Array, to_tile: Array) -> float:
         """Returns by how many deviations they are in phase, for a map that keeps to the axes."""

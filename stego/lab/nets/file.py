@@ -6,12 +6,13 @@ in Gray's order, with none at zero: where the cover has little detail, it is the
 
 import math
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.formats.file.dither import PLAIN_DITHER, keyed_dither
 from stego.formats.file.format import CARRIERS, MAX_DEPTH, MIN_SIDE, NEARLY_CLIPPED, Form
 from stego.formats.file.grid import CLIPPING_ROUNDS, Grid
 from stego.images.geometry import BLOCK
@@ -38,9 +39,9 @@ _ROWS, _COLUMNS, _USED = Axis("rows", 33), Axis("columns", 47), Axis("carriers",
 _SYMBOLS = Axis("symbols", 999)
 
 
-class FileSettings(ModelSettings):
-    kind: Literal["file"] = "file"
-    """Kilobytes that outlast JPEG and a chat app. Crops are multiples of 8, from 256 pixels."""
+class _FileSettings(ModelSettings):
+    format: ClassVar[str]
+
     width: Width = 48
     """Features per 8x8 block."""
     depth: Depth = 1
@@ -49,14 +50,30 @@ class FileSettings(ModelSettings):
     """Rnet's layers."""
 
     def build(self) -> Nets:
-        return Nets(FileHnet(self.width, self.depth), FileRnet(self.width, self.rnet_depth))
+        hnet = FileHnet(self.width, self.depth, self.format)
+        return Nets(hnet, FileRnet(self.width, self.rnet_depth, self.format))
+
+
+class FileSettings(_FileSettings):
+    format = "file-1"
+
+    kind: Literal["file"] = "file"
+    """As `file-2`, in the format of `file-1`, whose secrets show without their key."""
+
+
+class File2Settings(_FileSettings):
+    format = "file-2"
+
+    kind: Literal["file-2"] = "file-2"
+    """Kilobytes that outlast JPEG and a chat app. Crops are multiples of 8, from 256 pixels."""
 
 
 class _FileNet(Net):
     """Layers on the blocks give each symbol its context, and a small net on each decides."""
 
-    def __init__(self, width: int, depth: int, inputs: int, outputs: int) -> None:
-        super().__init__(Contract(size_multiple=BLOCK, min_side=MIN_SIDE, format="file-1"))
+    def __init__(self, width: int, depth: int, inputs: int, outputs: int, format: str) -> None:
+        super().__init__(Contract(size_multiple=BLOCK, min_side=MIN_SIDE, format=format))
+        self._dither = PLAIN_DITHER if format == FileSettings.format else keyed_dither(None)
         self.stem = nn.Linear(CARRIERS + 6, width)
         self.layers = nn.Sequential(*(BlockLayer(width) for _ in range(depth)))
         self.context = nn.Linear(width, _SHARED + _OWN * CARRIERS)
@@ -67,6 +84,10 @@ class _FileNet(Net):
         with torch.no_grad():
             self.head.weight.zero_()
             self.head.bias.zero_()
+
+    def _grid(self, form: Form, images: Tensor) -> Grid:
+        size, cast = (images.shape[-1], images.shape[-2]), partial(constant_like, other=images)
+        return Grid(form, size, cast, dither=self._dither)
 
     def _run(
         self, blocks: Tensor, depths: Tensor, scalars: Tensor, inputs: list[Tensor]
@@ -94,8 +115,8 @@ class _FileNet(Net):
 
 
 class FileHnet(_FileNet):
-    def __init__(self, width: int, depth: int) -> None:
-        super().__init__(width, depth, inputs=4, outputs=2)
+    def __init__(self, width: int, depth: int, format: str) -> None:
+        super().__init__(width, depth, inputs=4, outputs=2, format=format)
 
     def moves(self, hosts: Tensor, bits: Tensor, depths: Tensor, scalars: Tensor) -> Tensor:
         """Takes bits (N, rows, columns, carriers, 3), and returns each carrier's move."""
@@ -115,7 +136,7 @@ class FileHnet(_FileNet):
     ) -> tuple[Tensor, dict[str, Tensor]]:
         with in_fp32(covers):
             covers, count = covers.float().contiguous(), form.carriers[0]
-            grid, (depths, scalars, slots) = _grid(form, covers), _tensors(form, covers)
+            grid, (depths, scalars, slots) = self._grid(form, covers), _tensors(form, covers)
             luma = luma_of(covers)
             hosts = grid.measure(luma) - grid.dither
             spread = hosts.new_zeros(*hosts.shape[:3], MAX_DEPTH * count)
@@ -148,8 +169,8 @@ class FileHnet(_FileNet):
 
 
 class FileRnet(_FileNet):
-    def __init__(self, width: int, depth: int) -> None:
-        super().__init__(width, depth, inputs=7, outputs=5)
+    def __init__(self, width: int, depth: int, format: str) -> None:
+        super().__init__(width, depth, inputs=7, outputs=5, format=format)
 
     def logits(
         self, blocks: Tensor, damage: Tensor, fits: Tensor, depths: Tensor, scalars: Tensor
@@ -176,7 +197,7 @@ class FileRnet(_FileNet):
     def forward(self, images: Tensor, form: Form = PLAIN_FORM) -> Tensor:
         with in_fp32(images):
             images, count = images.float(), form.carriers[0]
-            grid, (depths, scalars, slots) = _grid(form, images), _tensors(form, images)
+            grid, (depths, scalars, slots) = self._grid(form, images), _tensors(form, images)
             terms = torch.stack(grid.filter_terms(luma_of(images)), dim=-1)
             with torch.no_grad():
                 edges = (images - (1 - NEARLY_CLIPPED / 255), NEARLY_CLIPPED / 255 - images)
@@ -238,10 +259,6 @@ def find_filter(terms: Tensor, orders: Tensor) -> Tensor:
         for direction, along in directions:
             mix = mix + direction * (weights * along * now.sin()).mean(dim=1) / fit
     return mix
-
-
-def _grid(form: Form, images: Tensor) -> Grid:
-    return Grid(form, (images.shape[-1], images.shape[-2]), partial(constant_like, other=images))
 
 
 def _tensors(form: Form, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -33,7 +33,7 @@ _PROBE_DEVIATION = 4 / 255
 
 class FileTask(PictureTask):
     name, default_sampler = "files", "bits"
-    nets_remedy = "set model.kind to file"
+    nets_remedy = "set model.kind to file-2"
 
     def secret_shapes(self, side: int) -> list[tuple[int, ...]]:
         return [(_PLAIN_CARRIERS * (side // BLOCK) ** 2,)]

@@ -21,7 +21,7 @@ _SCALE_DOUBT, _SCALES, _PRICES = 0.12, (0.45, 1), (0.1, 0.9)
 
 class MarkTask(BitTask):
     name = "marks"
-    nets_remedy = "set model.kind to mark or mark-2"
+    nets_remedy = "set model.kind to mark-2"
 
     @property
     def text_bytes(self) -> int:

@@ -32,8 +32,8 @@ class Tones(NamedTuple):
 
 @cache
 def layout() -> Tones:
-    draws = (fixed_numbers(f"stego mark {name}", PILOTS) for name in ("pilots", "phases"))
-    pilots, tones = Pilots.drawn(*draws, is_all_periodic=True), all_tones()
+    choices, phases = (fixed_numbers(f"stego mark {name}", PILOTS) for name in ("pilots", "phases"))
+    pilots, tones = Pilots.drawn(choices, phases, is_all_periodic=True), all_tones()
     others = tones[(tones[:, None] != pilots.tones).any(axis=2).all(axis=1)]
     # Dealt out from the lowest tones up, so that every bit has a share in those that outlast most.
     places = 2 * len(others)

@@ -43,8 +43,8 @@ class Layout(NamedTuple):
 class Pattern:
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        draws = (self.numbers(purpose, PILOTS) for purpose in ("pilots", "phases"))
-        self.pilots = Pilots.drawn(*draws, is_all_periodic=False)
+        choices, phases = (self.numbers(purpose, PILOTS) for purpose in ("pilots", "phases"))
+        self.pilots = Pilots.drawn(choices, phases, is_all_periodic=False)
 
     def numbers(self, purpose: str, count: int) -> NDArray[np.uint32]:
         return fixed_numbers(f"stego mark 2 {self.keys.for_pattern.hex()} {purpose}", count)

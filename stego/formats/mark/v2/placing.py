@@ -178,8 +178,8 @@ class _Level:
                 np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK]), -1
             )
             patches = np.nan_to_num(_mapped(to_level, middles) / PATCH)
-            patches = patches.clip(0, np.array(found.presence.shape[::-1]) - 1).astype(int)
-            presence[..., 0] = found.presence[patches[..., 1], patches[..., 0]]
+            numbers = patches.clip(0, np.array(found.presence.shape[::-1]) - 1).astype(np.intp)
+            presence[..., 0] = found.presence[numbers[..., 1], numbers[..., 0]]
         return Placed(
             logits=np.where(is_inside[0] > 0, np.nan_to_num(logits[0]), 0),
             cells=np.where(is_whole, cell_means(planes[0, 1]), np.nan),
@@ -210,7 +210,7 @@ class _Level:
 
 
 def _turns(upright: Array, size: Size) -> list[Array]:
-    """Returns the maps of a photo that was mirrored or turned by quarters, the upright one first."""
+    """Returns the maps of a photo after each mirror and quarter turn, the upright one first."""
     maps = []
     for is_swapped, across, down in product((False, True), (1, -1), (1, -1)):
         flip = [[across, 0, size[0] * (across < 0)], [0, down, size[1] * (down < 0)], [0, 0, 1]]

@@ -19,7 +19,7 @@ MOST_DECODES = 256
 _MOST_PLACINGS = 48
 # The parts that are decoded by themselves, where copies may have been spliced: in quarters.
 _SPANS = [(0, 4), (0, 2), (2, 4), (1, 3), (0, 1), (1, 2), (2, 3), (3, 4)]
-# A part is another mark's if those that were read have less than this share of the header's clarity.
+# A part is another mark's if those that were read have under this share of the header's clarity.
 _EXPLAINED = 0.7
 
 

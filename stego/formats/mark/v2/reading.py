@@ -77,7 +77,8 @@ class Headers:
 
     @property
     def _bonus(self) -> Array:
-        return _IN_PLACE_BONUS * self._placed.is_in_place * (np.arange(TORUS**2) == 0)
+        bonus: Array = _IN_PLACE_BONUS * self._placed.is_in_place * np.eye(1, TORUS**2)[0]
+        return bonus
 
 
 class Reading:

@@ -1,4 +1,4 @@
-"""What a frame that was read says of its photo: where it is, if it belongs, and what has changed."""
+"""What a mark says of its photo: where it is, whether it belongs, and what has changed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -69,7 +69,7 @@ class Trial:
         return information(reading.bit_logits(), self._word) if reading else 0
 
     def _holds(self, arrival: Image.Image, may_move: bool) -> bool:
-        """Rnet is spared a picture that is nearer the container than one which left a wide margin."""
+        """Rnet is spared a picture that is nearer the container than one with a wide margin."""
         bits, size = self._frame.form.frame_bits, self._view.size
         is_comparable = view_size(arrival.size) == size
         arrival = view_of(arrival) if is_comparable and not may_move else arrival

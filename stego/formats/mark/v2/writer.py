@@ -58,7 +58,7 @@ class Writer:
         hoped_for: Sequence[str] = (),
         may_raise: bool = True,
     ) -> Iterator[Candidate]:
-        """Yields ever stronger ones. Those that miss a spec of `hoped_for` come last, and say so."""
+        """Yields ever stronger ones. Those that miss any of `hoped_for` come last, and say so."""
         if load_of(frame.form, self._channel.cover.size) > _HOPELESS_LOAD:
             return
         canvas, missing = self._canvas(frame.form), list[tuple[float, str]]()

@@ -74,7 +74,7 @@ class Mark2Hnet(MaskingNet):
         with in_fp32(covers):
             along, back, *bends = outputs.float().unflatten(-1, (-1, CHIPS)).unbind(-2)
             soft = hosts / levels.detach()
-            # A sign can only be 1 or -1, so any move is one part that follows it and one that does not.
+            # A sign is 1 or -1, so any move is a part that follows it and a part that does not.
             odd, even = torch.tanh(soft / 4), torch.tanh(soft / 16)
             along = along + bends[0] * odd.square() + bends[1] * even.square()
             moves = torch.stack([along, back * odd + bends[2] * even], dim=-2)
@@ -155,7 +155,8 @@ class Mark2Rnet(CleaningNet):
         with in_fp32(planes):
             weights, shares, ranges, fills = outputs.unflatten(-1, (-1, CHIPS)).unbind(-2)
             own = shares * torch.tanh(hosts * factor(ranges) / 8)
-            return 0.2 * factor(weights) * (evidence + own + 0.2 * fills)
+            logits: Tensor = 0.2 * factor(weights) * (evidence + own + 0.2 * fills)
+            return logits
 
     def forward(
         self, images: Tensor, warps: Tensor | None = None, size: tuple[int, int] | None = None
