@@ -84,4 +84,4 @@ train:
   secret_loss:
     - {kind: log_capacity, floor: 0.01}
   beta: 1
-  val_attack: resize:0.5+jpeg:70
+  val_attack: resize:0.7+jpeg:50

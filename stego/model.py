@@ -14,7 +14,7 @@ from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel
 from stego.errors import InputError, listed, naming
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Strength, coder_for
-from stego.formats.mark.texts import checked_mark
+from stego.formats.mark_text import checked_mark
 from stego.hiding import Hiding, Unverified
 from stego.images.batches import BatchT, alike, batch_like, images_of
 from stego.images.pixels import checked_image

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stego.errors import InputError, naming
-from stego.formats.mark.texts import checked_mark
+from stego.formats.mark_text import checked_mark
 from stego.system.files import check_writable_folder, place_of, safe_name
 from stego.system.text_files import decoded, read_bytes
 

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import constant_time, hashes, hmac
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from stego.errors import Locked, NothingFound
-from stego.formats.mark.texts import PADDING, checked_mark, text_of
+from stego.formats.mark_text import PADDING, checked_mark, text_of
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
 from stego.signal.orders import fixed_numbers

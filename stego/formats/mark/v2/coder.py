@@ -12,7 +12,6 @@ from stego.errors import Copied, InputError, NothingFound, key_advice
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
 from stego.formats.mark.search.tiles import may_lie_in_place
-from stego.formats.mark.texts import checked_mark
 from stego.formats.mark.v2.among import named
 from stego.formats.mark.v2.binding import COPIED
 from stego.formats.mark.v2.canvas import Canvas
@@ -25,6 +24,7 @@ from stego.formats.mark.v2.reading import SURE_HEADER, Reading
 from stego.formats.mark.v2.sightings import Seen, merged, seen
 from stego.formats.mark.v2.writer import Writer
 from stego.formats.mark.views import view_of
+from stego.formats.mark_text import checked_mark
 from stego.formats.payload import (
     check_limits,
     packed,

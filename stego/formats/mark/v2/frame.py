@@ -11,8 +11,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from stego.errors import NothingFound
-from stego.formats.mark.texts import PADDING, TEXT, checked_mark, text_of
 from stego.formats.mark.v2.forms import UUID_BYTES, Form, form_for
+from stego.formats.mark_text import PADDING, TEXT, checked_mark, text_of
 from stego.formats.payload import secret_of, unpacked
 from stego.secrets import Mark, Secret
 from stego.signal.code import Bits, Logits
