@@ -21,8 +21,9 @@ from stego.attacks.app_chains import APP_CHAINS, CHAT_CHAINS
 from stego.attacks.chain import parse_attack
 from stego.attacks.channel import Channel
 from stego.attacks.lettering import text_page
-from stego.containers import make_container
+from stego.containers import ContainerMaker
 from stego.formats.file.coder import MIN_PSNR
+from stego.formats.file.dither import keyed_dither
 from stego.formats.file.writer import grid_writers
 from stego.hiding import Hiding
 from stego.images.difference import psnr
@@ -30,7 +31,7 @@ from stego.images.finding import find_photos
 from stego.images.geometry import scaled_size
 from stego.images.reading import decode, read_image, read_image_file
 from stego.images.writing import encode
-from stego.lab.nets.file import FileSettings
+from stego.lab.nets.file import File2Settings
 from stego.lab.runtime.torch_runtime import coder_of
 from stego.secrets import Value, secret_from
 from stego.signal.painting import error_at
@@ -55,7 +56,7 @@ def after(spec: str, image: Image.Image) -> Image.Image:
 def saved_for_chat(model: stego.Model, cover: bytes, secret: Value) -> bytes:
     """What `stego hide -o NAME.jpg` writes."""
     hiding = Hiding.checked(secret_from(secret), "normal", None, "chat", model.coder)
-    return make_container(hiding, read_image_file(cover), Path("container.jpg")).content
+    return ContainerMaker(hiding, read_image_file(cover), Path("container.jpg")).make().content
 
 
 def as_file(photo: Image.Image) -> bytes:
@@ -134,10 +135,13 @@ def print_training_gain(model: stego.Model, covers: Photos) -> None:
         runtime, error, capacities = each.coder.runtime, error_at(MIN_PSNR["normal"]), []
         for cover in covers:
             channel = Channel(cover, spec, partial(encode, image_format="JPEG", quality=92))
-            capacities.append(max(x.capacity for x in grid_writers(runtime, channel, error)) / 1e3)
+            capacities.append(
+                max(x.capacity for x in grid_writers(runtime, channel, error, keyed_dither(None)))
+                / 1e3
+            )
         return f"{median(capacities):.1f} ({min(capacities):.1f})"
 
-    nets = {"Untrained": stego.Model(coder_of(FileSettings().build().eval())), "Trained": model}
+    nets = {"Untrained": stego.Model(coder_of(File2Settings().build().eval())), "Trained": model}
     rows = ([name, *(cell(each, spec) for spec in RESIZES)] for name, each in nets.items())
     print_table(["Nets", *(f"`{spec}`" for spec in RESIZES)], rows)
 

@@ -192,9 +192,9 @@ def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
         help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, fit:1280, "
         "chat, app-halve:1280, app-sample:1280, app-boxes:1280, app-feed:1080, "
         "stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, camera:30, "
-        "border:40, page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, sharpen:2, "
-        "median:3, brightness:1.1, contrast:0.9, gamma:0.8, saturation:1.5, hue:30, grey, "
-        "a range: rotate:-180..180, "
+        "border:40, page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, "
+        "sharpen:2, median:3, brightness:1.1, contrast:0.9, gamma:0.8, saturation:1.5, "
+        "hue:30, grey, a range: rotate:-180..180, "
         f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
     )
     parser.add_argument(

@@ -37,7 +37,8 @@ class Dither:
             return np.zeros(1, "f")
         spacings = np.zeros(BLOCK**2, "f")
         spacings[1 : 1 + form.carriers[0]] = form.step / 2**form.depths
-        return np.resize(self._shares, (*form.blocks(size)[::-1], BLOCK**2)) * spacings
+        shifts: Array = np.resize(self._shares, (*form.blocks(size)[::-1], BLOCK**2)) * spacings
+        return shifts
 
     def _shifts(self, form: Form) -> bool:
         return form.cells is None

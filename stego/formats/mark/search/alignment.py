@@ -28,7 +28,7 @@ _RIGID = 4
 _DOUBTS = np.array([0.02, 0.02, 0.005, 0.005, 0.005, 0.005, 0.002, 0.002])
 _CAMERA_DOUBTS = np.array([0.03, 0.03, 0.015, 0.015, 0.015, 0.015, 0.04, 0.04])
 # Four more free numbers gain 4 in squared deviations by chance, and seldom this much.
-_WORTH_BENDING = 9
+_WORTH_BENDING, _WORTH_FOLLOWING = 9, 1.05
 # This only saves time. It is the frame's check that keeps a wrong text out.
 _WORTH_READING = 7.5
 
@@ -49,9 +49,11 @@ def aligned(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment 
     """Returns None if the pilots are not there."""
     patches = _Patches(evidence, pilots, candidate)
     rigid, bent = (patches.grown(doubts) for doubts in (_DOUBTS[:_RIGID], _DOUBTS))
-    return patches.settled(
-        bent if bent.deviations**2 > rigid.deviations**2 + _WORTH_BENDING else rigid
-    )
+    if bent.deviations**2 <= rigid.deviations**2 + _WORTH_BENDING:
+        return patches.settled(rigid)
+    found = patches.settled(bent)
+    further = found and followed(evidence, pilots, candidate)
+    return further if further and further.deviations > _WORTH_FOLLOWING * bent.deviations else found
 
 
 def followed(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment | None:

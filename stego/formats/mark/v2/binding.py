@@ -24,20 +24,25 @@ _AROUND = 4
 _FLAT, _RAMP = 1.5, 5
 # A likeness is 1 in the mark's own photo and 0 in another. A verdict needs it on its side of the
 # middle, and this many deviations from what the other verdict would give.
-_LEAST_OWN, _MOST_COPIED = 0.6, 0.4
+_LEAST_OWN, _MOST_COPIED = 0.6, 0.35
 _SIMILAR_PHOTO, _DAMAGED_PHOTO, _DEVIATIONS = 0.1, 0.75, 3.5
+# In eighths of the height and the width: the four sides, and the middle.
+_HALVES = [(0, 4, 0, 8), (4, 8, 0, 8), (0, 8, 0, 4), (0, 8, 4, 8), (1, 7, 1, 7)]
 
 
 class Likeness(NamedTuple):
     value: float = 0
     deviation: float = math.inf
+    is_partly_own: bool = False
+    """Whether some half of it is surely the mark's own photo, as under a large caption."""
 
     @property
     def origin(self) -> str:
         value, doubt = self.value, _DEVIATIONS * self.deviation
         if value > max(_LEAST_OWN, _SIMILAR_PHOTO + doubt):
             return THIS_PHOTO
-        return COPIED if value < min(_MOST_COPIED, _DAMAGED_PHOTO - doubt) else UNSURE
+        is_copied = value < min(_MOST_COPIED, _DAMAGED_PHOTO - doubt) and not self.is_partly_own
+        return COPIED if is_copied else UNSURE
 
 
 def cell_means(plane: Array, side: int = CELL) -> Array:
@@ -70,6 +75,16 @@ def binding_values(pattern: Pattern, frame: Frame, layout: Layout, cells: Array)
 
 def likeness(values: Array, votes: Array, clarity: Array) -> Likeness:
     """`clarity` (rows, columns) is the mean vote that a block's data chips give for their bits."""
+    whole, (rows, columns) = _likeness(values, votes, clarity), clarity.shape
+    halves = (
+        np.s_[top * rows // 8 : bottom * rows // 8, left * columns // 8 : right * columns // 8]
+        for top, bottom, left, right in _HALVES
+    )
+    origins = (_likeness(values[x], votes[x], clarity[x]).origin for x in halves)
+    return whole._replace(is_partly_own=THIS_PHOTO in origins)
+
+
+def _likeness(values: Array, votes: Array, clarity: Array) -> Likeness:
     expected = float((np.square(values).sum(axis=-1) * clarity).sum())
     if expected <= 0:
         return Likeness()

@@ -38,6 +38,7 @@ _SMALL_PIXELS, _WORTH_TURNING = 300_000, 3.5
 _WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 2
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
+_SLANT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,12 @@ class Placed:
     """Of the picture that Rnet saw, against the view."""
     centre: Array
     """Of the pattern, in the photo."""
+
+    @property
+    def is_slanted(self) -> bool:
+        """Then the fit can be off in a corner, where the pattern would seem to be missing."""
+        tilt = np.abs(self.to_tile[2, :2]) @ self.centre / abs(self.to_tile[2] @ [*self.centre, 1])
+        return bool(tilt > _SLANT)
 
     def box(self, cells: tuple[slice, slice], photo: Size) -> Box:
         rows, columns = cells

@@ -19,8 +19,11 @@ _FAINTEST_PART = 0.6
 _BIAS = 0.02
 # In nats: the odds against the mark in a changed part.
 _CHANGED = 20
+# In deviations. A part where the mark is heard so well is only faint, as on a highlight.
+_STILL_HEARD = 3
 _MOST_CHANGES = 8
 _SAME_PLACE = 0.5
+_BLOCKS = CELL // BLOCK
 
 
 class Seen(NamedTuple):
@@ -45,15 +48,19 @@ def seen(reading: Reading, frame: Frame, photo: Size, p_value: float | None = No
     alike, changed = Likeness(), list[Window]()
     if reading.pattern.binds(frame.form):
         cells = np.full_like(placed.cells, np.nan)
-        cells[window] = placed.cells[window]
+        # A photo's edge against what lies around it is no part of the photo.
+        margin = 0 if placed.is_in_place else 1
+        inner = tuple(slice(each.start + margin, each.stop - margin) for each in window)
+        cells[inner] = placed.cells[inner]
         values = binding_values(reading.pattern, frame, layout, cells)
         clarity = agreement.sum(axis=-1) / np.maximum(1, layout.is_data.sum(axis=-1))
-        alike = likeness(values, reading.votes, clarity)
+        blocks = tuple(slice(_BLOCKS * each.start, _BLOCKS * each.stop) for each in window)
+        alike = likeness(values[blocks], reading.votes[blocks], clarity[blocks])
         bound = values * reading.votes
-        binding_odds = gain * _by_cell(bound) - gain**2 * _by_cell(np.square(bound)) / 2
         scope = np.full_like(odds, placed.is_in_place)
-        scope[window] = 1
-        changed = [*_against(odds * scope), *_against(binding_odds)]
+        scope[window] = not placed.is_slanted
+        changed += _unmarked(sums * scope, energies * scope, gain)
+        changed += _unmarked(_by_cell(bound) * scope, _by_cell(np.square(bound)) * scope, gain)
     boxes = _each_once([placed.box(each, photo) for each in changed])
     return Seen(frame, placed.box(window, photo), evidence, alike, boxes, p_value)
 
@@ -73,13 +80,16 @@ def merged(sightings: list[Seen]) -> list[Seen]:
     return kept
 
 
-def _against(odds: Array) -> Iterator[Window]:
-    odds = odds + _BIAS * np.abs(odds).mean()
+def _unmarked(sums: Array, energies: Array, gain: float) -> Iterator[Window]:
+    """Yields the parts that Rnet reads clearly, and in which it reads something else."""
+    odds = gain * sums - gain**2 * energies / 2
+    odds += _BIAS * np.abs(odds).mean()
     for _ in range(_MOST_CHANGES):
         total, window = best_rectangle(-odds)
         if total < _CHANGED:
             return
-        yield window
+        if sums[window].sum() < _STILL_HEARD * energies[window].sum() ** 0.5:
+            yield window
         odds[window] = _CHANGED
 
 
@@ -94,5 +104,4 @@ def _overlap(first: Box, second: Box) -> bool:
 
 
 def _by_cell(chips: Array) -> Array:
-    blocks = CELL // BLOCK
-    return cell_means(chips.sum(axis=-1), blocks) * blocks**2
+    return cell_means(chips.sum(axis=-1), _BLOCKS) * _BLOCKS**2
