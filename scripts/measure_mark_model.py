@@ -20,8 +20,9 @@ import stego
 from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
 from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
+from stego.formats.mark.pilots import PERIOD
 from stego.formats.mark.v1.coder import MarkCoder
-from stego.formats.mark.v1.format import BITS, PERIOD
+from stego.formats.mark.v1.format import BITS
 from stego.images.finding import find_photos
 from stego.images.reading import read_image
 from stego.lab.losses import capacities

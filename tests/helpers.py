@@ -42,7 +42,7 @@ ATTACK_SPECS = [
     *["noise:0.05", "blur:1", "brightness:0.9", "contrast:1.1", "rotate:3", "resize:0.5+jpeg:70"],
     *["fit:20", "stretch:1.1", "crop:0.5:2", "flip", "perspective:0.02", "border:5"],
     *["page:0.8:96x72", "caption:0.15", "sharpen:2", "median:3", "gamma:0.7", "saturation:1.5"],
-    *["hue:30", "grey", "app-halve:12", "app-sample:20", "app-boxes:20", "app-feed:20"],
+    *["hue:30", "grey", "app-halve:12", "app-sample:20", "app-boxes:20", "app-feed:20", "camera"],
 ]
 
 

@@ -23,15 +23,16 @@ from stego.signal.code import Bits
 from stego.signal.painting import error_at
 
 # Each strength's visibility, and the PSNR that no photo may go below.
-LIMITS = {"subtle": (0.8, 44), "normal": (1.75, 40), "strong": (3.3, 37)}
+LIMITS = {"subtle": (0.8, 44), "normal": (1.65, 40), "strong": (3.3, 37)}
 
 # What follows from a secret's load, its bits for each chip: how far its photo can shrink, the
 # pilots' share of the power, and how much of the strength's visibility a text or file takes.
 _SCALES = (0.015, 0.045, 0.1), (0.5, 0.68, 0.9)
 _PILOT_SHARES = (0.002, 0.015, 0.045), (0.14, 0.07, 0.04)
 _FAINTNESS = (0.0005, 0.003), (0.6, 1)
-# The coarse layer's share of the visibility, and the scale that it is made for.
-_COARSE_SHARE, _COARSE_SCALE = 0.35, 0.65
+_MARK_FAINTNESS = 0.9
+# The coarse layer's share of a mark's visibility and of any other's, and the scale it is made for.
+_COARSE_SHARES, _COARSE_SCALE = {True: 0.7, False: 0.45}, 0.95
 # The price of squared error, against visibility. It is raised where the least PSNR is the limit.
 _PRICE, _PRICES, _PRICE_SLOPE, _WORTH_ASKING_AGAIN = 0.3, (0.1, 0.9), 2.6, 0.15
 
@@ -52,7 +53,7 @@ class Canvas:
         ]
         self.min_psnr = floor if isinstance(strength, str) else strength
         load, sizes = load_of(form, cover.size), layer_sizes(cover.size, form)
-        self._visibility *= 1 if form.is_mark else float(np.interp(load, *_FAINTNESS))
+        self._visibility *= _MARK_FAINTNESS if form.is_mark else float(np.interp(load, *_FAINTNESS))
         view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
         self._layers = [
             _Layer(runtime, view_of(view, size), scale, pilots)
@@ -87,7 +88,8 @@ class Canvas:
         ]
 
     def _gains_of(self, residuals: list[Array]) -> list[float]:
-        shares = [1 - _COARSE_SHARE, _COARSE_SHARE] if len(residuals) > 1 else [1]
+        coarse = _COARSE_SHARES[self._form.is_mark]
+        shares = [1 - coarse, coarse] if len(residuals) > 1 else [1]
         return [
             gain_for(share * self._visibility, self._runtime, self._layers[0].pixels, each)
             for share, each in zip(shares, residuals, strict=True)
