@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import stego
-from stego.containers import make_container, reveal_file
+from stego.containers import ContainerMaker, reveal_file
 from stego.errors import Remark
 from stego.hiding import Hiding
 from stego.images.reading import read_image_file
@@ -19,7 +19,7 @@ COVER, SECRET = photo(0, (200, 160)), photo(19, (64, 48))
 
 def made_with(model, cover, secret, **options):
     hiding = Hiding.checked(secret_from(secret), "normal", None, None, stego.load(model).coder)
-    return make_container(hiding, read_image_file(cover), Path("a.jpg"), **options)
+    return ContainerMaker(hiding, read_image_file(cover), Path("a.jpg"), **options).make()
 
 
 def file_of(image, image_format, **options):

@@ -1,6 +1,7 @@
 """Files in photos that an app has moved by a fraction of a pixel."""
 
 import random
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 import stego
 from stego.formats.file import reader
 from stego.formats.file.alignment import fitted_shifts
+from stego.formats.file.dither import PLAIN_DITHER, keyed_dither
 from stego.formats.file.grid import cosines, shifted_cosines
 from stego.formats.file.header import WRITTEN_STEPS
 from stego.images.arrays import luma_planes
@@ -50,7 +52,7 @@ def test_an_offset_and_a_scale_on_each_axis_are_undone(model, container, turn):
 
 def test_the_fit_finds_where_the_edges_went(container):
     [plane] = luma_planes(after("jpeg:75", moved(container, (480, 321), 0.3, -0.2, 0.6, -0.7)))
-    down, across = fitted_shifts(plane, WRITTEN_STEPS)
+    down, across = fitted_shifts(plane, WRITTEN_STEPS, keyed_dither(None))
     assert [*down[[0, -1]], *across[[0, -1]]] == pytest.approx([-0.2, 0.7, 0.3, -0.6], abs=0.15)
 
 
@@ -70,5 +72,5 @@ def test_an_unshifted_container_is_read_without_the_fit(model, container, monkey
 
 
 def test_the_fit_finds_nothing_in_plain_photos():
-    for path in SAMPLE_FILES:
-        assert fitted_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS) is None
+    for path, dither in zip(SAMPLE_FILES, cycle([PLAIN_DITHER, keyed_dither(None)])):
+        assert fitted_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS, dither) is None

@@ -1,4 +1,4 @@
-"""Hiding and revealing with the shipped mark model."""
+"""Hiding and revealing with mark-1."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ import stego
 from stego.attacks.app_chains import CHAT_CHAINS
 from stego.attacks.chain import parse_attack
 from stego.formats.mark.search.tiles import may_lie_in_place
+from stego.formats.mark.v1.format import layout
 
 from helpers import after, photo, psnr, reopened, screenshot
 
@@ -17,7 +18,7 @@ FLOORS = {"subtle": 45, "normal": 42, "strong": 39}
 
 @pytest.fixture(scope="module")
 def marks():
-    return stego.load("mark", device="cpu")
+    return stego.load("mark-1", device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -104,9 +105,9 @@ def test_a_panorama_holds_a_mark(marks):
 
 def test_plain_filters_tell_a_marked_cover_so_that_its_mark_is_taken_off(marks):
     covers = [photo(index, (640, 480)) for index in range(28)]
-    assert sum(map(may_lie_in_place, covers)) <= 5
+    assert sum(may_lie_in_place(each, layout().pilots) for each in covers) <= 5
     old = after("jpeg:50", marks.hide(covers[3], "the old one", "subtle"))
-    assert may_lie_in_place(old)
+    assert may_lie_in_place(old, layout().pilots)
     both = marks.hide(old, "new", "subtle")
     assert [each.secret for each in stego.reveal_all(both, model=marks)] == ["new"]
 
@@ -119,6 +120,14 @@ def test_the_finer_jpegs_that_hide_does_not_read_leave_the_mark_too(marks, groun
     cover = covers.get(ground) or Image.linear_gradient("L").resize(size).convert("RGB")
     container = marks.hide(cover, "ANN-0042", survive="chat")
     assert {marks.reveal(after(name, container)) for name in CHAT_CHAINS} == {"ANN-0042"}
+
+
+def test_a_keyed_mark_is_only_replaced_with_its_key(marks):
+    old = marks.hide(photo(3, (320, 256)), "old", key="k")
+    for key in (None, "clé"):
+        with pytest.raises(stego.InputError, match="a keyed mark of this model"):
+            marks.hide(old, "new", key=key)
+    assert marks.reveal(marks.hide(old, "new", key="k"), "k") == "new"
 
 
 def test_a_small_cover_is_refused(marks):

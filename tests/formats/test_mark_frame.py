@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stego.errors import InputError, Locked, NothingFound
 from stego.formats.mark.v1 import frame as mark
 from stego.formats.mark.v1.frame import encode_frame, frames_in, marks_in, pack_mark
-from stego.signal.polar import LIST_SIZE, PolarCode
+from stego.signal.polar import LIST_SIZE, PolarCode, polarisation_weights
 
 UUID = str(uuid.UUID(int=0xFEDCBA9876543210 << 60))
 
@@ -114,7 +114,7 @@ def test_a_reveal_checks_so_few_frames_that_a_wrong_one_passes_once_in_2_to_the_
 
 
 def test_the_list_holds_words_that_its_first_guess_misses():
-    code, data = PolarCode(176, 1024), bytes(range(22))
+    code, data = PolarCode(176, polarisation_weights(1024)), bytes(range(22))
     lists = [code.decode(received(code.encode(data), 1.85, seed)) for seed in range(20)]
     assert {len(set(each)) for each in lists} == {LIST_SIZE}
     assert sum(data in each for each in lists) > sum(data == each[0] for each in lists) > 0

@@ -9,11 +9,16 @@ import torch
 from PIL import Image
 
 import stego
-from stego.formats.mark.search.tiles import SHORTEST_PERIOD, find_tiles
-from stego.formats.mark.v1.format import BITS, PERIOD, PILOT_POWER, layout
+from stego.formats.mark.pilots import PERIOD
+from stego.formats.mark.search.tiles import find_tiles
+from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
+from stego.formats.mark.v2.chips import CHIPS, RAW_BITS
+from stego.formats.mark.views import SHORTEST_PERIOD
+from stego.lab.nets.mark.chips import Chips
 from stego.lab.nets.mark.filters import FilterBank
 from stego.lab.nets.mark.tile import Tile
 from stego.lab.nets.mark.v1 import MarkSettings
+from stego.lab.nets.mark.v2 import Mark2Settings
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import to_tensor
 
@@ -22,8 +27,8 @@ from helpers import SAMPLES, metric_lines, model_of, photo
 UNMOVED = torch.diag(torch.tensor([1 / PERIOD, 1 / PERIOD, 1]))[None]
 
 
-def random_bits(count=1):
-    return torch.rand(count, BITS, generator=torch.Generator().manual_seed(0)).round()
+def random_bits(count=1, length=BITS):
+    return torch.rand(count, length, generator=torch.Generator().manual_seed(0)).round()
 
 
 def coefficients():
@@ -32,7 +37,11 @@ def coefficients():
 
 
 def test_the_layout_never_changes():
-    parts = (np.asarray(np.round(part, 6), "<f8").tobytes() for part in layout())
+    pilots, tones, bit_numbers, signs = layout()
+    parts = (
+        np.asarray(np.round(x, 6), "<f8").tobytes()
+        for x in (tones, pilots.phases, bit_numbers, signs)
+    )
     assert hashlib.sha256(b"".join(parts)).hexdigest()[:16] == "bb32deefa64bf1af"
 
 
@@ -93,7 +102,7 @@ def test_the_search_finds_a_faint_tile_to_within_half_a_pixel(warp):
     )
     noise = np.random.default_rng(0).normal(0, 6, (384, 448))
     evidence = (np.asarray(seen) + noise).astype(np.float32)
-    to_tile, _ = next(find_tiles(evidence, SHORTEST_PERIOD, 1.3 * PERIOD))
+    to_tile = next(find_tiles(evidence, layout().pilots, SHORTEST_PERIOD)).to_tile
     points = np.array([[60, 60, 1], [390, 60, 1], [60, 320, 1], [390, 320, 1]]).T
     ours, true = (each[:2] / each[2] for each in (to_tile @ points, to_pixels @ points))
     apart = ours - true / PERIOD
@@ -102,24 +111,36 @@ def test_the_search_finds_a_faint_tile_to_within_half_a_pixel(warp):
 
 def test_the_search_finds_no_tile_in_noise():
     noise = np.random.default_rng(0).normal(0, 1, (384, 448)).astype(np.float32)
-    assert list(find_tiles(noise, SHORTEST_PERIOD, 1.3 * PERIOD)) == []
+    assert list(find_tiles(noise, layout().pilots, SHORTEST_PERIOD)) == []
 
 
-def test_untrained_nets_carry_a_mark():
-    model = model_of(MarkSettings(width=8, depth=1, rnet_depth=1).build())
+def test_chips_are_orthonormal():
+    chips, signs = Chips(), torch.randn(1, 6, 7, CHIPS, generator=torch.Generator().manual_seed(0))
+    error = chips.analyse(chips.synthesise(signs)) - signs
+    assert error[:, 1:-1, 1:-1].abs().max() < 1e-4
+
+
+@pytest.mark.parametrize("settings", [MarkSettings, Mark2Settings])
+def test_untrained_nets_carry_a_mark(settings):
+    model = model_of(settings(width=8, depth=1, rnet_depth=1).build())
     container = model.hide(photo(0, (384, 320)), "ANN-0042", "strong")
     assert model.reveal(container.rotate(10, Image.Resampling.BICUBIC)) == "ANN-0042"
 
 
+@pytest.mark.parametrize(("settings", "length"), [(MarkSettings, BITS), (Mark2Settings, RAW_BITS)])
 @pytest.mark.slow
-def test_the_recipe_teaches_both_nets():
+def test_the_recipe_teaches_both_nets(settings, length):
     overrides = {"data.train": SAMPLES, "data.image_size": 160, "data.val_size": 256}
     overrides |= {"data.batch_size": 2, "model.width": 16, "model.depth": 1, "model.rnet_depth": 1}
     overrides |= {"train.max_steps": 30, "train.schedule.warmup_steps": 0, "train.lr": 0.01}
     overrides |= {"attacks": [{"kind": "jpeg", "quality": 70}], "out_dir": "run", "device": "cpu"}
+    overrides |= {"model.kind": settings().kind, "data.val_count": 2, "train.val_attack": "jpeg:90"}
     trained = stego.load(run := stego.fit(stego.load_settings("mark", overrides)), device="cpu")
-    untrained = MarkSettings(width=16, depth=1, rnet_depth=1).build().eval()
-    covers, bits = torch.cat([to_tensor(photo(n, (160, 160))) for n in range(8)]), random_bits(8)
+    untrained = settings(width=16, depth=1, rnet_depth=1).build().eval()
+    covers, bits = (
+        torch.cat([to_tensor(photo(n, (160, 160))) for n in range(8)]),
+        random_bits(8, length),
+    )
 
     @torch.no_grad()
     def errors(hnet, rnet):

@@ -67,7 +67,7 @@ def binding_values(pattern: Pattern, frame: Frame, layout: Layout, cells: Array)
     rows, columns, _ = binds = np.nonzero((numbers >= 0) & ~layout.is_data)
     padded = np.pad(cells, (_AROUND // 2, _AROUND), constant_values=np.nan)
     around = sliding_window_view(padded, (_AROUND, _AROUND))[(rows + 1) // 2, (columns + 1) // 2]
-    sides = np.nan_to_num((around.reshape(len(rows), -1) * weights[numbers[binds]]).sum(axis=1))
+    sides = np.nan_to_num((around.reshape(-1, _AROUND**2) * weights[numbers[binds]]).sum(axis=1))
     values = np.zeros(layout.ranks.shape, np.float32)
     values[binds] = np.sign(sides) * ((np.abs(sides) - _FLAT) / _RAMP).clip(0, 1)
     return values
