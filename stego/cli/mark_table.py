@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 def read_table(path: Path) -> list[Row]:
     text, encoding = decoded(read_bytes(path, MAX_BYTES))
-    if "\0" in text or encoding is None:
+    if "\0" in text or (text and encoding is None):
         raise InputError(f"{path} is not a table of text; save it as CSV, in UTF-8")
     try:
         rows = list(_rows(path, re.sub(r"\A\"?sep=.\"?\r?\n", "", text)))

@@ -121,7 +121,8 @@ def test_the_mean_of_three_copies_names_them_and_no_one_else(marks, copies):
 
 @pytest.mark.slow
 def test_a_mark_too_faint_to_decode_is_named_among_known_ones(marks, cover, copies):
-    faded = (after("jpeg:70", Image.blend(cover, copies[1], 0.9**n)) for n in range(8, 30, 2))
+    change = np.asarray(copies[1], float) - cover
+    faded = (after("jpeg:70", image_of(0.85**n * change + cover)) for n in range(6, 20))
     faint = next(each for each in faded if not found_in(marks, each))
     assert list(found_in(marks, faint, among=["client 2", "client 1"])) == ["client 1"]
     assert found_in(marks, cover, among=["client 2", "client 1"]) == {}
