@@ -4,7 +4,6 @@ python scripts/measure_file_model.py MODEL KODAK LARGE [--tables NAME...] [--out
 """
 
 import argparse
-import math
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -28,7 +27,6 @@ from stego.formats.file.writer import grid_writers
 from stego.hiding import Hiding
 from stego.images.difference import psnr
 from stego.images.finding import find_photos
-from stego.images.geometry import scaled_size
 from stego.images.reading import decode, read_image, read_image_file
 from stego.images.writing import encode
 from stego.lab.nets.file import File2Settings
@@ -37,6 +35,7 @@ from stego.secrets import Value, secret_from
 from stego.signal.painting import error_at
 
 from false_finds import print_false_finds, revealed
+from marked import enlarged
 from measure_visibility import visibility_cells
 from tables import print_table
 
@@ -61,11 +60,6 @@ def saved_for_chat(model: stego.Model, cover: bytes, secret: Value) -> bytes:
 
 def as_file(photo: Image.Image) -> bytes:
     return encode(photo, "BMP")
-
-
-def enlarged(photo: Image.Image) -> Image.Image:
-    size = scaled_size(photo.size, math.sqrt(12e6 / math.prod(photo.size)))
-    return photo.resize(size, Image.Resampling.LANCZOS)
 
 
 def bytes_cells(model: stego.Model, covers: Photos, length: int, more: Sequence[str]) -> list[str]:

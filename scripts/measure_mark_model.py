@@ -1,35 +1,48 @@
-"""Prints the tables of a mark model's card.
+"""Prints the tables of a mark model's card, but for those on tracing.
 
 python scripts/measure_mark_model.py MODEL KODAK LARGE [--tables NAME...]
 """
 
-import argparse
 import io
 import random
-import string
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn import functional
 
 import stego
+from stego.attacks.app_chains import APP_CHAINS, CHAT_CHAINS
 from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
-from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
-from stego.formats.mark.pilots import PERIOD
-from stego.formats.mark.v1.coder import MarkCoder
-from stego.formats.mark.v1.format import BITS
-from stego.images.finding import find_photos
-from stego.images.reading import read_image
+from stego.catalog import versions_of
+from stego.formats.coder import DEFAULT_STRENGTH, Received
+from stego.formats.mark.v2.canvas import Canvas
+from stego.formats.mark.v2.pattern import pattern_of
+from stego.formats.mark.v2.placing import Placings
+from stego.formats.mark.v2.reading import Header, Reading
 from stego.lab.losses import capacities
-from stego.lab.nets.mark.v1 import MarkSettings
+from stego.lab.nets.mark.v2 import Mark2Settings
 from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.runtime.weights import read_weights
+from stego.runtime.contract import Runtime
 
-from false_finds import print_false_finds, revealed
+from false_finds import print_false_finds
+from marked import (
+    KEY,
+    Edit,
+    Marked,
+    Photos,
+    Tables,
+    enlarged,
+    photos_in,
+    print_tables,
+    seconds_in_turns,
+)
 from measure_visibility import visibility_cells
 from tables import print_table
 
@@ -50,100 +63,129 @@ HARSH = (
 COLUMNS = (("normal", 16), ("normal", 32), ("subtle", 16))
 FLAT_COLOURS = ("white", "black", "grey", "yellow", "blue")
 
-Photos = Sequence[Image.Image]
-Edit = Callable[[Image.Image, Image.Image], Image.Image] | str
+SCREENSHOT, ANY_ANGLE = "page:1:1170x2532+jpeg:80", "rotate:-180..180"
+BILINEAR = "fit:1080:bilinear+jpeg:70"
+# Each large secret's bytes and strength, and what it is read after: each spec of a list, or one.
+LARGE_SECRETS: list[tuple[int, str, dict[str, list[str]]]] = [
+    (
+        2000,
+        "normal",
+        {
+            "Each chain of `chat`": [*CHAT_CHAINS],
+            BILINEAR: [],
+            "crop:0.81+chat": [],
+            SCREENSHOT: [],
+        },
+    ),
+    (
+        600,
+        "normal",
+        {"Each chain of `apps`": [*APP_CHAINS], "crop:0.5+chat": [], f"{ANY_ANGLE}+chat": []},
+    ),
+    (
+        5000,
+        "strong",
+        {"chat": [], "Each Android chain": ["one-factor", "half-decode", "decode-only"]},
+    ),
+]
 
 
-class Marked:
-    """The covers, each with a random text in it. A cover that `hide` refuses counts as lost."""
-
-    def __init__(self, model: stego.Model, covers: Photos, strength: str, length: int) -> None:
-        self._model, chance = model, random.Random(0)
-        self.pairs: list[tuple[Image.Image, Image.Image]] = []
-        self._texts = []
-        for cover in covers:
-            text = "".join(chance.choices(string.printable, k=length))
-            try:
-                self.pairs.append((model.hide(cover, text, strength), cover))
-            except stego.StegoError:
-                continue
-            self._texts.append(text)
-
-    def exact_after(self, edit: Edit) -> str:
-        def edited(container: Image.Image, cover: Image.Image) -> Image.Image:
-            if isinstance(edit, str):
-                return parse_attack(edit).on_image(container, cover).image
-            return edit(container, cover)
-
-        found = (revealed(self._model, edited(*pair)) for pair in self.pairs)
-        return str(sum(ours == text for ours, text in zip(found, self._texts, strict=True)))
-
-
-def print_edits(model: stego.Model, photos: Photos) -> None:
-    columns = [Marked(model, photos, *column) for column in COLUMNS]
+def print_edits(model: str, kodak: Path, large: Path) -> None:
+    columns = [Marked(model, photos_in(kodak), "mark", length, name) for name, length in COLUMNS]
     print_table(
         ["After", *(f"{strength}, {length} bytes" for strength, length in COLUMNS)],
-        ([f"`{spec}`", *(each.exact_after(spec) for each in columns)] for spec in EDITS),
+        ([f"`{spec}`", *(str(each.exact_after(spec)) for each in columns)] for spec in EDITS),
     )
-    print_table(["SSIMULACRA 2", "PSNR"], [visibility_cells(columns[0].pairs)])
+    print_table(["SSIMULACRA 2", "PSNR"], [each.looks() for each in columns])
 
 
-def print_harsh_edits(model: stego.Model, photos: Photos) -> None:
-    columns = [Marked(model, photos, strength, 16) for strength in STRENGTHS[1:]]
-    rows = ([f"`{spec}`", *(each.exact_after(spec) for each in columns)] for spec in HARSH)
-    print_table(["After", *STRENGTHS[1:]], rows)
+def print_harsh_edits(model: str, kodak: Path, large: Path) -> None:
+    marked = Marked(model, photos_in(kodak))
+    print_table(["After", "Exact"], ([f"`{x}`", str(marked.exact_after(x))] for x in HARSH))
 
 
-def square_then_chat(container: Image.Image, cover: Image.Image) -> Image.Image:
+def square_then_chat(container: Image.Image) -> Image.Image:
     side = min(container.size)
     left, top = ((length - side) // 2 for length in container.size)
     square = container.crop((left, top, left + side, top + side))
     return parse_attack("chat").on_image(square, square).image
 
 
-def print_covers(model: stego.Model, large: Photos) -> None:
+def print_covers(model: str, kodak: Path, large: Path) -> None:
     flat = [Image.new("RGB", (768, 512), colour) for colour in FLAT_COLOURS]
     pages = [text_page((1280, 720), np.random.default_rng(0))]
     pages.append(pages[0].point(lambda level: 255 - level))
-    cases: list[tuple[str, Photos, Edit]] = [
-        ("Large photos, a square crop and `chat`", large, square_then_chat),
-        ("Flat colours, `jpeg:80`", flat, "jpeg:80"),
-        ("Pages of text, `jpeg:80`", pages, "jpeg:80"),
+    cases: list[tuple[str, Photos, str, int, Edit]] = [
+        ("Large photos, a square crop and `chat`", photos_in(large), "mark", 16, square_then_chat),
+        ("Flat colours, `jpeg:80`", flat, "mark", 16, "jpeg:80"),
+        ("Pages of text, `jpeg:80`", pages, "mark", 16, "jpeg:80"),
+        (f"Flat colours, `{HALF}`", flat, "text", 64, HALF),
+        (f"Pages of text, `{HALF}`", pages, "text", 64, HALF),
     ]
     rows = []
-    for name, covers, edit in cases:
-        marked = Marked(model, covers, DEFAULT_STRENGTH, 16)
+    for name, covers, kind, length, edit in cases:
+        marked = Marked(model, covers, kind, length)
         exact = f"{marked.exact_after(edit)} of {len(covers)}"
-        rows.append([name, exact, *visibility_cells(marked.pairs)])
-    print_table(["Covers", "Exact", "SSIMULACRA 2", "PSNR"], rows)
+        rows.append([name, f"A {kind} of {length} bytes", exact, *marked.looks()])
+    print_table(["Covers", "Secret", "Exact", "SSIMULACRA 2", "PSNR"], rows)
 
 
-def capacity(coder: MarkCoder, container: Image.Image, cover: Image.Image, spec: str) -> float:
-    """Reads with the true geometry, and at the logits' best scale, which untrained nets lack."""
-    attacked = parse_attack(spec).on_image(container, cover)
-    evidence = coder.evidence(attacked.image)
-    to_tile = np.diag([1 / PERIOD, 1 / PERIOD, 1]) @ np.linalg.inv(attacked.warp)
-    logits = torch.logspace(-1, 1, 41)[:, None] * torch.tensor(coder.logits(evidence, to_tile))
-    return BITS * float(capacities(logits, torch.tensor(bits_for(cover)).expand_as(logits)).max())
+def print_texts(model: str, kodak: Path, large: Path) -> None:
+    specs = ("jpeg:50", "crop:0.5+jpeg:80", f"{ANY_ANGLE}+jpeg:80", "fit:384", HALF, "webp:75")
+    columns = [Marked(model, photos_in(kodak), "text", length) for length in (64, 94)]
+    rows = [[f"`{spec}`", *(str(each.exact_after(spec)) for each in columns)] for spec in specs]
+    looks = zip(("SSIMULACRA 2", "PSNR"), *(each.looks() for each in columns), strict=True)
+    print_table(["After", "64 bytes", "94 bytes"], [*rows, *looks])
 
 
-def bits_for(cover: Image.Image) -> np.typing.NDArray[np.float32]:
-    return np.random.default_rng(np.asarray(cover)[0, 0]).integers(2, size=BITS).astype("f")
+def print_files(model: str, kodak: Path, large: Path, is_enlarged: bool = False) -> None:
+    covers = [enlarged(each) if is_enlarged else each for each in photos_in(large)]
+    for length, strength, after in LARGE_SECRETS:
+        marked = Marked(model, covers, "file", length, strength)
+        print(f"{length:,} bytes at {strength}, in {len(marked.cases)}:", *marked.looks())
+        rows = (
+            [name, *(str(marked.exact_after(x)) for x in specs or [name])]
+            for name, specs in after.items()
+        )
+        print_table(["After", "Exact"], rows)
 
 
-def print_training_gain(model: stego.Model, photos: Photos) -> None:
-    specs, rows = ("jpeg:50", HALF, ALL_AT_ONCE, SMALL_CROP), []
-    for name, each in [
-        ("Untrained", stego.Model(coder_of(MarkSettings().build().eval()))),
-        ("Trained", model),
+def with_first_nets() -> Runtime:
+    """mark-1's nets on mark-2's pattern. What mark-2 adds to them is untrained, and does nothing."""
+    nets, tensors = (
+        Mark2Settings().build().eval(),
+        read_weights(versions_of("mark-1")[0].weights).tensors,
+    )
+    tensors["hnet.stem.weight"] = functional.pad(tensors["hnet.stem.weight"], (0, 2))
+    nets.load_state_dict(tensors, strict=False)
+    return coder_of(nets).runtime
+
+
+def print_training_gain(model: str, kodak: Path, large: Path) -> None:
+    pattern, specs = pattern_of(None), ("chat", BILINEAR, "fit:1080+webp:80", "fit:768+jpeg:70")
+    frame = pattern.keys.payload_frame(bytes(2000))
+    assert frame
+
+    def capacity(runtime: Runtime, container: Image.Image, spec: str) -> float:
+        """In kilobytes, at the logits' best scale, which mark-1's nets lack here."""
+        attacked = Received(parse_attack(spec).on_image(container, container).image)
+        placings = list(Placings(runtime, attacked, pattern.pilots).in_place())
+        placed = placings[max(attacked.image.size) < 1280]
+        logits = torch.tensor(Reading(pattern, placed, Header(frame.form, (0, 0), 0)).bit_logits())
+        scaled, bits = torch.logspace(-1, 1, 21)[:, None] * logits, torch.tensor(frame.word).float()
+        return len(bits) * float(capacities(scaled, bits.expand_as(scaled)).max()) / 8000
+
+    rows = []
+    for name, runtime in [
+        ("mark-1's", with_first_nets()),
+        (model, stego.load(model).coder.runtime),
     ]:
-        coder = each.coder
-        assert isinstance(coder, MarkCoder)
-        pairs = [
-            (next(coder.write_bits(x, bits_for(x).astype("B"), "normal"))[0], x) for x in photos
-        ]
-        columns = (sorted(capacity(coder, *pair, spec) for pair in pairs) for spec in specs)
-        cells = (f"{median(x):.0f} ({fmean(x[: len(x) // 4]):.0f})" for x in columns)
+        pairs = []
+        for cover in photos_in(large):
+            canvas = Canvas(runtime, cover, pattern, frame.form, DEFAULT_STRENGTH)
+            pairs.append((canvas.change(frame.word).container(1, canvas.min_psnr)[0], cover))
+        columns = (sorted(capacity(runtime, x, spec) for x, _ in pairs) for spec in specs)
+        cells = (f"{median(x):.2f} ({fmean(x[: len(x) // 4]):.2f})" for x in columns)
         rows.append([name, *visibility_cells(pairs), *cells])
     print_table(["Nets", "SSIMULACRA 2", "PSNR", *(f"`{spec}`" for spec in specs)], rows)
 
@@ -166,45 +208,36 @@ def patterns(count: int) -> Iterator[Image.Image]:
         yield Image.open(file)
 
 
-def print_speed(model: stego.Model, photos: Photos) -> None:
-    def seconds(job: Callable[[Image.Image], object], images: Photos) -> str:
-        times = []
-        for image in images:
-            began = time.perf_counter()
-            job(image)
-            times.append(time.perf_counter() - began)
-        return f"{median(times):.2f} s ({max(times):.2f})"
+def print_false(model: str, kodak: Path, large: Path) -> None:
+    print_false_finds(stego.load(model), kodak, "a mark", 1400, 120, patterns(600))
 
-    containers = [model.hide(photo, "a mark") for photo in photos]
-    cells = [
-        seconds(lambda image: model.hide(image, "a mark"), photos),
-        *(seconds(lambda image: revealed(model, image), each) for each in (containers, photos)),
+
+def print_speed(model: str, kodak: Path, large: Path) -> None:
+    cover, content = enlarged(photos_in(large)[0]), random.Random(0).randbytes(2000)
+    ours, files, first = map(stego.load, (model, "file-1", "mark-1"))
+    hidings = [partial(x.hide, cover, content, key=KEY, survive="chat") for x in (ours, files)]
+    container, trim = hidings[0](), (0, 0, *(int(0.9 * side) for side in cover.size))
+    moved = first.hide(cover, "a mark", key=KEY).crop(trim)
+    readings = [(ours, container), (ours, container.crop(trim)), (first, moved)]
+    hiding, with_files = seconds_in_turns(*hidings)
+    in_place, trimmed, with_first = seconds_in_turns(
+        *(partial(x.reveal, y, KEY) for x, y in readings)
+    )
+    rows = [
+        ("Hiding and verifying, against file-1", hiding, with_files),
+        ("Reading, against a trimmed mark of mark-1", in_place, with_first),
+        ("Reading after a trim, against the same", trimmed, with_first),
     ]
-    print_table(["Hiding", "Reading, marked", "Reading, unmarked"], [cells])
-
-
-def main() -> None:
-    def read(folder: Path) -> Photos:
-        return [read_image(photo.path) for photo in find_photos([folder])]
-
-    tables: dict[str, Callable[[], None]] = {
-        "edits": lambda: print_edits(model, read(args.kodak)),
-        "harsh": lambda: print_harsh_edits(model, read(args.kodak)),
-        "covers": lambda: print_covers(model, read(args.large)),
-        "gain": lambda: print_training_gain(model, read(args.kodak)),
-        "false": lambda: print_false_finds(model, args.kodak, "a mark", 1400, 120, patterns(600)),
-        "speed": lambda: print_speed(model, read(args.kodak)),
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("kodak", type=Path)
-    parser.add_argument("large", type=Path)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
-    args = parser.parse_args()
-    model = stego.load(args.model)
-    for name in args.tables:
-        tables[name]()
+    print_table(
+        ["2,000 bytes in 12 MP", "Seconds", "Ratio"],
+        ([x, f"{a:.1f}", f"{a / b:.2f}"] for x, a, b in rows),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    tables: Tables = {
+        "edits": print_edits, "harsh": print_harsh_edits, "covers": print_covers,
+        "texts": print_texts, "files": print_files, "phones": partial(print_files, is_enlarged=True),
+        "gain": print_training_gain, "false": print_false, "speed": print_speed,
+    }  # fmt: skip
+    print_tables(__doc__, tables)

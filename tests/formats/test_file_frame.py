@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import stego
 from stego.formats.file import frame as frames
-from stego.formats.file.frame import Kind, Payload, opened, packed, sealed
+from stego.formats.file.frame import opened, sealed
+from stego.formats.payload import Kind, Payload, packed
 from stego.images.writing import encode
 from stego.secrets import MAX_SECRET_BYTES
 from stego.signal import keys

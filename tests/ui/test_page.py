@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import stego
-from stego.containers import make_container
+from stego.containers import ContainerMaker
 from stego.hiding import Hiding
 from stego.images.reading import read_image_file
 from stego.images.writing import encode
@@ -128,7 +128,7 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     page.select_option("[name=suffix]", ".png")
     assert submit(page, "hide") == ""
     hiding = Hiding.checked(Text("noon"), "strong", None, None)
-    made = make_container(hiding, read_image_file(COVER), Path("a.png"))
+    made = ContainerMaker(hiding, read_image_file(COVER), Path("a.png")).make()
     assert downloaded(page, "#download")[1] == made.content
     shown = page.locator("#viewer img:visible")
     for name in ("cover", "container"):
@@ -150,7 +150,7 @@ def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, 
     page.select_option("#model", str(trained))
     may_go_on = threading.Event()
     monkeypatch.setattr(
-        views, "make_container", lambda *x: may_go_on.wait(60) and make_container(*x)
+        views, "ContainerMaker", lambda *x: may_go_on.wait(60) and ContainerMaker(*x)
     )
     page.click("#hide button")
     expect(page.locator("#hide .progress")).to_be_visible()
