@@ -221,15 +221,19 @@ class Hiding:
 def _best_attempt(
     coders: Sequence[Coder[Any]], request: Request[Any]
 ) -> tuple[Coder[Any], Hidden | Lost | NoRoom]:
-    """Returns the first that holds well, or else the best picture, or else the last failure."""
-    pictures = []
+    """Returns the first that holds well, or else the best picture, or the failure that says most."""
+    pictures, failures = [], list[tuple[Coder[Any], Lost | NoRoom]]()
     for coder in coders:
         if isinstance(result := attempt(coder, request), Hidden):
             if result.recovery.psnr is None or result.recovery.psnr >= _GOOD_PICTURE_PSNR:
                 return coder, result
             pictures.append(result)
+        else:
+            failures.append((coder, result))
     best = max(pictures, key=lambda each: each.recovery.psnr or 0, default=None)
-    return (best.coder, best) if best else (coder, result)
+    if best:
+        return best.coder, best
+    return next((each for each in failures if isinstance(each[1], Lost)), failures[-1])
 
 
 def _holds(coder: Coder[Any], secret: Secret, key: str | None) -> bool:

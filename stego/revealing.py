@@ -18,6 +18,7 @@ from stego.system.terminal import counted
 
 # Each reader makes copies of the photo, so on a larger one they take turns.
 _MOST_PIXELS_AT_ONCE = 2**23
+_KINDS = ("text", "file", "picture", "mark")
 
 Readers = Sequence[Coder[Any]]
 Findings = Iterator[tuple[Coder[Any], Finding]]
@@ -72,6 +73,7 @@ class Search:
         findings = list(_findings(readers, Received(photo, among), key))
         self.readers, self.key = readers, key
         self.found = [Revealed(x, by.name) for by, x in findings if isinstance(x, Secret)]
+        self.found.sort(key=lambda each: _KINDS.index(each.kind))
         self.failures = [x for _, x in findings if isinstance(x, NothingFound)]
         self.withheld = [
             x for kind in (Copied, Locked) for x in self.failures if isinstance(x, kind)

@@ -90,8 +90,13 @@ def test_a_bare_name_hides_with_the_newest_and_reveals_with_all(models):
 def test_two_versions_that_read_one_secret_report_it_once(models, cli, key):
     add_version(models, "message-1", "message-2")
     COVER.save("cover.png")
-    hide = ["hide", "--text", "noon", "--survive", "none", *key]
+    hide = ["hide", "--text", "noon", "--model", "message", *key]
     assert cli(*hide, "cover.png", "-o", "a.png").status == 0
     assert cli("reveal", "a.png", *key) == (0, "noon", "")
     assert cli(*hide, "a.png", "-o", "b.png").err.count("already held") == 1
-    assert [x.name for x in catalog.writers("text", "cpu")] == ["message-2", "file-1"]
+    assert stego.load("message").name == "message-2"
+
+
+@pytest.mark.parametrize("kind", ["text", "file", "picture"])
+def test_the_faintest_model_is_tried_first(kind):
+    assert [x.name for x in catalog.writers(kind, "cpu")] == ["mark-2", "file-2"]

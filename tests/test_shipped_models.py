@@ -24,7 +24,7 @@ def test_every_model_is_unchanged_and_has_a_card_and_kept_containers():
     assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS | FILES} == set(files)
     assert {path.stem for path in MODELS.glob("*.md")} == set(files)
     assert max(map(len, files.values())) <= 5_000_000
-    assert max(len(files[name]) for name in ("message-1", "mark-1", "file-1")) <= 2_000_000
+    assert max(len(files[name]) for name in files if name != "picture-1") <= 2_000_000
 
 
 @pytest.mark.parametrize("name", PICTURES | AVIF_PICTURES)
@@ -74,14 +74,17 @@ def test_the_message_model_keeps_its_quality():
     assert [result["attacks"][spec]["found"] for spec in attacks] == [6] * len(attacks)
 
 
-@pytest.mark.parametrize("colour", FLAT_COLOURS)
+@pytest.mark.parametrize(
+    ("model", "floor", "colour"),
+    [*(("message", 44, x) for x in FLAT_COLOURS), ("mark-2", 40, "white"), ("mark-2", 40, "blue")],
+)
 @pytest.mark.slow
-def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
+def test_a_flat_cover_holds_a_text_through_a_chat_app(model, floor, colour):
     cover, text = Image.new("RGB", (768, 512), colour), "é" * 32
-    container = stego.hide(cover, text)
-    assert psnr(container, cover) >= 44
+    container = stego.hide(cover, text, model=model, survive="chat")
+    assert psnr(container, cover) >= floor
     halved = reopened(container, "JPEG", quality=85).resize((384, 256))
-    assert stego.reveal(reopened(halved, "JPEG", quality=70), model="message") == text
+    assert stego.reveal(reopened(halved, "JPEG", quality=70), model=model) == text
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(colour):
 @pytest.mark.slow
 def test_a_screenshot_holds_a_text(paper, ink, font_size):
     cover, text = screenshot(paper=paper, ink=ink, font_size=font_size), "é" * 32
-    container = stego.hide(cover, text, survive="jpeg:80")
+    container = stego.hide(cover, text, model="message", survive="jpeg:80")
     assert psnr(container, cover) >= 44
     for image in (container, reopened(container, "JPEG", quality=80)):
         assert stego.reveal(image, model="message") == text

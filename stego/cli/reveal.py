@@ -110,7 +110,7 @@ def _notes_on(mark: Revealed, has_table: bool, is_alone: bool) -> Iterator[str]:
 
 def _described(revealed: Revealed, output: Path | None) -> dict[str, Any]:
     match revealed.typed:
-        case Mark(text, sighting):
+        case Mark(text, sighting) if sighting.box:
             about: dict[str, Any] = {"text": text, **sighting._asdict()}
         case Text(text):
             about = {"text": text}

@@ -16,6 +16,7 @@ from stego.signal import keys
 from helpers import after, photo, psnr, reopened, screenshot
 
 COVER, SECRET, KEY = photo(3, (320, 256)), photo(19, (96, 64)), "a few words"
+LONGEST_TEXT = random.Random(0).randbytes(100).hex()[:94]
 FLAGS = {
     "picture": ["--secret", "secret.png"],
     "text": ["--text", "noon"],
@@ -95,8 +96,21 @@ def test_whatever_is_accepted_comes_through_chat_and_only_with_its_key(cli, seed
 def test_the_result_says_that_a_key_encrypts_and_that_it_outlasts_chat(cli, kind):
     err = cli("hide", "cover.png", *FLAGS[kind], "-o", "c.png", "--key", KEY).err
     assert err.endswith("outlasts chat; encrypted\n")
-    with pytest.raises(stego.Locked):
-        stego.reveal(Image.open("c.png"), "another")
+    for key in ([], ["--key", "another"]):
+        of_cover, of_container = (
+            cli("reveal", x, "--json", "-", *key) for x in ("cover.png", "c.png")
+        )
+        assert str(of_container) == str(of_cover).replace("cover.png", "c.png")
+
+
+def test_nor_does_a_file_that_is_too_large_for_a_mark_show_without_its_key():
+    content = random.Random(0).randbytes(1500)
+    container = stego.hide(COVER, content, key=KEY, survive="jpeg:80")
+    assert [(x.model, x.secret) for x in stego.reveal_all(container, KEY)] == [("file-2", content)]
+    for key in (None, "k"):
+        with pytest.raises(stego.NothingFound) as error:
+            stego.reveal(container, key, model="file")
+        assert error.type is stego.NothingFound
 
 
 def test_the_result_says_open_or_scrambled(cli):
@@ -140,10 +154,10 @@ def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (80, 80), "B")).save("secret.png")
     message = refused("hide", "cover.png", *FLAGS["picture"], "-o", "c.png")
     assert float(re.search(r"come back at ([\d.]+) dB", message)[1]) < 20
-    assert "--model file-1 to hide it as it is" in message
+    assert "--model file-2 to hide it as it is" in message
     milder = ["--survive", re.search(r"It fits with --survive (\S+),", message)[1]]
     assert cli("hide", "cover.png", *FLAGS["picture"], "-o", "mild.png", *milder).status == 0
-    assert cli("hide", "cover.png", *FLAGS["picture"], "-o", "c.png", "--model", "file-1")[0] == 0
+    assert cli("hide", "cover.png", *FLAGS["picture"], "-o", "c.png", "--model", "file-2")[0] == 0
 
 
 @pytest.mark.parametrize("model", [None, "picture"])
@@ -152,9 +166,7 @@ def test_a_picture_that_would_lose_its_detail_is_refused(cli, refused):
 def test_a_logo_is_laid_on_a_ground_that_shows_it(model, ink, ground):
     logo = Image.new("RGBA", (64, 64))
     ImageDraw.Draw(logo).ellipse((16, 16, 48, 48), (ink, ink, ink, 255))
-    revealed = stego.reveal(stego.hide(COVER, logo, model=model), model=model or "file").convert(
-        "L"
-    )
+    revealed = stego.reveal(stego.hide(COVER, logo, model=model), model=model).convert("L")
     assert [revealed.getpixel((x, x)) for x in (32, 4)] == pytest.approx([ink, ground], abs=30)
 
 
@@ -165,7 +177,7 @@ def test_a_cut_out_that_would_lose_its_text_on_white_is_refused(cli, model):
     alpha.paste(255, (80, 64, 240, 192))
     cut_out.putalpha(alpha)
     cut_out.save("cut.png")
-    hide = ["hide", "cut.png", "--text", "noon", *model, "-o"]
+    hide = ["hide", "cut.png", "--text", "noon" if model else LONGEST_TEXT, *model, "-o"]
     status, _, err = cli(*hide, "c.png")
     assert (status, Path("c.png").exists()) == (3 if model else 2, False)
     assert all(each in err for each in ("laid on white", "--survive none", "a .jpg"))
@@ -184,11 +196,11 @@ def test_python_allows_for_pillows_plain_save():
     content = random.Random(0).randbytes(700)
     for survive in (None, "chat"):
         saved = reopened(stego.hide(COVER, content, survive=survive), "JPEG")
-        assert stego.reveal(after("chat", saved), model="file") == content
+        assert stego.reveal(after("chat", saved)) == content
 
 
 def test_python_never_picks_between_two_secrets_of_a_kind():
-    old = stego.hide(photo(3, (512, 384)), "old", "strong")
+    old = stego.hide(photo(3, (512, 384)), "old", "strong", model="message")
     both = stego.hide(old, "new " * 30, "subtle", survive="none")
     assert {each.secret for each in stego.reveal_all(both)} == {"old", "new " * 30}
     with pytest.raises(stego.StegoError, match="holds 2 texts"):

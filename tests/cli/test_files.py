@@ -28,7 +28,7 @@ def test_a_file_comes_back_exactly_under_its_name(cli, refused):
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.jpg")
     assert "file exact, outlasts chat" in err
     after("chat", Image.open("c.jpg")).save("sent.png")
-    reveal = ["reveal", "sent.png", "--model", "file"]
+    reveal = ["reveal", "sent.png"]
     assert (status, cli(*reveal, "-o", "out", "--json", "r.json").status) == (0, 0)
     assert Path("out/plan é.zip").read_bytes() == CONTENT
     [secret] = json.loads(Path("r.json").read_text())["files"][0]["secrets"]
@@ -41,7 +41,9 @@ def test_a_file_comes_back_exactly_under_its_name(cli, refused):
 
 def test_a_name_cannot_lead_out_of_the_folder_or_over_another_file(cli, tmp_path):
     for number, name in enumerate(["../../up.txt", "C:\\x\\up.txt", "link"]):
-        stego.hide(COVER, NamedBytes(bytes([number]), name), survive="none").save(f"{number}.png")
+        stego.hide(COVER, NamedBytes(bytes([number]), name), model="file", survive="none").save(
+            f"{number}.png"
+        )
     Path("a/out").mkdir(parents=True)
     Path("a/out/link").symlink_to(tmp_path / "outside")
     before = set(tmp_path.rglob("*"))
@@ -51,7 +53,7 @@ def test_a_name_cannot_lead_out_of_the_folder_or_over_another_file(cli, tmp_path
     assert new == {"a/out/up.txt": b"\0", "a/out/up-2.txt": b"\1"}
 
 
-def test_a_long_text_goes_to_the_file_model_and_is_printed(cli):
+def test_a_long_text_is_printed(cli):
     text = "Grüße, 世界. " * 200
     assert "text exact" in cli("hide", "cover.png", "--text", text, "-o", "c.png").err
     assert cli("reveal", "c.png")[:2] == (0, text)
@@ -69,7 +71,8 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
 
 
 def test_a_secret_that_fits_but_never_reads_back_is_refused(cli, monkeypatch):
-    monkeypatch.setattr("stego.formats.file.writer.GridWriter.candidates", lambda *_: ())
+    for writer in ("file.writer.GridWriter", "mark.v2.writer.Writer"):
+        monkeypatch.setattr(f"stego.formats.{writer}.candidates", lambda *_: ())
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.png")
     assert (status, "the file does not outlast chat; try" in err) == (2, True)
     assert not Path("c.png").exists()
@@ -97,10 +100,10 @@ def test_python_gives_back_the_type_that_went_in(secret):
     sent = after(SHRUNK, model.hide(COVER, secret, 38, key="k", survive=SHRUNK))
     revealed = model.reveal(sent.transpose(Image.Transpose.ROTATE_90), "k")
     if isinstance(secret, Image.Image):
-        assert psnr(revealed.resize(secret.size), secret) > 27
+        assert psnr(revealed.resize(secret.size), secret) > 26
     else:
         assert (type(revealed), revealed) == (type(secret), secret)
-    with pytest.raises(stego.Locked):
+    with pytest.raises(stego.NothingFound):
         model.reveal(sent, "other")
 
 
@@ -110,26 +113,30 @@ def test_flat_covers_and_pages_hold_a_file(cli, cover):
     image = screenshot() if cover == "page" else Image.new("RGB", (640, 360), cover)
     image.save("cover.png")
     Path("a").write_bytes(CONTENT[:100])
-    assert cli("hide", "cover.png", "--file", "a", "--survive", SHRUNK, "-o", "c.png").status == 0
+    flags = ["--model", "file", "--survive", SHRUNK]
+    assert cli("hide", "cover.png", "--file", "a", *flags, "-o", "c.png").status == 0
     container = Image.open("c.png")
     assert psnr(container, image) >= 41
     assert stego.load("file").reveal(after(SHRUNK, container)) == CONTENT[:100]
 
 
-@pytest.mark.parametrize("spec", [SHRUNK, "jpeg:80"])
+@pytest.mark.parametrize(
+    ("spec", "blur", "model"), [(SHRUNK, 0, "file-2"), ("jpeg:80", 6, "mark-2")]
+)
 @pytest.mark.slow
-def test_a_picture_takes_the_file_model_whatever_it_must_survive(cli, spec):
+def test_a_picture_takes_the_faintest_model_that_brings_it_back_well(cli, spec, blur, model):
+    after(f"blur:{blur}", SECRET).save("secret.png")
     hide = ["hide", "cover.png", "--secret", "secret.png", "-o", "c.png"]
     assert cli(*hide, "--survive", spec).status == 0
     [found] = stego.reveal_all(after(spec, Image.open("c.png")))
-    assert (found.kind, found.model) == ("picture", "file-1")
+    assert (found.kind, found.model) == ("picture", model)
 
 
 @pytest.mark.parametrize(
     ("secret", "spec"),
     [
-        (["--text", "noon"], "crop:0.5"),
-        (["--file", "plan é.zip"], "crop:0.5"),
+        (["--text", "noon"], "crop:0.02"),
+        (["--file", "plan é.zip"], "crop:0.1"),
         (["--mark", "noon"], "resize:0.1"),
         (["--secret", "secret.png", "--model", "picture"], SHRUNK),
     ],

@@ -28,7 +28,7 @@ def test_reveal_finds_a_mark_by_itself_after_a_crop_and_a_turn(cli):
 def test_only_its_key_opens_a_mark(cli):
     assert cli(*HIDE, "--mark", "ANN-0042", "--key", "clé").status == 0
     assert cli("reveal", "c.jpg", "--key", "clé")[:2] == (0, "ANN-0042")
-    for flags, cause in [([], "needs a key"), (["--key", "cle"], "key is wrong")]:
+    for flags, cause in [([], "without a key"), (["--key", "cle"], "with this key")]:
         status, out, err = cli("reveal", "c.jpg", *flags)
         assert (status, out) == (1, "")
         assert cause in err
@@ -47,7 +47,10 @@ def test_a_strength_may_be_a_psnr(cli):
         (["--mark", "a", "--model", "message"], "hides no marks"),
         (["--mark", "a", "--strength", "99"], "a PSNR from 25 to 60"),
         (["--mark", "a", "--strength", "nan"], "strength"),
-        (["--text", "a", "--strength", "38"], "should be subtle, normal, strong"),
+        (
+            ["--text", "a", "--model", "message", "--strength", "38"],
+            "should be subtle, normal, strong",
+        ),
     ],
 )
 def test_a_mistake_is_refused(refused, arguments, message):

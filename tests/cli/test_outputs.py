@@ -25,7 +25,7 @@ def test_the_output_folder_is_no_input(cli, inputs):
     assert cli("hide", *inputs, "--text", "two", "-o", "f/out", "--force").status == 0
     containers = sorted(Path("f/out").rglob("*"))
     assert containers == [Path("f/out/00.png"), Path("f/out/01.png")]
-    assert [stego.load("message").reveal(Image.open(x)) for x in containers] == ["two", "two"]
+    assert [stego.load("mark-2").reveal(Image.open(x)) for x in containers] == ["two", "two"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_cover_is_marked_in_place_and_keeps_its_mode(cli):
     photo(0, SIZE).save("c.png")
     os.chmod("c.png", 0o600)
     assert cli("hide", "c.png", "--text", "noon", "-o", "c.png", "--force").status == 0
-    assert stego.load("message").reveal(Image.open("c.png")) == "noon"
+    assert stego.reveal(Image.open("c.png")) == "noon"
     assert stat.S_IMODE(os.stat("c.png").st_mode) == 0o600
 
 
@@ -80,7 +80,7 @@ def test_an_older_secret_under_the_outputs_name_is_pointed_out(cli):
     ids=" ".join,
 )
 def test_a_result_replaces_only_an_earlier_one_of_its_kind(cli, refused, command):
-    stego.hide(photo(0, SIZE), "noon").save("c.png")
+    stego.hide(photo(0, SIZE), "noon", model="message").save("c.png")
     photo(1).save("photo.jpg")
     Path("mine.json").write_text('{"version": 1, "files": ["a"], "models": 2}')
     before = files_in(Path())
@@ -99,7 +99,7 @@ def test_a_benchmark_replaces_no_photo(refused):
 
 def test_a_hidden_file_and_the_listing_of_its_name_are_both_kept(cli, tmp_path):
     secret = NamedBytes(b"mine", "found.json")
-    stego.hide(photo(0, (256, 256)), secret, survive="none").save("c.png")
+    stego.hide(photo(0, (256, 256)), secret, model="file", survive="none").save("c.png")
     flags = ["-o", "d/", "--json", tmp_path / "d/found.json", "--model", "file"]
     assert cli("reveal", "c.png", *flags).status == 0
     [entry] = json.loads(Path("d/found.json").read_text())["files"]

@@ -13,12 +13,18 @@ from stego.catalog import cards
 from helpers import photo, psnr
 
 COVER = photo(3, (320, 256))
-PAIRS = list(product([card.name for card in cards()], repeat=2))
+NEWEST = {card.family: card.name for card in cards()}.values()
+PAIRS = [
+    *product(NEWEST, repeat=2),
+    ("mark-1", "mark-1"),
+    ("mark-1", "mark-2"),
+    ("file-1", "file-2"),
+]
 # Those that are no close call.
 OUTLASTS = {
     **{(name, name): False for name, _ in PAIRS},
-    **dict.fromkeys([("picture-1", "message-1"), ("picture-1", "mark-1")], True),
-    **dict.fromkeys([("mark-1", "message-1"), ("mark-1", "file-1")], True),
+    **dict.fromkeys([("picture-1", "message-1"), ("picture-1", "mark-2")], True),
+    **dict.fromkeys([("mark-2", "message-1"), ("mark-2", "file-2"), ("mark-1", "mark-2")], True),
 }
 PICTURES = {"old": photo(19, (96, 64)), "new": photo(7, (96, 64))}
 
@@ -86,7 +92,7 @@ def test_the_text_is_printed_and_the_picture_written(cli, both):
 def test_json_has_an_entry_for_every_input_in_order(cli, both):
     COVER.save("plain.png")
     stego.load("mark").hide(COVER, "ANN-0042").save("marked.png")
-    stego.hide(COVER, "noon", key="k").save("locked.png")
+    stego.hide(COVER, "noon", key="k", model="message").save("locked.png")
     Path("bad.png").write_text("no")
     names = ["marked.png", "gone.png", "plain.png", "locked.png", "bad.png", "both.png"]
     status, out, _ = cli("reveal", *names, "--json", "-")
@@ -96,7 +102,10 @@ def test_json_has_an_entry_for_every_input_in_order(cli, both):
     assert [(x["file"], x["status"]) for x in saved["files"]] == [
         *zip(names, statuses, strict=True)
     ]
-    assert saved["files"][0]["secrets"] == [{"kind": "mark", "model": "mark-1", "text": "ANN-0042"}]
+    where = {"box": [0, 0, *COVER.size], "origin": None, "p_value": None, "changed": []}
+    assert saved["files"][0]["secrets"] == [
+        {"kind": "mark", "model": "mark-2", "text": "ANN-0042", **where}
+    ]
     assert [each["kind"] for each in saved["files"][-1]["secrets"]] == ["text", "picture"]
     assert cli("reveal", "marked.png", "--json", "r.json")[:2] == (0, "ANN-0042")
     assert json.loads(Path("r.json").read_text())["files"] == saved["files"][:1]
@@ -105,13 +114,13 @@ def test_json_has_an_entry_for_every_input_in_order(cli, both):
 def test_python_tells_nothing_from_locked():
     assert stego.reveal_all(COVER) == []
     with pytest.raises(stego.Locked):
-        stego.reveal(stego.hide(COVER, "noon", key="k"), key="other")
+        stego.reveal(stego.hide(COVER, "noon", key="k", model="message"), key="other")
     assert issubclass(stego.Locked, stego.NothingFound)
 
 
 def test_a_terminal_gets_each_texts_file_and_a_pipe_only_the_texts(cli, monkeypatch):
     for name in "ab":
-        stego.hide(photo(0, (160, 128)), name.upper()).save(f"{name}.png")
+        stego.hide(photo(0, (160, 128)), name.upper(), model="message").save(f"{name}.png")
     command = ["reveal", "a.png", "b.png", "--model", "message"]
     assert cli(*command).out == "A\nB\n"
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)

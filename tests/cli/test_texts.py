@@ -77,7 +77,7 @@ def test_a_mistake_gets_one_message(refused, arguments, message):
 @pytest.mark.slow
 def test_only_the_right_key_reveals(cli, monkeypatch):
     cli(*HIDE, "--text", "secret", "--key", "right")
-    for flags, cause in [([], "needs a key"), (["--key", "wrong"], "the key is wrong")]:
+    for flags, cause in [([], "without a key"), (["--key", "wrong"], "with this key")]:
         status, out, err = cli("reveal", "c.jpg", *flags)
         assert (status, out, cause in err) == (1, "", True)
     monkeypatch.setenv("STEGO_KEY", "right")
@@ -118,7 +118,7 @@ def test_reveal_tells_pictures_from_texts_and_from_nothing(cli):
 
 
 def test_a_text_that_the_file_would_lose_is_not_written(cli):
-    status, _, err = cli(*HIDE, "--text", "x" * 64, "--quality", 3)
+    status, _, err = cli(*HIDE, "--text", "x" * 64, "--quality", 1)
     assert (status, Path("c.jpg").exists(), "raise --quality" in err) == (3, False, True)
 
 

@@ -22,7 +22,7 @@ CONTENT = random.Random(0).randbytes(900)
 
 @pytest.fixture(scope="module")
 def model():
-    return stego.load("file")
+    return stego.load("file-2")
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_an_offset_and_a_scale_on_each_axis_are_undone(model, container, turn):
 
 def test_the_fit_finds_where_the_edges_went(container):
     [plane] = luma_planes(after("jpeg:75", moved(container, (480, 321), 0.3, -0.2, 0.6, -0.7)))
-    down, across = fitted_shifts(plane, WRITTEN_STEPS, keyed_dither(None))
+    down, across = fitted_shifts(plane, WRITTEN_STEPS, keyed_dither(None).of_header)
     assert [*down[[0, -1]], *across[[0, -1]]] == pytest.approx([-0.2, 0.7, 0.3, -0.6], abs=0.15)
 
 
@@ -73,4 +73,6 @@ def test_an_unshifted_container_is_read_without_the_fit(model, container, monkey
 
 def test_the_fit_finds_nothing_in_plain_photos():
     for path, dither in zip(SAMPLE_FILES, cycle([PLAIN_DITHER, keyed_dither(None)])):
-        assert fitted_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS, dither) is None
+        assert (
+            fitted_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS, dither.of_header) is None
+        )

@@ -168,4 +168,4 @@ def test_a_text_file_that_is_not_plainly_unicode_is_not_hidden_garbled(cli, text
     status, _, err = cli(*hide)
     assert (status, "--encoding" in err) == (2, True)
     assert "--encoding" not in cli(*hide, "--encoding", encoding).err
-    assert stego.load("message").reveal(Image.open("c.png")) == text
+    assert stego.reveal(Image.open("c.png")) == text

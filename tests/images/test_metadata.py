@@ -143,7 +143,7 @@ def test_in_place_a_jpeg_keeps_every_segment_and_what_follows_it(hide):
     assert file.applist == Image.open(io.BytesIO(before)).applist
     assert Path("cover.jpg").read_bytes().endswith(b"\xff\xd9\0\0\0\x18ftypmp42 a video")
     assert psnr(ImageOps.exif_transpose(file), COVER) > 33
-    assert stego.reveal(Image.open("cover.jpg"), model="message") == "a"
+    assert stego.reveal(Image.open("cover.jpg")) == "a"
 
 
 def test_in_place_a_png_keeps_every_chunk(hide):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 import stego
 from stego.formats.mark.pilots import PERIOD
@@ -147,7 +148,13 @@ def test_the_recipe_teaches_both_nets(settings, length):
         logits = rnet(stego.JPEG()(hnet(covers, bits), 70))
         return ((logits > 0) != bits).float().mean()
 
+    @torch.no_grad()
+    def doubt(rnet):
+        logits = rnet(stego.JPEG()(trained.hnet(covers, bits), 70))
+        return min(binary_cross_entropy_with_logits(logits * 1.2**n, bits) for n in range(-12, 12))
+
     both = errors(trained.hnet, trained.rnet)
     assert both < errors(untrained.hnet, untrained.rnet) - 0.02
-    assert both < min(errors(trained.hnet, untrained.rnet), errors(untrained.hnet, trained.rnet))
+    assert both < errors(untrained.hnet, trained.rnet)
+    assert doubt(trained.rnet) < doubt(untrained.rnet)
     assert metric_lines(run, "val")[-1]["secret"].keys() == {"bit_accuracy", "exact_texts"}

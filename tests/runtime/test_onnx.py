@@ -38,7 +38,7 @@ from helpers import (
 from kept_containers import KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
 GROUPS = {"custom": "blocks"}
-WITH_STAGES = ("lattice", "message", "mark")
+WITH_STAGES = ("lattice", "message", "mark", "mark-2")
 WITHOUT_TORCH = ["torch", "torchvision", "kornia", "onnx", "pydantic", "safetensors"]
 
 
@@ -92,8 +92,9 @@ def exported(tmp_path_factory, request):
     models = {
         "lattice": lambda: stego.load("picture", device="cpu"),
         "message": lambda: stego.load("message", device="cpu"),
-        "mark": lambda: stego.load("mark", device="cpu"),
-        "file": lambda: stego.load("file", device="cpu"),
+        "mark": lambda: stego.load("mark-1", device="cpu"),
+        "mark-2": lambda: stego.load("mark-2", device="cpu"),
+        "file": lambda: stego.load("file-2", device="cpu"),
         "blocks": lambda: stego.load(request.getfixturevalue("trained"), device="cpu"),
         "unet": lambda: model_of(lively(UNetSettings())),
         "hidden": lambda: model_of(lively(HiddenSettings())),
@@ -133,7 +134,7 @@ def share_within_a_level(ours, theirs):
 
 
 @pytest.mark.parametrize(("count", "size"), [(1, (256, 128)), (3, (128, 128))])
-@kinds(*(kind for kind in MODELS if kind != "file"))
+@kinds(*(kind for kind in MODELS if not kind.startswith("file")))
 def test_both_graphs_give_what_torch_gives(exported, kind, count, size):
     model, runtime, _ = exported(kind)
     size = (128, 128) if kind == "mbrs" else size
@@ -205,9 +206,11 @@ def test_each_runtime_reveals_the_others_file(exported, kind, spec):
         assert revealing.reveal(hiding.hide(cover, content, survive=spec)) == content
 
 
-@kinds("lattice", "message", "mark", "file")
+@kinds("lattice", "message", "mark", "mark-2", "file")
 def test_every_kept_container_is_revealed_without_torch(exported, kind):
-    kept = {"lattice": PICTURES, "message": TEXTS, "mark": MARKS, "file": LONG_TEXTS}[kind]
+    own = f"{exported(kind)[0].name}/"
+    kept = {x: y for x, y in (PICTURES | TEXTS | MARKS | LONG_TEXTS).items() if x.startswith(own)}
+    assert kept
     program = "import json, stego.cli; sys.exit(max(map(stego.cli.main, json.loads(sys.argv[1]))))"
     outputs = [f"{n}.png" if kind == "lattice" else f"{n}.txt" for n in range(len(kept))]
     reveal = ["reveal", "--model", str(exported(kind)[2])]

@@ -113,7 +113,7 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
     name, revealed = downloaded(page, "#revealed a")
     if kind == "picture":
         assert Image.open(io.BytesIO(revealed)).tobytes() == (
-            stego.reveal(Image.open(io.BytesIO(container)), "clé", model="file").tobytes()
+            stego.reveal(Image.open(io.BytesIO(container)), "clé").tobytes()
         )
     elif kind == "file":
         assert (name, revealed) == ("_plan_ é.zip", secret)
@@ -136,7 +136,7 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
         expect(shown).to_have_attribute("data-shown", name)
     page.check("[value=residual]")
     expect(shown).to_have_js_property("naturalWidth", 384)
-    page.fill("[name=spec]", "crop:0.3")
+    page.fill("[name=spec]", "crop:0.01")
     assert submit(page, "attack") == ""
     assert page.text_content(".verdict").endswith("lost")
     page.set_viewport_size({"width": 360, "height": 700})
@@ -259,6 +259,6 @@ def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page, monkeypat
     assert page.text_content("#revealed h2") == f"In {MARKUP}.png"
     page.fill("#reveal [name=key]", "other")
     assert page.locator("#revealed pre").count() == 0
-    expect(page.locator("#revealed")).to_contain_text("the key is wrong")
+    expect(page.locator("#revealed")).to_contain_text("nothing found with this key")
     page.select_option("#model", index=0)
     expect(page.locator("#revealed .blank")).to_be_visible()

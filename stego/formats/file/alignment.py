@@ -9,7 +9,6 @@ from itertools import product
 
 import numpy as np
 
-from stego.formats.file.dither import Dither
 from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM
 from stego.formats.file.grid import Shifts, edge_slopes, shifted_cosines
 from stego.images.arrays import Array
@@ -29,10 +28,13 @@ _FINENESS = (np.square(np.indices((HEADER_TERMS, HEADER_TERMS))).sum(axis=0) / H
 ]
 
 
-def fitted_shifts(plane: Array, steps: Sequence[float], dither: Dither) -> Shifts | None:
-    """Returns None if no shift puts the header on a lattice of `steps`, or none is needed."""
+def fitted_shifts(plane: Array, steps: Sequence[float], dithers: Array) -> Shifts | None:
+    """Returns None if no shift puts the header on a lattice of `steps`, or none is needed.
+
+    `dithers` are the header's, for each turn that is tried.
+    """
     terms, slopes = _linearised(plane, np.zeros(4))
-    fits = (_searched(terms, slopes, step, dither.of_header) for step in steps)
+    fits = (_searched(terms, slopes, step, dithers) for step in steps)
     fit, step, offsets, ends = max(fits, key=lambda each: each[0])
     if fit < _LEAST_FIT:
         return None
@@ -57,15 +59,19 @@ def _searched(
     down, across = rate * (terms + _END_SHIFTS @ slopes[:2]), rate * (_END_SHIFTS @ slopes[2:])
     # A term that turns far between two of the shifts is only noise.
     weights = 1 / (1 + np.square(rate * _SPACING * slopes).sum(axis=0) / 12)
-    cos, sin = (weights * wave(4 * np.pi * dithers[:, None]) for wave in (np.cos, np.sin))
-    cos_down, sin_down = np.cos(down), np.sin(down)
-    fits = (sin_down * cos - cos_down * sin) @ np.sin(across).T
-    fits -= (cos_down * cos + sin_down * sin) @ np.cos(across).T
+    turned = _phasors(down) * (weights * _phasors(-4 * np.pi * dithers[:, None])).astype("F")
+    fits = -turned.view("f").reshape(-1, 2 * len(terms)) @ _phasors(-across).view("f").T
+    fits = fits.reshape(len(dithers), len(down), -1)
     turn, row, column = np.unravel_index(fits.argmax(), fits.shape)
     nearest, offsets = np.r_[_END_SHIFTS[row], _END_SHIFTS[column]], dithers[turn]
     ends = _refined(terms + nearest @ slopes, slopes, step, offsets, nearest)
     fit = -np.cos(rate * (terms + ends @ slopes - step * offsets)).mean()
     return float(fit), step, offsets, ends
+
+
+def _phasors(angles: Array) -> Array:
+    parts = np.stack([np.cos(angles), np.sin(angles)], axis=-1, dtype="f")
+    return parts.view(np.complex64)[..., 0]
 
 
 def _refined(terms: Array, slopes: Array, step: float, offsets: Array, ends: Array) -> Array:

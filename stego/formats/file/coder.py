@@ -73,7 +73,7 @@ class FileCoder(Coder[Secret]):
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
         decoded = (
             decode_bytes(*reading)
-            for reading in readings(self.runtime, photo.rgb, self._dither(key))
+            for reading in readings(self.runtime, photo.rgb, self._dither(key), is_quick)
         )
         # Only one frame meets the check, so a second reading gives chance no second try.
         frame = next(filter(None, decoded), None)

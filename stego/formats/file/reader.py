@@ -37,13 +37,16 @@ class Reading(NamedTuple):
     """The frame's bytes."""
 
 
-def readings(runtime: Runtime, image: Image.Image, dither: Dither) -> Iterator[Reading]:
+def readings(
+    runtime: Runtime, image: Image.Image, dither: Dither, is_quick: bool = False
+) -> Iterator[Reading]:
     """Yields the picture as it lies, and only on request as it lay before an app shifted it."""
     planes = luma_planes(image)
     if found := find_header(planes, dither):
         yield _reading(runtime, image, planes, found, dither, None)
+    dithers = dither.of_header[: 1 if is_quick else None]
     shifts = fitted_shifts(
-        planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS, dither
+        planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS, dithers
     )
     found = find_header(planes, dither, shifts) if shifts else None
     if found and (found.header.form.cells or max(image.size) <= _LONGEST_SHIFTED_SIDE):

@@ -8,13 +8,15 @@ import numpy as np
 
 from stego.formats.mark.pilots import SHIFTS, Pilots
 from stego.formats.mark.search.guesses import highest, repeated, slanted, stretched, turned
-from stego.formats.mark.search.spectra import LOUDEST_VOTE, Spectra
+from stego.formats.mark.search.spectra import LOUDEST_VOTE, Spectra, spread
 from stego.images.arrays import Array
 
 # A large window hears fainter pilots, and a small one bears more perspective.
 _WINDOWS = (384, 192)
 _SLANTED_WINDOW, _SLANTED_WINDOWS = 160, 24
 _CHECKED_PAIRS = 300
+# So that their sums stay in the cache.
+_PAIRS_AT_ONCE = 20
 
 
 class Candidate(NamedTuple):
@@ -55,14 +57,19 @@ def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list
     windows, guesses = highest(powers, min(_CHECKED_PAIRS, powers.size))
     chosen = values[windows, guesses]
     cosines, sines = pilots.shifted
-    even, odd = chosen.real @ cosines, chosen.imag @ sines
     # A half turn changes the sign of every sine.
-    agreements = (even + np.abs(odd)) / math.sqrt(len(cosines) / 2)
-    shifts = agreements.argmax(axis=1)
-    best = agreements[np.arange(len(shifts)), shifts]
+    best, shifts = np.zeros(len(chosen)), np.zeros(len(chosen), int)
+    for pairs in spread(len(chosen), _PAIRS_AT_ONCE, 0):
+        agreements = chosen.imag[pairs].copy() @ sines
+        np.abs(agreements, out=agreements)
+        agreements += chosen.real[pairs].copy() @ cosines
+        shifts[pairs] = agreements.argmax(axis=1)
+        best[pairs] = agreements[np.arange(len(agreements)), shifts[pairs]]
+    best /= math.sqrt(len(cosines) / 2)
     found, maps = [], np.broadcast_to(maps, (*powers.shape, 2, 2))
     for pair in np.argsort(-best)[:count]:
-        linear = maps[windows[pair], guesses[pair]] * math.copysign(1, odd[pair, shifts[pair]])
+        odd = chosen.imag[pair] @ sines[:, shifts[pair]]
+        linear = maps[windows[pair], guesses[pair]] * math.copysign(1, odd)
         centre = spectra.centres[windows[pair]]
         origin = np.array(divmod(shifts[pair], SHIFTS)) / SHIFTS - linear @ centre
         to_tile = np.vstack([np.column_stack([linear, origin]), [0, 0, 1]])

@@ -13,7 +13,7 @@ from stego.formats.mark.v2.binding import binding_values, cell_means
 from stego.formats.mark.v2.chips import BLOCK, CHIPS
 from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
 from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.layers import layer_sizes
+from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
 from stego.formats.mark.v2.pattern import Pattern
 from stego.formats.mark.views import net_input, view_of, view_size
 from stego.images.arrays import Array
@@ -55,9 +55,10 @@ class Canvas:
         load, sizes = load_of(form, cover.size), layer_sizes(cover.size, form)
         self._visibility *= _MARK_FAINTNESS if form.is_mark else float(np.interp(load, *_FAINTNESS))
         view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
+        scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
         self._layers = [
-            _Layer(runtime, view_of(view, size), scale, pilots)
-            for size, scale in zip(sizes, (np.interp(load, *_SCALES), _COARSE_SCALE), strict=False)
+            _Layer(runtime, view_of(view, size), own, pilots)
+            for size, own in zip(sizes, (scale, _COARSE_SCALE), strict=False)
         ]
         self._gains: list[float] = []
 

@@ -17,7 +17,7 @@ from stego.formats.mark.v2.binding import COPIED
 from stego.formats.mark.v2.canvas import Canvas
 from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.layers import MIN_SIDE
+from stego.formats.mark.v2.layers import LEAST_SIDE, MIN_SIDE
 from stego.formats.mark.v2.pattern import Pattern, pattern_of
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
@@ -39,8 +39,8 @@ from stego.signal.code import Bits, Logits
 
 # What the lab scores: the raw bits of a mark of 16 bytes that has no key.
 _SCORED = Form(is_mark=True, body_bytes=16)
-# A text of up to so many bytes is also made for a hard JPEG, and for resizes down to this side.
-_STURDY_TEXT_BYTES, _LEAST_SIDE = 94, 256
+# A text of up to so many bytes is also made for a hard JPEG, and for resizes down to the least side.
+_STURDY_TEXT_BYTES = 94
 # A picture is made no better than this, and the rest of the room makes it sturdier.
 _ENOUGH_PSNR = 38
 _PICTURE_TRIES, _PICTURE_SHRINKAGE = 4, 0.92
@@ -78,7 +78,10 @@ class Mark2Coder(BitCoder):
             body = packed(payload_of(secret))
             if frame := pattern.keys.payload_frame(body):
                 yield from writer.candidates(frame, recovery, _hoped_for(request))
-            raise NoRoom(lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body))))
+            if not (frame and frame.form.is_short):
+                raise NoRoom(
+                    lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body)))
+                )
 
     def _ever_smaller(
         self, writer: Writer, pattern: Pattern, request: Request[Picture]
@@ -154,8 +157,8 @@ def _hoped_for(request: Request[Any]) -> list[str]:
     is_short_text = isinstance(secret, Text) and len(secret.value.encode()) <= _STURDY_TEXT_BYTES
     if not is_short_text or request.channel.spec not in (None, CHAT):
         return []
-    smallest = [f"resize:{_LEAST_SIDE / side:.3g}"] * (side > _LEAST_SIDE)
-    return ["resize:0.5+jpeg:70"] * (side >= 2 * _LEAST_SIDE) + smallest + ["jpeg:50"]
+    smallest = [f"resize:{LEAST_SIDE / side:.3g}"] * (side > LEAST_SIDE)
+    return ["resize:0.5+jpeg:70"] * (side >= 2 * LEAST_SIDE) + smallest + ["jpeg:50"]
 
 
 def _opened(pattern: Pattern, frame: Frame) -> Finding:

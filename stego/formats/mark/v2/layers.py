@@ -5,6 +5,8 @@ from stego.formats.mark.views import view_size
 from stego.images.geometry import Size, scaled_size
 
 MIN_SIDE = 128
+LEAST_SIDE = 256
+"""A view is not made to be shrunk below this."""
 
 _COARSE_SIDE = 320
 # A smaller view outlasts a thumbnail by itself, and has no strength to spare.
