@@ -151,7 +151,7 @@ def print_files(model: str, kodak: Path, large: Path, is_enlarged: bool = False)
 
 
 def with_first_nets() -> Runtime:
-    """mark-1's nets on mark-2's pattern. What mark-2 adds to them is untrained, and does nothing."""
+    """mark-1's nets on mark-2's pattern. What mark-2 adds is untrained, and does nothing."""
     nets, tensors = (
         Mark2Settings().build().eval(),
         read_weights(versions_of("mark-1")[0].weights).tensors,
@@ -237,7 +237,8 @@ def print_speed(model: str, kodak: Path, large: Path) -> None:
 if __name__ == "__main__":
     tables: Tables = {
         "edits": print_edits, "harsh": print_harsh_edits, "covers": print_covers,
-        "texts": print_texts, "files": print_files, "phones": partial(print_files, is_enlarged=True),
+        "texts": print_texts, "files": print_files,
+        "phones": partial(print_files, is_enlarged=True),
         "gain": print_training_gain, "false": print_false, "speed": print_speed,
     }  # fmt: skip
     print_tables(__doc__, tables)

@@ -221,7 +221,7 @@ class Hiding:
 def _best_attempt(
     coders: Sequence[Coder[Any]], request: Request[Any]
 ) -> tuple[Coder[Any], Hidden | Lost | NoRoom]:
-    """Returns the first that holds well, or else the best picture, or the failure that says most."""
+    """Returns the first that holds well, or else the best picture, or the clearest failure."""
     pictures, failures = [], list[tuple[Coder[Any], Lost | NoRoom]]()
     for coder in coders:
         if isinstance(result := attempt(coder, request), Hidden):

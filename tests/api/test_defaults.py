@@ -16,7 +16,6 @@ from stego.signal import keys
 from helpers import after, photo, psnr, reopened, screenshot
 
 COVER, SECRET, KEY = photo(3, (320, 256)), photo(19, (96, 64)), "a few words"
-LONGEST_TEXT = random.Random(0).randbytes(100).hex()[:94]
 FLAGS = {
     "picture": ["--secret", "secret.png"],
     "text": ["--text", "noon"],
@@ -174,10 +173,10 @@ def test_a_logo_is_laid_on_a_ground_that_shows_it(model, ink, ground):
 @pytest.mark.slow
 def test_a_cut_out_that_would_lose_its_text_on_white_is_refused(cli, model):
     cut_out, alpha = COVER.copy(), Image.new("L", COVER.size)
-    alpha.paste(255, (80, 64, 240, 192))
+    alpha.paste(255, (80, 64, 240, 192) if model else (140, 110, 170, 140))
     cut_out.putalpha(alpha)
     cut_out.save("cut.png")
-    hide = ["hide", "cut.png", "--text", "noon" if model else LONGEST_TEXT, *model, "-o"]
+    hide = ["hide", "cut.png", "--text", "noon", *model, "-o"]
     status, _, err = cli(*hide, "c.png")
     assert (status, Path("c.png").exists()) == (3 if model else 2, False)
     assert all(each in err for each in ("laid on white", "--survive none", "a .jpg"))

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 import stego
 from stego.formats.mark.pilots import PERIOD
@@ -133,7 +132,7 @@ def test_untrained_nets_carry_a_mark(settings):
 def test_the_recipe_teaches_both_nets(settings, length):
     overrides = {"data.train": SAMPLES, "data.image_size": 160, "data.val_size": 256}
     overrides |= {"data.batch_size": 2, "model.width": 16, "model.depth": 1, "model.rnet_depth": 1}
-    overrides |= {"train.max_steps": 30, "train.schedule.warmup_steps": 0, "train.lr": 0.01}
+    overrides |= {"train.max_steps": 45, "train.schedule.warmup_steps": 0, "train.lr": 0.01}
     overrides |= {"attacks": [{"kind": "jpeg", "quality": 70}], "out_dir": "run", "device": "cpu"}
     overrides |= {"model.kind": settings().kind, "data.val_count": 2, "train.val_attack": "jpeg:90"}
     trained = stego.load(run := stego.fit(stego.load_settings("mark", overrides)), device="cpu")
@@ -143,18 +142,14 @@ def test_the_recipe_teaches_both_nets(settings, length):
         random_bits(8, length),
     )
 
-    @torch.no_grad()
-    def errors(hnet, rnet):
-        logits = rnet(stego.JPEG()(hnet(covers, bits), 70))
-        return ((logits > 0) != bits).float().mean()
+    aims = [torch.tensor([[1, 0.5]] * 8)] * (settings is Mark2Settings)
 
     @torch.no_grad()
-    def doubt(rnet):
-        logits = rnet(stego.JPEG()(trained.hnet(covers, bits), 70))
-        return min(binary_cross_entropy_with_logits(logits * 1.2**n, bits) for n in range(-12, 12))
+    def errors(hnet, rnet):
+        logits = rnet(stego.JPEG()(hnet(covers, bits, *aims), 70))
+        return ((logits > 0) != bits).float().mean()
 
     both = errors(trained.hnet, trained.rnet)
     assert both < errors(untrained.hnet, untrained.rnet) - 0.02
-    assert both < errors(untrained.hnet, trained.rnet)
-    assert doubt(trained.rnet) < doubt(untrained.rnet)
+    assert both < min(errors(trained.hnet, untrained.rnet), errors(untrained.hnet, trained.rnet))
     assert metric_lines(run, "val")[-1]["secret"].keys() == {"bit_accuracy", "exact_texts"}

@@ -50,6 +50,7 @@ class Dither:
 
 class KeyedDither(Dither):
     def __init__(self, key: str | None) -> None:
+        self._is_secret = key is not None
         self._seed = f"stego file 2 {fixed_keys(key).for_patterns.hex()}"
 
     @cached_property
@@ -60,7 +61,8 @@ class KeyedDither(Dither):
         return np.stack([each[IS_HEADER_TERM] for each in shifts])
 
     def _shifts(self, form: Form) -> bool:
-        return True
+        """On a stretched grid that costs up to a quarter of the room, and only pays with a key."""
+        return self._is_secret or super()._shifts(form)
 
     @cached_property
     def _shares(self) -> Array:

@@ -39,7 +39,7 @@ from stego.signal.code import Bits, Logits
 
 # What the lab scores: the raw bits of a mark of 16 bytes that has no key.
 _SCORED = Form(is_mark=True, body_bytes=16)
-# A text of up to so many bytes is also made for a hard JPEG, and for resizes down to the least side.
+# A text of up to so many bytes is also made for a hard JPEG, and for the smallest resize.
 _STURDY_TEXT_BYTES = 94
 # A picture is made no better than this, and the rest of the room makes it sturdier.
 _ENOUGH_PSNR = 38
