@@ -118,8 +118,9 @@ def test_a_listing_is_written_as_it_was_then(path, cli):
 
 @having("sweep")
 def test_a_sweep_goes_on_with_another_seed(path, photos, cli):
-    config = shutil.copytree(path, Path("sweep")) / "runs/seed=0/config.yaml"
-    config.write_text(config.read_text().replace("/tmp/photos", str(photos)))
+    run = shutil.copytree(path, Path("sweep")) / "runs/seed=0"
+    for file in (run / name for name in ("config.yaml", "val.txt", "held_out.json")):
+        file.write_text(file.read_text().replace("/tmp/photos", photos.as_posix()))
     flags = ["--set", f"data.train={photos}", "--size", 32, "--seeds", 0, 1, "-o", "sweep"]
     assert cli("sweep", "--config", path.with_suffix(".yaml"), *flags).status == 0
     then, now = (stored(each / "runs/seed=0/result.json") for each in (path, Path("sweep")))
