@@ -7,7 +7,6 @@ from typing import Any
 
 from PIL import Image
 
-from stego.attacks.app_chains import CHAT
 from stego.errors import Copied, InputError, NothingFound, key_advice
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
@@ -17,7 +16,8 @@ from stego.formats.mark.v2.binding import COPIED
 from stego.formats.mark.v2.canvas import Canvas
 from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.layers import LEAST_SIDE, MIN_SIDE
+from stego.formats.mark.v2.hopes import hopes_for
+from stego.formats.mark.v2.layers import MIN_SIDE
 from stego.formats.mark.v2.pattern import Pattern, pattern_of
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
@@ -39,8 +39,6 @@ from stego.signal.code import Bits, Logits
 
 # What the lab scores: the raw bits of a mark of 16 bytes that has no key.
 _SCORED = Form(is_mark=True, body_bytes=16)
-# A text of up to so many bytes is also made for a hard JPEG, and for the smallest resize.
-_STURDY_TEXT_BYTES = 94
 # A picture is made no better than this, and the rest of the room makes it sturdier.
 _ENOUGH_PSNR = 38
 _PICTURE_TRIES, _PICTURE_SHRINKAGE = 4, 0.92
@@ -70,14 +68,15 @@ class Mark2Coder(BitCoder):
             request.notes[note] = Writer(self.runtime, pattern, channel, request.strength, is_mark)
         writer: Writer = request.notes[note]
         if is_mark:
-            yield from writer.candidates(pattern.keys.mark_frame(secret.value), recovery)
+            mark = pattern.keys.mark_frame(secret.value)
+            yield from writer.candidates(mark, recovery, hopes_for(request, mark.form))
         elif isinstance(secret, Picture):
             yield from self._ever_smaller(writer, pattern, request)
             raise NoRoom
         else:
             body = packed(payload_of(secret))
             if frame := pattern.keys.payload_frame(body):
-                yield from writer.candidates(frame, recovery, _hoped_for(request))
+                yield from writer.candidates(frame, recovery, hopes_for(request, frame.form))
             if not (frame and frame.form.is_short):
                 raise NoRoom(
                     lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body)))
@@ -150,15 +149,6 @@ class Mark2Coder(BitCoder):
                 doubtful.append(reading)
         for reading in sorted(doubtful, key=lambda each: -each.header.deviations):
             yield from reading.weighings()
-
-
-def _hoped_for(request: Request[Any]) -> list[str]:
-    secret, side = request.secret, min(request.channel.cover.size)
-    is_short_text = isinstance(secret, Text) and len(secret.value.encode()) <= _STURDY_TEXT_BYTES
-    if not is_short_text or request.channel.spec not in (None, CHAT):
-        return []
-    smallest = [f"resize:{LEAST_SIDE / side:.3g}"] * (side > LEAST_SIDE)
-    return ["resize:0.5+jpeg:70"] * (side >= 2 * LEAST_SIDE) + smallest + ["jpeg:50"]
 
 
 def _opened(pattern: Pattern, frame: Frame) -> Finding:

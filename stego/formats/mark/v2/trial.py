@@ -23,8 +23,7 @@ from stego.signal.long_code import information
 LEAST_MARGIN = 1.22
 _WIDE_MARGIN, _SPARE_BITS = 1.5, 60
 # With so much, any other frame of the form would come through too.
-_AMPLE_MARGIN = 3
-PROMISED_JPEG = "jpeg:80"
+_AMPLE_MARGIN = 2.5
 
 
 class Trial:
@@ -37,12 +36,8 @@ class Trial:
         frame: Frame,
     ) -> None:
         self._runtime, self._pattern, self._channel = runtime, pattern, channel
-        self._container, self._view, self._frame, self._word = (
-            container,
-            view_of(container),
-            frame,
-            frame.word,
-        )
+        self.container, self._view = container, view_of(container)
+        self._frame, self._word = frame, frame.word
         self._ample_psnr, self.margin = math.inf, math.inf
         """The least so far."""
 
@@ -55,10 +50,12 @@ class Trial:
         return recovery if self._holds(arrival, may_move) else None
 
     def first_lost(self, specs: Sequence[str]) -> str | None:
-        sent = on_white(self._channel.saved(self._container).image) if specs else self._container
+        sent = on_white(self._channel.saved(self.container).image) if specs else self.container
         for spec in specs:
+            arrival = self._channel.attacked(sent, attacks_of(spec)[0])
+            # In place, the reader cannot tell by how much a small photo was shrunk.
             if not self._holds(
-                self._channel.attacked(sent, attacks_of(spec)[0]), spec != PROMISED_JPEG
+                arrival, max(self._view.size) != VIEW_SIDE and arrival.size != sent.size
             ):
                 return spec
         return None

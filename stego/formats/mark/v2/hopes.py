@@ -1,0 +1,40 @@
+"""What a small secret is made to outlast besides its channel, where the cover allows."""
+
+import math
+from typing import Any, NamedTuple
+
+from stego.attacks.app_chains import CHAT
+from stego.formats.coder import STRENGTHS, Request
+from stego.formats.mark.v2.canvas import load_of
+from stego.formats.mark.v2.forms import Form
+from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
+from stego.secrets import Text
+
+_STURDY_TEXT_BYTES = 94
+_THUMBNAIL, _SMALL_PHONE, _SMALL_PHONE_SIDE = "fit:320+jpeg:75", "sampled-768", 768
+# In bits a chip. Few covers have room for more at that size.
+_SMALL_PHONE_LOAD = 0.025
+_MOST_GAIN = 1.35
+
+
+class Hopes(NamedTuple):
+    specs: tuple[str, ...] = ()
+    most_gain: float = _MOST_GAIN
+    are_promised: bool = False
+    """Then the user is told of one that is missed."""
+
+
+def hopes_for(request: Request[Any], form: Form) -> Hopes:
+    secret, size = request.secret, request.channel.cover.size
+    if request.channel.spec not in (None, CHAT):
+        return Hopes()
+    if type(secret) is Text and len(secret.value.encode()) <= _STURDY_TEXT_BYTES:
+        halved = ["resize:0.5+jpeg:70"] * (min(size) >= 2 * LEAST_SIDE)
+        smallest = [f"resize:{LEAST_SIDE / min(size):.3g}"] * (min(size) > LEAST_SIDE)
+        return Hopes((*halved, *smallest, "jpeg:50"), math.inf, are_promised=True)
+    if request.strength not in STRENGTHS[1:]:
+        return Hopes()
+    if form.is_mark:
+        return Hopes((_THUMBNAIL,) * (len(layer_sizes(size, form)) > 1))
+    is_light = max(size) > _SMALL_PHONE_SIDE and load_of(form, size) < _SMALL_PHONE_LOAD
+    return Hopes((_SMALL_PHONE,) * is_light)
