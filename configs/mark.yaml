@@ -37,6 +37,11 @@ attacks:
       - {kind: jpeg, quality: [45, 85]}
   - kind: jpeg
     quality: [50, 80]
+  - kind: chain
+    weight: 2
+    steps:
+      - {kind: crop, keep: [0.85, 1]}
+      - {kind: jpeg, quality: [12, 45]}
   # A large photo in a chat app. Its chips were enlarged from the view, and are shrunk again.
   - kind: chain
     steps:
@@ -70,7 +75,7 @@ attacks:
       - {kind: resize, scale: [0.7, 1]}
       - {kind: jpeg, quality: [30, 80]}
 train:
-  max_steps: 26000
+  max_steps: 30000
   steps_per_epoch: 2000
   lr: 4e-3
   optimizer:
