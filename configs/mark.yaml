@@ -1,4 +1,4 @@
-# The shipped mark model. Needs data.train, and two hours of one core.
+# The shipped mark model. Needs data.train, and 90 minutes of one core.
 #   stego train --config mark --set data.train=PHOTOS
 data:
   train: ../data/samples

@@ -16,6 +16,8 @@ def run_programs(page, cli):
         photo(19, (96, 64)).save(name)
     Path("keys.zip").write_bytes(bytes(range(200)))
     blocks = re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"))
+    for table in re.findall(r"(?ms)^```csv\n(.*?)^```", page.read_text(encoding="utf-8")):
+        Path("clients.csv").write_text(table)
     ran = 0
     for language, code in blocks:
         if language == "python" and "import stego" in code:

@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +36,12 @@ def test_links_lead_somewhere(page):
 @pytest.mark.slow
 def test_a_pages_programs_run(name, cli):
     run_programs(ROOT / name, cli)
+
+
+@pytest.mark.slow
+def test_the_tracing_page_leads_from_a_table_to_the_leak(cli):
+    run_programs(ROOT / "docs" / "tracing.md", cli)
+    [entry], sent = (json.loads(Path(x).read_text())["files"] for x in ("found.json", "sent.json"))
+    [mark] = entry["secrets"]
+    assert (mark["text"], mark["origin"], len(sent)) == (sent[0]["mark"], "this photo", 2)
+    assert mark["p_value"] < 1e-6
