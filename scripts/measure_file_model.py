@@ -22,20 +22,20 @@ from stego.attacks.channel import Channel
 from stego.attacks.lettering import text_page
 from stego.containers import ContainerMaker
 from stego.formats.file.coder import MIN_PSNR
-from stego.formats.file.dither import keyed_dither
+from stego.formats.file.dither import PLAIN_DITHER
 from stego.formats.file.writer import grid_writers
 from stego.hiding import Hiding
 from stego.images.difference import psnr
 from stego.images.finding import find_photos
 from stego.images.reading import decode, read_image, read_image_file
 from stego.images.writing import encode
-from stego.lab.nets.file import File2Settings
+from stego.lab.nets.file import FileSettings
 from stego.lab.runtime.torch_runtime import coder_of
 from stego.secrets import Value, secret_from
 from stego.signal.painting import error_at
 
 from false_finds import print_false_finds, revealed
-from marked import enlarged
+from marked import KEY, enlarged
 from measure_visibility import visibility_cells
 from tables import print_table
 
@@ -52,9 +52,11 @@ def after(spec: str, image: Image.Image) -> Image.Image:
     return parse_attack(spec).on_image(image, image).image
 
 
-def saved_for_chat(model: stego.Model, cover: bytes, secret: Value) -> bytes:
+def saved_for_chat(
+    model: stego.Model, cover: bytes, secret: Value, key: str | None = None
+) -> bytes:
     """What `stego hide -o NAME.jpg` writes."""
-    hiding = Hiding.checked(secret_from(secret), "normal", None, "chat", model.coder)
+    hiding = Hiding.checked(secret_from(secret), "normal", key, "chat", model.coder)
     return ContainerMaker(hiding, read_image_file(cover), Path("container.jpg")).make().content
 
 
@@ -62,15 +64,18 @@ def as_file(photo: Image.Image) -> bytes:
     return encode(photo, "BMP")
 
 
-def bytes_cells(model: stego.Model, covers: Photos, length: int, more: Sequence[str]) -> list[str]:
+def bytes_cells(
+    model: stego.Model, covers: Photos, length: int, more: Sequence[str], key: str | None = None
+) -> list[str]:
     """Counts the files that `hide` accepts, that outlast all of `chat`, and each of `more`."""
     chance, counts, pairs = random.Random(length), np.zeros(1 + len(more), int), []
     for cover in covers:
         secret = chance.randbytes(length)
         with suppress(stego.StegoError):
-            container = decode(saved_for_chat(model, as_file(cover), secret))
+            container = decode(saved_for_chat(model, as_file(cover), secret, key))
             is_back = {
-                x: revealed(model, after(x, container)) == secret for x in (*CHAT_CHAINS, *more)
+                x: revealed(model, after(x, container), key) == secret
+                for x in (*CHAT_CHAINS, *more)
             }
             counts += [all(map(is_back.get, CHAT_CHAINS)), *(is_back[spec] for spec in more)]
             pairs.append((container, cover))
@@ -91,6 +96,12 @@ def print_phone_sizes(model: stego.Model, covers: Photos) -> None:
         return [[f"{size[0]}x{size[1]}", *bytes_cells(model, photos, x, ())] for x in (8000, 4000)]
 
     print_table(["Size", *BYTES_TITLES], (row for size in PHONE_SIZES for row in rows(size)))
+
+
+def print_keyed(model: stego.Model, covers: Photos) -> None:
+    sets = {"2,048 pixels": covers, "12 megapixels": list(map(enlarged, covers))}
+    rows = ([name, *bytes_cells(model, sets[name], 8000, (), KEY)] for name in sets)
+    print_table(["Size", *BYTES_TITLES], rows)
 
 
 def print_pictures(model: stego.Model, covers: Photos, secrets: Photos, out: Path | None) -> None:
@@ -130,12 +141,11 @@ def print_training_gain(model: stego.Model, covers: Photos) -> None:
         for cover in covers:
             channel = Channel(cover, spec, partial(encode, image_format="JPEG", quality=92))
             capacities.append(
-                max(x.capacity for x in grid_writers(runtime, channel, error, keyed_dither(None)))
-                / 1e3
+                max(x.capacity for x in grid_writers(runtime, channel, error, PLAIN_DITHER)) / 1e3
             )
         return f"{median(capacities):.1f} ({min(capacities):.1f})"
 
-    nets = {"Untrained": stego.Model(coder_of(File2Settings().build().eval())), "Trained": model}
+    nets = {"Untrained": stego.Model(coder_of(FileSettings().build().eval())), "Trained": model}
     rows = ([name, *(cell(each, spec) for spec in RESIZES)] for name, each in nets.items())
     print_table(["Nets", *(f"`{spec}`" for spec in RESIZES)], rows)
 
@@ -162,6 +172,7 @@ def main() -> None:
     tables: dict[str, Callable[[], None]] = {
         "bytes": lambda: print_bytes(model, large),
         "phones": lambda: print_phone_sizes(model, large),
+        "keyed": lambda: print_keyed(model, large),
         "pictures": lambda: print_pictures(model, large, read(args.kodak), args.out),
         "rivals": lambda: print_rivals(model, args.kodak),
         "gain": lambda: print_training_gain(model, large),
