@@ -27,6 +27,7 @@ from stego.secrets import File, Mark, Secret, Text
 from measure_visibility import visibility_cells
 
 KEY = "a few words"
+_TEXTS = {"mark": Mark, "text": Text}
 
 Photos = Sequence[Image.Image]
 Edit = Callable[[Image.Image], Image.Image] | str
@@ -60,11 +61,7 @@ class Marked:
             text = "".join(
                 chance.choices(string.ascii_letters + string.digits + string.punctuation, k=length)
             )
-            secret = {
-                "mark": Mark(text),
-                "text": Text(text),
-                "file": File(chance.randbytes(length)),
-            }[kind]
+            secret = File(chance.randbytes(length)) if kind == "file" else _TEXTS[kind](text)
             # As by default, but that no other model may stand in.
             hiding = Hiding(secret, strength, KEY, None, [self.coder], False, "cpu")
             with suppress(stego.StegoError):

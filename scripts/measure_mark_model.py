@@ -216,7 +216,7 @@ def print_speed(model: str, kodak: Path, large: Path) -> None:
     cover, content = enlarged(photos_in(large)[0]), random.Random(0).randbytes(2000)
     ours, files, first = map(stego.load, (model, "file-1", "mark-1"))
     hidings = [partial(x.hide, cover, content, key=KEY, survive="chat") for x in (ours, files)]
-    container, trim = hidings[0](), (0, 0, *(int(0.9 * side) for side in cover.size))
+    container, trim = hidings[0](), (0, 0, int(0.9 * cover.width), int(0.9 * cover.height))
     moved = first.hide(cover, "a mark", key=KEY).crop(trim)
     readings = [(ours, container), (ours, container.crop(trim)), (first, moved)]
     hiding, with_files = seconds_in_turns(*hidings)

@@ -36,7 +36,7 @@ def commands(photo: Path, folder: Path) -> dict[str, Callable[[], object]]:
         "`reveal` a mark": ("reveal", mark),
         "`hide --text`": ("hide", photo, "--text", "Meet at noon", "-o", text),
         "`reveal` a text": ("reveal", text),
-        "`reveal --model message`": ("reveal", text, "--model", "message"),
+        "`reveal --model mark-2`": ("reveal", text, "--model", "mark-2"),
     }
     return {"`import torch`": partial(python, "-c", "import torch")} | {
         title: partial(python, "-m", "stego", *each, "--force") for title, each in arguments.items()

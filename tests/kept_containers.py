@@ -31,16 +31,25 @@ MARKS = {
     "mark-1/stretched-keyed.jpg": ("a few words", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
     "mark-1/strong-full.jpg": (None, "é" * 16),
     "mark-1/strong-full-keyed.jpg": ("clé", "0123456789" * 3 + "ab"),
+    "mark-2/subtle.jpg": (None, "A-42"),
+    "mark-2/cropped-keyed.webp": ("clé", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
+    "mark-2/thumbnail-keyed.jpg": ("clé", "née"),
 }
-# For file-1: both grids, every depth of carrier, and each way of packing.
+# Both of the file model's grids, every depth of carrier, each way of packing, and each header.
 LONG_TEXTS = {
     "file-1/text-turned.webp": (None, "Grüße, 世界. " * 40),
     "file-1/text-keyed.jpg": ("a few words", "".join(f"{n}\n" for n in range(1000, 1400))),
+    "file-2/text-turned.webp": (None, "Grüße, 世界. " * 40),
+    "mark-2/text.jpg": (None, "Grüße, 世界. " * 40),
 }
 # Each container's key, and its file's name and content.
 FILES = {
     "file-1/named.jpg": (None, "plan é.zip", shake_128(b"a").digest(500)),
     "file-1/shrunk-keyed.jpg": ("clé", "keys.txt", shake_128(b"b").hexdigest(300).encode()),
     "file-1/three-bits.jpg": (None, "", shake_128(b"c").digest(5000)),
+    "file-2/shifted-keyed.jpg": ("clé", "keys.txt", shake_128(b"d").digest(400)),
+    "file-2/two-bits-keyed.jpg": ("clé", "", shake_128(b"e").digest(2500)),
+    "mark-2/medium-keyed.jpg": ("clé", "plan é.zip", shake_128(b"f").digest(300)),
+    "mark-2/long.jpg": (None, "", shake_128(b"g").digest(2200)),
 }
 AVIF_PICTURES = {"file-1/picture-keyed.jpg": ("clé", (90, 160), 29.5)}

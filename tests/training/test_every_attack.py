@@ -16,7 +16,8 @@ SPECS = [*ATTACK_SPECS, "chat", "fit:8+crop:0.1:10", "page:0.1:200x150+crop:0.01
 
 
 @pytest.mark.parametrize(
-    ("recipe", "side"), [("blocks", 32), ("quickstart", 128), ("hidden", 32), ("message", 128)]
+    ("recipe", "side"),
+    [("blocks", 32), ("quickstart", 128), ("hidden", 32), ("message", 128), ("mark", 128)],
 )
 @pytest.mark.slow
 def test_a_step_and_a_score_are_finite(recipe, side, photos, tmp_path):
@@ -31,6 +32,8 @@ def test_a_step_and_a_score_are_finite(recipe, side, photos, tmp_path):
         assert math.isfinite(result.metrics["loss_sum"]), spec
         assert not result.skipped, spec
 
+    if recipe == "mark":  # Each score would be a search. formats/test_mark2.py has those.
+        return
     scores = stego.score(model_of(trainer.nets), SAMPLE_FILES[:2], SPECS, size=side)["attacks"]
     assert list(scores) == SPECS
     figures = {spec: each.get("psnr", each.get("bit_accuracy")) for spec, each in scores.items()}

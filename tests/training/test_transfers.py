@@ -19,6 +19,8 @@ from helpers import ATTACK_SPECS, ROOT
 META = torch.device("meta")
 # Each kind's recipe, and the least side that it takes.
 RECIPES = {
+    "mark-2": ("mark", 128),
+    "file-2": ("file", 256),
     "lattice": ("quickstart", 128),
     "message": ("message", 128),
     "mark": ("mark", 256),
@@ -97,7 +99,7 @@ def test_every_kind_is_counted():
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", RECIPES)
 def test_the_manual_gives_each_kinds_copies_and_reads(kind):
-    copies, reads = transfers(*RECIPES[kind], "jpeg:80")
+    copies, reads = transfers(*RECIPES[kind], "jpeg:80", **{"model.kind": kind})
     rows = (ROOT / "docs/devices.md").read_text().splitlines()
     [row] = (row for row in rows if row.startswith("|") and f"`{kind}`" in row)
     assert row.endswith(f"| {copies} | {reads} |")
