@@ -119,7 +119,7 @@ def print_copies(model: str, kodak: Path, large: Path) -> None:
             "A median's estimate": by_median,
         }
         for (name, way), own in zip(
-            ways.items(), (pairs[:250], pairs[250:400], pairs[400:]), strict=True
+            ways.items(), (pairs[::2], pairs[1::4], pairs[3::4]), strict=True
         ):
             yield verdict_row(
                 name, (verdict(marked, x, saved(floats(to.cover) + way(x))) for x, to in own)

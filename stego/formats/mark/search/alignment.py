@@ -8,10 +8,12 @@ from stego.formats.mark.pilots import Pilots
 from stego.formats.mark.search.candidates import Candidate
 from stego.formats.mark.search.spectra import HIGHEST_FREQUENCY
 from stego.images.arrays import Array
+from stego.signal.rectangles import Window, best_rectangle
 
 PATCH = 32
 """The pilots are measured once in each square of this side, and only their phases turned after."""
 
+_PRESENT = 0.25
 _GROWTH = 1.45
 _STEPS_EACH = 3
 # Beyond the mark's edge agreement falls, and growing stops when it is down to this share.
@@ -38,6 +40,15 @@ class Alignment(NamedTuple):
     to_tile: Array
     presence: Array
     """For each patch, from 0 to 1: how much of what is there is the mark."""
+
+    @property
+    def window(self) -> Window:
+        """The pixels that have most of it."""
+        rows, columns = (
+            slice(PATCH * x.start, PATCH * x.stop)
+            for x in best_rectangle(self.presence - _PRESENT)[1]
+        )
+        return rows, columns
 
     def weights(self, shape: tuple[int, ...]) -> Array:
         """Returns the presence at each pixel."""

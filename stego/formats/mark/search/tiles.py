@@ -12,11 +12,13 @@ from stego.formats.mark.search.candidates import Candidate, candidates, slanted_
 from stego.formats.mark.search.spectra import spread
 from stego.formats.mark.views import LONGEST_PERIOD
 from stego.images.arrays import Array
+from stego.signal.rectangles import Window
 
 # A mark in a corner of a large page would drown in the spectrum of the whole.
 _REGION = 768
 _CANDIDATES_EACH, _SLANTED_CANDIDATES = 3, 5
 _SHORTEST_SLANTED = 90
+_MOST_ROUNDS, _LEAST_UNEXPLAINED = 4, 0.15
 _WORTH_ALIGNING = 5.5
 _SAME_SCALE, _SAME_SHIFT = 0.02, 0.02
 # In deviations. Chance passes it in one photo of 15, and a mark does after JPEG 20.
@@ -43,8 +45,25 @@ def may_lie_in_place(view: Image.Image, pilots: Pilots) -> bool:
 
 def find_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:
     """Finds tiles that are scaled, turned, mirrored or stretched, and a little bent."""
-    guesses = _by_region(evidence, pilots, (shortest, LONGEST_PERIOD))
-    return _each_once(guesses, partial(aligned, evidence, pilots))
+    rows, columns = (spread(length, _REGION, 0.25) for length in evidence.shape)
+    regions = [(down, across) for down in rows for across in columns]
+    align, found, unexplained = (
+        partial(aligned, evidence, pilots),
+        list[Alignment](),
+        evidence.copy(),
+    )
+    for region in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
+        part, least = evidence[region], _LEAST_UNEXPLAINED * np.square(evidence[region]).sum()
+        # In a collage the clearest photo takes all guesses, so the rest is searched without it.
+        for _ in range(_MOST_ROUNDS):
+            guesses = _guesses(part, region, pilots, (shortest, LONGEST_PERIOD))
+            for alignment in _each_once(guesses, align, found):
+                unexplained[alignment.window] = 0
+                yield alignment
+            is_as_before = np.array_equal(part, unexplained[region])
+            part = unexplained[region].copy()
+            if is_as_before or np.square(part).sum() < least:
+                break
 
 
 def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:
@@ -52,31 +71,29 @@ def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iter
     periods = max(shortest, _SHORTEST_SLANTED), LONGEST_PERIOD
     guesses = slanted_candidates(evidence, pilots, periods, _SLANTED_CANDIDATES)
     worthy = (each for each in guesses if each.deviations > _WORTH_ALIGNING)
-    return _each_once(worthy, partial(followed, evidence, pilots))
+    return _each_once(worthy, partial(followed, evidence, pilots), [])
 
 
 def _each_once(
-    guesses: Iterable[Candidate], align: Callable[[Candidate], Alignment | None]
+    guesses: Iterable[Candidate],
+    align: Callable[[Candidate], Alignment | None],
+    found: list[Alignment],
 ) -> Iterator[Alignment]:
-    found: list[Array] = []
     for guess in guesses:
-        is_new = not any(is_same(guess.to_tile, to_tile, guess.centre) for to_tile in found)
+        is_new = not any(is_same(guess.to_tile, each.to_tile, guess.centre) for each in found)
         if is_new and (alignment := align(guess)):
-            found.append(alignment.to_tile)
+            found.append(alignment)
             yield alignment
 
 
-def _by_region(
-    evidence: Array, pilots: Pilots, periods: tuple[float, float]
+def _guesses(
+    part: Array, region: Window, pilots: Pilots, periods: tuple[float, float]
 ) -> Iterator[Candidate]:
-    rows, columns = (spread(length, _REGION, 0.25) for length in evidence.shape)
-    regions = [(down, across) for down in rows for across in columns]
-    for down, across in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
-        corner = np.array([across.start, down.start])
-        for each in candidates(evidence[down, across], pilots, periods, _CANDIDATES_EACH):
-            if each.deviations > _WORTH_ALIGNING:
-                each.to_tile[:2, 2] -= each.to_tile[:2, :2] @ corner
-                yield each._replace(centre=each.centre + corner)
+    corner = np.array([region[1].start, region[0].start])
+    for each in candidates(part, pilots, periods, _CANDIDATES_EACH):
+        if each.deviations > _WORTH_ALIGNING:
+            each.to_tile[:2, 2] -= each.to_tile[:2, :2] @ corner
+            yield each._replace(centre=each.centre + corner)
 
 
 def is_same(first: Array, second: Array, place: Array) -> bool:

@@ -28,14 +28,13 @@ from stego.formats.mark.views import (
 from stego.images.arrays import Array
 from stego.images.geometry import Box, Size, scaled_size
 from stego.runtime.contract import Runtime
-from stego.signal.rectangles import best_rectangle
 
 # Any smaller against its view, a photo has nothing left of the chips.
 _LEAST_SCALE = 0.3
 # In a photo with fewer pixels the search is weak, and every turn and border is tried in place.
 _SMALL_PIXELS, _WORTH_TURNING = 300_000, 3.5
 # A whole view at any angle. Of a larger picture, only the part that has pilots is read.
-_WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 2
+_WHOLE_CANVAS, _MARGIN = 2_600_000, 64
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
 _SLANT = 0.02
@@ -204,9 +203,9 @@ class _Level:
         """Returns the corners of the cells to read, in pixels of the view."""
         points = PERIOD * _mapped(to_tile, _corners((0, 0, *self.size)))
         if found and np.ptp(points, axis=0).prod() > _WHOLE_CANVAS:
-            rows, columns = best_rectangle(found.presence - _PRESENT)[1]
+            rows, columns = found.window
             box = np.array([columns.start, rows.start, columns.stop, rows.stop])
-            box = PATCH * (box + _MARGIN * np.array([-1, -1, 1, 1]))
+            box += _MARGIN * np.array([-1, -1, 1, 1])
             points = PERIOD * _mapped(to_tile, _corners(tuple(box)).clip(0, self.size))
         middle, reach = PERIOD * _mapped(to_tile, centre[None]), TORUS * PERIOD / 2
         points = np.vstack(
