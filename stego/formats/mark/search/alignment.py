@@ -13,7 +13,6 @@ from stego.signal.rectangles import Window, best_rectangle
 PATCH = 32
 """The pilots are measured once in each square of this side, and only their phases turned after."""
 
-_PRESENT = 0.25
 _GROWTH = 1.45
 _STEPS_EACH = 3
 # Beyond the mark's edge agreement falls, and growing stops when it is down to this share.
@@ -41,14 +40,12 @@ class Alignment(NamedTuple):
     presence: Array
     """For each patch, from 0 to 1: how much of what is there is the mark."""
 
-    @property
-    def window(self) -> Window:
-        """The pixels that have most of it."""
-        rows, columns = (
-            slice(PATCH * x.start, PATCH * x.stop)
-            for x in best_rectangle(self.presence - _PRESENT)[1]
-        )
-        return rows, columns
+    def window(self, least: float) -> Window:
+        """Returns the rectangle of pixels that best holds those with more than such a presence."""
+        rows, columns = best_rectangle(self.presence - least)[1]
+        return np.s_[
+            PATCH * rows.start : PATCH * rows.stop, PATCH * columns.start : PATCH * columns.stop
+        ]
 
     def weights(self, shape: tuple[int, ...]) -> Array:
         """Returns the presence at each pixel."""

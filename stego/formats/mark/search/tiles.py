@@ -19,6 +19,8 @@ _REGION = 768
 _CANDIDATES_EACH, _SLANTED_CANDIDATES = 3, 5
 _SHORTEST_SLANTED = 90
 _MOST_ROUNDS, _LEAST_UNEXPLAINED = 4, 0.15
+# A neighbour with the same pilots at another shift has some presence by chance, but less.
+_EXPLAINED = 0.55
 _WORTH_ALIGNING = 5.5
 _SAME_SCALE, _SAME_SHIFT = 0.02, 0.02
 # In deviations. Chance passes it in one photo of 15, and a mark does after JPEG 20.
@@ -47,23 +49,20 @@ def find_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Ali
     """Finds tiles that are scaled, turned, mirrored or stretched, and a little bent."""
     rows, columns = (spread(length, _REGION, 0.25) for length in evidence.shape)
     regions = [(down, across) for down in rows for across in columns]
-    align, found, unexplained = (
-        partial(aligned, evidence, pilots),
-        list[Alignment](),
-        evidence.copy(),
-    )
+    found, unexplained, periods = list[Alignment](), evidence, (shortest, LONGEST_PERIOD)
     for region in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
-        part, least = evidence[region], _LEAST_UNEXPLAINED * np.square(evidence[region]).sum()
+        searched = evidence
         # In a collage the clearest photo takes all guesses, so the rest is searched without it.
         for _ in range(_MOST_ROUNDS):
-            guesses = _guesses(part, region, pilots, (shortest, LONGEST_PERIOD))
-            for alignment in _each_once(guesses, align, found):
-                unexplained[alignment.window] = 0
+            guesses = _guesses(searched[region], region, pilots, periods)
+            for alignment in _each_once(guesses, partial(aligned, searched, pilots), found):
+                unexplained = unexplained.copy()
+                unexplained[alignment.window(_EXPLAINED)] = 0
                 yield alignment
-            is_as_before = np.array_equal(part, unexplained[region])
-            part = unexplained[region].copy()
-            if is_as_before or np.square(part).sum() < least:
+            rest = unexplained[region]
+            if np.array_equal(searched[region], rest) or np.mean(rest != 0) < _LEAST_UNEXPLAINED:
                 break
+            searched = unexplained
 
 
 def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:

@@ -34,7 +34,7 @@ _LEAST_SCALE = 0.3
 # In a photo with fewer pixels the search is weak, and every turn and border is tried in place.
 _SMALL_PIXELS, _WORTH_TURNING = 300_000, 3.5
 # A whole view at any angle. Of a larger picture, only the part that has pilots is read.
-_WHOLE_CANVAS, _MARGIN = 2_600_000, 64
+_WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 64
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
 _SLANT = 0.02
@@ -203,7 +203,7 @@ class _Level:
         """Returns the corners of the cells to read, in pixels of the view."""
         points = PERIOD * _mapped(to_tile, _corners((0, 0, *self.size)))
         if found and np.ptp(points, axis=0).prod() > _WHOLE_CANVAS:
-            rows, columns = found.window
+            rows, columns = found.window(_PRESENT)
             box = np.array([columns.start, rows.start, columns.stop, rows.stop])
             box += _MARGIN * np.array([-1, -1, 1, 1])
             points = PERIOD * _mapped(to_tile, _corners(tuple(box)).clip(0, self.size))
