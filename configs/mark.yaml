@@ -1,4 +1,4 @@
-# The shipped mark model. Needs data.train, and 90 minutes of one core.
+# The shipped mark model. Needs data.train, and two hours of one core.
 #   stego train --config mark --set data.train=PHOTOS
 data:
   train: ../data/samples
@@ -38,7 +38,6 @@ attacks:
   - kind: jpeg
     quality: [50, 80]
   - kind: chain
-    weight: 2
     steps:
       - {kind: crop, keep: [0.85, 1]}
       - {kind: jpeg, quality: [12, 45]}
@@ -75,7 +74,7 @@ attacks:
       - {kind: resize, scale: [0.7, 1]}
       - {kind: jpeg, quality: [30, 80]}
 train:
-  max_steps: 30000
+  max_steps: 35000
   steps_per_epoch: 2000
   lr: 4e-3
   optimizer:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from stego.attacks.base import Attack
-from stego.formats.mark.v2.chips import BLOCK, CHIPS
+from stego.formats.mark.v2.chips import ANY_ATTACK, BLOCK, CHIPS
 from stego.lab.attacks.differentiable import on_batch
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.nets.base import padded
@@ -17,8 +17,8 @@ from stego.lab.tensors import constant_like
 
 # Hnet is told an attack's scale to within this logarithm, and a price of error from this range.
 _SCALE_DOUBT, _SCALES, _PRICES = 0.12, (0.45, 1), (0.1, 0.9)
-# What is made for a small size often keeps its own, so in this share of batches it is told less.
-_SHRUNK_LESS, _SMALL_SCALES = 0.35, (0.45, 0.65)
+# The share of batches in which it is told nothing of the attack.
+_UNTOLD_SHARE = 0.3
 
 
 class MarkTask(BitTask):
@@ -53,9 +53,10 @@ class ChipTask(MarkTask):
         warps = np.broadcast_to(on_batch(attack, covers, covers, seed).warp, (count, 3, 3)).copy()
         scales = np.sqrt(np.abs(np.linalg.det(warps[:, :2, :2])))
         scales *= np.exp(random.uniform(-_SCALE_DOUBT, _SCALE_DOUBT, count))
-        if random.random() < _SHRUNK_LESS:
-            scales = np.minimum(scales, random.uniform(*_SMALL_SCALES, count))
-        aims = np.column_stack([scales.clip(*_SCALES), np.full(count, random.uniform(*_PRICES))])
+        scales = (
+            np.full(count, ANY_ATTACK) if random.random() < _UNTOLD_SHARE else scales.clip(*_SCALES)
+        )
+        aims = np.column_stack([scales, np.full(count, random.uniform(*_PRICES))])
         containers = hnet(covers, bits, constant_like(aims, covers)).float()
         attacked = on_batch(attack, containers, covers, seed)
         images = padded(self.coder.runtime.rnet_contract, attacked.image)
