@@ -144,7 +144,7 @@ def print_files(model: str, kodak: Path, large: Path, is_enlarged: bool = False)
         marked = Marked(model, covers, "file", length, strength)
         print(f"{length:,} bytes at {strength}, in {len(marked.cases)}:", *marked.looks())
         rows = (
-            [name, *(str(marked.exact_after(x)) for x in specs or [name])]
+            [name, ", ".join(str(marked.exact_after(x)) for x in specs or [name])]
             for name, specs in after.items()
         )
         print_table(["After", "Exact"], rows)

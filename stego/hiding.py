@@ -32,8 +32,8 @@ class Hidden(NamedTuple):
     """The spec of the attack that the secret was seen to come through."""
 
     def caveats(self) -> Iterator[str]:
-        if spec := self.recovery.misses:
-            yield f"in this cover the {self.recovery.kind} cannot be made to outlast {spec}"
+        if specs := " or ".join(self.recovery.misses):
+            yield f"in this cover the {self.recovery.kind} cannot be made to outlast {specs}"
 
 
 class Lost(NamedTuple):

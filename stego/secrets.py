@@ -93,8 +93,8 @@ class Recovery:
     kind: str
     psnr: float | None = None
     """None if it is exact."""
-    misses: str | None = None
-    """The spec of an attack that such a secret outlasts in most covers, and not in this one."""
+    misses: tuple[str, ...] = ()
+    """The specs of attacks that such a secret outlasts in most covers, and not in this one."""
 
     def __str__(self) -> str:
         return f"{self.kind} exact" if self.psnr is None else f"secret {self.psnr:.1f} dB"

@@ -240,3 +240,22 @@ def test_a_strip_that_chat_would_crush_is_refused_without_many_trials(monkeypatc
     with pytest.raises(stego.InputError, match="It fits with --survive jpeg:70"):
         stego.hide(strip, bytes(range(60)))
     assert stages.count("filter") <= 8
+
+
+@pytest.mark.slow
+def test_a_short_text_outlasts_what_is_promised_or_hide_says_which_it_does_not(recwarn):
+    text, specs = (
+        random.Random(0).randbytes(20).hex(),
+        ["resize:0.5+jpeg:70", "resize:0.5", "jpeg:50"],
+    )
+    for cover in (photo(3, (640, 512)), screenshot((640, 512), font_size=11)):
+        recwarn.clear()
+        container = stego.hide(cover, text)
+        said = [
+            spec
+            for each in recwarn
+            for spec in str(each.message).split("outlast ")[-1].split(" or ")
+        ]
+        lost = [x for x in specs if not stego.reveal_all(after(x, container), model="mark-2")]
+        assert set(lost) <= set(said) <= set(specs)
+    assert lost

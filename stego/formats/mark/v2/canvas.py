@@ -60,7 +60,7 @@ class Canvas:
         )
         view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
         scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
-        scale = ANY_ATTACK if form.is_short and scale < _ROOM_FOR_ANY_ATTACK else scale
+        scale = ANY_ATTACK if form.is_mark and scale < _ROOM_FOR_ANY_ATTACK else scale
         self._layers = [
             _Layer(runtime, view_of(view, size), own, pilots)
             for size, own in zip(sizes, (scale, _COARSE_SCALE), strict=False)

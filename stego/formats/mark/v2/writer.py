@@ -1,7 +1,7 @@
 """Fitting a frame into one cover for one channel, by trials through the real attacks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -37,6 +37,8 @@ _ROOM_SHARES = (0.95, 0.8, 0.5)
 _CLIPPING_ALLOWANCE = 1.5
 _NO_HOPES, _PROMISED_JPEG = Hopes(), "jpeg:80"
 
+_Ladder = Callable[[float, float], Iterator[tuple[float, Trial]]]
+
 
 class Writer:
     def __init__(
@@ -64,15 +66,11 @@ class Writer:
             return
         canvas = self._canvas(form)
         ladder = partial(self._ladder, canvas.change(frame.word, frame), canvas.min_psnr, frame)
-        start, missed = self._least_gain, None
         if self._accepted and self._accepted[1].has_ample_margin:
             _, trial = next(ladder(self._accepted[0], 0))
             yield Candidate(trial.container, partial(trial.recovery, recovery), is_proven=True)
-        for gain, trial in ladder(start, hopes.most_gain) if hopes.specs else ():
-            if not (missed := trial.first_lost(hopes.specs)):
-                start = gain
-                break
-        recovery = replace(recovery, misses=missed if hopes.are_promised else None)
+        start, missed = self._least_for(hopes, ladder)
+        recovery = replace(recovery, misses=missed if hopes.are_promised else ())
         promised = [_PROMISED_JPEG] * (channel.spec is None and not channel.has_plain_save)
         for gain, trial in ladder(
             start, may_raise and (math.inf if form.is_short else _MOST_LONG_GAIN)
@@ -80,6 +78,16 @@ class Writer:
             if not trial.first_lost(promised):
                 self._accepted = (gain, trial) if form.is_mark else None
                 yield Candidate(trial.container, partial(trial.recovery, recovery))
+
+    def _least_for(self, hopes: Hopes, ladder: _Ladder) -> tuple[float, tuple[str, ...]]:
+        """Returns the gain at which as many hopes hold as can, and the specs of the others."""
+        missed: tuple[str, ...] = ()
+        while specs := [spec for spec in hopes.specs if spec not in missed]:
+            for gain, trial in ladder(self._least_gain, hopes.most_gain):
+                if not (lost := trial.first_lost(specs)):
+                    return gain, missed
+            missed += (str(lost),)
+        return self._least_gain, missed
 
     def _ladder(
         self, change: Change, min_psnr: float, frame: Frame, gain: float, most: float
