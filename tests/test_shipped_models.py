@@ -14,6 +14,8 @@ DIGESTS = {
     "message-1": "3eaa0efcf202a61b",
     "mark-1": "b0984893f642635e",
     "file-1": "21fe9525fffe24cd",
+    "mark-2": "b5a0786d8b7f0d8a",
+    "file-2": "de2772f3e1c6c6e9",
 }
 FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 
