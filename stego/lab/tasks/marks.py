@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from stego.attacks.base import Attack
-from stego.formats.mark.v2.chips import ANY_ATTACK, BLOCK, CHIPS
+from stego.formats.mark.v2.chips import BLOCK, CHIPS
 from stego.lab.attacks.differentiable import on_batch
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.nets.base import padded
@@ -17,8 +17,9 @@ from stego.lab.tensors import constant_like
 
 # Hnet is told an attack's scale to within this logarithm, and a price of error from this range.
 _SCALE_DOUBT, _SCALES, _PRICES = 0.12, (0.45, 1), (0.1, 0.9)
-# The share of batches in which it is told nothing of the attack.
-_UNTOLD_SHARE = 0.3
+# In this share of batches it is told one scale, below all others, whatever the attack. The smallest
+# true ones then also outlast a hard JPEG at full size.
+_UNTOLD_SHARE, _UNTOLD_SCALE = 0.3, 0.36
 
 
 class MarkTask(BitTask):
@@ -54,7 +55,9 @@ class ChipTask(MarkTask):
         scales = np.sqrt(np.abs(np.linalg.det(warps[:, :2, :2])))
         scales *= np.exp(random.uniform(-_SCALE_DOUBT, _SCALE_DOUBT, count))
         scales = (
-            np.full(count, ANY_ATTACK) if random.random() < _UNTOLD_SHARE else scales.clip(*_SCALES)
+            np.full(count, _UNTOLD_SCALE)
+            if random.random() < _UNTOLD_SHARE
+            else scales.clip(*_SCALES)
         )
         aims = np.column_stack([scales, np.full(count, random.uniform(*_PRICES))])
         containers = hnet(covers, bits, constant_like(aims, covers)).float()

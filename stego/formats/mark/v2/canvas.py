@@ -10,7 +10,7 @@ from stego.formats.coder import DEFAULT_STRENGTH, Strength
 from stego.formats.mark.change import Change, gain_for, rms
 from stego.formats.mark.pilots import PERIOD
 from stego.formats.mark.v2.binding import binding_values, cell_means
-from stego.formats.mark.v2.chips import ANY_ATTACK, BLOCK, CHIPS
+from stego.formats.mark.v2.chips import BLOCK, CHIPS
 from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
@@ -28,7 +28,6 @@ LIMITS = {"subtle": (0.78, 44), "normal": (1.55, 40), "strong": (3.3, 37)}
 # What follows from a secret's load, its bits for each chip: how far its photo can shrink, the
 # pilots' share of the power, and how much of the strength's visibility a text or file takes.
 _SCALES = (0.005, 0.014, 0.045, 0.1), (0.5, 0.6, 0.7, 0.9)
-_ROOM_FOR_ANY_ATTACK = 0.6
 _PILOT_SHARES = (0.002, 0.014, 0.045), (0.14, 0.055, 0.04)
 _FAINTNESS = (0.0005, 0.003, 0.02, 0.04), (0.6, 0.83, 0.83, 1)
 # The same share for a mark, with one layer and with two.
@@ -60,7 +59,6 @@ class Canvas:
         )
         view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
         scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
-        scale = ANY_ATTACK if form.is_mark and scale < _ROOM_FOR_ANY_ATTACK else scale
         self._layers = [
             _Layer(runtime, view_of(view, size), own, pilots)
             for size, own in zip(sizes, (scale, _COARSE_SCALE), strict=False)

@@ -17,9 +17,6 @@ FREQUENCIES = np.array(
 """(chips, 2): across and down. One of k has k + 0.5 cycles in 16 pixels."""
 CHIPS = len(FREQUENCIES)
 
-ANY_ATTACK = 0.36
-"""In place of the scale that Hnet aims at: half size, or just as well a hard JPEG at full size."""
-
 RAW_BITS = 2048
 """What the whole nets carry: the code word of a mark of 16 bytes."""
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stego.formats.mark.v2.chips import ANY_ATTACK, BLOCK, CHIPS, FREQUENCIES, RAW_BITS
+from stego.formats.mark.v2.chips import BLOCK, CHIPS, FREQUENCIES, RAW_BITS
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Nets, Stage
 from stego.lab.nets.layers import BlockLayer, Depth, Width
@@ -24,7 +24,7 @@ _CONTRACT = Contract(size_multiple=BLOCK, min_side=128, bits=RAW_BITS, format="m
 _VISIBILITY, _ERROR = 1.6, 6.5
 # It draws strengths this far to either side, as a logarithm.
 _STRENGTH_SPREAD = 0.3
-_PLAIN_AIM = (ANY_ATTACK, 0.3)
+_PLAIN_AIM = (0.5, 0.3)
 # For each chip: how Hnet's move bends with what the cover and the pattern have there.
 _BENDS = 3
 
