@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from PIL import Image
 
 from stego.attacks.app_chains import CHAT
-from stego.attacks.channel import Channel, attacks_of
+from stego.attacks.channel import Channel
 from stego.formats.coder import Received
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.pattern import Pattern
@@ -14,7 +15,6 @@ from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import Reading
 from stego.formats.mark.views import VIEW_SIDE, view_of, view_size
 from stego.images.difference import psnr
-from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
 from stego.secrets import Recovery
 from stego.signal.long_code import information
@@ -50,12 +50,14 @@ class Trial:
         return recovery if self._holds(arrival, may_move) else None
 
     def first_lost(self, specs: Sequence[str]) -> str | None:
-        sent = on_white(self._channel.saved(self.container).image) if specs else self.container
+        if not specs:
+            return None
+        saved = self._channel.saved(self.container)
         for spec in specs:
-            arrival = self._channel.attacked(sent, attacks_of(spec)[0])
+            arrival = next(replace(self._channel, spec=spec).arrivals(saved))
             # In place, the reader cannot tell by how much a small photo was shrunk.
             if not self._holds(
-                arrival, max(self._view.size) != VIEW_SIDE and arrival.size != sent.size
+                arrival, max(self._view.size) != VIEW_SIDE and arrival.size != saved.image.size
             ):
                 return spec
         return None
