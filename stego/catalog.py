@@ -24,7 +24,7 @@ class Card:
     hides: Sequence[str]
     """Kinds of secret."""
     rank: int
-    """Revealing gives secrets in this order. Hiding tries the last, which shows least, first."""
+    """Revealing tries models in this order. Hiding tries the last, which shows least, first."""
     graphs: Sequence[str]
     """The stages that its coder calls. The first is opened at once."""
     only_when_named: bool = False

@@ -1,6 +1,5 @@
 """`hide --marks`: a copy of every cover for each row of a table."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.pixels import on_white
 from stego.images.reading import ImageFile, read_image_file
 from stego.secrets import Mark
+from stego.system.files import is_inside
 
 # Two different photos are further apart, and a container is nearer its cover.
 _SAME_PHOTO_PSNR = 24
@@ -34,7 +34,7 @@ class Copies:
             yield mark, folder / job.target.relative_to(self._output)
 
     def check_inside(self, target: Path) -> None:
-        if not Path(os.path.realpath(target)).is_relative_to(os.path.realpath(self._output)):
+        if not is_inside(target, self._output):
             raise InputError(f"a link takes {target} out of {self._output}; remove it")
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from stego.errors import InputError, naming
 from stego.formats.mark_text import checked_mark
-from stego.system.files import check_writable_folder, place_of, safe_name
+from stego.system.files import check_writable_folder, is_inside, place_of, safe_name
 from stego.system.text_files import decoded, read_bytes
 
 MAX_BYTES, MAX_ROWS = 2**26, 200_000
@@ -95,7 +94,7 @@ def _folder_of(row: Row, output: Path) -> Path:
     elif any(safe_name(part) != (part.rstrip(". ") or None) for part in parts):
         raise InputError(f"{row.folder!r} is no plain name for a folder inside {output}")
     folder = output.joinpath(*map(safe_name, parts))
-    if not Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(output)):
+    if not is_inside(folder, output):
         raise InputError(f"{folder} is a link that leads out of {output}; remove it")
     check_writable_folder(folder)
     return folder

@@ -43,6 +43,11 @@ def place_of(path: str | os.PathLike[str]) -> str:
     return os.path.realpath(path).casefold()
 
 
+def is_inside(path: Path, folder: Path) -> bool:
+    """Follows links, which could lead out of it."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
 def check_apart(output: Path, others: Iterable[str | os.PathLike[str] | None]) -> None:
     """Refuses an output that would replace one of a command's other files, even with --force."""
     own = identity(output)

@@ -11,7 +11,7 @@ from stego.formats.mark.change import Change, gain_for, rms
 from stego.formats.mark.pilots import PERIOD
 from stego.formats.mark.v2.binding import binding_values, cell_means
 from stego.formats.mark.v2.chips import BLOCK, CHIPS
-from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
+from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
 from stego.formats.mark.v2.pattern import Pattern
@@ -115,8 +115,7 @@ class _Layer:
 
     def signs(self, pattern: Pattern, form: Form, word: Bits, frame: Frame | None) -> Array:
         layout = pattern.layout(form, (0, 0), self._masks[2].shape[1:3])
-        header = pattern.headers[FORMS.index(form)][layout.ranks % MOST_SYNC_CHIPS]
-        values = header * (layout.ranks < form.sync_chips)
+        values = pattern.header_values(form, layout)
         values += layout.is_data * (2 * word.astype(np.float32) - 1)[layout.bit_numbers]
         if frame and pattern.binds(form):
             values += binding_values(pattern, frame, layout, self._cells)

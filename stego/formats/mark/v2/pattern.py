@@ -69,17 +69,23 @@ class Pattern:
         is_data = ranks >= TILE_CHIPS - self.data_chips(form)
         return Layout(self._signs[np.ix_(rows, columns)], ranks, bit_numbers, is_data)
 
+    def header_values(self, form: Form, layout: Layout) -> Array:
+        """Returns what each sync chip says, and 0 for other chips."""
+        header = self.headers[FORMS.index(form)][layout.ranks % MOST_SYNC_CHIPS]
+        values: Array = header * (layout.ranks < form.sync_chips)
+        return values
+
     @cached_property
     def sync_places(self) -> Array:
         """Where the sync chips lie among a tile's, by rank."""
         return np.argsort(self._ranks.ravel())[:MOST_SYNC_CHIPS]
 
     @cached_property
-    def sync_signs(self) -> Array:
-        """(tiles down, tiles across, ranks)."""
+    def sync_spectrum(self) -> Array:
+        """Of the sync chips' signs (tiles down, tiles across, ranks), along the tiles."""
         tiles = self._signs.reshape(TORUS, TILE, TORUS, TILE, CHIPS).swapaxes(1, 2)
-        signs: Array = tiles.reshape(TORUS, TORUS, -1)[..., self.sync_places]
-        return signs
+        signs = tiles.reshape(TORUS, TORUS, -1)[..., self.sync_places]
+        return np.fft.rfft2(signs.astype("f"), axes=(0, 1))
 
     @cached_property
     def headers(self) -> Array:

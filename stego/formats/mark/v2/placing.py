@@ -172,7 +172,7 @@ class _Level:
     def placed(self, to_tile: Array, found: Alignment | None, is_in_place: bool) -> Placed:
         centre = _centre_of(found) if found else np.array(self.size) / 2
         start, stop = self._extent(to_tile, found, centre)
-        to_level = np.linalg.inv(to_tile) @ np.diag([1 / PERIOD, 1 / PERIOD, 1])
+        to_level = np.linalg.inv(to_tile) @ IN_PLACE
         across, down = (np.arange(*ends, dtype="f") + 0.5 for ends in zip(start, stop, strict=True))
         run, scale = self._runtime.run, _scale_at(to_tile, centre)
         planes, is_inside = run("place", self._planes, to_level[None].astype("f"), across, down)

@@ -1,7 +1,7 @@
 """Reading every frame that a photo holds under one key."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -39,15 +39,15 @@ class Reader:
             if may_search and not self._read:
                 yield from self._placings.searched(is_slanted=True, known=self._read)
 
-        for _, placed in zip(range(_MOST_PLACINGS), found(), strict=False):
+        for placed in islice(found(), _MOST_PLACINGS):
             self.tried.append((placed, Headers(self._pattern, placed)))
             yield self.tried[-1]
 
     def frames(self, may_search: bool = True) -> Iterator[tuple[Reading, Frame]]:
         for placed, headers in self.placings(may_search):
             found = list(self._frames_of(placed, headers))
-            is_heard = any(each.deviations > SURE_HEADER for each in headers.clear())
-            if is_heard and not found and (again := self._placings.at_own_size(placed)):
+            is_missed = not found and any(x.deviations > SURE_HEADER for x in headers.clear())
+            if is_missed and (again := self._placings.at_own_size(placed)):
                 found = list(self._frames_of(again, Headers(self._pattern, again)))
             self._read += [placed] * bool(found)
             yield from found

@@ -48,10 +48,8 @@ class Headers:
             for start, count in zip(placed.corner, (rows, columns), strict=True)
         )
         np.add.at(folded, np.ix_(down, across), sync)
-        ours, theirs = (
-            np.fft.rfft2(x, axes=(0, 1)) for x in (folded, pattern.sync_signs.astype("f"))
-        )
-        self._votes = np.fft.irfft2(ours.conj() * theirs, axes=(0, 1)).reshape(TORUS**2, -1)
+        spectrum = np.fft.rfft2(folded, axes=(0, 1)).conj() * pattern.sync_spectrum
+        self._votes = np.fft.irfft2(spectrum, axes=(0, 1)).reshape(TORUS**2, -1)
         self._energies = np.square(sync).sum(axis=(0, 1))
         self._norms = np.sqrt(np.abs(pattern.headers) @ self._energies) + 1e-9
 
@@ -125,8 +123,5 @@ class Reading:
         return agreement
 
     def sync_agreement(self) -> Array:
-        ranks, header = self.layout.ranks, self.pattern.headers[FORMS.index(self.form)]
-        agreement: Array = (
-            self.votes * header[ranks % MOST_SYNC_CHIPS] * (ranks < self.form.sync_chips)
-        )
+        agreement: Array = self.votes * self.pattern.header_values(self.form, self.layout)
         return agreement

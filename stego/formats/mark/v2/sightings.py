@@ -42,7 +42,7 @@ def seen(reading: Reading, frame: Frame, photo: Size, p_value: float | None = No
     window: Window = WHOLE
     for _ in range(2):  # The clarity is that of the part which has the mark.
         gain = _FAINTEST_PART * max(0, sums[window].sum()) / (energies[window].sum() + 1e-9)
-        odds = gain * sums - gain**2 * energies / 2
+        odds = _odds(sums, energies, gain)
         bias = _BIAS * np.abs(odds[window]).mean() * (1 if placed.is_in_place else -1)
         evidence, window = best_rectangle(odds + bias * (energies > 0))
     alike, changed = Likeness(), list[Window]()
@@ -80,9 +80,14 @@ def merged(sightings: list[Seen]) -> list[Seen]:
     return kept
 
 
+def _odds(sums: Array, energies: Array, gain: float) -> Array:
+    """Returns each cell's, in nats, that it has the mark at this gain rather than none."""
+    return gain * sums - gain**2 * energies / 2
+
+
 def _unmarked(sums: Array, energies: Array, gain: float) -> Iterator[Window]:
     """Yields the parts that Rnet reads clearly, and in which it reads something else."""
-    odds = gain * sums - gain**2 * energies / 2
+    odds = _odds(sums, energies, gain)
     odds += _BIAS * np.abs(odds).mean()
     for _ in range(_MOST_CHANGES):
         total, window = best_rectangle(-odds)
