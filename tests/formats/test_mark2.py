@@ -13,7 +13,7 @@ from stego.attacks.chain import parse_attack
 from helpers import after, photo, psnr, reopened, screenshot
 
 TEXT, KEY = "Grüße, ANN-042", "k"
-FLOORS = {"subtle": 44, "normal": 40, "strong": 37}
+FLOORS = {"subtle": 44, "normal": 40, "strong": 35}
 SIZE = (576, 384)
 
 

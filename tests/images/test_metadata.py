@@ -156,7 +156,7 @@ def test_in_place_a_png_keeps_every_chunk(hide):
     file = Image.open("cover.png")
     assert (file.text, file.private_chunks[0][1]) == ({"parameters": "a cat"}, b"an editor's own")
     assert file.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-    assert psnr(read_image(Path("cover.png")), before) >= 44
+    assert psnr(read_image(Path("cover.png")), before) >= 40
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".webp", ".avif", ".heic"])

@@ -23,7 +23,7 @@ from stego.signal.code import Bits
 from stego.signal.painting import error_at
 
 # Each strength's visibility, and the PSNR that no photo may go below.
-LIMITS = {"subtle": (0.78, 44), "normal": (1.55, 40), "strong": (3.3, 37)}
+LIMITS = {"subtle": (0.78, 44), "normal": (1.55, 40), "strong": (3.1, 35)}
 
 # What follows from a secret's load, its bits for each chip: how far its photo can shrink, the
 # pilots' share of the power, and how much of the strength's visibility a text or file takes.
@@ -31,9 +31,9 @@ _SCALES = (0.005, 0.014, 0.045, 0.1), (0.5, 0.6, 0.7, 0.9)
 _PILOT_SHARES = (0.002, 0.014, 0.045), (0.14, 0.055, 0.04)
 _FAINTNESS = (0.0005, 0.003, 0.02, 0.04), (0.6, 0.83, 0.83, 1)
 # The same share for a mark, with one layer and with two.
-_MARK_FAINTNESS = (0.95, 0.8)
+_MARK_FAINTNESS = (0.78, 0.8)
 # The coarse layer's share of a mark's visibility and of any other's, and the scale it is made for.
-_COARSE_SHARES, _COARSE_SCALE = {True: 0.7, False: 0.45}, 0.95
+_COARSE_SHARES, _COARSE_SCALE = {True: 0.85, False: 0.45}, 0.8
 # The price of squared error, against visibility. It is raised where the least PSNR is the limit.
 _PRICE, _PRICES, _PRICE_SLOPE, _WORTH_ASKING_AGAIN = 0.3, (0.1, 0.9), 2.6, 0.15
 

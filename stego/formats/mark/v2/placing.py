@@ -38,6 +38,8 @@ _WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 64
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
 _SLANT = 0.02
+# So near its coarse view, a photo is read as it is, since shrinking it would blur the chips.
+_THUMBNAIL_SCALE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +95,12 @@ class Placings:
         size = self._photo.image.size
         scales = min(1, view_scale(size)), view_scale(size), coarse_scale(size)
         for scale in dict.fromkeys(x for x in scales if x * _LEAST_SCALE < 1):
-            level, view = self._level(min(1, scale)), scaled_size(size, scale)
-            upright = np.diag([*np.divide(view, level.size) / PERIOD, 1])
+            is_thumbnail = scale == scales[-1] and scale > _THUMBNAIL_SCALE
+            level = self._level(1 if is_thumbnail else min(1, scale))
+            upright = level.stretched_to(scaled_size(size, scale))
             yield level.placed(*self._refined(level, upright), is_in_place=True)
+            for view in _roundings(size, scale) if is_thumbnail else ():
+                yield level.placed(level.stretched_to(view), None, is_in_place=True)
             if math.prod(size) < _SMALL_PIXELS:
                 guesses = _turns(upright, level.size)[1:] + self._inside_borders(scale)
                 agreements = [self._pilots.agreement(level.evidence, each) for each in guesses]
@@ -169,6 +174,9 @@ class _Level:
         [self._planes] = runtime.run("planes", net_input(image, BLOCK))
         self.evidence = self._planes[0, 0, : image.height, : image.width]
 
+    def stretched_to(self, view: Size) -> Array:
+        return np.diag([*np.divide(view, self.size) / PERIOD, 1])
+
     def placed(self, to_tile: Array, found: Alignment | None, is_in_place: bool) -> Placed:
         centre = _centre_of(found) if found else np.array(self.size) / 2
         start, stop = self._extent(to_tile, found, centre)
@@ -213,6 +221,13 @@ class _Level:
         )
         start, stop = np.floor(points.min(0) / CELL + 0.25), np.ceil(points.max(0) / CELL - 0.25)
         return CELL * start, CELL * stop
+
+
+def _roundings(size: Size, scale: float) -> list[Size]:
+    """A thumbnail's sides leave its view's open by a pixel, and its few pilots may not tell."""
+    sides = (round(side * scale, 6) for side in size)
+    across, down = (sorted({math.floor(side), math.ceil(side)}) for side in sides)
+    return list(product(across, down))
 
 
 def _turns(upright: Array, size: Size) -> list[Array]:
