@@ -11,10 +11,11 @@ from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
 from stego.secrets import Text
 
 _STURDY_TEXT_BYTES = 94
-_THUMBNAIL, _SMALL_PHONE, _SMALL_PHONE_SIDE = "fit:320+jpeg:75", "sampled-768", 768
-# In bits a chip. Few covers have room for more at that size.
-_SMALL_PHONE_LOAD = 0.025
-_MOST_GAIN = 1.35
+_THUMBNAIL = "fit:320+jpeg:75"
+# Apps' smaller sizes, each with its side, and the bits a chip that most covers hold there.
+_SMALL_SIZES = (("sampled-768", 768, 0.025), ("fit:1080:bilinear+jpeg:70", 1080, 0.075))
+# It costs 2.6 points of SSIMULACRA 2, and more would save few covers more.
+_MOST_GAIN = 1.15
 
 
 class Hopes(NamedTuple):
@@ -36,5 +37,5 @@ def hopes_for(request: Request[Any], form: Form) -> Hopes:
         return Hopes()
     if form.is_mark:
         return Hopes((_THUMBNAIL,) * (len(layer_sizes(size, form)) > 1))
-    is_light = max(size) > _SMALL_PHONE_SIDE and load_of(form, size) < _SMALL_PHONE_LOAD
-    return Hopes((_SMALL_PHONE,) * is_light)
+    load = load_of(form, size)
+    return Hopes(tuple(x for x, side, most in _SMALL_SIZES if max(size) > side and load < most)[:1])
