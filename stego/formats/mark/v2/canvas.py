@@ -27,7 +27,7 @@ LIMITS = {"subtle": (0.78, 44), "normal": (1.55, 40), "strong": (3.1, 35)}
 
 # What follows from a secret's load, its bits for each chip: how far its photo can shrink, the
 # pilots' share of the power, and how much of the strength's visibility a text or file takes.
-_SCALES = (0.005, 0.014, 0.045, 0.1), (0.5, 0.6, 0.7, 0.9)
+_SCALES = (0.005, 0.014, 0.045, 0.1), (0.5, 0.55, 0.7, 0.9)
 _PILOT_SHARES = (0.002, 0.014, 0.045), (0.14, 0.055, 0.04)
 _FAINTNESS = (0.0005, 0.003, 0.02, 0.04), (0.6, 0.83, 0.83, 1)
 # The same share for a mark, with one layer and with two.
