@@ -1,97 +1,72 @@
-"""Trains several kinds of nets for the same times, and plots what each reaches.
+"""Trains several kinds of nets for the same times. With the classic ones, it redraws their plot.
 
-    python scripts/compare_nets.py TRAIN_PHOTOS VAL_PHOTOS OUT_DIR [OPTIONS]
+python scripts/compare_nets.py TRAIN_PHOTOS VAL_PHOTOS OUT_DIR VAL_SIZE NETS...
 
 Each kind takes 13 minutes, on a machine that does nothing else. Finished runs in OUT_DIR are kept.
 """
 
-import argparse
+import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from matplotlib.figure import Figure
 
+import stego
+
 from tables import print_table
-from timed_runs import train_for
 
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "training-time.png"
-SECONDS = (6, 60, 600)
+SECONDS, PARTS = (6, 60, 600), {"secret": "Secret after JPEG 80", "container": "Container"}
 
-# Every rate falls to zero within its run's time, so each point is a finished model. All nets get
-# their crops from the same plain photos.
+# Every rate falls to zero within its run's time, so each point is a finished model.
+_LINEAR = {"train.schedule": {"kind": "linear", "warmup_steps": 0}}
+_JPEG = {"attacks": [{"quality": 80}], "train.val_attack": "jpeg:80"}
+_MUON = {"train.optimizer": "muon", "train.schedule.warmup_steps": 30}
+_PLAIN = {"data.augment": False, "train.optimizer.weight_decay": 0.05}
 RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "classic": (
-        "reference",
-        {
-            "data.image_size": 128,  # The least that the U-Net takes.
-            "data.photo_size": 256,
-            "train.cover_jpeg": False,
-            "train.schedule": {"kind": "linear", "warmup_steps": 0},
-        },
-    ),
-    "hinet": (
-        "hinet",
-        {
-            "data.image_size": 32,
-            "data.photo_size": 256,
-            "attacks": [{"quality": 80}],
-            "train.val_attack": "jpeg:80",
-            "train.lr": 3e-4,
-            "train.schedule": {"kind": "linear", "warmup_steps": 0},
-        },
-    ),
-    "blocks": (
-        "blocks",
-        {
-            "data.batch_size": 16,
-            "data.photo_size": 256,
-            "attacks": [{"quality": 80}],
-            "train.optimizer": "muon",
-            "train.schedule.warmup_steps": 30,
-        },
-    ),
-    "lattice": (
-        "quickstart",
-        {
-            "data.photo_size": 256,
-            "data.augment": False,
-            "train.beta": 0.2,
-            "train.optimizer.weight_decay": 0.05,
-        },
-    ),
+    "classic": ("reference", {**_LINEAR, "data.image_size": 128, "train.cover_jpeg": False}),
+    "hinet": ("hinet", {**_LINEAR, **_JPEG, "data.image_size": 32, "train.lr": 3e-4}),
+    "blocks": ("blocks", {**_JPEG, **_MUON, "data.batch_size": 16}),
+    "lattice": ("quickstart", {**_PLAIN, "train.beta": 0.2}),
 }
 
 
-class Point(NamedTuple):
-    seconds: float
-    steps: int
-    pixels_per_second: float
-    container: float
-    secret: float
-
-
-def measure(name: str, seconds: int, args: argparse.Namespace) -> Point:
-    recipe, changes = RECIPES[name]
-    overrides = {
-        **changes,
-        "data.train": args.train,
-        "data.val": args.val,
-        "data.val_size": args.size,
+def validation(name: str, seconds: int) -> dict[str, Any]:
+    """The only one follows the last step, so it takes none of the time."""
+    (recipe, changes), (train, val, out, size) = RECIPES[name], sys.argv[1:5]
+    data = {"train": train, "val": val, "val_size": int(size), "photo_size": 256}
+    limits = {
+        "max_minutes": seconds / 60,
+        "max_steps": None,
+        "epochs": None,
+        "steps_per_epoch": 1e9,
     }
-    run = train_for(seconds / 60, recipe, overrides, args.out / f"{name}-{seconds}")
-    data, last = run.settings.data, run.validation
-    pixels = last["step"] * int(data.batch_size) * data.image_size**2
-    psnrs = (last[part]["psnr"] for part in ("container", "secret"))
-    return Point(last["seconds"], last["step"], pixels / last["seconds"], *psnrs)
+    changes = (
+        changes | {f"data.{x}": data[x] for x in data} | {f"train.{x}": limits[x] for x in limits}
+    )
+    with redirect_stdout(sys.stderr):
+        run = stego.fit(
+            settings := stego.load_settings(recipe, changes), resume=f"{out}/{name}-{seconds}"
+        )
+    last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
+    return {
+        **last,
+        "pixels": last["step"] * int(settings.data.batch_size) * settings.data.image_size**2,
+    }
 
 
-def plot(results: dict[str, list[Point]]) -> None:
+def plot(results: dict[str, list[dict[str, Any]]]) -> None:
     figure = Figure((9, 3.6), layout="constrained")
-    titles = {"secret": "Secret after JPEG 80", "container": "Container"}
-    for axes, (part, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for (name, points), marker in zip(results.items(), "s^oD", strict=False):
-            times, values = [p.seconds for p in points], [getattr(p, part) for p in points]
-            axes.semilogx(times, values, marker=marker, label=name)
+    for axes, (part, title) in zip(figure.subplots(1, 2), PARTS.items(), strict=True):
+        for (name, runs), marker in zip(results.items(), "s^oD", strict=False):
+            axes.semilogx(
+                [x["seconds"] for x in runs],
+                [x[part]["psnr"] for x in runs],
+                f"{marker}-",
+                label=name,
+            )
         axes.set(title=title, xlabel="Seconds of training", ylabel="PSNR, dB")
         axes.set_xticks(SECONDS, map(str, SECONDS))
         axes.grid(alpha=0.3)
@@ -99,32 +74,17 @@ def plot(results: dict[str, list[Point]]) -> None:
     figure.savefig(PLOT)
 
 
-def row(name: str, points: list[Point], first: Point) -> list[str]:
-    qualities = (f"{point.container:.1f} / {point.secret:.1f}" for point in points)
-    speed, steps = points[-1].pixels_per_second, points[-1].steps
-    ratio = speed / first.pixels_per_second
-    return [name, *qualities, f"{steps:,}", f"{speed:,.0f}", f"{ratio:.0f}"]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("train", "val", "out"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--nets", nargs="+", choices=RECIPES, default=list(RECIPES))
-    parser.add_argument("--size", type=int, default=256, help="of the validation photos")
-    parser.add_argument("--plot", action="store_true", help="redraw the manual's figure")
-    args = parser.parse_args()
-    by_time = [[measure(name, seconds, args) for name in args.nets] for seconds in SECONDS]
-    results = {name: [points[index] for points in by_time] for index, name in enumerate(args.nets)}
-    if args.plot:
-        plot(results)
-
-    times = (f"{seconds} s" for seconds in SECONDS)
-    print_table(
-        ["Nets", *times, "Steps", "Pixels a second", "Times the first's"],
-        (row(name, points, results[args.nets[0]][-1]) for name, points in results.items()),
+def row(name: str, runs: list[dict[str, Any]]) -> list[str]:
+    cells, last = (
+        (f"{x['container']['psnr']:.1f} / {x['secret']['psnr']:.1f}" for x in runs),
+        runs[-1],
     )
+    return [name, *cells, f"{last['step']:,}", f"{last['pixels'] / last['seconds']:,.0f}"]
 
 
 if __name__ == "__main__":
-    main()
+    results = {name: [validation(name, seconds) for seconds in SECONDS] for name in sys.argv[5:]}
+    if "classic" in results:
+        plot(results)
+    titles = ["Nets", *(f"{seconds} s" for seconds in SECONDS), "Steps", "Pixels a second"]
+    print_table(titles, map(row, results, results.values()))

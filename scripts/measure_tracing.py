@@ -1,21 +1,23 @@
-"""Prints the tables of a mark model's card on tracing a leak.
+"""Prints the tables of mark-2's card on tracing a leak.
 
-python scripts/measure_tracing.py MODEL KODAK LARGE [--tables NAME...]
+python scripts/measure_tracing.py KODAK LARGE
 """
 
 import math
-import random
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
+from random import Random
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 import stego
+from stego.attacks.chain import parse_attack
 from stego.attacks.suites import SUITES
 from stego.formats.coder import Received
 from stego.formats.mark.v2.among import Table
@@ -26,20 +28,30 @@ from stego.formats.mark.views import net_input
 from stego.images.arrays import Array
 from stego.images.difference import psnr
 from stego.images.geometry import Size
-from stego.images.writing import through_jpeg
+from stego.images.writing import DEFAULT_QUALITY, through_jpeg
 from stego.secrets import THIS_PHOTO, UNSURE, Mark
 
-from marked import KEY, Case, Marked, Photos, Tables, photos_in, print_tables, seconds_in_turns
-from tables import print_table
+from tables import photos_in, print_table
 
+MODEL, KEY, SIZE = stego.load("mark-2"), "a few words", (768, 512)
 VERDICTS = (THIS_PHOTO, UNSURE, "copied", "not read")
 CLIENTS = [f"client-{number:09}" for number in range(10_000)]
-SIZE = (768, 512)
+
+Photos = Sequence[Image.Image]
 
 
-@cache
-def marked_in(model: str, folder: Path) -> Marked:
-    return Marked(model, photos_in(folder))
+class Case(NamedTuple):
+    cover: Image.Image
+    container: Image.Image
+    text: str
+
+
+def marked(covers: Photos) -> list[Case]:
+    """As `hide` saves them, with texts that are no client's."""
+    texts = [f"photo-{number:010}" for number in range(len(covers))]
+    containers = MODEL.hide_many(list(covers), texts, KEY, survive="chat")
+    saved = (through_jpeg(each, DEFAULT_QUALITY, "4:4:4") for each in containers)
+    return list(map(Case, covers, saved, texts))
 
 
 def level(photos: Photos) -> Photos:
@@ -56,11 +68,11 @@ def saved(levels: Array) -> Image.Image:
     return through_jpeg(Image.fromarray(np.rint(levels).clip(0, 255).astype("B")), 90)
 
 
-def verdict(marked: Marked, case: Case, image: Image.Image) -> str:
-    for found in marked.coder.read(Received(image), KEY):
+def verdict(case: Case, image: Image.Image) -> str:
+    for found in MODEL.coder.read(Received(image), KEY):
         if isinstance(found, stego.Copied):
             return "copied"
-        if isinstance(found, Mark) and found == case.secret:
+        if isinstance(found, Mark) and found.value == case.text:
             return str(found.sighting.origin)
     return "not read"
 
@@ -70,17 +82,9 @@ def verdict_row(name: str, verdicts: Iterable[str]) -> list[str]:
     return [name, *(str(counts[each]) for each in VERDICTS)]
 
 
-def print_thumbnails(model: str, kodak: Path, large: Path) -> None:
-    cases = [(large, f"fit:{side}+jpeg:75") for side in (400, 320)]
-    cases += [(kodak, x) for x in ("perspective:0.05+jpeg:80", "camera", "camera:30", "camera:40")]
-    rows = ([x.name, f"`{spec}`", str(marked_in(model, x).exact_after(spec))] for x, spec in cases)
-    print_table(["Covers", "After", "Exact"], rows)
-    print_table(["SSIMULACRA 2", "PSNR"], [marked_in(model, x).looks() for x in (large, kodak)])
-
-
-def estimated_change(marked: Marked, container: Image.Image) -> Array:
+def estimated_change(container: Image.Image) -> Array:
     """Rnet's evidence, at a deviation of one grey level."""
-    [planes] = marked.coder.runtime.run("planes", net_input(container, 8))
+    [planes] = MODEL.coder.runtime.run("planes", net_input(container, 8))
     evidence: Array = planes[0, 0, : container.height, : container.width, None]
     estimate: Array = evidence / evidence.std()
     return estimate
@@ -97,16 +101,15 @@ def similar_photos(cover: Image.Image) -> dict[str, Image.Image]:
     return {**moved, "a tenth closer": closer}
 
 
-def print_copies(model: str, kodak: Path, large: Path) -> None:
-    marked = Marked(model, level(photos_in(kodak)))
-    pairs = list(permutations(marked.cases, 2))
-    pairs = random.Random(0).sample(pairs, min(500, len(pairs)))
+def print_copies(cases: Sequence[Case]) -> None:
+    pairs = list(permutations(cases, 2))
+    pairs = Random(0).sample(pairs, min(500, len(pairs)))
 
     def exact(case: Case) -> Array:
         return floats(case.container) - floats(case.cover)
 
     def by_rnet(case: Case) -> Array:
-        return 3 * estimated_change(marked, case.container)
+        return 3 * estimated_change(case.container)
 
     def by_median(case: Case) -> Array:
         detail = floats(case.container) - floats(case.container.filter(ImageFilter.MedianFilter(5)))
@@ -121,31 +124,30 @@ def print_copies(model: str, kodak: Path, large: Path) -> None:
         for (name, way), own in zip(
             ways.items(), (pairs[::2], pairs[1::4], pairs[3::4]), strict=True
         ):
-            yield verdict_row(
-                name, (verdict(marked, x, saved(floats(to.cover) + way(x))) for x, to in own)
-            )
-        similar = [similar_photos(case.cover) for case in marked.cases]
+            yield verdict_row(name, (verdict(x, saved(floats(to.cover) + way(x))) for x, to in own))
+        similar = [similar_photos(case.cover) for case in cases]
         for name in similar[0]:
             forged = (
-                (x, floats(own[name]) + exact(x))
-                for x, own in zip(marked.cases, similar, strict=True)
+                (x, floats(own[name]) + exact(x)) for x, own in zip(cases, similar, strict=True)
             )
             yield verdict_row(
-                f"To its own scene, {name}", (verdict(marked, x, saved(y)) for x, y in forged)
+                f"To its own scene, {name}", (verdict(x, saved(y)) for x, y in forged)
             )
 
     print_table(["Moved", *VERDICTS], rows())
 
 
-def print_origins(model: str, kodak: Path, large: Path) -> None:
-    def row(folder: Path, name: str, specs: Sequence[str]) -> list[str]:
-        marked = marked_in(model, folder)
-        verdicts = (verdict(marked, x, x.after(spec)) for spec in specs for x in marked.cases)
-        return verdict_row(f"{folder.name}, {name}", verdicts)
+def print_origins(kodak: Sequence[Case], large: Sequence[Case]) -> None:
+    def row(name: str, cases: Sequence[Case], specs: Sequence[str]) -> list[str]:
+        pairs = ((case, attack) for attack in map(parse_attack, specs) for case in cases)
+        return verdict_row(
+            name, (verdict(x, y.on_image(x.container, x.cover).image) for x, y in pairs)
+        )
 
-    groups = [(kodak, "`edits`", SUITES["edits"]), (large, "`apps`", SUITES["apps"])]
-    groups += [(x, "`crop:0.5:2+chat`", ("crop:0.5:2+chat",)) for x in (kodak, large)]
-    print_table(["True marks", *VERDICTS], (row(*each) for each in groups))
+    half = ["crop:0.5:2+chat"]
+    groups = [("Kodak, `edits`", kodak, SUITES["edits"]), ("Large, `apps`", large, SUITES["apps"])]
+    both = row(f"Both, `{half[0]}`", [*kodak, *large], half)
+    print_table(["True marks", *VERDICTS], [*(row(*each) for each in groups), both])
 
 
 def pasted(images: Photos, size: Size, is_spliced: bool) -> Image.Image:
@@ -157,15 +159,14 @@ def pasted(images: Photos, size: Size, is_spliced: bool) -> Image.Image:
     return through_jpeg(whole, 85)
 
 
-def print_collages(model: str, kodak: Path, large: Path) -> None:
-    loaded, covers = stego.load(model), level(photos_in(kodak))
-    copies = [loaded.hide_many([cover] * 4, CLIENTS[:4], KEY) for cover in covers]
+def print_collages(covers: Photos) -> None:
+    copies = [MODEL.hide_many([cover] * 4, CLIENTS[:4], KEY) for cover in covers]
 
     def row(
         name: str, images: Iterable[Image.Image], count: int, among: Sequence[str] = ()
     ) -> list[str]:
         found = [
-            {x.secret for x in stego.reveal_all(y, KEY, model=loaded, among=among)} for y in images
+            {x.secret for x in stego.reveal_all(y, KEY, model=MODEL, among=among)} for y in images
         ]
         right = Counter(len(each & set(CLIENTS[:count])) for each in found)
         counts = ", ".join(f"{n} in {right[n]}" for n in sorted(right, reverse=True))
@@ -185,15 +186,13 @@ def print_collages(model: str, kodak: Path, large: Path) -> None:
     print_table(["Picture", "Marks named", "Others named"], rows)
 
 
-def print_p_values(model: str, kodak: Path, large: Path) -> None:
+def print_p_values(cases: Sequence[Case]) -> None:
     """Takes every score that `--among` would, before it allows for their number."""
-    marked, pattern = marked_in(model, kodak), pattern_of(KEY)
+    pattern = pattern_of(KEY)
     table, rates = Table(pattern, CLIENTS), (1e-2, 1e-3, 1e-4, 1e-5)
     [form], rows = table.frames, []
     for name, field in [("Unmarked photos", 0), ("Other clients' copies", 1)]:
-        readers = (
-            Reader(marked.coder.runtime, Received(x[:2][field]), pattern) for x in marked.cases
-        )
+        readers = (Reader(MODEL.coder.runtime, Received(x[:2][field]), pattern) for x in cases)
         logits = [
             Reading(pattern, placed, header).bit_logits(is_weighed=True)
             for reader in readers
@@ -206,10 +205,8 @@ def print_p_values(model: str, kodak: Path, large: Path) -> None:
     print_table(["Scores of", "Count", *(f"Under {rate:.0e}" for rate in rates)], rows)
 
 
-def print_removal(model: str, kodak: Path, large: Path) -> None:
-    marked, covers = marked_in(model, kodak), level(photos_in(kodak))
-    loaded, text = stego.load(model), CLIENTS[0]
-    same = loaded.hide_many(covers, text, KEY)
+def print_removal(cases: Sequence[Case], covers: Photos) -> None:
+    same = MODEL.hide_many(list(covers), text := CLIENTS[0], KEY)
 
     def removed_at(container: Image.Image, estimate: Array, mark: str) -> float:
         """The PSNR against the container where the mark is first lost, even to `--among`."""
@@ -218,7 +215,7 @@ def print_removal(model: str, kodak: Path, large: Path) -> None:
             image = Image.fromarray(
                 np.rint(floats(container) - gain * estimate).clip(0, 255).astype("B")
             )
-            found = loaded.coder.read(Received(image, (mark,)), KEY, is_quick=True)
+            found = MODEL.coder.read(Received(image, (mark,)), KEY, is_quick=True)
             if Mark(mark) not in found:
                 return psnr(image, container)
         return 0
@@ -228,11 +225,8 @@ def print_removal(model: str, kodak: Path, large: Path) -> None:
         spread = f"{median(removed):.1f} ({max(removed):.1f})" if removed else ""
         return [name, f"{len(removed)} of {len(decibels)}", spread]
 
-    mean = np.mean([estimated_change(marked, each) for each in same[:20]], axis=0)
-    own = [
-        removed_at(x.container, estimated_change(marked, x.container), str(x.secret.value))
-        for x in marked.cases
-    ]
+    mean = np.mean([estimated_change(each) for each in same[:20]], axis=0)
+    own = [removed_at(x.container, estimated_change(x.container), x.text) for x in cases]
     rows = [
         row("Rnet's estimate", own),
         row("The mean of 20 photos' estimates", [removed_at(x, mean, text) for x in same]),
@@ -240,29 +234,11 @@ def print_removal(model: str, kodak: Path, large: Path) -> None:
     print_table(["Subtracting", "Removed", "PSNR, median (best)"], rows)
 
 
-def print_speed(model: str, kodak: Path, large: Path) -> None:
-    loaded, cover = stego.load(model), photos_in(large)[0]
-    jobs = [
-        partial(loaded.hide_many, [cover] * n, CLIENTS[:n], KEY, survive="chat") for n in (1, 20)
-    ]
-    [container], tables = jobs[0](), (CLIENTS[: len(CLIENTS) - n] for n in range(9))
-    one, twenty = seconds_in_turns(*jobs)
-    plain, among = seconds_in_turns(
-        lambda: stego.reveal_all(container, KEY, model=loaded),
-        # Another table each time, since the last one's code words are kept.
-        lambda: stego.reveal_all(container, KEY, model=loaded, among=next(tables)),
-    )
-    rows = [
-        ("20 copies, against one", twenty, one),
-        ("`--among` 10,000, against none", among, plain),
-    ]
-    print_table(["Job", "Seconds", "Ratio"], ([x, f"{a:.1f}", f"{a / b:.2f}"] for x, a, b in rows))
-
-
 if __name__ == "__main__":
-    tables: Tables = {
-        "thumbnails": print_thumbnails, "copies": print_copies, "origins": print_origins,
-        "collages": print_collages, "p-values": print_p_values, "removal": print_removal,
-        "speed": print_speed,
-    }  # fmt: skip
-    print_tables(__doc__, tables)
+    kodak, large = (photos_in(Path(folder)) for folder in sys.argv[1:])
+    cases = marked(kodak)
+    print_copies(marked(level(kodak)))
+    print_origins(cases, marked(large))
+    print_collages(level(kodak))
+    print_p_values(cases)
+    print_removal(cases, level(kodak))

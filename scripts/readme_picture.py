@@ -23,7 +23,7 @@ def draw() -> None:
     ]
     rows: dict[str, Sequence[Cell]] = {}
     task = task_for(stego.load("picture").coder)
-    for trial in task.trials(pairs, parse_attacks([ATTACK]), "normal"):
+    for trial in (task.trial(*pair, parse_attacks([ATTACK]), "normal") for pair in pairs):
         cover, secret = trial.cover.image, trial.secret.image
         revealed = trial.outcomes[ATTACK].revealed
         rows[str(len(rows) + 1)] = [

@@ -12,8 +12,8 @@ from stego.version import __version__
 
 if TYPE_CHECKING:
     from stego.lab.attacks.jpeg.layer import JPEG
+    from stego.lab.evaluation.evaluator import score
     from stego.lab.evaluation.pictures import export_pictures
-    from stego.lab.evaluation.scoring import score
     from stego.lab.plugins.register import (
         register_attack,
         register_loss,
@@ -37,7 +37,7 @@ __all__ = [
 # Imported on first use. Not by lazy_loader, which has no hook for before torch is imported.
 _IN_LAB = {
     "JPEG": "attacks.jpeg.layer",
-    "score": "evaluation.scoring",
+    "score": "evaluation.evaluator",
     "export_pictures": "evaluation.pictures",
     "report": "reporting.page",
     "fit": "training.run",

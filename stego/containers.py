@@ -11,10 +11,12 @@ from stego import catalog
 from stego.attacks.app_chains import LOSSLESS
 from stego.attacks.channel import Channel
 from stego.errors import InputError, Remark, naming
+from stego.formats.coder import Request, Strength
 from stego.hiding import Hiding
 from stego.images.difference import psnr
-from stego.images.formats import ImageFormat
+from stego.images.formats import JPEG, ImageFormat
 from stego.images.in_place import Replacement
+from stego.images.pixels import on_white
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile
 from stego.images.writing import (
@@ -25,8 +27,9 @@ from stego.images.writing import (
     output_format,
     suited_to,
 )
+from stego.remedies import Advice
 from stego.revealing import EarlierSecrets, Readers, Revealed, Search
-from stego.secrets import Mark, Recovery, Secret
+from stego.secrets import File, Mark, Recovery, Secret
 from stego.system.files import identity
 
 _PROTECTIONS = {
@@ -92,7 +95,7 @@ class ContainerMaker:
         cover = file.with_true_colours()
         if is_in_place:
             encode = partial(_in_place(saved_as, file, name, keep).encode, quality=quality)
-            self._losses = []
+            self._losses: list[str | Advice] = []
         else:
             kept = file.properties.kept(keep)
             encode = partial(encode_as, saved_as, quality=quality, properties=kept)
@@ -117,6 +120,18 @@ class ContainerMaker:
         protection = "open" if hiding.key is None else str(coder.key_effect)
         decibels = psnr(saved, self._channel.cover)
         return Container(content, decibels, recovery, remarks, outlasts, coder.name, protection)
+
+
+def room_in(file: ImageFile, strength: Strength, spec: str, device: str) -> list[int]:
+    """Estimates the bytes that each default model holds with a key, the faintest model first."""
+    cover = on_white(file.with_true_colours())
+    request = Request(
+        File(b""), strength, "any key", Channel(cover, spec, partial(encode_as, JPEG))
+    )
+    first, *others = catalog.writers(File.kind, device)
+    first.check(strength, None)
+    fitting = (x for x in others if min(cover.size) >= x.runtime.hnet_contract.min_side)
+    return [coder.estimated_room(request) for coder in (first, *fitting)]
 
 
 def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:

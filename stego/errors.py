@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+from stego.remedies import Advice
 
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|bad_alloc")
 
@@ -12,6 +14,14 @@ class StegoError(Exception):
     """A job failed. The message is complete, and is shown without a traceback."""
 
     exit_status = 3
+    advice: Advice | None = None
+    """The message's parts, if its way out is a setting."""
+
+    @classmethod
+    def advising(cls, advice: Advice) -> Self:
+        error = cls(str(advice))
+        error.advice = advice
+        return error
 
 
 class InputError(StegoError, ValueError):
@@ -49,10 +59,14 @@ class Remark(NamedTuple):
     """What a user should know about a job that went well."""
 
     subject: str
-    text: str
+    note: str | Advice
+
+    @property
+    def advice(self) -> Advice:
+        return Advice(self.note) if isinstance(self.note, str) else self.note
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.text}"
+        return f"{self.subject}: {self.note}"
 
 
 def listed(given: object, types: tuple[type, ...], rule: str) -> list[Any]:
@@ -71,7 +85,9 @@ def naming(culprit: object) -> Iterator[None]:
     try:
         yield
     except StegoError as error:
-        raise type(error)(f"{culprit}: {error}") from None
+        named = type(error)(f"{culprit}: {error}")
+        named.advice = error.advice
+        raise named from None
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -13,7 +14,9 @@ from stego.attacks.app_chains import CHAT, CHAT_SIDE, LOSSLESS, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel, ReadBack, Saved, attacks_of
 from stego.errors import InputError, StegoError
 from stego.formats.coder import STRENGTHS, Coder, NoRoom, Request, Strength, as_strength
+from stego.formats.mark_text import checked_mark
 from stego.images.pixels import on_white
+from stego.remedies import Advice, Remedy
 from stego.secrets import Mark, Picture, Recovery, Secret, Text
 
 LEAST_PICTURE_PSNR = 20
@@ -22,6 +25,7 @@ LEAST_PICTURE_PSNR = 20
 _GOOD_PICTURE_PSNR = 30
 # Fewer than for other secrets, since each costs a search for the best compression.
 _MILDER_FOR_PICTURES = ("jpeg:80", LOSSLESS)
+_HIGHER_QUALITY = Remedy("quality", "higher")
 
 
 class Hidden(NamedTuple):
@@ -159,43 +163,43 @@ class Hiding:
         has_own_quality: bool,
     ) -> StegoError:
         kind, spec = self.secret.kind, request.channel.spec
-        remedies = [coder.remedy, *self._stronger(coder)]
+        remedies = [Remedy("", coder.remedy), *_stronger(coder, self.strength)]
         failed = Unverified if isinstance(result, Lost) else StegoError
         error: type[StegoError] = failed if self.survive or self.is_named else InputError
         match result:
             case Hidden():
                 error = InputError
-                remedies.append(f"--model {coder.name} to hide it as it is")
+                remedies.append(Remedy("model", coder.name))
                 cause = (
                     f"after {spec} the picture would come back at {result.recovery.psnr:.1f} dB, "
                     f"and below {LEAST_PICTURE_PSNR} too little of its detail is left"
                 )
             case Lost(saved, read_back) if not read_back(saved.container):
                 cause = "this model cannot read the secret back from this cover"
-                remedies += ["another model"] * self.is_named
+                remedies += [Remedy("", "another model")] * self.is_named
             case Lost(saved, read_back) if saved.content and not read_back(saved.image):
                 cause = f"saving it as {saved_as} destroys the secret"
-                return StegoError(f"{cause}; raise --quality, or save a .png")
+                return StegoError.advising(
+                    Advice(cause, [_HIGHER_QUALITY, Remedy("format", ".png")])
+                )
             case Lost(saved, read_back) if _is_lost_on_white(saved.image, read_back):
                 cause = f"the {kind} is lost when the photo is laid on white, as apps do"
-                remedies = [f"--survive {LOSSLESS}"] * (spec != CHAT)
+                remedies = [Remedy("survive", LOSSLESS)] * (spec != CHAT)
             case NoRoom() if room := result.measure():
                 error, cause = InputError, room
             case _:
                 after = {None: "JPEG", LOSSLESS: "being saved"}.get(spec, spec)
                 cause = f"in this cover the {kind} does not outlast {after}"
-                remedies += ["a mark, which outlasts the most"] * self._could_be_mark()
-        remedies += ["a higher --quality"] * has_own_quality
+                remedies += _as_mark(self.secret)
+        remedies += [_HIGHER_QUALITY] * has_own_quality
         if request.channel.cover.mode == "RGBA" and spec != LOSSLESS:
-            remedies.insert(0, "a .jpg as the output")
+            remedies.insert(0, Remedy("format", ".jpg"))
         if spec == CHAT and coder.adapts_rate and _could_be_shrunk(request.channel.cover, coder):
-            remedies.append(f"a cover of at most {CHAT_SIDE:,} pixels, which apps do not resize")
+            smaller = f"a cover of at most {CHAT_SIDE:,} pixels, which apps do not resize"
+            remedies.append(Remedy("", smaller))
         if spec == CHAT and (milder := next(self._milder_specs(coder, request), None)):
-            return error(
-                f"{cause}. It fits with --survive {milder}, which is not for chat apps; "
-                f"or else try {', or '.join(remedies)}"
-            )
-        return error(f"{cause}; try {', or '.join(remedies)}")
+            remedies.insert(0, Remedy("milder", milder))
+        return error.advising(Advice(cause, remedies))
 
     def _milder_specs(self, coder: Coder[Any], request: Request[Any]) -> Iterator[str]:
         """Yields those under which the same secret is accepted."""
@@ -205,17 +209,24 @@ class Hiding:
             if self._good_enough(attempt(coder, trial)):
                 yield spec
 
-    def _could_be_mark(self) -> bool:
-        return type(self.secret) is Text and any(
-            _holds(each, Mark(self.secret.value), self.key)
-            for each in catalog.writers(Mark.kind, "cpu")
-        )
 
-    def _stronger(self, coder: Coder[Any]) -> list[str]:
-        if not isinstance(self.strength, str):
-            return ["a lower PSNR as the strength"]
-        stronger = STRENGTHS[STRENGTHS.index(self.strength) + 1 :]
-        return [f"--strength {name}" for name in stronger if name in coder.strengths][:1]
+def sturdier(coder: Coder[Any], secret: Secret, strength: Strength) -> list[Remedy]:
+    return [*_stronger(coder, strength), *_as_mark(secret)]
+
+
+def _stronger(coder: Coder[Any], strength: Strength) -> list[Remedy]:
+    if not isinstance(strength, str):
+        return [Remedy("", "a lower PSNR as the strength")]
+    stronger = takewhile(strength.__ne__, reversed(STRENGTHS))
+    return [Remedy("strength", name) for name in stronger if name in coder.strengths][-1:]
+
+
+def _as_mark(secret: Secret) -> list[Remedy]:
+    if type(secret) is Text:
+        with suppress(InputError):
+            checked_mark(secret.value)
+            return [Remedy("kind", Mark.kind)]
+    return []
 
 
 def _best_attempt(
@@ -234,12 +245,6 @@ def _best_attempt(
     if best:
         return best.coder, best
     return next((each for each in failures if isinstance(each[1], Lost)), failures[-1])
-
-
-def _holds(coder: Coder[Any], secret: Secret, key: str | None) -> bool:
-    with suppress(InputError):
-        return bool(coder.accepted(secret, key))
-    return False
 
 
 def _is_lost_on_white(image: Image.Image, read_back: ReadBack) -> bool:

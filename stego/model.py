@@ -4,16 +4,21 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from stego import catalog
 from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel
-from stego.errors import InputError, listed, naming
-from stego.formats.coder import DEFAULT_STRENGTH, Coder, Strength, coder_for
+from stego.errors import InputError, NothingFound, listed, naming
+from stego.formats.bits import is_uncoded
+from stego.formats.chosen_bits import bits_in, check_carries_bits, checked_bits, secret_of_bits
+from stego.formats.coder import DEFAULT_STRENGTH, Coder, Received, Strength, coder_for
 from stego.formats.mark_text import checked_mark
 from stego.hiding import Hiding, Unverified
 from stego.images.batches import BatchT, alike, batch_like, images_of
@@ -24,6 +29,7 @@ from stego.runtime.contract import Runtime
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
 from stego.secrets import Value, secret_from
+from stego.signal.code import Bits
 from stego.system.bundled import BEST, LAST
 from stego.system.terminal import counted
 
@@ -114,6 +120,48 @@ class Model:
         """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
         return _search(self, container, key).the_one()
 
+    def hide_bits(
+        self,
+        cover: Image.Image,
+        bits: ArrayLike,
+        strength: Strength = DEFAULT_STRENGTH,
+        key: str | None = None,
+    ) -> Image.Image:
+        """Hides 0s and 1s. A model without a code repeats too few, and does not read them back."""
+        check_carries_bits(coder := self.coder)
+        if not is_uncoded(coder):
+            secret = secret_of_bits(coder, checked_bits(bits))
+            return _hidden(Hiding.checked(secret, strength, key, None, coder), cover)
+        _check_uncoded(coder, strength, key)
+        channel, raw = Channel(checked_image(cover, "cover")), coder.repeated(checked_bits(bits))
+        container, *_ = next(iter(coder.write_bits(channel.cover, raw, strength)))
+        return _with_profile(channel.saved(container).container)
+
+    def reveal_bits(
+        self, container: Image.Image, key: str | None = None, *, count: int | None = None
+    ) -> Bits:
+        """Returns 0s and 1s: with `count`, so many. A model with a code raises `NothingFound`."""
+        check_carries_bits(coder := self.coder)
+        if is_uncoded(coder):
+            _check_uncoded(coder, DEFAULT_STRENGTH, key)
+            scores = next(coder.readings(Received(checked_image(container, "container"))))
+        else:
+            found = (bits_in(x.typed) for x in _search(self, container, key).at_least_one())
+            if (bits := next((x for x in found if x is not None), None)) is None:
+                raise NothingFound("the photo holds a secret that spells no bits; use reveal")
+            scores = bits - np.float32(0.5)
+        if count is not None and not (isinstance(count, Integral) and 0 < count <= len(scores)):
+            raise InputError(f"count should be from 1 to {len(scores):,}, not {count!r}")
+        if count and is_uncoded(coder):
+            scores = np.bincount(np.arange(len(scores)) % count, scores).astype(np.float32)
+        return (scores[:count] > 0).astype(np.uint8)
+
+
+def _check_uncoded(coder: Coder[Any], strength: Strength, key: str | None) -> None:
+    coder.check(strength, None)
+    if key is not None:
+        raise InputError("this model's bits take no key; give none")
+
 
 class _ShippedModel(Model):
     def __init__(self, versions: Sequence[catalog.Card], device: str) -> None:
@@ -151,9 +199,9 @@ def load(
         if has_own_nets:
             raise InputError(f"{model} is a method, so it takes no hnet or rnet")
 
-        from stego.formats.methods import MethodCoder
+        from stego.formats.methods import method_coder
 
-        return Model(MethodCoder(str(model)))
+        return Model(method_coder(str(model)))
     path = shipped[-1].weights if shipped else Path(model).expanduser()
     if is_onnx_folder(path) and not any(os.path.isfile(path / name) for name in (BEST, LAST)):
         if has_own_nets:
@@ -241,9 +289,13 @@ def _hidden(hiding: Hiding, cover: Image.Image, notes: dict[Any, Any] | None = N
         warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
     for caveat in hidden.caveats():
         warnings.warn(caveat, stacklevel=3)
+    return _with_profile(hidden.saved.container)
+
+
+def _with_profile(container: Image.Image) -> Image.Image:
     # Pillow's JPEG and WebP writers look for the profile here, and not in `info`.
-    hidden.saved.container.encoderinfo = dict(hidden.saved.container.info)
-    return hidden.saved.container
+    container.encoderinfo = dict(container.info)
+    return container
 
 
 def reveal(

@@ -52,12 +52,12 @@ def _origin(name: str) -> str:
     return os.path.basename(file) if file else "FILE"
 
 
-def plugin_sources(origins: Collection[str]) -> dict[str, Path]:
-    """Returns the files of the plug-ins with those origins, and of neighbours that they import."""
+def plugin_sources(origins: Collection[str] | None = None) -> dict[str, Path]:
+    """Returns the files of all plug-ins or those origins', and of neighbours that they import."""
     sources: dict[str, Path] = {}
     for plugin, modules in _imported.items():
         files = {name: getattr(sys.modules.get(name), "__file__", None) or "" for name in modules}
-        if files[plugin] and any(_origin(name) in origins for name in modules):
+        if files[plugin] and (origins is None or any(_origin(x) in origins for x in modules)):
             folder = Path(files[plugin]).parent
             # A virtual environment may lie in that folder too, so names must match paths.
             sources |= {

@@ -116,6 +116,7 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
     stretch="scaling:StretchAttack",
     crop="geometric:CropAttack",
     flip="geometric:FlipAttack",
+    turn="geometric:TurnAttack",
     rotate="geometric:RotateAttack",
     perspective="geometric:PerspectiveAttack",
     camera="camera:CameraAttack",
@@ -134,6 +135,7 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
     saturation="photometric:SaturationAttack",
     hue="photometric:HueAttack",
     grey="photometric:GreyAttack",
+    vae="regeneration:VaeAttack",
     **{
         "app-halve": "apps:HalveAttack",
         "app-sample": "apps:SampleAttack",
@@ -157,7 +159,9 @@ LOSSES: "Registry[type[Loss]]" = Registry(
     log_capacity="LogCapacity",
 )
 
-METRICS: "Registry[Metric]" = Registry("metric", "stego.lab.metrics:", ssimulacra2="ssimulacra2")
+METRICS: "Registry[Metric]" = Registry(
+    "metric", "stego.lab.", ssimulacra2="metrics:ssimulacra2", lpips="pretrained:lpips"
+)
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     "sampler",

@@ -16,7 +16,7 @@ from stego.lab.memory import keep_freed_pages
 from stego.revealing import EarlierSecrets
 from stego.system.sharing import configure_libraries
 
-from helpers import ROOT, python, write_photos
+from helpers import ROOT, needed, python, write_photos
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -159,9 +159,8 @@ def model(trained):
 
 @pytest.fixture(scope="module")
 def browser():
-    names = ["chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        (pytest.fail if os.environ.get("STEGO_TESTS_NEED_TOOLS") else pytest.skip)("no chromium")
+    program = needed(
+        "chromium", *map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    )
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -2,12 +2,14 @@
 
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.torch
 import torch
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -43,7 +45,15 @@ ATTACK_SPECS = [
     *["fit:20", "stretch:1.1", "crop:0.5:2", "flip", "perspective:0.02", "border:5"],
     *["page:0.8:96x72", "caption:0.15", "sharpen:2", "median:3", "gamma:0.7", "saturation:1.5"],
     *["hue:30", "grey", "app-halve:12", "app-sample:20", "app-boxes:20", "app-feed:20", "camera"],
+    "turn:90",
 ]
+
+
+def needed(name, *places):
+    """Returns the first place where a tool was found. In CI it is a failure to have none."""
+    if not any(places):
+        (pytest.fail if os.environ.get("STEGO_TESTS_NEED_TOOLS") else pytest.skip)(f"no {name}")
+    return next(filter(None, places))
 
 
 def photo(index=0, size=(64, 64)):

@@ -13,6 +13,7 @@ from stego.config.checking import check_settings
 from stego.config.fields import ByKind
 from stego.errors import InputError
 from stego.registry import ATTACKS
+from stego.remedies import Advice, Remedy
 
 _MAX_STEPS = 8
 
@@ -66,10 +67,8 @@ def _step(text: str, source: str) -> Attack:
         raise InputError(f"{source}: write it as {kind}, which stands for {APP_CHAINS[kind]}")
     if kind not in _SINGLE.kinds:
         forms = ", ".join([*map(_form, _SINGLE.kinds), *APP_CHAINS])
-        raise InputError(
-            f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +; "
-            "for one of your own, add --plugin"
-        )
+        cause = f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +"
+        raise InputError.advising(Advice(cause, [Remedy("plugin")]))
     attack, fields = ATTACKS[kind], ATTACKS[kind].spec_fields
     if bool(rest) != bool(fields) and (rest or (attack.is_built_in and attack.needs_spec_value)):
         raise InputError(f"{source}: write it as {_form(kind)}")

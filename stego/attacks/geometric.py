@@ -8,8 +8,9 @@ from numpy.random import Generator
 from PIL import Image, ImageOps
 from pydantic import Field
 
-from stego.attacks.base import Attack, AttackedImage, Range, Share, within
+from stego.attacks.base import Attack, Attacked, AttackedImage, ImageT, Move, Range, Share, within
 from stego.attacks.homographies import Homography, corners_moved, rotation
+from stego.config.fields import Int
 from stego.images.geometry import Box, Size, cut_out, scaled_size
 
 _BILINEAR = Image.Resampling.BILINEAR
@@ -58,6 +59,24 @@ class FlipAttack(Attack):
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         return picture.mirrored(ImageOps.mirror)
+
+
+class TurnAttack(Attack):
+    spec_fields = ("degrees",)
+
+    kind: Literal["turn"] = "turn"
+    """Turns the picture by whole quarters, with its frame, and loses nothing."""
+    degrees: Annotated[Int, Field(multiple_of=90, ge=-270, le=270)] = 90
+    """Anticlockwise: a multiple of 90, from -270 to 270."""
+
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
+        return self.turned(picture, lambda image: image.transpose(Image.Transpose.ROTATE_90))
+
+    def turned(self, picture: Attacked[ImageT], quarter: Move[ImageT]) -> Attacked[ImageT]:
+        for _ in range(self.degrees // 90 % 4):
+            step = np.array([[0, 1, 0], [-1, 0, picture.size[0]], [0, 0, 1]], float)
+            picture = picture.moved(quarter, step, (*picture.margins[1:], picture.margins[0]))
+        return picture
 
 
 class RotateAttack(Attack):

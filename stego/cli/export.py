@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli.options import add_model, add_output, add_plugins, add_trial_options
+from stego.cli.evaluation import add_trial_options
+from stego.cli.options import add_model, add_output, add_plugins
 from stego.model import export_onnx, load
 from stego.system.terminal import counted, say
 

@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from stego.attacks.suites import SUITES
 from stego.catalog import model_names
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
 from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Strength
-from stego.registry import METRICS
 from stego.system.bundled import bundled_configs
 from stego.system.files import ResultFile
 
@@ -31,14 +29,14 @@ def path_as_typed(text: str) -> str:
     return os.path.expanduser(text)
 
 
-def _listed(names: Iterable[str], default: str | None) -> str:
+def with_default(names: Iterable[str], default: str | None) -> str:
     return ", ".join(names) + (f" (default: {default})" if default else "")
 
 
 def add_settings(
     parser: ArgumentParser, default: str | None = None, required: bool = False
 ) -> None:
-    recipes = _listed(bundled_configs(), default)
+    recipes = with_default(bundled_configs(), default)
     parser.add_argument(
         "--config",
         default=default,
@@ -109,7 +107,7 @@ def add_model(
         nargs="+" if several else None,
         action="extend" if several else "store",
         help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder, "
-        f"a method such as lsb, or a shipped model: {_listed(model_names(), default)}",
+        f"a method such as lsb, or a shipped model: {with_default(model_names(), default)}",
     )
     add_device(parser)
 
@@ -150,74 +148,8 @@ def add_output(
     add_force(parser)
 
 
-def add_images(parser: ArgumentParser, default: str | None = None) -> None:
-    parser.add_argument(
-        "--images",
-        metavar="PATH",
-        type=path,
-        nargs="+",
-        action="extend",
-        required=default is None,
-        help=_listed(["folders, text files that list images, or images"], default),
-    )
-    parser.add_argument(
-        "--secrets",
-        metavar="PATH",
-        type=path,
-        nargs="+",
-        action="extend",
-        help="the pictures to hide, given as --images is (default: each image hides the next)",
-    )
-    parser.add_argument(
-        "--size",
-        metavar="N",
-        type=int,
-        default=256,
-        help="crop and scale each image to N pixels square; 0 keeps it as it is (default: 256)",
-    )
-
-
-def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
-    add_images(parser)
-    add_attacks(parser, default_attacks)
-    add_strength(parser)
-
-
-def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
-    parser.add_argument(
-        "--attack",
-        metavar="SPEC",
-        nargs="+",
-        action="extend",
-        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, fit:1280, "
-        "chat, app-halve:1280, app-sample:1280, app-boxes:1280, app-feed:1080, "
-        "stretch:1.1, crop:0.5, crop:0.5:2, flip, rotate:2, perspective:0.02, camera:30, "
-        "border:40, page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, blur:1, "
-        "sharpen:2, median:3, brightness:1.1, contrast:0.9, gamma:0.8, saturation:1.5, "
-        "hue:30, grey, a range: rotate:-180..180, "
-        f"or a chain: resize:0.5+jpeg:70; may be repeated (default: {default_attacks})",
-    )
-    parser.add_argument(
-        "--suite",
-        metavar="NAME",
-        type=path_as_typed,
-        help=f"a list of attacks: {', '.join(SUITES)}, or a YAML file of specs",
-    )
-
-
 def add_survive(parser: ArgumentParser, description: str) -> None:
     parser.add_argument("--survive", metavar="SPEC", help=description)
-
-
-def add_metrics(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--metric",
-        metavar="NAME",
-        nargs="+",
-        action="extend",
-        default=[],
-        help=f"more metrics, beside PSNR and SSIM: {', '.join(METRICS)}, or a plug-in's",
-    )
 
 
 def add_key(parser: ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli import options
+from stego.cli import evaluation, options
 from stego.system.terminal import say
 
 
@@ -15,9 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="run folders, finished or not; any other model is shown without curves",
     )
     options.add_output(parser, "FILE.html", "the page; an earlier report there is replaced")
-    options.add_images(parser, "the first run's validation photos")
-    options.add_attacks(parser, "JPEG 80 and 50")
-    options.add_metrics(parser)
+    evaluation.add_images(parser, "the first run's validation photos")
+    evaluation.add_attacks(parser, "JPEG 80 and 50")
+    evaluation.add_terms(parser)
     options.add_device(parser)
 
 
@@ -28,13 +28,12 @@ def run(args: Namespace) -> int:
         args.runs,
         args.output,
         images=args.images,
-        secrets=args.secrets,
         attacks=args.attack or (),
         suite=args.suite,
-        metrics=args.metric,
         size=args.size,
         device=args.device,
         force=args.force,
+        **evaluation.terms_of(args),
     )
     say(f"Wrote {args.output}")
     return 0

@@ -4,13 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.cli import options
+from stego.cli import evaluation, options
 from stego.errors import InputError, StegoError
+from stego.model import Model
 from stego.system.bundled import SAMPLES
 from stego.system.files import check_writable_file, write_folder
 from stego.system.terminal import counted, remark, say
-
-_TABLES = ("summary.csv", "summary.md", "summary.tex")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,17 +31,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="train each combination with each of these (default: the settings' seed)",
     )
-    options.add_images(parser, "each run's validation photos")
-    options.add_attacks(parser, "the runs' train.val_attack")
+    evaluation.add_images(parser, "each run's validation photos")
+    evaluation.add_attacks(parser, "the runs' train.val_attack")
     options.add_strength(parser)
-    options.add_metrics(parser)
+    evaluation.add_terms(parser)
     options.add_output(parser, "DIR", "the folder; a sweep that is there goes on where it stopped")
 
 
 def run(args: Namespace) -> int:
     overrides = options.overrides_of(args)
 
-    from stego.lab.evaluation.scoring import Evaluator
+    from stego.lab.evaluation.evaluator import Evaluator, size_for
+    from stego.lab.evaluation.folder import TABLES
+    from stego.lab.evaluation.table import notes
     from stego.lab.sweeps.curves import curves
     from stego.lab.sweeps.plan import holds_sweep, plan
     from stego.lab.sweeps.running import run_all
@@ -51,16 +52,18 @@ def run(args: Namespace) -> int:
     combinations = plan(args.config, overrides, args.vary, args.seeds, args.output)
     may_replace = args.force or holds_sweep(args.output)
     figures = (path.name for suffix in ("pdf", "svg") for path in args.output.glob(f"*_*.{suffix}"))
-    for name in (*_TABLES, *figures):
+    for name in (*TABLES, *figures):
         check_writable_file(args.output / name, replace=may_replace)
     trained_for = [each.runs[0].settings.train.val_attack for each in combinations]
-    attacks = chosen_attacks(args.attack, args.suite, trained_for)
+    attacks = chosen_attacks(
+        args.attack, args.suite, [args.survive] if args.survive else trained_for
+    )
 
-    def evaluator_for(val_list: Path) -> Evaluator:
-        images, more = args.images or val_list, {"secrets": args.secrets, "metrics": args.metric}
-        return Evaluator(images, attacks, args.strength, args.size, **more)
+    def evaluator_for(model: Model | None, val_list: Path) -> Evaluator:
+        size, terms = size_for(filter(None, [model]), args.size), evaluation.terms_of(args)
+        return Evaluator(args.images or val_list, attacks, args.strength, size, **terms)
 
-    evaluator_for(SAMPLES).check_photos()
+    evaluator_for(None, SAMPLES).check_photos()
     rows = run_all(combinations, evaluator_for)
     failures = [failure for row in rows for failure in row.failures]
     if not any(row.results for row in rows):
@@ -68,9 +71,13 @@ def run(args: Namespace) -> int:
         raise kind(f"every run failed; the first: {failures[0]}")
     markdown = summary_markdown(rows)
     tables = summary_csv(rows), markdown.encode(), summary_latex(rows).encode()
-    write_folder(args.output, [*zip(_TABLES, tables, strict=True), *curves(rows)], replace=True)
+    write_folder(args.output, [*zip(TABLES, tables, strict=True), *curves(rows)], replace=True)
     for line in markdown.splitlines():
         say(line)
+    for note in notes(
+        {row.name or "The first seed": row.results[0] for row in rows if row.results}
+    ):
+        remark(note)
     remark(f"Wrote the tables and figures in {args.output}")
     if failures:
         raise StegoError(

@@ -1,14 +1,18 @@
-"""What the coders share whose nets carry a fixed number of raw bits."""
+"""What the coders share whose nets carry a fixed number of raw bits.
+
+A model with too few for a text's frame takes a text of 0s and 1s, and reveals one from any photo.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar, Self, TypeGuard
 
+import numpy as np
 from PIL import Image
 
-from stego.errors import NothingFound
+from stego.errors import InputError, NothingFound
 from stego.formats.coder import Candidate, Coder, Finding, Received, Request, Strength
-from stego.formats.text_frame import checked_text, decode_text, encode_text
+from stego.formats.text_frame import LEAST_RAW_BITS, checked_text, decode_text, encode_text
 from stego.secrets import Secret, Text
 from stego.signal.code import Bits, Logits
 
@@ -16,14 +20,28 @@ from stego.signal.code import Bits, Logits
 class BitCoder(Coder[Text]):
     hides: ClassVar[tuple[type[Secret], ...]] = (Text,)
     remedy = "a shorter text"
+    has_own_code: ClassVar[bool] = False
+    """Whether its nets are made for a code, and not to bring every raw bit back."""
 
     @property
     def bits(self) -> int:
         return self.runtime.rnet_contract.bits
 
+    @property
+    def holds_text(self) -> bool:
+        return self.bits >= LEAST_RAW_BITS
+
+    def check(self, strength: Strength, key: str | None) -> None:
+        super().check(strength, key)
+        if key is not None and not self.holds_text:
+            raise InputError(f"this model's {self.bits} bits are too few for a key; give none")
+
     def accepted(self, secret: Secret, key: str | None) -> Secret:
-        if isinstance(secret := super().accepted(secret, key), Text):
-            self.check_length(secret.value, key)
+        if not isinstance(secret := super().accepted(secret, key), Text):
+            return secret
+        if not self.holds_text:
+            return _spelled(self.encode(secret.value, key))
+        self.check_length(secret.value, key)
         return secret
 
     def write(self, request: Request[Text]) -> Iterable[Candidate]:
@@ -31,19 +49,39 @@ class BitCoder(Coder[Text]):
         return self.write_bits(request.channel.cover, bits, request.strength)
 
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
-        return self.decode(self.readings(photo), key)
+        if self.holds_text:
+            yield from self.decode(self.readings(photo), key)
+        elif not is_quick:
+            yield _spelled(next(self.readings(photo)) > 0)
 
     def check_length(self, text: str, key: str | None) -> None:
         checked_text(text, self.bits, key is not None)
 
     def encode(self, text: str, key: str | None) -> Bits:
-        return encode_text(text, self.bits, key)
+        if self.holds_text:
+            return encode_text(text, self.bits, key)
+        if not text or text.strip("01"):
+            raise InputError(
+                f"this model has {self.bits} raw bits, and a text needs at least {LEAST_RAW_BITS}; "
+                "give the bits as 0s and 1s, raise model.bits, or use another model"
+            )
+        return self.repeated(np.array(list(map(int, text)), np.uint8))
+
+    def repeated(self, payload: Bits) -> Bits:
+        """Fills the raw bits with it."""
+        if len(payload) > self.bits:
+            raise InputError(f"there are {len(payload):,} bits, and this model holds {self.bits:,}")
+        return np.resize(payload, self.bits)
 
     def decode(self, readings: Iterable[Logits], key: str | None) -> Iterator[Finding]:
         try:
             yield Text(decode_text(readings, key))
         except NothingFound as error:
             yield error
+
+    def sized_for(self, text: str) -> Self:
+        """Returns the coder whose raw bits are this text's, where their number depends on it."""
+        return self
 
     @abstractmethod
     def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterable[Candidate]:
@@ -52,3 +90,12 @@ class BitCoder(Coder[Text]):
     @abstractmethod
     def readings(self, photo: Received) -> Iterator[Logits]:
         """Yields the LLRs at each place where the bits may be, the likeliest first."""
+
+
+def is_uncoded(coder: Coder[Any]) -> TypeGuard[BitCoder]:
+    """Whether its raw bits are its payload."""
+    return isinstance(coder, BitCoder) and not (coder.has_own_code and coder.holds_text)
+
+
+def _spelled(bits: Iterable[Any]) -> Text:
+    return Text("".join("01"[int(bit)] for bit in bits))

@@ -78,6 +78,8 @@ class Received:
     image: Image.Image
     among: tuple[str, ...] = ()
     """Marks that it may hold. One that is too damaged to decode can still be named."""
+    notes: dict[Any, Any] = field(default_factory=dict)
+    """What a reader has worked out of it, for a further reading."""
 
     @cached_property
     def rgb(self) -> Image.Image:
@@ -109,6 +111,8 @@ class Coder(ABC, Generic[SecretT]):
     """Whether it knows when a photo holds nothing."""
     adapts_rate: ClassVar[bool] = False
     """Whether its room depends on the channel."""
+    needs_whole_photos: ClassVar[bool] = False
+    """Whether a small square would do it an injustice."""
 
     def __init__(self, runtime: Runtime, name: str = "") -> None:
         self.runtime, self.name = runtime, name
@@ -123,6 +127,14 @@ class Coder(ABC, Generic[SecretT]):
 
         A quick reading leaves out any search that would take longer than hiding does.
         """
+
+    def estimated_room(self, request: Request[Any]) -> int:
+        """Returns about how many bytes of a file it holds, if it hides files."""
+        raise NotImplementedError
+
+    def visibility(self, container: Image.Image, cover: Image.Image) -> float:
+        """Returns how much any change shows, if it sets its strength by looks."""
+        raise NotImplementedError
 
     def check(self, strength: Strength, key: str | None) -> None:
         """Refuses what it cannot honour. Ignoring a key would leave a secret open to all."""

@@ -1,7 +1,8 @@
-"""Methods, which hide pictures without nets or training, and the plainest of them."""
+"""Methods, which hide pictures or bits without nets or training, and the plainest of them."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Literal, Protocol
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from PIL import Image
@@ -10,19 +11,26 @@ from pydantic import Field
 from stego.config.checking import check_settings
 from stego.config.fields import Count, Part
 from stego.errors import InputError
+from stego.formats.bits import BitCoder
+from stego.formats.coder import Candidate, Coder, Received, Strength
 from stego.formats.generic import FittingCoder
 from stego.registry import METHODS
+from stego.signal.code import Bits, Logits
+
+_SUREST = 1e6
 
 
 class Method(Protocol):
-    def hide(self, cover: Image.Image, secret: Image.Image, /) -> Image.Image: ...
+    def hide(self, cover: Image.Image, secret: Any, /) -> Image.Image: ...
 
-    def reveal(self, container: Image.Image, /) -> Image.Image: ...
+    def reveal(self, container: Image.Image, /) -> Any: ...
 
 
 class MethodSettings(Part):
     spec_fields: ClassVar[tuple[str, ...]] = ()
     """The settings that may follow its name, as in `lsb:2`."""
+    hidden_bits: ClassVar[int] = 0
+    """0 if it hides pictures."""
 
     @abstractmethod
     def build(self) -> Method: ...
@@ -47,34 +55,80 @@ class Lsb(MethodSettings):
         return Image.fromarray(np.asarray(container) << 8 - self.bits | 128 >> self.bits)
 
 
-class MethodCoder(FittingCoder):
-    """The method gets RGB copies, and a secret that is fitted to the cover's size."""
+class _Method:
+    """The method gets RGB copies, and what it returns is checked."""
 
     def __init__(self, spec: str) -> None:
-        self.name, (kind, *values) = spec, spec.split(":")
-        settings = METHODS[kind]
+        self._kind, *values = spec.split(":")
+        settings = METHODS[self._kind]
         if len(values) > len(settings.spec_fields):
             form = "".join(f"[:{field.upper()}]" for field in settings.spec_fields)
-            raise InputError(f"method {spec!r}: write it as {kind}{form}")
+            raise InputError(f"method {spec!r}: write it as {self._kind}{form}")
         named = dict(zip(settings.spec_fields, values, strict=False))
-        self._kind, self._method = kind, check_settings(settings, named, f"method {spec!r}").build()
+        self._method = check_settings(settings, named, f"method {spec!r}").build()
 
-    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
-        container = self._picture("hide", self._method.hide(cover.convert("RGB"), fitted))
+    def container(self, cover: Image.Image, secret: object) -> Image.Image:
+        container = self._picture("hide", self._method.hide(cover.convert("RGB"), secret))
         if container.size != cover.size:
-            raise InputError(
-                f"the method {self._kind!r} should return a container of the cover's size, "
-                f"{cover.size}, not {container.size}"
-            )
+            raise self._wrong(f"a container of the cover's size, {cover.size}", container.size)
         return container
 
-    def reveal(self, container: Image.Image) -> Image.Image:
+    def picture(self, container: Image.Image) -> Image.Image:
         return self._picture("reveal", self._method.reveal(container.copy()))
+
+    def scores(self, container: Image.Image, count: int) -> Logits:
+        result, wanted = self._method.reveal(container.copy()), f"{count} scores from reveal"
+        try:
+            # A tensor may be on a GPU, or have a gradient.
+            scores = np.asarray(result.tolist() if hasattr(result, "tolist") else result)
+        except ValueError:
+            scores = np.array(None)
+        if scores.dtype.kind not in "biuf":
+            raise self._wrong(wanted, type(result).__name__)
+        if scores.shape != (count,):
+            raise self._wrong(f"{wanted}, in the shape ({count},)", scores.shape)
+        if np.isnan(scores).any():
+            raise self._wrong(wanted, "NaN")
+        return scores.astype(float).clip(-_SUREST, _SUREST).astype(np.float32)
 
     def _picture(self, job: str, result: object) -> Image.Image:
         if not isinstance(result, Image.Image):
-            raise InputError(
-                f"the method {self._kind!r} should return a PIL image from {job}, "
-                f"not {type(result).__name__}"
-            )
+            raise self._wrong(f"a PIL image from {job}", type(result).__name__)
+        if result.mode == "F" and np.isnan(np.asarray(result)).any():
+            raise self._wrong(f"a picture from {job}", "NaN")
         return result.convert("RGB")
+
+    def _wrong(self, wanted: str, got: object) -> InputError:
+        return InputError(f"the method {self._kind!r} should return {wanted}, not {got}")
+
+
+class _PictureMethodCoder(FittingCoder):
+    def __init__(self, spec: str) -> None:
+        self.name, self._method = spec, _Method(spec)
+
+    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
+        return self._method.container(cover, fitted)
+
+    def reveal(self, container: Image.Image) -> Image.Image:
+        return self._method.picture(container)
+
+
+class _BitMethodCoder(BitCoder):
+    def __init__(self, spec: str, bits: int) -> None:
+        self.name, self._method, self._bits = spec, _Method(spec), bits
+
+    @property
+    def bits(self) -> int:
+        return self._bits
+
+    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Candidate]:
+        # Signed, since 2 * bits - 1 would wrap around in uint8.
+        return [Candidate(self._method.container(cover, bits.astype(np.int64)))]
+
+    def readings(self, photo: Received) -> Iterator[Logits]:
+        yield self._method.scores(photo.rgb, self.bits)
+
+
+def method_coder(spec: str) -> Coder[Any]:
+    bits = METHODS[spec.partition(":")[0]].hidden_bits
+    return _BitMethodCoder(spec, bits) if bits else _PictureMethodCoder(spec)

@@ -29,6 +29,7 @@ _MAX_FRAMES = 15
 # In bytes. The size is stored nowhere: revealing tries each.
 _FRAME_SIZES = (24, 36, 52, 68, 82, 102, 128, 160, 204, 256)
 _HIGHEST_RATE = 0.8
+LEAST_RAW_BITS = round(8 * _FRAME_SIZES[0] / _HIGHEST_RATE)
 
 _code = cache(Code)
 
@@ -40,7 +41,6 @@ def capacity(raw_bits: int, is_keyed: bool) -> int:
 
 def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
     """Returns the text as UTF-8, if it can be hidden."""
-    check_room(raw_bits)
     content = utf8_of(text)
     if len(content) > capacity(raw_bits, is_keyed):
         raise InputError(
@@ -48,14 +48,6 @@ def checked_text(text: str, raw_bits: int, is_keyed: bool) -> bytes:
             f"{capacity(raw_bits, False)}, or {capacity(raw_bits, True)} with a key; shorten it"
         )
     return content
-
-
-def check_room(raw_bits: int) -> None:
-    if not _frame_sizes(raw_bits):
-        raise InputError(
-            f"this model has {raw_bits} raw bits, and a text needs at least "
-            f"{8 * _FRAME_SIZES[0] / _HIGHEST_RATE:.0f}; raise model.bits, or use another model"
-        )
 
 
 def encode_text(text: str, raw_bits: int, key: str | None = None) -> Bits:
@@ -79,7 +71,6 @@ def decode_text(readings: Iterable[Logits], key: str | None = None) -> str:
 
 def _frames_in(readings: Iterable[Logits]) -> Iterator[bytes]:
     for logits in readings:
-        check_room(len(logits))
         for size in _frame_sizes(len(logits)):
             if (data := _code(8 * size, len(logits)).decode(logits)) is not None:
                 yield data

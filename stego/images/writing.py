@@ -16,6 +16,7 @@ from stego.images.pixels import as_shown, on_white
 from stego.images.properties import COMMENT, Properties, resolution_as_exif
 from stego.images.reading import ImageFile, decode
 from stego.images.segments import MAX_SEGMENT_BYTES
+from stego.remedies import Advice, Remedy
 
 DEFAULT_QUALITY = 95
 # Above this, halving the colours' resolution would be the largest loss by far.
@@ -74,21 +75,19 @@ def losses(target: ImageFormat, file: ImageFile, kept: Properties) -> Iterator[s
             yield f"its {name} is dropped, since {target.name} cannot hold it"
 
 
-def dropped_metadata(kept: Properties) -> Iterator[str]:
+def dropped_metadata(kept: Properties) -> Iterator[Advice]:
     if kept.drops_caption:
-        yield "its caption is dropped, with its other metadata"
+        yield Advice("its caption is dropped, with its other metadata")
     if kept.drops_authorship:
-        yield "its author and rights are dropped; --keep-authorship keeps them, and no location"
+        yield Advice("its author and rights are dropped", [Remedy("authorship")])
 
 
-def growth(target: ImageFormat, file: ImageFile, content: bytes) -> Iterator[str]:
+def growth(target: ImageFormat, file: ImageFile, content: bytes) -> Iterator[Advice]:
     """Yields a remark if the default quality has made a much larger file."""
     before = file.lossy_bytes
     if before and target.has_quality and len(content) > _NOTABLE_GROWTH * before:
-        yield (
-            f"its container has {len(content) / 1000:,.0f} kB, against its own "
-            f"{before / 1000:,.0f} kB; --quality 80 makes a smaller one"
-        )
+        sizes = f"{len(content) / 1000:,.0f} kB, against the original's {before / 1000:,.0f} kB"
+        yield Advice(f"the container has {sizes}", [Remedy("quality", "80")])
 
 
 def encode_as(

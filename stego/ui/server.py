@@ -62,7 +62,9 @@ def page_app(own_models: Sequence[str] = (), device: str = "auto") -> Flask:
         MAX_FORM_MEMORY_SIZE=MAX_UPLOAD_BYTES,
     )
     app.add_url_rule("/", view_func=views.page)
-    app.add_url_rule("/<any(hide, attack, reveal):job>", view_func=views.answer, methods=["POST"])
+    app.add_url_rule(
+        "/<any(room, hide, attack, reveal):job>", view_func=views.answer, methods=["POST"]
+    )
     app.before_request(_refuse_other_sites)
     app.after_request(_with_headers)
     app.register_error_handler(HTTPException, _as_message)

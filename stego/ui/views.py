@@ -2,33 +2,45 @@
 
 import base64
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from flask import abort, render_template, request
 from PIL import Image
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from stego.catalog import model_names
-from stego.containers import ContainerMaker, attack_file, reveal_file, suffix_for
-from stego.errors import InputError, NothingFound, StegoError, out_of_memory_as_error
-from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS
-from stego.hiding import Hiding
+from stego import catalog
+from stego.attacks.app_chains import CHAT, LOSSLESS
+from stego.containers import ContainerMaker, Metadata, attack_file, reveal_file, room_in, suffix_for
+from stego.errors import (
+    Copied,
+    InputError,
+    NothingFound,
+    Remark,
+    StegoError,
+    out_of_memory_as_error,
+)
+from stego.formats.coder import DEFAULT_STRENGTH
+from stego.hiding import Hiding, sturdier
 from stego.images.difference import RESIDUAL_GAIN, residual
-from stego.images.geometry import middle
-from stego.images.pixels import as_shown
+from stego.images.geometry import Box, Size, middle
+from stego.images.pixels import as_shown, on_white
+from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import encode
 from stego.model import readers_of
 from stego.plugins import plugin_failure
+from stego.remedies import Advice, Remedy
 from stego.revealing import Revealed
 from stego.secrets import MAX_SECRET_BYTES, File, Mark, Picture, Secret, Text, secret_from
 from stego.system.files import safe_name
 from stego.system.text_files import within_limit
+from stego.ui import wording
 
 # A larger picture is shown by its middle, since shrinking it would smooth the grain away.
 _MAX_SHOWN_SIDE = 4096
+_PREVIEW_SIDE = 1024
 
 Answer = dict[str, Any]
 
@@ -43,12 +55,14 @@ class _Form(BaseModel, extra="forbid"):
     key: str = ""
     survive: str = ""
     suffix: str = ""
+    quality: int | None = Field(None, ge=1, le=100)
+    authorship: bool = False
     spec: str = ""
     names: dict[str, str] = {}
 
     def upload(self, field: str) -> File:
         if field not in request.files:
-            raise InputError(f"choose a {field} first")
+            raise InputError(f"choose the {'photo' if field == 'cover' else field} first")
         return File(request.files[field].read(), self.names.get(field, field))
 
     def photo(self, field: str) -> ImageFile:
@@ -74,7 +88,8 @@ class Views:
         return render_template(
             "page.html",
             own_models=self._own_models,
-            strengths=STRENGTHS,
+            journeys=wording.JOURNEYS,
+            strengths=wording.STRENGTHS,
             default_strength=DEFAULT_STRENGTH,
             gain=RESIDUAL_GAIN,
         )
@@ -85,18 +100,29 @@ class Views:
         except ValidationError:
             abort(400, "the form cannot be read; check its texts, or load the page again")
         # A request never names a path of its own.
-        if form.model not in ("", *self._own_models, *model_names()):
+        if form.model not in ("", *self._own_models, *catalog.model_names()):
             abort(400, "that model is not on offer; load the page again")
-        run = {"hide": self._hide, "attack": self._attack, "reveal": self._reveal}[job]
+        jobs = {
+            "room": self._room,
+            "hide": self._hide,
+            "attack": self._attack,
+            "reveal": self._reveal,
+        }
         try:
             with self._one_at_a_time, out_of_memory_as_error("the photo"):
-                return run(form, form.model or None, form.key or None)
+                return jobs[job](form, form.model or None, form.key or None)
         except StegoError as error:
-            return {"error": str(error)}, 422
+            advice = wording.advised(error.advice) if error.advice else {"text": str(error)}
+            return {"error": advice.pop("text"), **advice}, 422
         except Exception as error:
             if (cause := plugin_failure(error)) is None:
                 raise
             return {"error": cause}, 422
+
+    def _room(self, form: _Form, model: str | None, key: str | None) -> Answer:
+        spec = form.survive.strip() or CHAT
+        faint, *others = room_in(form.photo("cover"), form.strength, spec, self._device)
+        return {"room": wording.room(faint, max(others, default=0), spec)}
 
     def _hide(self, form: _Form, model: str | None, key: str | None) -> Answer:
         cover, secret = form.photo("cover"), form.secret()
@@ -104,62 +130,111 @@ class Views:
         survive = form.survive.strip() or None
         hiding = Hiding.checked(secret, form.strength, key, survive, named, self._device)
         source = Path(safe_name(cover.name) or "photo")
-        name = Path(safe_name(f"{source.stem}-container{form.suffix or suffix_for(source)}"))
-        made = ContainerMaker(hiding, cover, name).make()
-        before, after = _middle(cover.image), _middle(read_image_file(made.content).image)
+        # The name must not give away that there is a secret.
+        name = Path(safe_name(f"{source.stem}-2{form.suffix or suffix_for(source)}"))
+        metadata = Metadata(Keep.AUTHORSHIP if form.authorship else Keep.NOTHING)
+        made = ContainerMaker(hiding, cover, name, form.quality, metadata).make()
+        saved = read_image_file(made.content)
+        before, after = _middle(cover.image), _middle(saved.image)
+        judge = next(catalog.writers(Mark.kind, self._device))
+        verdicts = [
+            wording.look(judge.visibility(_flat(saved.image), _flat(cover.image))),
+            *([wording.trial(made.outlasts)] if made.outlasts else []),
+            wording.PROTECTIONS[made.protection],
+        ]
+        size = "{} by {} pixels, {:,.0f} kB".format(*cover.image.size, len(made.content) / 1000)
         figures = {
             "Model": made.model,
-            "Container": f"{made.psnr:.1f} dB",
-            "Secret": made.protection,
+            "PSNR": f"{made.psnr:.1f} dB",
             "Read back": str(made.recovery),
-            "Outlasts": made.outlasts,
-            "Size": f"{cover.image.width}x{cover.image.height}, {len(made.content) / 1000:,.0f} kB",
-            "Shown": "its middle" if after.size != cover.image.size else None,
         }
         pictures = {"cover": before, "container": after, "residual": residual(after, before)}
-        return {
+        answer = {
             "download": _download(name.name, made.content),
             "model": made.model,
-            "figures": [each for each in figures.items() if each[1]],
+            "verdicts": verdicts,
+            "size": size + "; its middle is shown" * (after.size != cover.image.size),
+            "figures": [*figures.items(), ("Spec", made.outlasts or LOSSLESS)],
             "pictures": {label: _shown(image) for label, image in pictures.items()},
-            "remarks": [str(each) for each in made.remarks],
+            "remarks": _remarks(made.remarks),
         }
+        if made.recovery.psnr is not None:
+            readers, spec = readers_of(made.model, self._device), made.outlasts or LOSSLESS
+            _, found, _ = attack_file(readers, saved, spec, secret, key)
+            answer["received"] = [_described(x, "picture") for x in found if x.kind == Picture.kind]
+            verdicts.append(wording.likeness(made.recovery.psnr))
+        return answer
 
     def _attack(self, form: _Form, model: str | None, key: str | None) -> Answer:
-        readers, container = readers_of(model, self._device), form.photo("container")
-        image, found, recovery = attack_file(readers, container, form.spec, form.secret(), key)
-        return {
+        readers, container, secret = (
+            readers_of(model, self._device),
+            form.photo("container"),
+            form.secret(),
+        )
+        image, found, recovery = attack_file(readers, container, form.spec, secret, key)
+        journey, verb = wording.journey(form.spec), "outlasts" if recovery else "does not outlast"
+        answer = {
+            "came_back": bool(recovery),
+            "text": f"The {secret.kind} {verb} {journey}.",
             "attacked": _shown(_middle(image)),
-            "verdict": f"After {form.spec}, at {image.width}x{image.height}: {recovery or 'lost'}",
             "found": [_described(each, "revealed") for each in found],
-            "remarks": [],
         }
+        if not recovery:
+            remedies = [Remedy("survive", form.spec), *sturdier(readers[-1], secret, form.strength)]
+            remedies += [Remedy("", "a smaller secret, which outlasts more")]
+            advice = wording.advised(Advice("it was not made for that", remedies))
+            answer |= {"text": f"{answer['text']} {advice['text']}", "buttons": advice["buttons"]}
+        return answer
 
     def _reveal(self, form: _Form, model: str | None, key: str | None) -> Answer:
         photo = form.photo("photo")
         try:
             found, remarks = reveal_file(readers_of(model, self._device), photo, key)
         except NothingFound as error:
-            return {"photo": photo.name, "found": [], "remarks": [str(error)]}
+            cause = str(error).removeprefix(f"{photo.name}: ")
+            verdict = "Copied mark" if isinstance(error, Copied) else "Nothing found"
+            return {"verdict": verdict, "found": [], "remarks": [{"text": wording.sentence(cause)}]}
         stem = f"{Path(safe_name(photo.name)).stem}-revealed"
-        return {
-            "photo": photo.name,
-            "found": [_described(each, stem) for each in found],
-            "remarks": [str(each) for each in remarks],
-        }
+        answer = {"found": [_described(x, stem) for x in found], "remarks": _remarks(remarks)}
+        if boxes := [*_boxes(found, photo.image.size)]:
+            preview = as_shown(photo.image).copy()
+            preview.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+            return {**answer, "preview": _shown(preview), "boxes": boxes}
+        return answer
 
 
 def _described(revealed: Revealed, stem: str) -> Answer:
     match secret := revealed.typed:
         case Text():
             name, about = f"{stem}.txt", {"text": secret.value}
+            if isinstance(secret, Mark) and secret.sighting.box:
+                about["note"] = wording.origin(secret.sighting)
         case File():
             name = secret.safe_name(stem)
-            about = {"text": f"{name}, {len(secret.content):,} bytes"}
+            about = {"note": f"{name}, {len(secret.content):,} bytes"}
         case Picture():
             name, about = f"{stem}.png", {}
-    download = _download(name, secret.as_file(Path(name)))
-    return {"kind": revealed.kind, "model": revealed.model, "download": download, **about}
+    return {"kind": revealed.kind, "download": _download(name, secret.as_file(Path(name))), **about}
+
+
+def _boxes(found: Sequence[Revealed], size: Size) -> Iterator[Answer]:
+    """Their edges are shares of the photo's sides. One without a label is a changed part."""
+
+    def edges(box: Box) -> list[float]:
+        return [edge / side for edge, side in zip(box, size * 2, strict=True)]
+
+    for each in found:
+        if each.box:
+            yield {"edges": edges(each.box), "label": each.secret}
+        yield from ({"edges": edges(box)} for box in each.changed)
+
+
+def _remarks(remarks: Sequence[Remark]) -> list[Answer]:
+    return [wording.advised(each.advice) for each in remarks]
+
+
+def _flat(image: Image.Image) -> Image.Image:
+    return on_white(as_shown(image))
 
 
 def _middle(image: Image.Image) -> Image.Image:

@@ -87,12 +87,11 @@ def test_several_models_get_one_table_and_a_row_for_each_image(cli, trained, pho
     with open("c", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert len(rows) == 2 * 10 * 2
-    for name, figure, shown in zip(models, ["psnr", "bit_accuracy"], [".2f", ".2%"], strict=True):
+    for name, figure, factor in zip(models, ["psnr", "bit_accuracy"], [1, 100], strict=True):
         mean = results[name]["attacks"]["jpeg:80"][figure]
         own = [row for row in rows if (row["model"], row["attack"]) == (name, "jpeg:80")]
         assert np.mean([float(row[figure]) for row in own]) == pytest.approx(mean, rel=1e-5)
-        [line] = [line for line in out.splitlines() if line.startswith(name)]
-        assert format(mean, shown) in line
+        assert any(x.startswith(name) and f"{factor * mean:.2f}" in x for x in out.splitlines())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

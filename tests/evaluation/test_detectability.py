@@ -34,9 +34,8 @@ def test_covers_against_other_covers_score_near_chance():
     training = pairs([0])
     # It can learn its training pairs by heart, so only photos kept apart show chance.
     assert detector.detect(training, training)["auc"] > 0.9
-    assert detector.detect(training, pairs(range(1, 15))) == pytest.approx(
-        {"accuracy": 0.5, "auc": 0.5}, abs=0.07
-    )
+    figures = detector.detect(training, pairs(range(1, 15)))
+    assert [figures["accuracy"], figures["auc"]] == pytest.approx([0.5, 0.5], abs=0.07)
 
 
 def test_a_crude_mark_is_found():
@@ -61,6 +60,7 @@ class Idle(nn.Module):
 def test_covers_are_saved_as_containers_are(photos):
     model = model_of(Nets(Idle(), nn.Identity()))
     figures = stego.score(model, photos, "none", size=32, detectability="jpeg:30")["detectability"]
+    assert figures["jpeg:30"].pop("interval") == pytest.approx([0.17, 0.83], abs=0.01)
     assert figures == {
         "jpeg:30": {"accuracy": 0.5, "auc": 0.5, "training_images": 5, "test_images": 5}
     }

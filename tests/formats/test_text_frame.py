@@ -117,7 +117,7 @@ def test_a_key_encrypts_afresh_each_time_and_is_the_same_however_its_accents_are
 
 @pytest.mark.parametrize(
     ("text", "raw_bits", "cause"),
-    [("", BITS, "empty"), ("a\udcff", BITS, "character 2"), ("a", 239, "at least 240")],
+    [("", BITS, "empty"), ("a\udcff", BITS, "character 2"), ("a" * 17, 240, "holds 16")],
 )
 def test_what_cannot_be_hidden_is_refused(text, raw_bits, cause):
     with pytest.raises(InputError, match=cause):

@@ -1,4 +1,4 @@
-"""The tutorial's commands, with a shorter sweep, from a wheel and outside the checkout."""
+"""The tutorials' commands, with less training, from a wheel and outside the checkout."""
 
 import csv
 import json
@@ -31,9 +31,16 @@ for program, *words in json.loads(sys.argv[1]):
 pytestmark = pytest.mark.slow
 
 
-def blocks(language):
-    page = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
-    return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
+def blocks(language, page="plugins"):
+    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def run_commands(page, env, shortened, flags):
+    lines = "".join(blocks("sh", page)).replace("\\\n", "").splitlines()
+    shorter = [line.replace(f"{shortened} ", f"{shortened} --set {flags} ", 1) for line in lines]
+    python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
+    assert all(Path(name).is_file() for name in re.findall("{(.*)}", *blocks("latex", page)))
 
 
 @pytest.fixture
@@ -46,10 +53,7 @@ def env(installed_wheel):
 def test_the_tutorials_commands_give_what_it_says(env):
     photo(0, (300, 200)).save("holiday.jpg")
     photo(1).save("plan.png")
-    lines = "".join(blocks("sh")).replace("\\\n", "").splitlines()
-    sweep = "sweep --set train.max_steps=2 data.val_size=32 "
-    shorter = [line.replace("sweep ", sweep, 1) for line in lines]
-    python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
+    run_commands("plugins", env, "sweep", "train.max_steps=2 data.val_size=32")
 
     results = json.loads(Path("results.json").read_text())["models"]
     assert list(results) == ["runs/twin", "chequer", "lsb", "picture"]
@@ -57,10 +61,24 @@ def test_the_tutorials_commands_give_what_it_says(env):
     assert 0 < attacks["none"]["mae"] < attacks["jpeg:80"]["mae"]
     with open("sweep/summary.csv", encoding="utf-8-sig") as file:
         assert [row["seeds"] for row in csv.DictReader(file)] == ["2"] * 3
-    assert all(Path(name).is_file() for name in re.findall("{(.*)}", *blocks("latex")))
     assert Path("report.html").stat().st_size < 3_000_000
     assert Image.open("revealed.png").size == (300, 200)
     assert Path("twin-onnx/hnet.onnx").is_file()
+
+
+def test_the_watermark_tutorial_ends_in_a_table_and_a_curve_beside_mark(env):
+    shutil.copy(ROOT / "examples/watermark.py", ".")
+    Path("tiles.yaml").write_text(*blocks("yaml", "watermarks"))
+    run_commands("watermarks", env, "stego train", "train.max_steps=60 data.val_count=2")
+
+    with open("paper/summary.csv", encoding="utf-8-sig") as file:
+        rows = {row["model"]: row for row in csv.DictReader(file)}
+    sizes = {name: row["payload_bits"] for name, row in rows.items()}
+    assert sizes == {"runs/tiles": "48", "spread": "100", "mark": "48"}
+    for row in rows.values():
+        assert float(row["container_psnr"]) == pytest.approx(42, abs=0.02)
+        assert row["jpeg:80_tpr"] == "1"
+    assert [row["crop:0.5_exact"] for row in rows.values()] == ["0", "0", "1"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="torchrun needs more set-up there")

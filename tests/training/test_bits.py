@@ -65,8 +65,15 @@ def test_too_few_bits_for_a_text_are_scored_but_hide_none(hidden_run, cli, refus
     flags = ["--images", photos, "--size", 16, "--attack", "none", "--json", "r.json"]
     status, out, _ = cli("evaluate", "--checkpoint", hidden_run, *flags, "--csv", "r.csv")
     result = json.loads(Path("r.json").read_text())
-    assert (status, result["bits"], "too few for a text" in out) == (0, 8, True)
-    assert result["attacks"]["none"].keys() == {"bit_accuracy", "found", "worst"}
+    assert (status, result["bits"], "8 bits cannot be detected" in out) == (0, 8, True)
+    assert result["attacks"]["none"].keys() == {
+        "bit_accuracy",
+        "exact",
+        "tpr",
+        "found",
+        "intervals",
+        "worst",
+    }
     assert result["attacks"]["none"]["found"] is None
     with open("r.csv", encoding="utf-8-sig") as file:
         assert {row["found"] for row in csv.DictReader(file)} == {""}

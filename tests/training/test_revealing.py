@@ -18,7 +18,7 @@ COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 
 
 def trial_of(model, spec):
-    [trial] = task_for(model.coder).trials([(COVER, SECRET)], parse_attacks([spec]), "normal")
+    trial = task_for(model.coder).trial(COVER, SECRET, parse_attacks([spec]), "normal")
     received = parse_attacks([spec])[spec].on_image(trial.container, COVER.image)
     return trial.outcomes[spec].revealed, received
 

@@ -1,4 +1,4 @@
-"""The page, in a browser."""
+"""The page's main jobs, and that a result only stands beside the form that made it."""
 
 import io
 import random
@@ -16,69 +16,23 @@ from stego.images.reading import read_image_file
 from stego.images.writing import encode
 from stego.secrets import Text
 from stego.ui import views
-from stego.ui.server import local_server
 
 from helpers import photo, psnr
+from page_steps import (
+    COVER,
+    MARKUP,
+    SECRET,
+    choose,
+    choose_more,
+    downloaded,
+    reveal,
+    submit,
+    upload,
+)
 
 pytestmark = pytest.mark.xdist_group("page")
 
-COVER, SECRET = encode(photo(3, (384, 288)), "JPEG", quality=95), photo(19, (96, 64))
-MARKUP = "<img src=x onerror=alert(1)>&amp;"
-CONTENT = random.Random(0).randbytes(300)
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def address(trained):
-    server = local_server(0, [str(trained)], "cpu")
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
-
-
-@pytest.fixture
-def page(browser, address):
-    """It must ask for nothing elsewhere, break no rule of its own, and store nothing."""
-    page, urls, faults = browser.new_page(), [], []
-    page.on("request", lambda request: urls.append(request.url))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.goto(address)
-    page.select_option("#model", "")
-    upload(page, "cover", f"{MARKUP}.jpg", COVER)
-    yield page
-    assert [x for x in urls if not x.removeprefix("blob:").startswith(f"{address}/")] == []
-    assert [each for each in faults if "status of 422" not in str(each)] == []
-    assert page.context.storage_state() == {"cookies": [], "origins": []}
-    page.close()
-
-
-def upload(page, field, name, content):
-    file = {"name": name, "mimeType": "image/png", "buffer": content}
-    page.set_input_files(f"[name={field}]", file)
-
-
-def submit(page, form):
-    """Returns the error, which is empty if all went well."""
-    with page.expect_response(f"**/{form}", timeout=60_000):
-        page.click(f"#{form} button")
-    expect(page.locator(f"#{form} button")).to_be_enabled()
-    return page.text_content(f"#{form} .error")
-
-
-def choose(page, kind, secret):
-    page.check(f"[name=kind][value={kind}]")
-    if isinstance(secret, str):
-        page.fill(f"[name={kind}]", secret)
-    else:
-        upload(page, kind, '"plan" é.zip', secret)
-
-
-def downloaded(page, selector):
-    with page.expect_download() as download:
-        page.click(selector)
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+CONTENT = random.Random(0).randbytes(100)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +51,7 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
     page.fill("#hide [name=key]", "clé")
     assert submit(page, "hide") == ""
     name, container = downloaded(page, "#download")
-    assert name.endswith("-container.jpg")
+    assert name.endswith("-2.jpg")
     decibels = psnr(*(Image.open(io.BytesIO(each)) for each in (container, COVER)))
     expect(page.locator("#figures")).to_contain_text(f"{decibels:.1f} dB")
 
@@ -105,11 +59,9 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
         page.fill(f"[name={slider}]", value)
     expect(page.locator("[name=spec]")).to_have_value(spec)
     assert submit(page, "attack") == ""
-    assert page.text_content(".verdict").endswith("dB" if kind == "picture" else f"{kind} exact")
+    assert page.text_content(".verdict h3") == "Came back"
 
-    page.check("[name=job][value=reveal]")
-    page.fill("#reveal [name=key]", "clé")
-    upload(page, "photo", f"{MARKUP}.jpg", container)
+    reveal(page, {f"{MARKUP}.jpg": container}, "clé")
     name, revealed = downloaded(page, "#revealed a")
     if kind == "picture":
         assert Image.open(io.BytesIO(revealed)).tobytes() == (
@@ -124,8 +76,8 @@ def test_each_kind_is_hidden_attacked_and_revealed(page, kind, secret, spec):
 @pytest.mark.slow
 def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     choose(page, "text", "noon")
-    page.select_option("[name=strength]", "strong")
-    page.select_option("[name=suffix]", ".png")
+    choose_more(page, "strength", "strong")
+    choose_more(page, "suffix", ".png")
     assert submit(page, "hide") == ""
     hiding = Hiding.checked(Text("noon"), "strong", None, None)
     made = ContainerMaker(hiding, read_image_file(COVER), Path("a.png")).make()
@@ -136,11 +88,6 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
         expect(shown).to_have_attribute("data-shown", name)
     page.check("[value=residual]")
     expect(shown).to_have_js_property("naturalWidth", 384)
-    page.fill("[name=spec]", "crop:0.01")
-    assert submit(page, "attack") == ""
-    assert page.text_content(".verdict").endswith("lost")
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, monkeypatch):
@@ -152,7 +99,7 @@ def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, 
     monkeypatch.setattr(
         views, "ContainerMaker", lambda *x: may_go_on.wait(60) and ContainerMaker(*x)
     )
-    page.click("#hide button")
+    page.click("#hide .primary")
     expect(page.locator("#hide .progress")).to_be_visible()
     may_go_on.set()
     expect(page.locator("#figures")).to_contain_text(str(trained))
@@ -169,10 +116,12 @@ EDITS = {
     "mark": ("mark", lambda page: page.fill("[name=mark]", "dusk")),
     "picture": ("picture", lambda page: upload(page, "picture", "other.png", PNG)),
     "file": ("file", lambda page: upload(page, "file", "other.bin", b"dusk")),
-    "strength": ("text", lambda page: page.select_option("[name=strength]", "strong")),
+    "strength": ("text", lambda page: choose_more(page, "strength", "strong")),
     "key": ("text", lambda page: page.fill("#hide [name=key]", "k")),
     "survive": ("text", lambda page: page.fill("[name=survive]", "none")),
-    "suffix": ("text", lambda page: page.select_option("[name=suffix]", ".png")),
+    "journey": ("text", lambda page: page.select_option("#hide [name=journey]", "none")),
+    "authorship": ("text", lambda page: page.check("[name=authorship]")),
+    "suffix": ("text", lambda page: choose_more(page, "suffix", ".png")),
     "model": ("text", lambda page: page.select_option("#model", index=0)),
 }
 
@@ -196,7 +145,7 @@ class Gate:
 
 def answered(page, form):
     with page.expect_response(f"**/{form}", timeout=60_000) as response:
-        page.click(f"#{form} button")
+        page.click(f"#{form} .primary")
     return response.value.body()
 
 
@@ -205,13 +154,15 @@ def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(p
     fields = page.eval_on_selector_all("#hide [name]", "all => all.map(each => each.name)")
     assert {*fields, "model"} == set(EDITS)
     choose(page, "text", "noon")
+    page.route("**/room", lambda route: route.fulfill(json={"room": ""}))
     body, made, gate = answered(page, "hide"), page.locator("#made"), Gate(page, "hide")
     for kind, edit in EDITS.values():
         for is_running in (False, True):
             page.reload()
             page.select_option("#model", "")
             page.check(f"[name=kind][value={kind}]")
-            page.click("#hide button")
+            choose_more(page, "journey", "own")
+            page.click("#hide .primary")
             gate.wait()
             if not is_running:
                 gate.answer(body)
@@ -221,7 +172,7 @@ def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(p
                 gate.answer(body)
             assert made.is_hidden()
             assert page.get_attribute("#download", "href") is None
-            assert page.is_enabled("#hide button")
+            assert page.is_enabled("#hide .primary")
 
 
 @pytest.mark.parametrize(("field", "value"), [("spec", "jpeg:9"), ("jpeg", "10"), ("crop", "0.5")])
@@ -233,7 +184,7 @@ def test_an_edit_of_the_attack_withdraws_its_verdict(page, field, value):
     expect(page.locator(".verdict")).to_be_visible()
     page.fill(f"[name={field}]", value)
     assert page.locator(".verdict").count() == 0
-    page.click("#attack button")
+    page.click("#attack .primary")
     gate.wait()
     page.fill("[name=rotate]", "5")
     gate.answer(body)
@@ -256,9 +207,9 @@ def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page, monkeypat
         page.fill("#reveal [name=key]", "k")
     may_go_on.set()
     expect(page.locator("#revealed pre")).to_have_text("2")
-    assert page.text_content("#revealed h2") == f"In {MARKUP}.png"
+    assert page.text_content("#revealed h2") == f"{MARKUP}.png"
     page.fill("#reveal [name=key]", "other")
     assert page.locator("#revealed pre").count() == 0
-    expect(page.locator("#revealed")).to_contain_text("nothing found with this key")
+    expect(page.locator("#revealed")).to_contain_text("Nothing found with this key")
     page.select_option("#model", index=0)
     expect(page.locator("#revealed .blank")).to_be_visible()

@@ -57,7 +57,6 @@ def test_another_site_gets_no_answer(headers):
         ({"text": "a"}, ["--text", "a"], {"cover": COVER[:999]}),
         ({"text": "a"}, ["--text", "a"], {"cover": HUGE}),
         ({"text": ""}, ["--text", ""], {}),
-        ({"text": "a", "survive": "chta"}, ["--text", "a", "--survive", "chta"], {}),
         ({"kind": "mark", "text": "a" * 33}, ["--mark", "a" * 33], {}),
         ({"kind": "picture"}, ["--secret", "picture.png"], {"picture": b"no"}),
         ({"kind": "file"}, ["--file", "file.png"], {"file": bytes(2**24 + 1)}),
@@ -76,7 +75,7 @@ def test_bad_input_gets_the_commands_message(refused, form, flags, files):
 def test_a_request_is_within_limits_and_names_no_path(monkeypatch, trained):
     assert "not on offer" in post("reveal", {"model": str(trained)}, photo=COVER).json["error"]
     assert "cannot be read" in post("hide", {"kind": "other"}).json["error"]
-    assert post("hide", {}).json["error"] == "choose a cover first"
+    assert post("hide", {}).json["error"] == "choose the photo first"
     monkeypatch.setattr(server, "MAX_UPLOAD_BYTES", 999)
     assert "limit of 999 bytes" in post("reveal", {}, photo=COVER).json["error"]
 
@@ -88,7 +87,7 @@ def test_a_large_upload_stays_off_the_disk(monkeypatch):
     body += encode(photo(0, (600, 600)), "BMP") + b"\r\n--b--\r\n"
     client = page_app(device="cpu").test_client()
     response = client.post("/reveal", data=body, content_type="multipart/form-data; boundary=b")
-    assert response.json["remarks"][0].startswith("photo: nothing found")
+    assert response.json["verdict"] == "Nothing found"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")

@@ -29,7 +29,7 @@ _PICTURE_TRIES, _PICTURE_SHRINKAGE = 6, 0.96
 
 class FileCoder(Coder[Secret]):
     family, hides, remedy = "file", (File, Text, Picture), "a smaller secret or a larger cover"
-    strengths, takes_psnr, adapts_rate = STRENGTHS, True, True
+    strengths, takes_psnr, adapts_rate, needs_whole_photos = STRENGTHS, True, True, True
 
     def accepted(self, secret: Secret, key: str | None) -> Secret:
         if not isinstance(secret := super().accepted(secret, key), Picture):
@@ -37,10 +37,7 @@ class FileCoder(Coder[Secret]):
         return secret
 
     def write(self, request: Request[Secret]) -> Iterator[Candidate]:
-        secret, strength, channel = request.secret, request.strength, request.channel
-        check_cover_side(channel.cover.size, MIN_SIDE)
-        error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
-        writers = grid_writers(self.runtime, channel, error, self._dither(request.key))
+        secret, channel, writers = request.secret, request.channel, self._writers(request)
         if isinstance(secret, Picture):
             for writer in writers:
                 yield from self._ever_smaller(secret, writer, request)
@@ -57,6 +54,15 @@ class FileCoder(Coder[Secret]):
             return room_refusal(secret, channel.spec, room - (len(frame) - len(body)))
 
         raise NoRoom(measure)
+
+    def estimated_room(self, request: Request[Secret]) -> int:
+        return max((writer.estimated_room for writer in self._writers(request)), default=0)
+
+    def _writers(self, request: Request[Secret]) -> Iterator[GridWriter]:
+        strength, channel = request.strength, request.channel
+        check_cover_side(channel.cover.size, MIN_SIDE)
+        error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
+        return grid_writers(self.runtime, channel, error, self._dither(request.key))
 
     def _ever_smaller(
         self, secret: Picture, writer: GridWriter, request: Request[Secret]

@@ -32,7 +32,7 @@ _BOXES_READ, _RANKING_SIDE = 2, 384
 
 
 class MessageCoder(BitCoder):
-    family, strengths = "message", STRENGTHS
+    family, strengths, has_own_code = "message", STRENGTHS, True
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterator[Candidate]:
         """Writes precompensated moves, and then plain ones: Hnet can overdo it on graphics."""

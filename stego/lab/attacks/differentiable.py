@@ -13,13 +13,15 @@ from stego.attacks.base import Attack, Attacked, NoAttack
 from stego.attacks.camera import LENS, SENSOR, CameraAttack
 from stego.attacks.chain import ChainAttack
 from stego.attacks.codecs import JpegAttack, WebpAttack
+from stego.attacks.regeneration import VaeAttack
 from stego.images.writing import through_webp
 from stego.lab.attacks.geometric import AttackedBatch, moved, photographed
 from stego.lab.attacks.host import on_host
 from stego.lab.attacks.jpeg.layer import JPEG
 from stego.lab.attacks.jpeg.straight import straight_through
 from stego.lab.attacks.photometric import changed
-from stego.lab.tensors import as_saved, constant_like
+from stego.lab.pretrained import through_vae
+from stego.lab.tensors import as_saved, constant_like, with_gradient_of
 
 
 class TensorAttack(Attack):
@@ -58,6 +60,9 @@ def differentiable(attack: Attack, batch: AttackedBatch, random: Generator) -> A
             batch = differentiable(LENS, photographed(batch, frame, view), random)
             lit = as_saved(batch.image * constant_like(light.transpose(2, 0, 1), images))
             return differentiable(SENSOR, batch.with_image(lit), random)
+        case VaeAttack():
+            redrawn = on_host(lambda image, _: through_vae(image), images, [0] * len(images))
+            return batch.with_image(with_gradient_of(redrawn, images))
         case TensorAttack():
             return batch.with_image(as_saved(attack.on_tensors(images)))
     return moved(attack, batch, random) or batch.with_image(

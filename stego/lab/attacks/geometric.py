@@ -38,6 +38,8 @@ def moved(attack: Attack, batch: AttackedBatch, random: Generator) -> AttackedBa
             return _cropped(batch, geometric.draw_box(size, attack.keep, random, attack.aspect))
         case geometric.FlipAttack():
             return batch.mirrored(hflip)
+        case geometric.TurnAttack():
+            return attack.turned(batch, lambda x: x.rot90(1, (2, 3)))
         case geometric.RotateAttack():
             drawn = random.uniform(*attack.degrees, len(images))
             angles, steps = constant_like(drawn, images), [rotation(x, size) for x in drawn]

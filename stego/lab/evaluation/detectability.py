@@ -13,8 +13,7 @@ from stego.images.finding import Photo
 from stego.images.geometry import BLOCK, middle
 from stego.lab.data.holdout import Example, read_pairs
 from stego.lab.evaluation.detector import Pair, detect
-from stego.lab.tasks.base import task_for
-from stego.model import Model
+from stego.lab.tasks.base import Task
 
 MIN_PHOTOS = 8
 # With the next, it bounds the memory: 1.5 MB for each photo and attack.
@@ -32,7 +31,7 @@ def check_enough(photos: Sequence[Photo]) -> None:
 
 
 def detectability(
-    model: Model,
+    task: Task[Any],
     photos: Sequence[Photo],
     attacks: Mapping[str, Attack],
     strength: Strength,
@@ -44,7 +43,7 @@ def detectability(
     random.Random(0).shuffle(chosen)
     del chosen[_MAX_PHOTOS:]
     training, testing = (
-        _saved_pairs(model, read_pairs(half, size, secrets[: len(half)]), attacks, strength)
+        _saved_pairs(task, read_pairs(half, size, secrets[: len(half)]), attacks, strength)
         for half in (chosen[::2], chosen[1::2])
     )
     counts = {"training_images": len(chosen[::2]), "test_images": len(chosen[1::2])}
@@ -53,13 +52,13 @@ def detectability(
 
 
 def _saved_pairs(
-    model: Model,
+    task: Task[Any],
     examples: Iterable[tuple[Example, Example]],
     attacks: Mapping[str, Attack],
     strength: Strength,
 ) -> dict[str, list[Pair]]:
     pairs: dict[str, list[Pair]] = {spec: [] for spec in attacks}
-    for trial in task_for(model.coder).trials(examples, {}, strength):
+    for trial in (task.trial(*pair, {}, strength) for pair in examples):
         cover = trial.cover.image
         for spec, attack in attacks.items():
             saved = [attack.on_image(each, cover).image for each in (cover, trial.container)]

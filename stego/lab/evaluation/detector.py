@@ -1,6 +1,7 @@
 """A small steganalysis classifier: it learns to tell containers from covers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from PIL import Image
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from stego.images.arrays import pixels_of
 from stego.images.geometry import BLOCK, whole_part
+from stego.lab.evaluation.intervals import interval
 from stego.lab.nets.block_transform import CHANNELS, ToCoefficients
 from stego.lab.nets.layers import BlockLayer
 from stego.lab.seeding import OwnGenerator
@@ -44,7 +46,7 @@ class _Detector(nn.Module):
         return logits
 
 
-def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float]:
+def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, Any]:
     """Trains on some pairs, and returns the accuracy and the AUC on the others."""
     with OwnGenerator(0), torch.enable_grad():
         detector = _trained([_stacked(pair) for pair in training])
@@ -52,7 +54,11 @@ def detect(training: Sequence[Pair], testing: Sequence[Pair]) -> dict[str, float
         covers, containers = torch.stack([detector(_stacked(pair)) for pair in testing]).T
     is_right = torch.cat([covers <= 0, containers > 0])
     wins = (containers[:, None] - covers).sign() / 2 + 0.5
-    return {"accuracy": is_right.double().mean().item(), "auc": wins.double().mean().item()}
+    return {
+        "accuracy": is_right.double().mean().item(),
+        "interval": interval(is_right.view(2, -1).double().mean(dim=0).tolist()),
+        "auc": wins.double().mean().item(),
+    }
 
 
 def _stacked(pair: Pair) -> Tensor:

@@ -11,8 +11,8 @@ from stego.attacks.suites import chosen_attacks
 from stego.formats.coder import DEFAULT_STRENGTH, Strength
 from stego.images.difference import residual
 from stego.images.writing import encode
+from stego.lab.evaluation.evaluator import Evaluator, Paths, Specs, size_for
 from stego.lab.evaluation.grids import MAX_COLUMNS, labelled_grid, trial_rows
-from stego.lab.evaluation.scoring import Evaluator, Paths, Specs
 from stego.lab.tasks.base import Trial
 from stego.model import Model, PathLike
 from stego.system.files import write_folder
@@ -30,11 +30,12 @@ def export_pictures(
     attacks: Specs = (),
     suite: PathLike | None = None,
     strength: Strength = DEFAULT_STRENGTH,
-    size: int = 256,
+    size: int | None = None,
     force: bool = False,
 ) -> list[Path]:
     """Writes what `stego export pictures` does: all of it, or nothing. Returns the files."""
     specs, folder = chosen_attacks(attacks, suite, [_DEFAULT_ATTACK]), Path(folder).expanduser()
+    size = size_for([model], size)
     evaluator = Evaluator(images, specs, strength, size, secrets=secrets, output=folder)
     pictures = _pictures(model, evaluator)
     files = ((name, encode(image, "PNG")) for name, image in pictures)

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from stego.lab.evaluation.scoring import Score
+from stego.lab.evaluation.scores import Score
+from stego.lab.tasks.payloads import BitAccuracy
 from stego.system.terminal import printable
 
 FORMAT_VERSION = 1
@@ -13,6 +14,7 @@ FORMAT_VERSION = 1
 _COLUMNS = (
     *("model", "cover", "secret", "label", "attack", "container_psnr", "container_ssim"),
     *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "version"),
+    *("exact", "raw_bit_accuracy", "p_value"),
 )
 # Where the list separator is a semicolon, a new cell can start after one.
 _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
@@ -32,6 +34,8 @@ def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = (
                 "found": score.found.get(spec, ""),
                 "version": FORMAT_VERSION,
             }
+            if isinstance(revealed, BitAccuracy):
+                row["p_value"] = revealed.p_value
             rows.append(row)
     more = (column for name in metrics for column in (f"container_{name}", name))
     return csv_file([*_COLUMNS, *more], rows)

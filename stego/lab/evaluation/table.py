@@ -1,43 +1,63 @@
 """An evaluation as lines for a terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
+from stego.formats.coder import DEFAULT_STRENGTH
+from stego.lab.evaluation.false_positives import least_photos
+from stego.lab.evaluation.figures import CONTAINER, parts_of
+from stego.lab.evaluation.summary import summary_lines
+from stego.lab.evaluation.typesetting import aligned
 from stego.lab.tasks.base import Result, task_named
 from stego.lab.tasks.pictures import PictureTask, fidelity_cells
-from stego.system.terminal import counted, printable
+from stego.system.terminal import counted
+
+_PSNR_MISS = 0.1
 
 
-def table_lines(result: Result) -> list[str]:
-    titles = {spec: f"secret, {spec}" for spec in result["attacks"]}
-    width = max(map(len, ["container", *titles.values()]))
+def result_lines(results: Mapping[str, Result]) -> list[str]:
+    first, has_several = next(iter(results.values())), len(results) > 1
+    if any("payload_bits" in each or "tampering" in each for each in results.values()):
+        worst = [] if has_several else _worst_lines(first)
+        lines = [heading(first), *summary_lines(results), *worst]
+    else:
+        lines = _comparison_lines(results) if has_several else _picture_lines(first)
+    lines += _detectability_lines(results if has_several else {"": first})
+    return [*lines, "", *said] if (said := notes(results)) else lines
+
+
+def _picture_lines(result: Result) -> list[str]:
+    parts = {CONTAINER: result[CONTAINER]}
+    parts |= {f"secret, {spec}": row for spec, row in result["attacks"].items()}
+    width = max(map(len, parts))
+    rows = [[title, *more] for title, part in parts.items() if (more := _more(result, part))]
     return [
         heading(result),
         f"{'':{width}}  PSNR dB    SSIM  Worst dB  Worst image",
-        f"{'container':{width}}  {fidelity_cells(result['container'], result['images'])}",
-        *task_named(result["task"]).table(
-            result, {spec: x.ljust(width) for spec, x in titles.items()}
-        ),
-        *_metric_lines(result, titles),
-        *_detectability_lines({"": result}),
+        *(f"{x:{width}}  {fidelity_cells(part, result['images'])}" for x, part in parts.items()),
+        *(["", *aligned([["", *result["metrics"]], *rows])] if rows else []),
     ]
 
 
-def comparison_lines(results: Mapping[str, Result]) -> list[str]:
-    """Formats a row for each model."""
+def _comparison_lines(results: Mapping[str, Result]) -> list[str]:
     first = next(iter(results.values()))
-    rows = [["", "container", *first["attacks"]]]
+    rows = [["", CONTAINER, *first["attacks"]]]
     rows += [[name, *cells(result)] for name, result in results.items()]
-    title = f"{heading(first)}: {units(results.values())}"
-    return [title, *_aligned(rows), *_detectability_lines(results)]
+    return [f"{heading(first)}: {units(results.values())}", *aligned(rows)]
+
+
+def _worst_lines(result: Result) -> list[str]:
+    task, worst = task_named(result["task"]), {x: y["worst"] for x, y in result["attacks"].items()}
+    rows = [[spec, Path(x["image"]).name, task.cell(x, 1).split()[0]] for spec, x in worst.items()]
+    return ["", *aligned([["After", "Worst image", ""], *rows])]
 
 
 def cells(result: Result, specs: Iterable[str] | None = None) -> list[str]:
     """Formats the container's metrics in short, and then those of `specs` or of every attack."""
-    task, images, attacks = task_named(result["task"]), result["images"], result["attacks"]
-    secrets = (task.cell(attacks[spec], images) for spec in specs or attacks)
-    parts = [result["container"], *(attacks[spec] for spec in specs or attacks)]
-    usual = [PictureTask.cell(result["container"], images), *secrets]
-    return [" / ".join([x, *_more(result, part)]) for x, part in zip(usual, parts, strict=True)]
+    task, images, parts = task_named(result["task"]), result["images"], parts_of(result)
+    usual = {CONTAINER: PictureTask.cell(result[CONTAINER], images)}
+    usual |= {spec: task.cell(parts[spec], images) for spec in specs or result["attacks"]}
+    return [" / ".join([cell, *_more(result, parts[name])]) for name, cell in usual.items()]
 
 
 def units(results: Iterable[Result]) -> str:
@@ -49,20 +69,52 @@ def units(results: Iterable[Result]) -> str:
 def heading(result: Result) -> str:
     size = f"{result['size']} pixels" if result["size"] else "their own size"
     strength = result["strength"]
-    limit = f"{strength} strength" if isinstance(strength, str) else f"at least {strength:g} dB"
-    return f"{counted(result['images'], 'image')} at {size}, {limit}"
+    terms = [f"{strength} strength" if isinstance(strength, str) else f"at least {strength:g} dB"]
+    if "psnr" in result:
+        terms = [*terms * (strength != DEFAULT_STRENGTH), f"scaled to {result['psnr']:g} dB"]
+    if "quality" in result:
+        terms.append(f"saved as JPEG {result['quality']}")
+    return f"{counted(result['images'], 'image')} at {size}, {', '.join(terms)}"
+
+
+def notes(results: Mapping[str, Result]) -> list[str]:
+    """Says what the figures rest on, and where they cannot be trusted."""
+    lines = [f"{name}: {'; '.join(x)}." for name, own in results.items() if (x := [*_notes(own)])]
+    rated = next((each for each in results.values() if "fpr" in each), None)
+    if rated and not rated["unmarked"]["are_enough"]:
+        count, least = rated["unmarked"]["photos"], least_photos(rated["fpr"])
+        lines.append(
+            f"Too few unmarked photos to confirm a false positive rate of {rated['fpr']:g}: "
+            f"there are {count:,}, and it takes {least:,}. --unmarked N adds crops."
+        )
+    return lines
+
+
+def _notes(result: Result) -> Iterator[str]:
+    if refused := result.get("refused"):
+        yield f"hide refuses {counted(refused, 'cover')}, whose secrets count as lost"
+    if "psnr" in result and abs(result[CONTAINER]["psnr"] - result["psnr"]) > _PSNR_MISS:
+        saved = "once it is saved, " * ("quality" in result)
+        yield f"{saved}its PSNR is not {result['psnr']:g} dB"
+    if not (unmarked := result.get("unmarked")):
+        return
+    photos = counted(unmarked["photos"], "unmarked photo")
+    if "fpr" not in result:
+        yield f"a secret is found in {unmarked['found']:,} of {photos}"
+        return
+    low, high = unmarked["interval"]
+    yield f"{unmarked['detected']:,} of {photos} pass as marked ({low:.2%} to {high:.2%})"
+    if unmarked["found"]:
+        yield f"a secret is revealed from {unmarked['found']:,}"
+    if unmarked["threshold"] < result["fpr"]:
+        yield f"so the threshold is tightened to a p-value under {unmarked['threshold']:.2g}"
+    if result.get("bits") == result["payload_bits"] and 0.5 ** result["bits"] > result["fpr"]:
+        yield f"{counted(result['bits'], 'bit')} cannot be detected at this rate"
 
 
 def _more(result: Result, part: Result) -> list[str]:
     """Formats the metrics that were asked for by name, if the container or secret has them."""
     return [f"{part[name]:.4g}" for name in result.get("metrics", ()) if name in part]
-
-
-def _metric_lines(result: Result, titles: Mapping[str, str]) -> list[str]:
-    parts = {"container": result["container"]}
-    parts |= {titles[spec]: row for spec, row in result["attacks"].items()}
-    rows = [[title, *more] for title, part in parts.items() if (more := _more(result, part))]
-    return ["", *_aligned([["", *result["metrics"]], *rows])] if rows else []
 
 
 def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
@@ -78,10 +130,4 @@ def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
         f"A classifier trained on {counts['training_images']} images and tested on "
         f"{counts['test_images']} others: accuracy / AUC, where chance is 50% / 0.5"
     )
-    return ["", title, *_aligned(rows)]
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    rows = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["", title, *aligned(rows)]

@@ -30,7 +30,9 @@ class Decorator(Protocol):
 _RESULT_KEYS = (
     *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "worst", "labels", "image", "images"),
     *("model", "cover", "secret", "label", "attack", "version"),
+    *("raw_bit_accuracy", "exact", "tpr", "intervals", "p_value"),
 )
+_MOST_BITS = 2**20
 
 
 def register_model(name: str) -> Decorator:
@@ -66,12 +68,17 @@ def register_metric(name: str) -> Decorator:
     return _decorator(METRICS, name, lambda metric: metric, _RESULT_KEYS)
 
 
-def register_method(name: str) -> Decorator:
-    """For a class with `hide(cover, secret)` and `reveal(container)`, which needs no training."""
+def register_method(name: str, bits: int | None = None) -> Decorator:
+    """For a class with `hide(cover, secret)` and `reveal(container)`, which needs no training.
+
+    The secret is a picture, or else so many `bits`, of which `reveal` returns a score each.
+    """
+    if bits is not None and (type(bits) is not int or not 0 < bits <= _MOST_BITS):
+        raise InputError(f"a method's bits should be from 1 to {_MOST_BITS:,}, not {bits!r}")
 
     def with_spec(method: Callable[..., Any]) -> type[PluginMethod]:
         settings = settings_class(PluginMethod, name, method, ())
-        settings.spec_fields = settings._parameters
+        settings.spec_fields, settings.hidden_bits = settings._parameters, bits or 0
         return settings
 
     return _decorator(METHODS, name, with_spec, model_names())

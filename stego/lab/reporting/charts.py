@@ -1,25 +1,19 @@
 """The charts. No user's text is drawn in one: the page says which colour is whose."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Drawing
 from matplotlib.ticker import MaxNLocator
 
-from stego.lab.evaluation.spreads import CONTAINER, Figure, spreads
+from stego.lab.evaluation.drawing import MARKERS, colour_and_marker, file_of, new_axes, plain_style
+from stego.lab.evaluation.figures import CONTAINER, Figure, spreads
+from stego.lab.evaluation.plots import plots
 from stego.lab.reporting.findings import QUALITIES, Findings
 from stego.lab.reporting.history import History, Point
 from stego.lab.tasks.base import task_named
 from stego.registry import TASKS
 
-# Okabe and Ito's, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆"}
 _MAX_MARKED_POINTS = 40
 
 
@@ -44,14 +38,10 @@ _CURVES = {
 }
 
 
-def colour_and_marker(number: int) -> tuple[str, str]:
-    return _COLOURS[number % len(_COLOURS)], list(_MARKERS)[number % len(_MARKERS)]
-
-
 def swatch(number: int) -> tuple[str, str]:
     """Returns a subject's colour, and its marker as a character."""
     colour, marker = colour_and_marker(number)
-    return colour, _MARKERS[marker]
+    return colour, MARKERS[marker]
 
 
 def training_series(histories: Iterable[History]) -> Iterator[Series]:
@@ -81,23 +71,15 @@ def quality_series(seeds: Sequence[Findings], shown: str) -> Iterator[Series]:
     yield Series(chart, [(strength[across].mean, strength[up].mean) for strength in strengths])
 
 
-@contextmanager
-def plain_style() -> Iterator[None]:
-    """matplotlib's defaults, whatever the user's own matplotlibrc says."""
-    with matplotlib.rc_context():
-        matplotlib.rcdefaults()
-        # Journals refuse Type 3 fonts. The salt makes files repeat.
-        matplotlib.rcParams.update({"pdf.fonttype": 42, "svg.hashsalt": "stego"})
-        yield
-
-
-def new_axes(inches: tuple[float, float]) -> tuple[Drawing, Axes]:
-    drawing = Drawing(figsize=inches, layout="constrained")
-    axes = drawing.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    axes.ticklabel_format(useOffset=False)
-    return drawing, axes
+def curve_series(seeds: Sequence[Findings]) -> Iterator[Series]:
+    """For the curves that were asked for."""
+    results = [each.result for each in seeds]
+    for plot in plots({"": results}) if results else ():
+        is_curve = plot.name.startswith("curve_")
+        for y_label, lines in plot.panels.items() if is_curve or "by_psnr" in results[0] else ():
+            x_label = "The attack's strength" if is_curve else plot.x_label
+            chart = Chart(f"{y_label}, against {plot.x_label}", x_label, y_label.partition(",")[0])
+            yield Series(chart, [point[:2] for point in lines[""]])
 
 
 def draw_charts(series_of_each: Iterable[Iterable[Series]]) -> list[tuple[str, bytes]]:
@@ -111,7 +93,7 @@ def draw_charts(series_of_each: Iterable[Iterable[Series]]) -> list[tuple[str, b
 
 
 def _svg(chart: Chart, lines: Iterable[tuple[int, Series]]) -> bytes:
-    drawing, axes = new_axes((4.4, 3))
+    drawing, [axes] = new_axes((4.4, 3))
     axes.set(xlabel=chart.x, ylabel=chart.y)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     if chart.scale != "linear":
@@ -124,6 +106,4 @@ def _svg(chart: Chart, lines: Iterable[tuple[int, Series]]) -> bytes:
         elif len(series.points) > _MAX_MARKED_POINTS:
             style = {"linewidth": 1}
         axes.plot(*zip(*series.points, strict=True), color=colour, **style)
-    file = io.BytesIO()
-    drawing.savefig(file, format="svg", metadata={"Date": None})
-    return file.getvalue()
+    return file_of(drawing, "svg")

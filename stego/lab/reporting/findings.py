@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stego.formats.coder import DEFAULT_STRENGTH
-from stego.lab.evaluation.scoring import Evaluator, Paths, Score, Specs, score_trial
+from stego.lab.evaluation.evaluator import Evaluator, Options, Paths
+from stego.lab.evaluation.scores import Score
 from stego.lab.tasks.base import Result, Trial
 from stego.model import Model
 
@@ -35,34 +36,33 @@ class Examiner:
         photos: Paths,
         attacks: Sequence[str],
         size: int,
-        secrets: Paths | None,
-        metrics: Specs,
+        options: Options,
     ) -> None:
         self.shown = DEFAULT_ATTACKS[0] if DEFAULT_ATTACKS[0] in attacks else attacks[0]
         specs = [*attacks, *QUALITIES.values()]
-        self.evaluator = Evaluator(
-            photos, specs, DEFAULT_STRENGTH, size, secrets=secrets, metrics=metrics
-        )
-        self._photos, self._size, self._secrets = photos, size, secrets
+        self.evaluator = Evaluator(photos, specs, DEFAULT_STRENGTH, size, **options)
+        self._photos, self._size = photos, size
+        self._options = options | {"metrics": (), "curves": (), "tamper": (), "unmarked": None}
 
     def examine(self, model: Model) -> Findings:
         scores: list[Score] = []
         secrets: list[Case] = []
         containers: list[Case] = []
-        for trial in self.evaluator.trials(model):
-            scores.append(score_trial(trial, self.evaluator.metrics))
-            case = scores[-1], trial
+        for score, trial in self.evaluator.scored(model):
+            assert trial
+            scores.append(score)
+            case = score, trial
             secrets = heapq.nlargest(_WORST_SECRETS, [*secrets, case], key=self._secret_error)
             containers = heapq.nsmallest(_WORST_CONTAINERS, [*containers, case], key=_likeness)
         result = self.evaluator.result(model, scores)
         strengths = [
             result if each == DEFAULT_STRENGTH else self._at(each, model)
-            for each in model.coder.strengths
+            for each in ([DEFAULT_STRENGTH] if "psnr" in result else model.coder.strengths)
         ]
         return Findings(result, scores, strengths, secrets, containers)
 
     def _at(self, strength: str, model: Model) -> Result:
-        evaluator = Evaluator(self._photos, self.shown, strength, self._size, secrets=self._secrets)
+        evaluator = Evaluator(self._photos, self.shown, strength, self._size, **self._options)
         return evaluator.result(model, evaluator.scores(model))
 
     def _secret_error(self, case: Case) -> float:

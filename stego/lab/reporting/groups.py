@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from stego.lab.evaluation.spreads import CONTAINER, Figure, spreads
+from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, spreads
 from stego.lab.evaluation.table import cells
 from stego.lab.reporting.findings import Findings
 from stego.lab.reporting.history import History
 from stego.lab.reporting.subjects import Subject
+
+_LEFT_OUT = ("raw_bit_accuracy", "exact_texts")
 
 
 @dataclass
@@ -44,13 +46,20 @@ class Group:
         """Formats the container's metrics, then each attack's, with the seeds' deviations."""
         if len(self.findings) == 1:
             return cells(self.findings[0].result, specs)
+        return list(map(self._cell, (CONTAINER, *specs)))
+
+    @property
+    def bits_and_times(self) -> str:
+        return self._cell(MODEL)
+
+    def _cell(self, part: str) -> str:
         figures = spreads([each.result for each in self.findings])
 
-        def cell(figure: Figure) -> str:
-            return " ± ".join(figures[figure].texts(figure.metric)) + "%" * ("%" in figure.title)
+        def text(figure: Figure) -> str:
+            return " ± ".join(figure.texts(*figures[figure])) + "%" * ("%" in figure.title)
 
-        parts = (CONTAINER, *specs)
-        return [" / ".join(cell(x) for x in figures if x.part == part) for part in parts]
+        shown = (x for x in figures if x.part == part and x.metric not in _LEFT_OUT)
+        return " / ".join(map(text, shown))
 
 
 def grouped(examined: Iterable[tuple[Subject, Findings | None]]) -> list[Group]:

@@ -4,7 +4,9 @@ import base64
 import os
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
+from typing import Unpack
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -16,9 +18,15 @@ from stego.images.difference import RESIDUAL_GAIN, residual
 from stego.images.geometry import middle
 from stego.images.writing import encode
 from stego.lab.devices import pick_device
-from stego.lab.evaluation.scoring import Paths, Specs, listed_paths
-from stego.lab.evaluation.table import heading, units
-from stego.lab.reporting.charts import draw_charts, quality_series, swatch, training_series
+from stego.lab.evaluation.evaluator import Options, Paths, Specs, listed_paths, size_for
+from stego.lab.evaluation.table import heading, notes, units
+from stego.lab.reporting.charts import (
+    curve_series,
+    draw_charts,
+    quality_series,
+    swatch,
+    training_series,
+)
 from stego.lab.reporting.findings import DEFAULT_ATTACKS, Examiner, Findings
 from stego.lab.reporting.groups import Group, grouped
 from stego.lab.reporting.subjects import Subject, default_photos, read_subject
@@ -40,13 +48,12 @@ def report(
     output: PathLike,
     *,
     images: Paths | None = None,
-    secrets: Paths | None = None,
     attacks: Specs = (),
     suite: PathLike | None = None,
-    metrics: Specs = (),
-    size: int = 256,
+    size: int | None = None,
     device: str = "auto",
     force: bool = False,
+    **options: Unpack[Options],
 ) -> None:
     """Writes the page of `stego report`. An earlier report at `output` is replaced."""
     output = Path(output).expanduser()
@@ -60,7 +67,10 @@ def report(
         raise InputError("a report needs at least one run")
     subjects = [read_subject(name, device) for name in names]
     photos, about_photos = (listed_paths(images), "") if images else default_photos(subjects)
-    examiner = Examiner(photos, specs, size, secrets and listed_paths(secrets), metrics)
+    if secrets := options.get("secrets"):
+        options["secrets"] = listed_paths(secrets)
+    size = size_for((each.model for each in subjects if each.model), size)
+    examiner = Examiner(photos, specs, size, options)
     groups = grouped((subject, _examined(subject, examiner)) for subject in subjects)
     file.write(_page(groups, specs, examiner.shown, about_photos).lstrip().encode())
 
@@ -101,7 +111,9 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         version=__version__,
         groups=groups,
         method=f"{heading(results[0])}. {about_photos}" if results else "",
-        quality_charts=draw_charts(quality_series(group.findings, shown) for group in groups),
+        quality_charts=draw_charts(
+            chain(quality_series(x.findings, shown), curve_series(x.findings)) for x in groups
+        ),
         training_charts=draw_charts(training_series(group.histories) for group in groups),
         val_attacks=dict.fromkeys(
             x.val_attack for g in groups for x in g.histories if x.val_attack
@@ -109,7 +121,9 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         settings=_settings_rows(group.settings for group in groups),
         units=units(results),
         shown=shown,
-        specs=specs,
+        specs=[*specs, *(results[0].get("tampering", ()) if results else ())],
+        has_bits=any("payload_bits" in each for each in results),
+        notes=notes({group.name: group.findings[0].result for group in groups if group.findings}),
         columns=specs if len(specs) <= len(DEFAULT_ATTACKS) else [shown],
         cases=None if len(groups) <= _MOST_SHOWN_IN_FULL else 1,
         largest_side=_LARGEST_SIDE,

@@ -8,21 +8,21 @@ from functools import cached_property
 from pathlib import Path
 
 from stego.errors import StegoError
-from stego.lab.evaluation.scoring import Evaluator
-from stego.lab.evaluation.spreads import Figure, Spread, spreads
+from stego.lab.evaluation.evaluator import Evaluator
+from stego.lab.evaluation.figures import Figure, Spread, spreads
 from stego.lab.sweeps.plan import Combination, Run
 from stego.lab.sweeps.provenance import record
 from stego.lab.tasks.base import Result
 from stego.lab.training import run as training
-from stego.model import load
+from stego.model import Model, load
 from stego.plugins import plugin_failure
 from stego.system.files import write_json
 from stego.system.terminal import remark
 
 RESULT = "result.json"
 
-EvaluatorFor = Callable[[Path], Evaluator]
-"""Takes a run's list of validation photos."""
+EvaluatorFor = Callable[[Model, Path], Evaluator]
+"""Takes a run's model, and its list of validation photos."""
 
 
 @dataclass
@@ -33,6 +33,10 @@ class Row:
     results: list[Result] = field(default_factory=list)
     failures: list[Exception] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return ", ".join(map("=".join, self.values.items()))
+
     @cached_property
     def spreads(self) -> dict[Figure, Spread]:
         return spreads(self.results)
@@ -42,7 +46,7 @@ def run_all(combinations: Sequence[Combination], evaluator_for: EvaluatorFor) ->
     rows = [Row(combination.values) for combination in combinations]
     jobs = [(row, run) for row, each in zip(rows, combinations, strict=True) for run in each.runs]
     for number, (row, run) in enumerate(jobs, start=1):
-        values = [*map("=".join, row.values.items()), f"seed {run.settings.seed}"]
+        values = filter(None, [row.name, f"seed {run.settings.seed}"])
         remark(f"Run {number} of {len(jobs)}: {', '.join(values)}")
         try:
             row.results.append(_trained_and_scored(run, evaluator_for))
@@ -60,7 +64,7 @@ def _trained_and_scored(run: Run, evaluator_for: EvaluatorFor) -> Result:
     with redirect_stdout(sys.stderr):
         training.run(run.settings, {}, run.folder.path)
     model = load(run.folder.path, device=run.settings.device)
-    evaluator = evaluator_for(run.folder.val_list)
+    evaluator = evaluator_for(model, run.folder.val_list)
     if caveat := evaluator.caveat(model):
         remark(caveat)
     result = evaluator.result(model, evaluator.scores(model))

@@ -1,27 +1,35 @@
 """The interface that the trainer, the evaluator and the report use for every kind of secret."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 
 from stego.attacks.app_chains import CHAT
-from stego.attacks.base import Attack
+from stego.attacks.base import Attack, AttackedImage
 from stego.attacks.channel import Channel
 from stego.errors import naming
-from stego.formats.coder import Coder, Request, Strength
+from stego.formats.bits import is_uncoded
+from stego.formats.coder import DEFAULT_STRENGTH, PSNR_STRENGTHS, Coder, Request, Strength
 from stego.hiding import container_to_score
+from stego.images.arrays import checksum
+from stego.images.formats import JPEG
+from stego.images.writing import encode_as
 from stego.lab.attacks.differentiable import on_batch
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.data.holdout import Example
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.metrics import Metrics
 from stego.lab.seeding import seeded
+from stego.lab.tasks.equal_psnr import at_psnr
 from stego.registry import TASKS
-from stego.secrets import Secret
+from stego.secrets import File, Secret, Text
 
 Result = Mapping[str, Any]
 """What `stego evaluate --json` saves, or a part of it."""
@@ -49,6 +57,10 @@ class Outcome(ABC):
     @abstractmethod
     def caption(self) -> str: ...
 
+    def p_value(self) -> float:
+        """Returns the chance of such an outcome without the secret, where that is known."""
+        return 1
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -57,11 +69,34 @@ class Trial:
     cover: Example
     secret: Example
     container: Image.Image
-    outcomes: Mapping[str, Outcome]
+    outcome_of: Callable[[AttackedImage], Outcome]
+    """Reveals any picture, and compares what it gives with the secret."""
     secret_is_photo: bool
     """If not, `secret` only illustrates what was hidden."""
     can_tell: bool
     """Whether the outcomes' `is_found` means anything."""
+    is_refused: bool
+    """Then the container is the cover."""
+    hide_seconds: float = 0
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How each container of an evaluation is made."""
+
+    survive: str | None = None
+    psnr: float | None = None
+    payload_bits: int | None = None
+    keyed: bool = False
+    quality: int | None = None
+    """Of the JPEG that it is saved as."""
+    is_raw: bool = False
+    """Whether to score the nets' own bits, which training improves, even under a code."""
+
+
+_PLAIN = Terms()
+_KEY = "a few words"
 
 
 class Exchange(NamedTuple):
@@ -86,8 +121,8 @@ class Task(ABC, Generic[CoderT]):
     axes: ClassVar[dict[str, tuple[str, str]]]
     """For each metric that is charted, what it measures and its axis's label. The first leads."""
 
-    def __init__(self, coder: CoderT, survive: str | None = None) -> None:
-        self.coder, self.survive = coder, survive
+    def __init__(self, coder: CoderT, terms: Terms = _PLAIN) -> None:
+        self.coder, self.terms = coder, terms
 
     # Training
 
@@ -122,28 +157,54 @@ class Task(ABC, Generic[CoderT]):
 
     # Scoring
 
-    def trials(
+    def check(self, strength: Strength) -> None:
+        self.coder.check(strength, None)
+
+    def trial(
         self,
-        pairs: Iterable[tuple[Example, Example]],
+        cover: Example,
+        photo: Example,
         attacks: Mapping[str, Attack],
         strength: Strength,
-    ) -> Iterator[Trial]:
-        self.coder.check(strength, None)
-        for cover, photo in pairs:
-            with naming(cover.name):
-                trial = self.trial(cover, photo, attacks, strength)
-            yield trial
+        seed: int | None = None,
+    ) -> Trial:
+        """Hides `photo`, or a secret that follows from the seed or the cover, then attacks it."""
+        psnr, (least, most) = self.terms.psnr, PSNR_STRENGTHS
+        # A model that can aim at a PSNR then needs little scaling, which its nets never saw.
+        if psnr and self.coder.takes_psnr and strength == DEFAULT_STRENGTH:
+            strength = min(most, max(least, psnr))
+        with naming(cover.name):
+            random = np.random.default_rng(checksum(cover.image) if seed is None else seed)
+            sent = self.sent(cover, photo, strength, random)
+            container = at_psnr(sent.container, cover.image, psnr) if psnr else sent.container
+            container = self._channel(cover.image).saved(container.copy()).image
+            outcomes = {
+                spec: sent.outcome_of(attack.on_image(container, cover.image))
+                for spec, attack in attacks.items()
+            }
+        return replace(sent, container=container, outcomes=outcomes)
 
     @abstractmethod
-    def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
-    ) -> Trial:
-        """Hides `photo`, or a secret that follows from the cover, then attacks and reveals."""
+    def sent(self, cover: Example, photo: Example, strength: Strength, random: Generator) -> Trial:
+        """Returns a trial without outcomes."""
+
+    @property
+    def key(self) -> str | None:
+        takes_one = self.coder.key_effect and not is_uncoded(self.coder)
+        return _KEY if self.terms.keyed and takes_one else None
 
     def hidden(self, cover: Image.Image, secret: Secret, strength: Strength) -> Image.Image | None:
-        """Hides as `hide` does. Only a rate that adapts is told what it must survive."""
-        spec = self.survive or CHAT if self.coder.adapts_rate else None
-        return container_to_score(self.coder, Request(secret, strength, None, Channel(cover, spec)))
+        """Hides as `hide` does. Returns None where that would refuse."""
+        request = Request(secret, strength, self.key, self._channel(cover))
+        return container_to_score(self.coder, request)
+
+    def _channel(self, cover: Image.Image) -> Channel:
+        """A picture model makes one container, whatever it must survive."""
+        coder, (survive, quality) = self.coder, (self.terms.survive, self.terms.quality)
+        spec = (
+            survive or CHAT if coder.adapts_rate else survive if coder.needs_whole_photos else None
+        )
+        return Channel(cover, spec, partial(encode_as, JPEG, quality=quality) if quality else None)
 
     def description(self) -> dict[str, Any]:
         """Returns what a result must say of the secrets."""
@@ -162,14 +223,13 @@ class Task(ABC, Generic[CoderT]):
     def cell(metrics: Result, images: int) -> str:
         """Formats an attack's metrics in short."""
 
-    @staticmethod
-    @abstractmethod
-    def table(result: Result, titles: Mapping[str, str]) -> list[str]:
-        """Formats the lines that follow the container's. `titles` start each attack's."""
 
-
-def task_for(coder: Coder[Any], survive: str | None = None) -> Task[Any]:
-    return TASKS[coder.trained_for or coder.hides[0].kind](coder, survive)
+def task_for(coder: Coder[Any], terms: Terms = _PLAIN) -> Task[Any]:
+    """A model of files hides pictures, unless it is given a number of bits."""
+    hides_bits = terms.payload_bits and coder.hides[0] is File
+    return TASKS[Text.kind if hides_bits else coder.trained_for or coder.hides[0].kind](
+        coder, terms
+    )
 
 
 def task_named(name: str) -> type[Task[Any]]:

@@ -1,29 +1,29 @@
 """Bits as secrets: each is right or wrong, and enough right ones make a text exact."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 from PIL import Image
 from torch import Tensor
 
-from stego.attacks.base import Attack
-from stego.formats.bits import BitCoder
+from stego.attacks.base import AttackedImage
+from stego.formats.bits import BitCoder, is_uncoded
+from stego.formats.chosen_bits import CHARACTER_BITS
 from stego.formats.coder import DEFAULT_STRENGTH, Received, Strength
 from stego.formats.text_frame import capacity
-from stego.images.arrays import checksum
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.data.holdout import Example
-from stego.lab.metrics import Metrics
 from stego.lab.nets.base import at_fixed_size, padded
 from stego.lab.tasks.base import Outcome, Result, Rnet, Task, Trial
+from stego.lab.tasks.payloads import BitAccuracy, CodedPayload, Payload, RawPayload
 from stego.lab.tensors import to_tensor
 from stego.secrets import Text
 from stego.signal.code import Bits, Logits
@@ -31,25 +31,6 @@ from stego.system.terminal import counted
 
 _TEXT_BYTES = 64
 _WRONG_BIT = (255, 40, 40)
-
-
-@dataclass(frozen=True)
-class BitAccuracy(Metrics):
-    bit_accuracy: float
-    exact_texts: float | None
-    """The share of texts that came back exactly. None if the bits are too few for a text."""
-
-    @property
-    def error(self) -> float:
-        return 1 - self.bit_accuracy
-
-    def as_dict(self) -> dict[str, float]:
-        texts = {} if self.exact_texts is None else {"exact_texts": self.exact_texts}
-        return {"bit_accuracy": self.bit_accuracy, **texts}
-
-    def __str__(self) -> str:
-        texts = "" if self.exact_texts is None else f", {self.exact_texts:.0%} of texts"
-        return f"{self.bit_accuracy:.2%} of bits{texts}"
 
 
 @dataclass(frozen=True)
@@ -64,18 +45,22 @@ class _BitOutcome(Outcome):
     def output_and_target(self) -> tuple[Tensor, Tensor]:
         return torch.tensor(self.logits)[None], torch.tensor(self.bits)[None].float()
 
+    def p_value(self) -> float:
+        return self.accuracy.p_value
+
     def caption(self) -> str:
-        return f"{self.accuracy.bit_accuracy:.1%}{'' if self.is_found else ', no text'}"
+        return f"{self.accuracy.bit_accuracy:.1%}{'' if self.is_found else ', nothing found'}"
 
 
 class BitTask(Task[BitCoder]):
     name = default_sampler = "bits"
     nets_remedy = "set model.kind to message, hidden or mbrs, or give your rnet an attribute `bits`"
     shape_source = "rnet.bits"
-    units = "bits right / texts exact"
+    units = "bits right / payloads exact / true positive rate"
     axes: ClassVar = {
         "bit_accuracy": ("Secret", "Share of bits right"),
-        "exact_texts": ("Texts", "Share of texts exact"),
+        "tpr": ("Detection", "True positive rate"),
+        "exact": ("Payloads", "Share of payloads exact"),
     }
 
     @property
@@ -96,60 +81,65 @@ class BitTask(Task[BitCoder]):
     def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
         return bit_mosaics(secrets, revealed, side)
 
-    def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
-    ) -> Trial:
-        """Hides the bits of a random text, which are as good as random. The cover decides it."""
-        coder, random = self.coder, np.random.default_rng(checksum(cover.image))
-        text = "".join(map(chr, random.integers(128, size=self.text_bytes)))
-        count = coder.bits
-        bits = coder.encode(text, None) if text else random.integers(2, size=count, dtype="B")
-        sent = coder.as_named(Text(text)) if text else None
-        verified = sent and self.hidden(cover.image, sent, strength)
-        # A cover that `hide` refuses is scored all the same.
-        container = verified or self._with_bits(cover.image, bits, strength)
-        side, outcomes = min(cover.image.size), {}
-        for spec, attack in attacks.items():
-            attacked = attack.on_image(container, cover.image).image
-            readings = coder.readings(Received(attacked))
-            logits = next(readings)
-            found = sent and next(coder.decode(chain([logits], readings), None))
-            read, is_found = logits > 0, isinstance(found, Text | None)
-            accuracy = BitAccuracy(float((read == bits).mean()), found == sent if sent else None)
-            mosaic = _mosaic(read, bits, side)
-            outcomes[spec] = _BitOutcome(attacked, mosaic, is_found, accuracy, logits, bits)
-        secret = Example(counted(count, "bit"), "", _mosaic(bits, bits, side))
-        return Trial(cover, secret, container, outcomes, secret_is_photo=False, can_tell=bool(text))
+    def check(self, strength: Strength) -> None:
+        super().check(strength)
+        self._payload(np.random.default_rng(0))
 
-    def _with_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Image.Image:
-        return next(iter(self.coder.write_bits(cover, bits, strength))).container
+    def _payload(self, random: Generator) -> Payload:
+        if self.terms.is_raw or is_uncoded(self.coder):
+            return RawPayload(self.coder, self.text_bytes, random)
+        count = self.terms.payload_bits or CHARACTER_BITS * self.text_bytes
+        return CodedPayload(self.coder, count, self.key, random)
+
+    def sent(self, cover: Example, photo: Example, strength: Strength, random: Generator) -> Trial:
+        payload, side, began = self._payload(random), min(cover.image.size), time.perf_counter()
+        container = payload.secret and self.hidden(cover.image, payload.secret, strength)
+        # A cover that `hide` refuses is scored all the same.
+        if not container and payload.raw:
+            container = _with_bits(*payload.raw, cover.image, strength)
+        seconds, bits = time.perf_counter() - began, payload.bits
+
+        def outcome_of(received: AttackedImage) -> Outcome:
+            accuracy, logits, is_found = payload.read(received.image)
+            accuracy = replace(accuracy, exact=None) if self.terms.is_raw else accuracy
+            mosaic = _mosaic(logits > 0, bits, side)
+            return _BitOutcome(received.image, mosaic, is_found, accuracy, logits, bits)
+
+        return Trial(
+            cover,
+            Example(counted(len(bits), "bit"), "", _mosaic(bits, bits, side)),
+            container or cover.image,
+            outcome_of,
+            secret_is_photo=False,
+            can_tell=bool(payload.secret),
+            is_refused=not container,
+            hide_seconds=seconds,
+        )
 
     def description(self) -> dict[str, Any]:
-        return {"bits": self.coder.bits, "text_bytes": self.text_bytes}
+        payload = self._payload(np.random.default_rng(0))
+        text = payload.secret.value if isinstance(payload.secret, Text) else ""
+        return {
+            "payload_bits": len(payload.bits),
+            **({"bits": len(payload.raw[1])} if payload.raw else {}),
+            "text_bytes": len(text.encode()),
+        }
 
     def timed_jobs(
         self, cover: Image.Image, photo: Image.Image
     ) -> tuple[Callable[[], Image.Image], Callable[[Image.Image], object]]:
         bits = np.random.default_rng(0).integers(2, size=self.coder.bits, dtype=np.uint8)
-        hide = partial(self._with_bits, cover, bits, DEFAULT_STRENGTH)
+        hide = partial(_with_bits, self.coder, bits, cover, DEFAULT_STRENGTH)
         return hide, lambda container: next(self.coder.readings(Received(container)))
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:
-        texts = f" / {metrics['exact_texts']:.0%}" if "exact_texts" in metrics else ""
-        return f"{metrics['bit_accuracy']:.2%}{texts}"
+        shares = (f"{metrics[name]:.0%}" for name in ("exact", "tpr") if name in metrics)
+        return " / ".join([f"{metrics['bit_accuracy']:.2%}", *shares])
 
-    @staticmethod
-    def table(result: Result, titles: Mapping[str, str]) -> list[str]:
-        length, indent = result["text_bytes"], " " * max(map(len, titles.values()))
-        texts = f"texts of {counted(length, 'byte')}" if length else "too few for a text"
-        lines = ["", f"{counted(result['bits'], 'raw bit')}, {texts}"]
-        lines.append(f"{indent}     Bits   Texts     Worst  Worst image")
-        for spec, row in result["attacks"].items():
-            exact = f"{row['exact_texts']:.1%}" if "exact_texts" in row else "-"
-            worst = f"{row['worst']['bit_accuracy']:8.2%}  {Path(row['worst']['image']).name}"
-            lines.append(f"{titles[spec]}  {row['bit_accuracy']:7.2%}  {exact:>6}  {worst}")
-        return lines
+
+def _with_bits(coder: BitCoder, bits: Bits, cover: Image.Image, strength: Strength) -> Image.Image:
+    return next(iter(coder.write_bits(cover, bits, strength))).container
 
 
 def bit_accuracy(logits: Tensor, bits: Tensor) -> Tensor:

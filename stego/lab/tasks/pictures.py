@@ -1,16 +1,17 @@
 """Pictures as secrets: they come back more or less like the original."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from stego.attacks.base import Attack, AttackedImage
+from stego.attacks.base import AttackedImage
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Received, Strength
 from stego.images.difference import psnr
 from stego.images.geometry import centre_square, whole_part
@@ -72,16 +73,11 @@ class PictureTask(Task[Coder[Any]]):
             revealed = functional.pad(revealed, [min(0, s) for s in sides])
         return scaled(revealed, secrets.shape[-2:])
 
-    def trial(
-        self, cover: Example, photo: Example, attacks: Mapping[str, Attack], strength: Strength
-    ) -> Trial:
+    def sent(self, cover: Example, photo: Example, strength: Strength, random: Generator) -> Trial:
         container = self.container(cover.image, photo.image, strength)
-        outcomes = {
-            spec: self._outcome(attack.on_image(container, cover.image), cover.image, photo.image)
-            for spec, attack in attacks.items()
-        }
+        outcome_of = partial(self._outcome, cover=cover.image, secret=photo.image)
         return Trial(
-            cover, photo, container, outcomes, secret_is_photo=True, can_tell=self.coder.can_tell
+            cover, photo, container, outcome_of, True, self.coder.can_tell, container is cover.image
         )
 
     def container(self, cover: Image.Image, photo: Image.Image, strength: Strength) -> Image.Image:
@@ -102,7 +98,7 @@ class PictureTask(Task[Coder[Any]]):
         return partial(self.container, cover, photo, DEFAULT_STRENGTH), self._read
 
     def _read(self, image: Image.Image) -> object:
-        return next(self.coder.read(Received(image), None))
+        return next(self.coder.read(Received(image), self.key))
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:
@@ -110,11 +106,6 @@ class PictureTask(Task[Coder[Any]]):
         if lost == images:
             return "nothing found"
         return f"{metrics['psnr']:.2f} / {metrics['ssim']:.3f}" + (f", {lost} lost" if lost else "")
-
-    @staticmethod
-    def table(result: Result, titles: Mapping[str, str]) -> list[str]:
-        rows = result["attacks"].items()
-        return [f"{titles[spec]}  {fidelity_cells(row, result['images'])}" for spec, row in rows]
 
 
 def _lost(metrics: Result, images: int) -> int:

@@ -16,11 +16,12 @@ from stego.attacks.chain import parse_attacks
 from stego.formats.coder import DEFAULT_STRENGTH
 from stego.lab.data.settings import UNNAMED
 from stego.lab.evaluation.grids import labelled_grid, trial_rows
-from stego.lab.evaluation.scoring import Score, metrics_by_label, score_trial
+from stego.lab.evaluation.results import metrics_by_label
+from stego.lab.evaluation.scores import Score, score_trial
 from stego.lab.losses import Mse, weighted_sum
 from stego.lab.metrics import Fidelity, Metrics, average
 from stego.lab.nets.base import Nets, output_and_terms
-from stego.lab.tasks.base import Task, Trial
+from stego.lab.tasks.base import Task, Terms, Trial
 from stego.lab.tensors import to_tensor
 from stego.lab.training.data import Pairs
 from stego.lab.training.objective import losses_of, task_of
@@ -55,12 +56,13 @@ class _Scored(NamedTuple):
 
 def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
     spec, task = settings.val_attack, task_of(nets)
-    task.survive = spec
+    task.terms = Terms(survive=spec if task.coder.adapts_rate else None, is_raw=True)
     scored: dict[str, list[_Scored]] = {name: [] for name in sets}
     shown, device = [], next(nets.parameters()).device
     with _returned_terms(nets) as terms:
         for name, pairs in sets.items():
-            for trial in task.trials(pairs, parse_attacks([spec]), DEFAULT_STRENGTH):
+            for pair in pairs:
+                trial = task.trial(*pair, parse_attacks([spec]), DEFAULT_STRENGTH)
                 if len(scored[name]) < max(1, _GRID_COLUMNS // len(sets)):
                     shown.append(trial)
                 loss = _loss(trial, task, settings, device) + sum(map(fmean, terms.values()))

@@ -1,178 +1,147 @@
-// Sends the forms and shows the answers. Users' words only ever become text nodes.
+// The three forms: hiding, trying what the result outlasts, and revealing.
 
-const one = (selector, root = document) => root.querySelector(selector);
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+import { all, blobOf, element, fill, one, picture, point, present } from "./dom.js";
+import { connectEdits, showEdits } from "./edits.js";
+import { card, cards, marksOn, remarkItems } from "./findings.js";
+import { advice, onSubmit, post } from "./jobs.js";
+
 const { hide, attack, reveal } = document.forms;
-const SLIDERS_AT_REST = { rotate: "0", crop: "1", resize: "1", jpeg: "100" };
 const TYPING_PAUSE_MS = 800;
 const noFindings = one("#revealed .blank");
 
-// What the container on show was made from.
+// What the photo on show was made from.
 let made;
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-function blobOf(base64, type = "application/octet-stream") {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Blob([bytes], { type });
-}
-
-function point(node, attribute, blob) {
-  URL.revokeObjectURL(node[attribute]);
-  node[attribute] = blob ? URL.createObjectURL(blob) : "";
-  return node;
-}
-
-function fill(parent, ...children) {
-  for (const node of all("img, a", parent)) URL.revokeObjectURL(node.src ?? node.href);
-  parent.replaceChildren(...children);
-}
-
-const picture = (base64, alt) => point(element("img", { alt }), "src", blobOf(base64, "image/png"));
-const items = (texts) => texts.map((text) => element("li", {}, text));
-
-function card({ kind, model, text, download }) {
-  const link = element("a", { download: download.name }, "Save");
-  return element(
-    "figure",
-    { className: "secret" },
-    element("figcaption", {}, `A ${kind}, from ${model} `, point(link, "href", blobOf(download.content))),
-    kind === "picture" ? picture(download.content, "The secret") : element("pre", { dir: "auto" }, text),
-  );
-}
-
-const findings = ({ found, remarks }) => [
-  ...found.map(card),
-  element("ul", { className: "remarks" }, ...items(remarks)),
-];
-
-async function post(job, fields, files, signal) {
-  const body = new FormData();
-  const names = {};
-  for (const [field, file] of Object.entries(files)) {
-    if (file) {
-      body.append(field, file, field);
-      names[field] = file.name;
-    }
+// All that shows follows from the controls, which a browser may restore without an event.
+function showControls() {
+  for (const { name, value } of all("[type=radio]:checked")) {
+    for (const node of all(`[data-${name}]`)) node.hidden = node.dataset[name] !== value;
   }
-  body.append("form", JSON.stringify({ model: one("#model").value, names, ...fields }));
-  const response = await fetch(`/${job}`, { method: "POST", body, signal }).catch(() => {
-    throw new Error("no answer: is `stego ui` still running, and is the file still where it was?");
-  });
-  const answer = await response.json();
-  signal.throwIfAborted();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  one("#own-steps").hidden = hide.elements.journey.value !== "own";
+  one("#room").hidden = !["text", "file"].includes(hide.elements.kind.value) || Boolean(one("#model").value);
+  for (const zone of all(".drop")) {
+    one("bdi", zone).textContent = [...one("input", zone).files].map((file) => file.name).join(", ");
+  }
+  showEdits(attack);
 }
 
-// A result only ever stands beside the form that made it: any edit takes it away, and drops the
-// answer that is on its way. Returns the function that does so.
-function onSubmit(form, clear, work) {
-  const [button, progress, error] = ["button", ".progress", ".error"].map((x) => one(x, form));
-  let job, timer;
-  const rest = () => {
-    clearInterval(timer);
-    [job, button.disabled, progress.hidden] = [undefined, false, true];
-  };
-  const withdraw = () => {
-    job?.abort();
-    rest();
-    error.textContent = "";
-    clear();
-  };
-  form.addEventListener("input", withdraw);
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    withdraw();
-    const [{ signal }, began] = [(job = new AbortController()), Date.now()];
-    const tick = () => (one("span", progress).textContent = `${Math.floor((Date.now() - began) / 1000)} s`);
-    timer = setInterval(tick, 250);
-    tick();
-    [button.disabled, progress.hidden] = [true, false];
-    try {
-      await work(form.elements, signal);
-    } catch (failure) {
-      if (!signal.aborted) error.textContent = failure.message;
-    }
-    if (!signal.aborted) rest();
-  });
-  return withdraw;
+function survive() {
+  const { journey, survive } = hide.elements;
+  return journey.value === "own" ? survive.value : journey.value;
 }
 
-function clearContainer() {
+let measuring, measured;
+async function showRoom() {
+  const [[cover], room] = [hide.elements.cover.files, one("#room")];
+  const fields = { strength: hide.elements.strength.value, survive: survive() };
+  if (room.hidden || (measured?.cover === cover && measured?.fields === JSON.stringify(fields))) return;
+  measuring?.abort();
+  measured = { cover, fields: JSON.stringify(fields) };
+  room.textContent = cover ? "Measuring how much fits…" : "";
+  if (!cover) return;
+  const { signal } = (measuring = new AbortController());
+  // Hiding says what is wrong with a photo.
+  const answer = await post("room", fields, { cover }, signal).catch(() => ({ room: "" }));
+  if (!signal.aborted) room.textContent = answer.room;
+}
+
+function clearMade() {
   [one("#made").hidden, one("#blank").hidden, made] = [true, false, undefined];
   URL.revokeObjectURL(one("#download").href);
   one("#download").removeAttribute("href");
   withdrawAttack();
 }
 
-const withdrawContainer = onSubmit(hide, clearContainer, async (inputs, signal) => {
+const withdrawMade = onSubmit(hide, clearMade, async (inputs, signal) => {
   const kind = inputs.kind.value;
   const isUpload = inputs[kind].type === "file";
-  const secret = { kind, key: inputs.key.value, text: isUpload ? "" : inputs[kind].value };
+  const secret = { kind, key: inputs.key.value, text: isUpload ? "" : inputs[kind].value, strength: inputs.strength.value };
   const files = isUpload ? { [kind]: inputs[kind].files[0] } : {};
-  const choices = Object.fromEntries(["strength", "survive", "suffix"].map((x) => [x, inputs[x].value]));
-  const [cover] = inputs.cover.files;
-  const answer = await post("hide", { ...secret, ...choices }, { ...files, cover }, signal);
+  const [suffix, quality] = inputs.suffix.value.split(":");
+  const choices = { survive: survive(), suffix, quality, authorship: inputs.authorship.checked };
+  const answer = await post("hide", { ...secret, ...choices }, { ...files, cover: inputs.cover.files[0] }, signal);
 
-  const container = new File([blobOf(answer.download.content)], answer.download.name, {
-    type: "application/octet-stream",
-  });
+  const container = new File([blobOf(answer.download.content)], answer.download.name, { type: "application/octet-stream" });
   made = { fields: { ...secret, model: answer.model }, files: { ...files, container } };
   point(one("#download"), "href", container).download = container.name;
-  for (const image of all("#viewer img")) {
-    point(image, "src", blobOf(answer.pictures[image.dataset.shown], "image/png"));
-  }
+  for (const image of all("#viewer img")) point(image, "src", blobOf(answer.pictures[image.dataset.shown], "image/png"));
   const figure = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
   fill(one("#figures"), ...answer.figures.map(figure));
-  fill(one("#made .remarks"), ...items(answer.remarks));
+  fill(one("#verdicts"), ...answer.verdicts.map((text) => element("li", {}, text)));
+  fill(one("#made .remarks"), ...remarkItems(answer.remarks));
+  fill(one("#received"), ...(answer.received ?? []).map((each) => card(each, "What the receiver will get")));
+  one("#size").textContent = answer.size;
+  one("[name=shown][value=container]").checked = true;
+  showControls();
   [one("#made").hidden, one("#blank").hidden] = [false, true];
-  one("#viewer").scrollIntoView({ block: "nearest" });
+  return () => present(one("#made h2"), one("#made section"));
 });
 
 const withdrawAttack = onSubmit(attack, () => fill(one("#attacked")), async (inputs, signal) => {
-  const answer = await post("attack", { ...made.fields, spec: inputs.spec.value }, made.files, signal);
-  const caption = element("figcaption", { className: "verdict" }, answer.verdict);
-  const attacked = element("figure", {}, caption, picture(answer.attacked, "The attacked container"));
-  fill(one("#attacked"), attacked, ...findings(answer));
+  const answer = await post("attack", { ...made.fields, spec: inputs.spec.value.trim() }, made.files, signal);
+  const heading = element("h3", { tabIndex: -1 }, answer.came_back ? "Came back" : "Lost");
+  const verdict = element("div", { className: `verdict ${answer.came_back ? "good" : "bad"}` }, heading, ...advice(answer));
+  const attacked = element("figure", {}, element("figcaption", {}, "The photo afterwards"), picture(answer.attacked, ""));
+  fill(one("#attacked"), verdict, attacked, ...cards(answer.found));
+  return () => present(heading);
 });
 
-const clearFindings = () => fill(one("#revealed"), noFindings);
-const withdrawFindings = onSubmit(reveal, clearFindings, async (inputs, signal) => {
+function photoSection(name, answer) {
+  const heading = element("h2", { tabIndex: -1 }, element("bdi", {}, name), answer.verdict && `: ${answer.verdict}`);
+  const results = element("div", { className: "results" }, ...cards(answer.found), answer.boxes && marksOn(answer));
+  const remarks = element("ul", { className: "remarks" }, ...remarkItems(answer.remarks));
+  return element("section", { className: answer.verdict ? "bad" : "" }, heading, results, remarks);
+}
+
+const withdrawFindings = onSubmit(reveal, () => fill(one("#revealed"), noFindings), async (inputs, signal) => {
+  const [photos, isTyping] = [[...inputs.photo.files], wasTyping];
+  if (!photos.length) throw new Error("Choose a photo first.");
   fill(one("#revealed"));
-  const answer = await post("reveal", { key: inputs.key.value }, { photo: inputs.photo.files[0] }, signal);
-  fill(one("#revealed"), element("h2", {}, "In ", element("bdi", {}, answer.photo)), ...findings(answer));
+  for (const photo of photos) {
+    // One bad file must not cost the others.
+    const answer = await post("reveal", { key: inputs.key.value }, { photo }, signal).catch((failure) => {
+      signal.throwIfAborted();
+      return { verdict: "Not read", found: [], remarks: [{ text: failure.message }] };
+    });
+    one("#revealed").append(photoSection(photo.name, answer));
+  }
+  return () => isTyping || present(one("#revealed h2"));
 });
 
-// Choosing a photo starts a reveal, and so does a key once the typing pauses.
-let typing;
+// Choosing photos starts a reveal, and so does a key once the typing pauses.
+let typing, wasTyping;
+function revealAfterTyping() {
+  wasTyping = true;
+  reveal.requestSubmit();
+  wasTyping = false;
+}
 reveal.addEventListener("submit", () => clearTimeout(typing));
 reveal.elements.key.addEventListener("input", () => {
   clearTimeout(typing);
-  if (reveal.elements.photo.files.length) typing = setTimeout(() => reveal.requestSubmit(), TYPING_PAUSE_MS);
+  if (reveal.elements.photo.files.length) typing = setTimeout(revealAfterTyping, TYPING_PAUSE_MS);
+});
+
+addEventListener("remedy", ({ detail: { control, value } }) => {
+  const inputs = hide.elements;
+  if (control === "survive") {
+    inputs.journey.value = value;
+    if (!inputs.journey.value) [inputs.journey.value, inputs.survive.value] = ["own", value];
+  } else if (control === "authorship") {
+    inputs.authorship.checked = true;
+  } else {
+    if (control === "kind") inputs[value].value = inputs.text.value;
+    inputs[control].value = value;
+  }
+  if (inputs[control].closest?.("details")) one("details", hide).open = true;
+  showControls();
+  one(".primary", hide).focus();
+  hide.requestSubmit();
+  showRoom();
 });
 
 one("#model").addEventListener("input", () => {
-  withdrawContainer();
+  withdrawMade();
   withdrawFindings();
-});
-
-attack.addEventListener("input", ({ target }) => {
-  if (target.type !== "range") return;
-  const moved = all("[type=range]", attack).filter((x) => x.value !== SLIDERS_AT_REST[x.name]);
-  attack.elements.spec.value = moved.map((x) => `${x.name}:${x.value}`).join("+") || "none";
-});
-
-// A radio button named N shows the elements whose data-N is its value.
-document.addEventListener("change", ({ target }) => {
-  if (target.type !== "radio") return;
-  for (const node of all(`[data-${target.name}]`)) node.hidden = node.dataset[target.name] !== target.value;
 });
 
 one("#viewer").addEventListener("click", () => {
@@ -180,12 +149,19 @@ one("#viewer").addEventListener("click", () => {
   one(`[name=shown][value=${other}]`).click();
 });
 
+for (const button of all(".show-key")) {
+  button.addEventListener("click", () => {
+    const [input, shows] = [one("input", button.parentElement), button.ariaPressed !== "true"];
+    [input.type, button.ariaPressed] = [shows ? "text" : "password", String(shows)];
+  });
+}
+
 for (const zone of all(".drop")) {
-  const [input, image, name] = ["input", "img", "bdi"].map((x) => one(x, zone));
+  const [input, image] = ["input", "img"].map((x) => one(x, zone));
   image.addEventListener("load", () => (image.hidden = false));
   input.addEventListener("change", () => {
     const [file] = input.files;
-    [image.hidden, name.textContent] = [true, file?.name ?? ""];
+    image.hidden = true;
     if (file?.type.startsWith("image/")) point(image, "src", file);
     if (file && input.form === reveal) reveal.requestSubmit();
   });
@@ -197,3 +173,13 @@ for (const type of ["dragover", "drop"]) {
     if (event.target.type !== "file" && event.dataTransfer.types.includes("Files")) event.preventDefault();
   });
 }
+
+function refresh() {
+  showControls();
+  showRoom();
+}
+
+connectEdits(attack);
+document.addEventListener("change", ({ target }) => target.form === attack || refresh());
+addEventListener("pageshow", () => setTimeout(refresh));
+refresh();

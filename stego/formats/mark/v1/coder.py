@@ -39,7 +39,7 @@ _MOST_RAISES = 12
 
 class MarkCoder(BitCoder):
     family, hides, remedy = "mark", (Mark,), "a shorter text or a larger cover"
-    strengths, takes_psnr = STRENGTHS, True
+    strengths, takes_psnr, has_own_code, needs_whole_photos = STRENGTHS, True, True, True
 
     def check_length(self, text: str, key: str | None) -> None:
         checked_mark(text)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from PIL import Image
 
@@ -14,6 +15,7 @@ from stego.formats.mark.search.tiles import may_lie_in_place
 from stego.formats.mark.v2.among import named
 from stego.formats.mark.v2.binding import COPIED
 from stego.formats.mark.v2.canvas import Canvas
+from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.hopes import hopes_for
@@ -23,7 +25,7 @@ from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
 from stego.formats.mark.v2.sightings import Seen, merged, seen
 from stego.formats.mark.v2.writer import Writer
-from stego.formats.mark.views import view_of
+from stego.formats.mark.views import net_input, view_of
 from stego.formats.mark_text import checked_mark
 from stego.formats.payload import (
     check_limits,
@@ -37,8 +39,6 @@ from stego.images.geometry import check_cover_side
 from stego.secrets import THIS_PHOTO, File, Mark, Picture, Recovery, Secret, Sighting, Text
 from stego.signal.code import Bits, Logits
 
-# What the lab scores: the raw bits of a mark of 16 bytes that has no key.
-_SCORED = Form(is_mark=True, body_bytes=16)
 # A picture is made no better than this, and the rest of the room makes it sturdier.
 _ENOUGH_PSNR = 38
 _PICTURE_TRIES, _PICTURE_SHRINKAGE = 4, 0.92
@@ -48,6 +48,9 @@ class Mark2Coder(BitCoder):
     family, hides = "mark", (Mark, Text, File, Picture)
     remedy, trained_for = "a smaller secret or a larger cover", "chips"
     strengths, takes_psnr, shows_only_with_key, names_marks = STRENGTHS, True, True, True
+    has_own_code, needs_whole_photos = True, True
+    _form = Form(is_mark=True, body_bytes=16)
+    """Of the raw bits that the lab scores, which have no key."""
 
     def as_named(self, secret: Secret) -> Secret:
         with suppress(InputError):
@@ -63,11 +66,8 @@ class Mark2Coder(BitCoder):
 
     def write(self, request: Request[Any]) -> Iterator[Candidate]:
         secret, channel, pattern = request.secret, request.channel, pattern_of(request.key)
-        is_mark, recovery = isinstance(secret, Mark), Recovery(secret.kind)
-        if (note := (self, pattern, request.strength, channel.spec, is_mark)) not in request.notes:
-            request.notes[note] = Writer(self.runtime, pattern, channel, request.strength, is_mark)
-        writer: Writer = request.notes[note]
-        if is_mark:
+        writer, recovery = self._writer(request), Recovery(secret.kind)
+        if isinstance(secret, Mark):
             mark = pattern.keys.mark_frame(secret.value)
             yield from writer.candidates(mark, recovery, hopes_for(request, mark.form))
         elif isinstance(secret, Picture):
@@ -81,6 +81,23 @@ class Mark2Coder(BitCoder):
                 raise NoRoom(
                     lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body)))
                 )
+
+    def estimated_room(self, request: Request[Any]) -> int:
+        return self._writer(request).estimated_room
+
+    def visibility(self, container: Image.Image, cover: Image.Image) -> float:
+        after, before = (net_input(view_of(each), BLOCK) for each in (container, cover))
+        return float(
+            self.runtime.run("visibility", before, (after - before).mean(1)[:, None])[0][0]
+        )
+
+    def _writer(self, request: Request[Any]) -> Writer:
+        pattern, channel = pattern_of(request.key), request.channel
+        is_mark = isinstance(request.secret, Mark)
+        if (note := (self, pattern, request.strength, channel.spec, is_mark)) not in request.notes:
+            request.notes[note] = Writer(self.runtime, pattern, channel, request.strength, is_mark)
+        writer: Writer = request.notes[note]
+        return writer
 
     def _ever_smaller(
         self, writer: Writer, pattern: Pattern, request: Request[Picture]
@@ -106,6 +123,8 @@ class Mark2Coder(BitCoder):
             elif frame not in others:
                 others.add(frame)
                 yield _opened(pattern, frame)
+        if not is_quick:
+            photo.notes[self.runtime, pattern] = reader.tried
         for reading, frame, p_value in (
             named(pattern, photo.among, reader.tried) if photo.among else ()
         ):
@@ -125,24 +144,30 @@ class Mark2Coder(BitCoder):
         recoveries = (self.compared(_opened(pattern, x), secret, image.size) for _, x in frames)
         return next(filter(None, recoveries), None)
 
+    def sized_for(self, text: str) -> Self:
+        sized = copy(self)
+        sized._form = pattern_of(None).keys.mark_frame(text).form
+        return sized
+
     def encode(self, text: str, key: str | None) -> Bits:
         return pattern_of(key).keys.mark_frame(text).word
 
     def decode(self, readings: Iterable[Logits], key: str | None) -> Iterator[Finding]:
         pattern = pattern_of(key)
-        frame = next(filter(None, (pattern.keys.decoded(_SCORED, x) for x in readings)), None)
+        frame = next(filter(None, (pattern.keys.decoded(self._form, x) for x in readings)), None)
         yield _opened(pattern, frame) if frame else NothingFound("nothing found")
 
     def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterator[Candidate]:
         check_cover_side(cover.size, MIN_SIDE)
-        canvas = Canvas(self.runtime, cover, pattern_of(None), _SCORED, strength)
+        canvas = Canvas(self.runtime, cover, pattern_of(None), self._form, strength)
         gain = 1 if isinstance(strength, str) else math.inf
         yield Candidate(canvas.change(bits).container(gain, canvas.min_psnr)[0])
 
     def readings(self, photo: Received) -> Iterator[Logits]:
         pattern, doubtful = pattern_of(None), []
-        for placed, headers in Reader(self.runtime, photo, pattern).placings():
-            reading = Reading(pattern, placed, headers.likeliest(_SCORED, 1)[0])
+        tried = photo.notes.get((self.runtime, pattern))
+        for placed, headers in tried or Reader(self.runtime, photo, pattern).placings():
+            reading = Reading(pattern, placed, headers.likeliest(self._form, 1)[0])
             if reading.header.deviations > SURE_HEADER:
                 yield from reading.weighings()
             else:

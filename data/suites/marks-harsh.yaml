@@ -1,0 +1,16 @@
+# Where a mark may fail.
+- perspective:0.05+jpeg:80
+- camera
+- camera:30
+- camera:40
+- jpeg:30
+- jpeg:15
+- resize:0.4+jpeg:70
+- resize:0.25
+- crop:0.08+jpeg:80
+- stretch:1.4+jpeg:80
+- blur:1.5
+- blur:3
+- median:5
+- noise:0.05
+- caption:0.3+sharpen:2+hue:30+jpeg:70

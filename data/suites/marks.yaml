@@ -1,0 +1,15 @@
+# What a mark should outlast, in a photo of Kodak's size.
+- jpeg:50
+- webp:75
+- grey
+- gamma:0.7+flip
+- rotate:-180..180+jpeg:80
+- crop:0.5:2+jpeg:80
+- resize:0.5+jpeg:70
+- rotate:3+crop:0.6+resize:0.7+jpeg:70
+- page:0.8
+- border:40
+- page:1:1170x2532+jpeg:80
+- stretch:1.1+jpeg:80
+- perspective:0.02+jpeg:80
+- crop:0.16+jpeg:80

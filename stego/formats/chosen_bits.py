@@ -1,0 +1,68 @@
+"""A payload of chosen bits: the raw bits of a model without a code, and else a secret of its own.
+
+As a text, each seven bits are a character, and any rest is one of two bytes. A payload too long
+for that is a file, whose name counts its bits unless they are whole bytes.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stego.errors import InputError
+from stego.formats.bits import BitCoder, is_uncoded
+from stego.formats.coder import Coder
+from stego.secrets import File, Secret, Text
+from stego.signal.code import Bits
+
+CHARACTER_BITS = 7
+_MOST_IN_TEXT, _FIRST_REST = 94 * CHARACTER_BITS, 2**CHARACTER_BITS
+
+
+def check_carries_bits(coder: Coder[Any]) -> None:
+    if not isinstance(coder, BitCoder) and File not in coder.hides:
+        raise InputError(f"{coder.name} hides pictures, and no bits")
+
+
+def checked_bits(given: ArrayLike) -> Bits:
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.ndim != 1 or not len(values) or not np.isin(values, (0, 1)).all():
+        raise InputError("the bits must be one row of values that are each 0 or 1")
+    return values.astype(np.uint8)
+
+
+def secret_of_bits(coder: Coder[Any], bits: Bits) -> Secret:
+    """For a model with a code. Refuses more than any of its containers holds."""
+    assert not is_uncoded(coder)
+    if File in coder.hides and (len(bits) > _MOST_IN_TEXT or not isinstance(coder, BitCoder)):
+        secret: Secret = File(np.packbits(bits).tobytes(), str(len(bits)) * bool(len(bits) % 8))
+    else:
+        secret = coder.as_named(Text(text_of_bits(bits)))
+    try:
+        return coder.accepted(secret, None)
+    except InputError:
+        raise InputError(f"a payload of {len(bits):,} bits is more than this model holds") from None
+
+
+def text_of_bits(bits: Bits) -> str:
+    digits = "".join(map(str, bits.tolist()))
+    parts = (digits[n : n + CHARACTER_BITS] for n in range(0, len(digits), CHARACTER_BITS))
+    return "".join(
+        chr(int(x, 2) if len(x) == CHARACTER_BITS else _FIRST_REST + int(f"1{x}", 2)) for x in parts
+    )
+
+
+def bits_in(secret: object) -> Bits | None:
+    """Returns None for a secret that spells no payload."""
+    if isinstance(secret, File):
+        count = int(secret.name) if secret.name.isdecimal() and len(secret.name) < 10 else None
+        return np.unpackbits(np.frombuffer(secret.content, np.uint8))[:count]
+    if not isinstance(secret, Text):
+        return None
+    codes = map(ord, secret.value)
+    digits = "".join(f"{x:07b}" if x < _FIRST_REST else f"{x - _FIRST_REST:b}"[1:] for x in codes)
+    bits = np.array(list(map(int, digits)), np.uint8)
+    return bits if text_of_bits(bits) == secret.value else None

@@ -1,0 +1,277 @@
+"""The photos, attacks and terms that models are scored on."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import fields, replace
+from itertools import chain
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from tqdm import tqdm
+
+from stego.attacks.chain import parse_attacks
+from stego.attacks.channel import attacks_of
+from stego.attacks.suites import chosen_attacks
+from stego.errors import InputError, listed, naming
+from stego.formats.coder import DEFAULT_STRENGTH, Strength, as_strength
+from stego.images.finding import find_photos, output_filter
+from stego.lab.data.holdout import Example, read_pairs
+from stego.lab.evaluation.curves import PSNR, parse_curves
+from stego.lab.evaluation.detectability import check_enough, detectability
+from stego.lab.evaluation.false_positives import DEFAULT_FPR, read_unmarked
+from stego.lab.evaluation.journal import Journal
+from stego.lab.evaluation.results import figures_of
+from stego.lab.evaluation.scores import Score, measured, score_trial
+from stego.lab.evaluation.tampering import Tampering, checked_tests
+from stego.lab.tasks.base import Terms, Trial, task_for
+from stego.lab.tasks.pictures import PictureTask
+from stego.model import Model, PathLike, checked_model
+from stego.registry import METRICS
+from stego.system.terminal import printable
+from stego.version import __version__
+
+FORMAT_VERSION = 1
+DEFAULT_ATTACKS = ("none", "jpeg:90", "jpeg:80", "jpeg:70", "jpeg:50")
+DEFAULT_SIZE = 256
+
+_ALWAYS_MEASURED = ("psnr", "ssim")
+_RANGES = {
+    "psnr": (Real, 10, 70),
+    "payload_bits": (Integral, 1, 2**20),
+    "quality": (Integral, 1, 100),
+    "fpr": (Real, 1e-15, 0.5),
+    "unmarked": (Integral, 1, 10**6),
+}
+
+Specs = str | Iterable[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+class Options(TypedDict, total=False):
+    """The flags of those names, which evaluations, sweeps and reports share."""
+
+    secrets: Paths | None
+    metrics: Specs
+    survive: str | None
+    psnr: float | None
+    payload_bits: int | None
+    keyed: bool
+    quality: int | None
+    fpr: float | None
+    unmarked: int | None
+    curves: Specs
+    tamper: Specs
+
+
+def listed_paths(paths: Paths) -> list[Path]:
+    return list(map(Path, listed(paths, (str, os.PathLike), "images are given as paths")))
+
+
+def _listed(specs: Specs) -> list[str]:
+    return list(dict.fromkeys(listed(specs, (str,), "attacks and metrics are given by name")))
+
+
+def size_for(models: Iterable[Model], size: int | None) -> int:
+    """All get whole photos if one needs them, so that their figures can be compared."""
+    needs_whole = any(checked_model(model).coder.needs_whole_photos for model in models)
+    return size if size is not None else 0 if needs_whole else DEFAULT_SIZE
+
+
+class Evaluator:
+    """Making one checks its arguments."""
+
+    def __init__(
+        self,
+        images: Paths,
+        attacks: Specs,
+        strength: Strength,
+        size: int,
+        detectability: Specs = (),
+        *,
+        output: Path | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """What lies in the folder `output` is not taken for a photo."""
+        _check_options(options)
+        self._curves = parse_curves(_listed(options.get("curves", ())))
+        self._psnrs = list(self._curves.pop(PSNR, ()))
+        for psnr in self._psnrs:
+            _check_options({"psnr": psnr})
+        self._named = _listed(attacks)
+        on_curves = (spec for curve in self._curves.values() for spec in curve.values())
+        self.attacks = parse_attacks([*self._named, *on_curves])
+        self._saved_as = parse_attacks(_listed(detectability))
+        self._tests = checked_tests(_listed(options.get("tamper", ())))
+        given: Mapping[str, Any] = options
+        self._terms = Terms(**{x.name: given[x.name] for x in fields(Terms) if x.name in given})
+        attacks_of(self._terms.survive)
+        self._fpr, self._unmarked = options.get("fpr") or DEFAULT_FPR, options.get("unmarked")
+        self.metrics = [x for x in _listed(options.get("metrics", ())) if x not in _ALWAYS_MEASURED]
+        for name in (name for name in self.metrics if name not in METRICS):
+            raise InputError(
+                f"there is no metric {name!r}; choose from {', '.join(METRICS)}, "
+                "or for one of your own, add --plugin"
+            )
+        sources = [listed_paths(images), listed_paths(options.get("secrets") or ())]
+        self._photos, self._secrets = (find_photos(x, output_filter(output, x)) for x in sources)
+        if not self._photos:
+            raise InputError("there are no images to score")
+        if self._tests and len(self._photos) < 2:
+            raise InputError("--tamper needs other photos; give at least two images")
+        self.inputs: list[os.PathLike[str]] = [*chain(*sources), *self._photos, *self._secrets]
+        self._strength, self.size = as_strength(strength), size
+        self.count = max(len(self._photos), len(self._secrets))
+        if self._saved_as:
+            check_enough(self._photos)
+
+    def check(self, model: Model) -> None:
+        task = task_for(checked_model(model).coder, self._terms)
+        task.check(self._strength)
+        if self._secrets and not isinstance(task, PictureTask):
+            raise InputError(f"this model hides {task.name}, so it takes no --secrets")
+
+    def check_photos(self) -> None:
+        """Tries the size, attacks and metrics on a pair, for a caller with long work before it."""
+        cover, _ = next(self._pairs())
+        attacked = [x.on_image(cover.image, cover.image).image for x in self.attacks.values()]
+        measured(self.metrics, attacked[0].point(lambda level: level ^ 1), attacked[0])
+
+    def caveat(self, model: Model) -> str | None:
+        """Says so if the model is given another kind of secret than it was trained on."""
+        kind, task = model.secret_kind, task_for(model.coder, self._terms)
+        if kind is None or self._secrets or not isinstance(task, PictureTask):
+            return None
+        return (
+            f"{model.name} was trained on secrets of their own (secret.kind {kind}), and is "
+            "scored on photos; for secrets of that kind, give --secrets"
+        )
+
+    def trials(self, model: Model) -> Iterator[Trial]:
+        self.check(model)
+        task = task_for(model.coder, self._terms)
+        for pair in self._with_progress(model):
+            yield task.trial(*pair, self.attacks, self._strength)
+
+    def scored(
+        self, model: Model, journal: Journal | None = None
+    ) -> Iterator[tuple[Score, Trial | None]]:
+        """A score that the journal has already comes without its trial."""
+        self.check(model)
+        task, unmarked = task_for(model.coder, self._terms), self._unmarked or self.count
+        tampering = Tampering(self._tests, task, self._photos, self.size, self._strength)
+        setting = model.name, model.sha256, self._terms, self._strength, [*self.attacks]
+        more = self.metrics, self._tests, unmarked, self._photos, __version__
+        for number, pair in enumerate(self._with_progress(model, is_long=bool(journal))):
+            entry = journal and journal.entry((setting, more, number), pair)
+            if entry and entry.score:
+                yield entry.score, None
+                continue
+            trial = task.trial(*pair, self.attacks, self._strength)
+            with naming(trial.cover.name):
+                share = len(range(number, unmarked, self.count))
+                is_asked = self._unmarked or not isinstance(task, PictureTask)
+                readings = read_unmarked(trial, share if is_asked else 0)
+                trial = tampering.added_to(trial, pair[1], number)
+                score = replace(score_trial(trial, self.metrics), unmarked=readings)
+            if entry:
+                entry.record(score)
+            yield score, trial
+
+    def scores(self, model: Model, journal: Journal | None = None) -> list[Score]:
+        return [score for score, _ in self.scored(model, journal)]
+
+    def result(
+        self, model: Model, scores: Sequence[Score], journal: Journal | None = None
+    ) -> dict[str, Any]:
+        task, terms = task_for(model.coder, self._terms), self._terms
+        stated = {
+            "metrics": self.metrics,
+            "survive": terms.survive,
+            "psnr": terms.psnr,
+            "keyed": task.key is not None,
+            "quality": terms.quality,
+            "curves": {
+                name: [{"value": value, "attack": spec} for value, spec in curve.items()]
+                for name, curve in self._curves.items()
+            },
+            "by_psnr": [self._at(psnr, model, journal) for psnr in self._psnrs],
+        }
+        result = {
+            "version": FORMAT_VERSION,
+            "stego_version": __version__,
+            "model_sha256": model.sha256,
+            "size": self.size,
+            "strength": self._strength,
+            **figures_of(scores, self.attacks, self._fpr),
+            "task": task.name,
+            **task.description(),
+            **{name: value for name, value in stated.items() if value},
+        }
+        if self._saved_as:
+            result["detectability"] = detectability(
+                task, self._photos, self._saved_as, self._strength, self.size, self._secrets
+            )
+        return result
+
+    def _at(self, psnr: float, model: Model, journal: Journal | None) -> dict[str, Any]:
+        other = copy(self)
+        other._terms, other._tests, other._unmarked = replace(self._terms, psnr=psnr), [], None
+        other.attacks = {spec: self.attacks[spec] for spec in self._named or self.attacks}
+        return {"psnr": psnr, **figures_of(other.scores(model, journal), other.attacks, self._fpr)}
+
+    def _pairs(self) -> Iterator[tuple[Example, Example]]:
+        return read_pairs(self._photos, self.size, self._secrets)
+
+    def _with_progress(
+        self, model: Model, is_long: bool = False
+    ) -> Iterator[tuple[Example, Example]]:
+        """A long evaluation shows it in a log too, from its first photo on."""
+        title = f"Scoring {model.name}" + (f" at {x:g} dB" if (x := self._terms.psnr) else "")
+        pace: dict[str, Any] = (
+            {"delay": 1e-6, "mininterval": 0} if is_long else {"delay": 2, "disable": None}
+        )
+        with tqdm(self._pairs(), printable(title), self.count, leave=False, **pace) as bar:
+            yield from bar
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"there is no option {name!r}")
+    for name, (kind, least, most) in _RANGES.items():
+        value: Any = options.get(name)
+        if value is not None and not (isinstance(value, kind) and least <= float(value) <= most):
+            noun = "whole number" if kind is Integral else "number"
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{flag} should be a {noun} from {least:,} to {most:,}, not {value!r}")
+
+
+def default_attacks(options: Options) -> tuple[str, ...]:
+    survive, curves = options.get("survive"), parse_curves(_listed(options.get("curves", ())))
+    return (survive,) if survive is not None else () if curves.keys() - {PSNR} else DEFAULT_ATTACKS
+
+
+def score(
+    model: Model,
+    images: Paths,
+    attacks: Specs = DEFAULT_ATTACKS,
+    *,
+    strength: Strength = DEFAULT_STRENGTH,
+    size: int | None = None,
+    detectability: Specs = (),
+    suite: PathLike | None = None,
+    **options: Unpack[Options],
+) -> dict[str, Any]:
+    """Scores a model on folders, lists or images. Returns what `stego evaluate --json` saves."""
+    if attacks is DEFAULT_ATTACKS:
+        attacks = chosen_attacks(None, suite, default_attacks(options))
+    else:
+        attacks = chosen_attacks(attacks, suite, ())
+    size = size_for([model], size)
+    evaluator = Evaluator(images, attacks, strength, size, detectability, **options)
+    evaluator.check(model)
+    if caveat := evaluator.caveat(model):
+        warnings.warn(caveat.replace("--secrets", "`secrets`"), stacklevel=2)
+    return evaluator.result(model, evaluator.scores(model))

@@ -1,0 +1,80 @@
+"""A result's figures, how they are written, and their spread over seeds."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from stego.lab.tasks.base import Result
+
+CONTAINER, MODEL = "container", "model"
+
+# Each metric's title, its decimals, and the factor that it is shown with.
+_FORMS = {
+    "payload_bits": ("bits", 0, 1),
+    "psnr": ("PSNR", 2, 1),
+    "ssim": ("SSIM", 3, 1),
+    "bit_accuracy": ("bits, %", 2, 100),
+    "exact": ("exact, %", 1, 100),
+    "tpr": ("TPR, %", 1, 100),
+    "raw_bit_accuracy": ("raw bits, %", 2, 100),
+    "exact_texts": ("texts, %", 1, 100),
+    "hide_ms": ("hide, ms", 1, 1),
+    "reveal_ms": ("reveal, ms", 1, 1),
+}
+_OF_MODEL = ("payload_bits", "hide_ms", "reveal_ms")
+_DIGITS = 4
+
+
+class Figure(NamedTuple):
+    part: str
+    """`MODEL`, `CONTAINER`, or the attack or tampering that the secret went through."""
+    metric: str
+
+    @property
+    def title(self) -> str:
+        return _FORMS[self.metric][0] if self.metric in _FORMS else self.metric
+
+    def texts(self, *values: float | None) -> list[str]:
+        """Formats all to the first's decimals, and leaves out None."""
+        exponent = int(f"{values[0]:e}".partition("e")[2])
+        _, decimals, factor = _FORMS.get(self.metric, ("", max(0, _DIGITS - 1 - exponent), 1))
+        return [f"{factor * value:.{decimals}f}" for value in values if value is not None]
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float | None
+    """The sample's standard deviation. One run has none."""
+
+
+def parts_of(result: Result) -> dict[str, Result]:
+    return {
+        CONTAINER: result[CONTAINER],
+        **result["attacks"],
+        **result.get("tampering", {}),
+        MODEL: {name: result[name] for name in _OF_MODEL if name in result},
+    }
+
+
+def values_of(result: Result) -> dict[Figure, float]:
+    metrics, parts = (*_FORMS, *result.get("metrics", ())), parts_of(result)
+    return {Figure(part, x): own[x] for part, own in parts.items() for x in metrics if x in own}
+
+
+def interval_of(result: Result, figure: Figure) -> Sequence[float]:
+    """Only a share has one."""
+    ends: Sequence[float] = (
+        parts_of(result)[figure.part].get("intervals", {}).get(figure.metric, ())
+    )
+    return ends
+
+
+def spreads(results: Sequence[Result]) -> dict[Figure, Spread]:
+    values: dict[Figure, list[float]] = {}
+    for result in results:
+        for figure, value in values_of(result).items():
+            values.setdefault(figure, []).append(value)
+    return {
+        figure: Spread(fmean(each), stdev(each) if len(each) > 1 else None)
+        for figure, each in values.items()
+    }

@@ -1,0 +1,33 @@
+"""The folder of `stego evaluate -o`."""
+
+from pathlib import Path
+
+from stego.lab.evaluation.journal import Journal
+from stego.lab.evaluation.plots import plot_files
+from stego.lab.evaluation.summary import Results, summary_csv, summary_latex, summary_markdown
+from stego.lab.evaluation.table import heading, notes
+from stego.system.files import ResultFile, check_writable_file, write_folder
+
+TABLES = ("summary.csv", "summary.md", "summary.tex")
+
+_CSV_START = b".{0,3}model,images,"
+
+
+class ResultFolder:
+    """An earlier evaluation's files are replaced, and any others only by force."""
+
+    def __init__(self, path: Path, force: bool) -> None:
+        ResultFile(path / TABLES[0], _CSV_START, force)
+        self._path, self._may_replace = path, force or (path / TABLES[0]).exists()
+        plots = (x for stem in ("curve", "quality") for x in path.glob(f"{stem}_*.[ps][dv][fg]"))
+        for file in (*(path / name for name in TABLES), *plots):
+            check_writable_file(file, replace=self._may_replace)
+        self.journal = Journal(path)
+
+    def write(self, results: Results) -> None:
+        said = [f"{heading(next(iter(results.values())))}.", *notes(results)]
+        texts = summary_markdown(results, said), summary_latex(results)
+        tables = zip(TABLES, [summary_csv(results), *map(str.encode, texts)], strict=True)
+        plots = plot_files({name: [result] for name, result in results.items()})
+        write_folder(self._path, [*tables, *plots], replace=self._may_replace)
+        self.journal.close()

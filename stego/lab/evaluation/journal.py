@@ -1,0 +1,69 @@
+"""The scores of an evaluation that is under way, from which a stopped one goes on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stego.errors import StegoError
+from stego.lab.data.holdout import Example
+from stego.lab.evaluation.scores import Score, Unmarked
+from stego.lab.metrics import Fidelity
+from stego.lab.pretrained import SOURCES
+from stego.lab.tasks.payloads import BitAccuracy
+from stego.plugins import plugin_sources
+
+NAME = "unfinished.jsonl"
+
+
+class Entry(NamedTuple):
+    score: Score | None
+    record: Callable[[Score], None]
+
+
+class Journal:
+    """Each score stands under a digest of all that it depends on."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._scores = folder / NAME, dict[str, Score]()
+        code = [path.read_bytes() for _, path in sorted(plugin_sources().items())]
+        self._setting = repr((code, [os.environ.get(each.variable) for each in SOURCES]))
+        for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
+            with suppress(ValueError, TypeError, KeyError):  # The stop may have cut one short.
+                digest, fields = json.loads(line)
+                self._scores[digest] = _score_of(fields)
+        self.reused = 0
+
+    def entry(self, setting: object, pictures: Iterable[Example]) -> Entry:
+        digest = hashlib.sha256(ascii((self._setting, setting)).encode())
+        for each in pictures:
+            digest.update(ascii((each.name, each.image.size)).encode() + each.image.tobytes())
+        self.reused += digest.hexdigest() in self._scores
+        return Entry(self._scores.get(digest.hexdigest()), partial(self._add, digest.hexdigest()))
+
+    def close(self) -> None:
+        """A later evaluation starts afresh, since a method's own files may have changed."""
+        self._path.unlink(missing_ok=True)
+
+    def _add(self, digest: str, score: Score) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a", encoding="ascii") as file:
+                file.write("\n" + json.dumps([digest, asdict(score)]))
+        except OSError as error:
+            raise StegoError(f"cannot write {self._path}: {error.strerror}") from None
+
+
+def _score_of(fields: dict[str, Any]) -> Score:
+    fields["container"] = Fidelity(**fields["container"])
+    fields["unmarked"] = [Unmarked(*each) for each in fields["unmarked"]]
+    fields["revealed"] = {
+        spec: (Fidelity if fields["secret_is_photo"] else BitAccuracy)(**each)
+        for spec, each in fields["revealed"].items()
+    }
+    return Score(**fields)

@@ -1,0 +1,84 @@
+"""From each photo's metrics to a result's figures."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean, median
+from typing import Any
+
+from stego.lab.evaluation.false_positives import Threshold
+from stego.lab.evaluation.intervals import interval
+from stego.lab.evaluation.scores import Score
+from stego.lab.metrics import Metrics, average
+from stego.lab.tasks.payloads import BitAccuracy
+
+
+def figures_of(scores: Sequence[Score], attacks: Collection[str], fpr: float) -> dict[str, Any]:
+    """What a score has besides `attacks` is from tampering."""
+    # A refused cover is lost, and would have a perfect PSNR.
+    made = [score for score in scores if not score.is_refused] or scores
+    worst, threshold = min(made, key=lambda score: score.container.psnr), Threshold(scores, fpr)
+    tests = [name for name in scores[0].revealed if name not in attacks]
+    more = {
+        "refused": sum(score.is_refused for score in scores),
+        "tampering": {name: _after(name, scores, threshold) for name in tests},
+        "unmarked": threshold.report(),
+    }
+    figures = {
+        "images": len(scores),
+        "container": {
+            **mean_metrics(score.container for score in made),
+            "worst": {"image": worst.cover, **worst.container.as_dict()},
+        },
+        "attacks": {spec: _after(spec, scores, threshold) for spec in attacks},
+        **{name: value for name, value in more.items() if value},
+    }
+    if readings := [x for spec in attacks for x in _accuracies(scores, spec)]:
+        figures |= {
+            "fpr": fpr,
+            "hide_ms": 1000 * median(score.hide_seconds for score in made),
+            "reveal_ms": 1000 * median(each.seconds for each in readings),
+        }
+    return figures
+
+
+def mean_metrics(metrics: Iterable[Metrics]) -> dict[str, float]:
+    return average(metrics).as_dict()
+
+
+def metrics_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, float]]:
+    """Returns the secrets' metrics for each label, or nothing if all have one label."""
+    groups = defaultdict(list)
+    for score in scores:
+        groups[score.label].append(score.revealed[spec])
+    if len(groups) < 2:
+        return {}
+    return {
+        label: {**mean_metrics(groups[label]), "images": len(groups[label])}
+        for label in sorted(groups)
+    }
+
+
+def _after(spec: str, scores: Sequence[Score], threshold: Threshold) -> dict[str, Any]:
+    worst = max(scores, key=lambda score: score.revealed[spec].error)
+    culprit, labels = {"image": worst.cover}, metrics_by_label(scores, spec)
+    if worst.secret_is_photo:
+        culprit = {"image": worst.secret, "cover": worst.cover}
+    shares = defaultdict[str, list[float]](list)
+    for each in _accuracies(scores, spec):
+        for name, share in {**each.as_dict(), "tpr": threshold.passes(each.p_value)}.items():
+            shares[name].append(share)
+    found: list[float] = [score.found[spec] for score in scores if score.found]
+    return {
+        **mean_metrics(score.revealed[spec] for score in scores),
+        **{name: fmean(each) for name, each in shares.items()},
+        "found": sum(found) if found else None,
+        "intervals": {
+            x: interval(each, "bit" in x) for x, each in {**shares, "found": found}.items() if each
+        },
+        "worst": {**culprit, **worst.revealed[spec].as_dict()},
+        **({"labels": labels} if labels else {}),
+    }
+
+
+def _accuracies(scores: Sequence[Score], spec: str) -> list[BitAccuracy]:
+    return [x for score in scores if isinstance(x := score.revealed[spec], BitAccuracy)]

@@ -1,0 +1,136 @@
+"""Several models' results as a paper's tables: one on their containers, and one for each figure."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of, values_of
+from stego.lab.evaluation.intervals import CONFIDENCE
+from stego.lab.evaluation.spreadsheet import csv_file
+from stego.lab.evaluation.tampering import AVERAGED, COPIED
+from stego.lab.evaluation.typesetting import (
+    aligned,
+    latex_table,
+    latex_text,
+    markdown_table,
+    markdown_text,
+)
+from stego.lab.tasks.base import Result
+
+FORMAT_VERSION = 1
+
+Results = Mapping[str, Result]
+
+# With more attacks, they become the rows.
+_MOST_COLUMNS = 6
+_TITLES = {
+    "bit_accuracy": "Bit accuracy of the payload, %",
+    "tpr": "True positive rate at {fpr} false positives, %",
+    "exact": "Exact payloads, %",
+    "raw_bit_accuracy": "Accuracy of the raw bits, before a model's own code, %",
+    "exact_texts": "Exact texts, under stego's code, %",
+    "psnr": "PSNR of the secret, dB",
+    "ssim": "SSIM of the secret",
+}
+_TAMPERED = {COPIED: "Copied", AVERAGED: "Averaged"}
+
+
+class _Table(NamedTuple):
+    title: str
+    head: list[str]
+    rows: list[tuple[str, list[list[str]]]]
+    """Each has a label. A cell is a value and the ends of its interval, a value, or nothing."""
+
+    def transposed(self) -> "_Table":
+        labels, cells = zip(*self.rows, strict=True)
+        rows = zip(self.head[1:], map(list, zip(*cells, strict=True)), strict=True)
+        return _Table(self.title, ["After", *labels], list(rows))
+
+    def grid(self, text: Callable[[str], str], with_interval: str) -> list[list[str]]:
+        def cell(parts: Sequence[str]) -> str:
+            return with_interval.format(*parts) if len(parts) > 1 else "".join(parts)
+
+        body = ([text(label), *map(cell, cells)] for label, cells in self.rows)
+        return [list(map(text, self.head)), *body]
+
+
+def summary_lines(results: Results) -> list[str]:
+    first, *others = _tables(results, most_columns=len(results))
+    lines = aligned(first.grid(str, "{} ({} to {})"))
+    for table in others:
+        lines += ["", table.title, *aligned(table.grid(str, "{} ({} to {})"))]
+    return lines
+
+
+def summary_markdown(results: Results, notes: Sequence[str]) -> str:
+    tables = (
+        f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, '{} ({} to {})'))}"
+        for x in _tables(results)
+    )
+    return "\n".join([*tables, *(f"{markdown_text(note)}\n" for note in notes)])
+
+
+def summary_latex(results: Results) -> str:
+    def tabular(table: _Table) -> str:
+        head, *body = table.grid(latex_text, "${}_{{{}}}^{{{}}}$")
+        title = rf"\multicolumn{{{len(head)}}}{{l}}{{{latex_text(table.title)}}}"
+        return latex_table([[title], head], body, labels=1)
+
+    # The intervals of neighbouring rows would touch.
+    tables = "\\par\\medskip\n".join(map(tabular, _tables(results)))
+    return f"{{\\renewcommand{{\\arraystretch}}{{1.25}}%\n{tables}}}\n"
+
+
+def summary_csv(results: Results) -> bytes:
+    rows = []
+    for name, result in results.items():
+        row: dict[str, str | float] = {"model": name, "images": result["images"]}
+        row |= {key: result[key] for key in ("refused", "fpr") if key in result}
+        for figure, value in values_of(result).items():
+            column = figure.metric if figure.part == MODEL else "_".join(figure)
+            ends = zip(("_low", "_high"), interval_of(result, figure), strict=False)
+            row |= {column: value, **{column + end: x for end, x in ends}}
+        rows.append(row)
+    columns = [*{column: None for row in rows for column in row}, "version"]
+    return csv_file(columns, ({**row, "version": FORMAT_VERSION} for row in rows))
+
+
+def _tables(results: Results, most_columns: int = _MOST_COLUMNS) -> Iterator[_Table]:
+    values = {name: values_of(result) for name, result in results.items()}
+    figures = list({figure: None for own in values.values() for figure in own})
+
+    def table(title: str, columns: Mapping[Figure, str], names: Sequence[str]) -> _Table:
+        rows = [(x, [_cell(results[x], values[x], each) for each in columns]) for x in names]
+        return _Table(title, ["Model", *columns.values()], rows)
+
+    yield table("Containers", _overview(figures), list(results))
+    first = next(iter(results.values()))
+    fpr = next((f"{100 * x['fpr']:.3g}%" for x in results.values() if "fpr" in x), "")
+    for metric in (*_TITLES, *first.get("metrics", ())):
+        columns = {Figure(spec, metric): spec for spec in first["attacks"]}
+        names = [name for name, own in values.items() if _is_shown(own, list(columns))]
+        if names:
+            title = _TITLES.get(metric, f"{metric} of the secret").replace("{fpr}", fpr)
+            title = title.replace(", %", f", % ({CONFIDENCE:.0%} interval)")
+            made = table(title, columns, names)
+            yield made.transposed() if len(columns) > max(most_columns, len(names)) else made
+
+
+def _overview(figures: Sequence[Figure]) -> dict[Figure, str]:
+    of_model = [x for x in figures if x.part == MODEL]
+    of_container = [x for x in figures if x.part == CONTAINER]
+    columns = {x: x.title for x in (*of_model[:1], *of_container, *of_model[1:])}
+    columns |= {x: x.title.capitalize() for x in of_model}
+    tampered = (x for x in figures if x.part in _TAMPERED and x.metric in ("tpr", "psnr"))
+    return columns | {x: f"{_TAMPERED[x.part]}: {x.title}" for x in tampered}
+
+
+def _is_shown(values: Mapping[Figure, float], figures: Sequence[Figure]) -> bool:
+    """Under a model's own code, its exact texts are its exact payloads."""
+    if not figures or figures[0] not in values:
+        return False
+    exact = (values[x] == values[x._replace(metric="exact")] for x in figures)
+    return figures[0].metric != "exact_texts" or not all(exact)
+
+
+def _cell(result: Result, values: Mapping[Figure, float], figure: Figure) -> list[str]:
+    return figure.texts(values[figure], *interval_of(result, figure)) if figure in values else []

@@ -1,0 +1,48 @@
+"""Rows of cells as a terminal's lines, Markdown and LaTeX. A user's text stays text in each."""
+
+import re
+from collections.abc import Sequence
+
+from stego.system.terminal import printable
+
+Rows = Sequence[Sequence[str]]
+
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+        # In braces, since they would be taken for part of the last row's end, or for a dash.
+        **{sign: f"{{{sign}}}" for sign in "[]*-"},
+        **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}'},
+    }
+)
+
+
+def aligned(rows: Rows) -> list[str]:
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def markdown_table(rows: Rows) -> str:
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
+
+
+def latex_text(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
+def latex_table(head: Rows, body: Rows, labels: int) -> str:
+    """Returns a `tabular` to `\\input`. It needs no package, and has booktabs' rules if loaded."""
+    ruled = {"toprule": head, "midrule": body, "bottomrule": []}
+    lines = ["{%", *(rf"\providecommand{{\{rule}}}{{\hline}}%" for rule in ruled)]
+    lines.append(rf"\begin{{tabular}}{{{'l' * labels}{'c' * (len(body[0]) - labels)}}}")
+    for rule, section in ruled.items():
+        lines += [f"\\{rule}", *(" & ".join(cells) + r" \\" for cells in section)]
+    return "\n".join([*lines, r"\end{tabular}}", ""])

@@ -1,0 +1,118 @@
+"""Others' trained nets, for a metric and an attack: from the Hugging Face hub, or from a folder."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from PIL import Image
+from safetensors import SafetensorError, safe_open
+from torch.nn import functional
+
+from stego.errors import InputError
+from stego.lab.devices import pick_device
+from stego.lab.tensors import to_images, to_tensor
+from stego.system.extras import require
+
+# Of a larger picture, the features would take many gigabytes.
+_LONGEST_JUDGED, _VAE_TILE = 2048, 1024
+_LEAST_JUDGED = 16
+
+
+class Source(NamedTuple):
+    extra: str
+    library: str
+    default: str
+    files: tuple[str, ...]
+
+    @property
+    def variable(self) -> str:
+        return f"STEGO_{self.extra.upper()}"
+
+    @property
+    def name(self) -> str:
+        return os.path.expanduser(os.environ.get(self.variable) or self.default)
+
+
+_VGG = Source("lpips", "lpips", "timm/vgg16.tv_in1k", ("model.safetensors",))
+_VAE = Source(
+    "vae",
+    "diffusers",
+    "stabilityai/sd-vae-ft-mse",
+    ("config.json", "diffusion_pytorch_model.safetensors"),
+)
+SOURCES = (_VGG, _VAE)
+
+
+@torch.no_grad()
+def lpips(picture: Image.Image, original: Image.Image) -> float:
+    """Measures LPIPS (Zhang and others, 2018), version 0.1, on VGG-16."""
+    if min(original.size) < _LEAST_JUDGED:
+        raise InputError(f"lpips needs {_LEAST_JUDGED} pixels a side")
+    net, pair = _lpips_net(_VGG.name), [picture.copy(), original.copy()]
+    for image in pair:
+        image.thumbnail((_LONGEST_JUDGED,) * 2, Image.Resampling.LANCZOS, reducing_gap=None)
+    return float(net(*(to_tensor(x).to(pick_device("auto")) for x in pair), normalize=True))
+
+
+@torch.no_grad()
+def through_vae(image: Image.Image) -> Image.Image:
+    """Encodes to the likeliest latents, and decodes them."""
+    vae = _autoencoder(_VAE.name)
+    cell = 2 ** (len(vae.config.block_out_channels) - 1)
+    margins = (0, -image.width % cell, 0, -image.height % cell)
+    pixels = functional.pad(2 * to_tensor(image) - 1, margins, "replicate").to(vae.device)
+    decoded = vae.decode(vae.encode(pixels).latent_dist.mode()).sample
+    return to_images(decoded[..., : image.height, : image.width] / 2 + 0.5)[0]
+
+
+@cache
+def _lpips_net(name: str) -> Any:
+    with _opened(_VGG, name) as folder, torch.random.fork_rng([]):
+        from lpips import LPIPS
+
+        # It would fetch VGG-16 from torchvision's own host, by a keyword that is deprecated.
+        with warnings.catch_warnings(action="ignore"):
+            net = LPIPS(net="vgg", pnet_rand=True, verbose=False)
+        with safe_open(folder / _VGG.files[0], "pt") as file:
+            # Its slices keep the layers' numbers, as in slice2.5.weight.
+            names = {key: f"features.{key.partition('.')[2]}" for key in net.net.state_dict()}
+            net.net.load_state_dict({key: file.get_tensor(x) for key, x in names.items()})
+    return net.to(pick_device("auto"))
+
+
+@cache
+def _autoencoder(name: str) -> Any:
+    with _opened(_VAE, name) as folder, torch.random.fork_rng([]):
+        from diffusers import AutoencoderKL
+
+        vae = AutoencoderKL.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False)
+    vae.enable_tiling()
+    vae.tile_latent_min_size = _VAE_TILE // 2 ** (len(vae.config.block_out_channels) - 1)
+    vae.tile_sample_min_size = _VAE_TILE
+    return vae.to(pick_device("auto"))
+
+
+@contextmanager
+def _opened(source: Source, name: str) -> Iterator[Path]:
+    require(source.extra, source.extra, source.library, "huggingface_hub")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        is_local = os.path.isdir(name)
+        paths = [Path(name, x) if is_local else hf_hub_download(name, x) for x in source.files]
+        yield Path(paths[0]).parent
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        cause, files = (
+            str(error).strip().partition("\n")[0].partition(". ")[0],
+            " ".join(source.files),
+        )
+        raise InputError(
+            f"{source.extra} cannot load its weights from {name} ({cause}). Where there is a "
+            f"network, run `hf download {source.default} {files} --local-dir FOLDER`; "
+            f"then set {source.variable}=FOLDER"
+        ) from None
