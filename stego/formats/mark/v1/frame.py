@@ -1,6 +1,7 @@
-"""A mark's text as raw bits. docs/formats.md gives the frame, and docs/marks.md what it promises.
+"""A mark's text as raw bits.
 
-A frame is a body and six bytes: 3 bits that say how to read the body, and 45 bits of a hash.
+A frame is a body and six bytes: 2 bits for the text's spelling, 1 for a key, and 45 of a hash.
+With a key, the body is a tag and then the encrypted text.
 """
 
 import hashlib
