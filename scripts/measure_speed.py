@@ -97,7 +97,6 @@ def step_cell(first: str, is_busy: bool, run: Path) -> str:
 
 if __name__ == "__main__":
     photos, out = map(Path, sys.argv[1:])
-    out.mkdir(parents=True)
     photo = photos_in(photos / "large")[0]
     print_table(["Job", "Its time", "The other's", "Ratio"], ratio_rows(photo))
     huge = enlarged(photo).resize([3 * side for side in enlarged(photo).size])

@@ -24,8 +24,7 @@ from stego.formats.mark.v2.among import Table
 from stego.formats.mark.v2.pattern import pattern_of
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import Reading
-from stego.formats.mark.views import net_input
-from stego.images.arrays import Array
+from stego.images.arrays import Array, image_of_levels, net_input
 from stego.images.difference import psnr
 from stego.images.geometry import Size
 from stego.images.writing import DEFAULT_QUALITY, through_jpeg
@@ -65,7 +64,7 @@ def floats(image: Image.Image) -> Array:
 
 
 def saved(levels: Array) -> Image.Image:
-    return through_jpeg(Image.fromarray(np.rint(levels).clip(0, 255).astype("B")), 90)
+    return through_jpeg(image_of_levels(levels), 90)
 
 
 def verdict(case: Case, image: Image.Image) -> str:
@@ -212,9 +211,7 @@ def print_removal(cases: Sequence[Case], covers: Photos) -> None:
         """The PSNR against the container where the mark is first lost, even to `--among`."""
         for decibels in np.arange(46, 23, -0.5):
             gain = 255 * 10 ** (-decibels / 20) / estimate.std()
-            image = Image.fromarray(
-                np.rint(floats(container) - gain * estimate).clip(0, 255).astype("B")
-            )
+            image = image_of_levels(floats(container) - gain * estimate)
             found = MODEL.coder.read(Received(image, (mark,)), KEY, is_quick=True)
             if Mark(mark) not in found:
                 return psnr(image, container)

@@ -1,4 +1,4 @@
-"""Hide a picture or a text in a photo with neural nets, and reveal it after real JPEG.
+"""Hide a text, a picture, a file or a mark in a photo, and reveal it after real JPEG.
 
 The names in `__all__` are the public interface. The modules behind them are not.
 """

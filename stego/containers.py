@@ -12,7 +12,7 @@ from stego.attacks.app_chains import LOSSLESS
 from stego.attacks.channel import Channel
 from stego.errors import InputError, Remark, naming
 from stego.formats.coder import Request, Strength
-from stego.hiding import Hiding
+from stego.hiding import Hiding, fitting
 from stego.images.difference import psnr
 from stego.images.formats import JPEG, ImageFormat
 from stego.images.in_place import Replacement
@@ -128,10 +128,9 @@ def room_in(file: ImageFile, strength: Strength, spec: str, device: str) -> list
     request = Request(
         File(b""), strength, "any key", Channel(cover, spec, partial(encode_as, JPEG))
     )
-    first, *others = catalog.writers(File.kind, device)
-    first.check(strength, None)
-    fitting = (x for x in others if min(cover.size) >= x.runtime.hnet_contract.min_side)
-    return [coder.estimated_room(request) for coder in (first, *fitting)]
+    coders = fitting(list(catalog.writers(File.kind, device)), cover.size)
+    coders[0].check(strength, None)
+    return [coder.estimated_room(request) for coder in coders]
 
 
 def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:
@@ -159,8 +158,13 @@ def attack_file(
 ) -> tuple[Image.Image, list[Revealed], Recovery | None]:
     """Returns the attacked container, what it holds, and how well `secret` has come back."""
     channel, coder = Channel(file.image, spec), readers[-1]
+    if any(attack.needs_cover for attack in channel.attacks):
+        raise InputError(f"{spec} puts parts of the cover back, so it cannot be tried without it")
     attacked = next(channel.arrivals(channel.saved(file.image)))
-    found, sent = Search(readers, attacked, key).found, (secret, coder.as_named(secret))
+    found, sent = (
+        Search(readers, attacked, key).found,
+        (secret, coder.accepted(coder.as_named(secret), key)),
+    )
     recoveries = (coder.compared(x.typed, each, attacked.size) for x in found for each in sent)
     return attacked, found, next(filter(None, recoveries), None)
 

@@ -48,13 +48,6 @@ class Copied(NothingFound):
     """The photo holds a keyed mark that was made for another photo."""
 
 
-def key_advice(key: str | None) -> str:
-    """Opens the message for a secret that would show nothing under a wrong key."""
-    if key is None:
-        return "nothing found without a key: if the sender used one, enter it."
-    return "nothing found with this key: check it, or try none."
-
-
 class Remark(NamedTuple):
     """What a user should know about a job that went well."""
 

@@ -15,6 +15,7 @@ from stego.attacks.channel import Channel, ReadBack, Saved, attacks_of
 from stego.errors import InputError, StegoError
 from stego.formats.coder import STRENGTHS, Coder, NoRoom, Request, Strength, as_strength
 from stego.formats.mark_text import checked_mark
+from stego.images.geometry import Size
 from stego.images.pixels import on_white
 from stego.remedies import Advice, Remedy
 from stego.secrets import Mark, Picture, Recovery, Secret, Text
@@ -124,9 +125,7 @@ class Hiding:
 
         With the same `notes`, further secrets in this cover take less time.
         """
-        notes, side = {} if notes is None else notes, min(channel.cover.size)
-        first, *others = self.coders
-        coders = [first, *(x for x in others if side >= x.runtime.hnet_contract.min_side)]
+        notes, coders = {} if notes is None else notes, fitting(self.coders, channel.cover.size)
         for spec in self._specs():
             request = Request(
                 self.secret, self.strength, self.key, replace(channel, spec=spec), notes=notes
@@ -190,7 +189,7 @@ class Hiding:
             case _:
                 after = {None: "JPEG", LOSSLESS: "being saved"}.get(spec, spec)
                 cause = f"in this cover the {kind} does not outlast {after}"
-                remedies += _as_mark(self.secret)
+                remedies += _as_mark(self.secret) * (Mark in self.coders[0].hides)
         remedies += [_HIGHER_QUALITY] * has_own_quality
         if request.channel.cover.mode == "RGBA" and spec != LOSSLESS:
             remedies.insert(0, Remedy("format", ".jpg"))
@@ -210,8 +209,13 @@ class Hiding:
                 yield spec
 
 
+def fitting(coders: Sequence[Coder[Any]], cover: Size) -> list[Coder[Any]]:
+    """The first stays, since it says what is wrong with a cover too small for all."""
+    return [coders[0], *(x for x in coders[1:] if min(cover) >= x.runtime.hnet_contract.min_side)]
+
+
 def sturdier(coder: Coder[Any], secret: Secret, strength: Strength) -> list[Remedy]:
-    return [*_stronger(coder, strength), *_as_mark(secret)]
+    return [*_stronger(coder, strength), *_as_mark(secret) * (Mark in coder.hides)]
 
 
 def _stronger(coder: Coder[Any], strength: Strength) -> list[Remedy]:

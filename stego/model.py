@@ -4,20 +4,25 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from stego import catalog
 from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel
-from stego.errors import InputError, NothingFound, listed, naming
+from stego.errors import InputError, listed, naming
 from stego.formats.bits import is_uncoded
-from stego.formats.chosen_bits import bits_in, check_carries_bits, checked_bits, secret_of_bits
+from stego.formats.chosen_bits import (
+    check_carries_bits,
+    check_uncoded,
+    checked_bits,
+    checked_count,
+    secret_of_bits,
+    the_bits_in,
+)
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Received, Strength, coder_for
 from stego.formats.mark_text import checked_mark
 from stego.hiding import Hiding, Unverified
@@ -130,9 +135,9 @@ class Model:
         """Hides 0s and 1s. A model without a code repeats too few, and does not read them back."""
         check_carries_bits(coder := self.coder)
         if not is_uncoded(coder):
-            secret = secret_of_bits(coder, checked_bits(bits))
+            secret = secret_of_bits(coder, checked_bits(bits), key)
             return _hidden(Hiding.checked(secret, strength, key, None, coder), cover)
-        _check_uncoded(coder, strength, key)
+        check_uncoded(coder, strength, key)
         channel, raw = Channel(checked_image(cover, "cover")), coder.repeated(checked_bits(bits))
         container, *_ = next(iter(coder.write_bits(channel.cover, raw, strength)))
         return _with_profile(channel.saved(container).container)
@@ -142,25 +147,12 @@ class Model:
     ) -> Bits:
         """Returns 0s and 1s: with `count`, so many. A model with a code raises `NothingFound`."""
         check_carries_bits(coder := self.coder)
-        if is_uncoded(coder):
-            _check_uncoded(coder, DEFAULT_STRENGTH, key)
-            scores = next(coder.readings(Received(checked_image(container, "container"))))
-        else:
-            found = (bits_in(x.typed) for x in _search(self, container, key).at_least_one())
-            if (bits := next((x for x in found if x is not None), None)) is None:
-                raise NothingFound("the photo holds a secret that spells no bits; use reveal")
-            scores = bits - np.float32(0.5)
-        if count is not None and not (isinstance(count, Integral) and 0 < count <= len(scores)):
-            raise InputError(f"count should be from 1 to {len(scores):,}, not {count!r}")
-        if count and is_uncoded(coder):
-            scores = np.bincount(np.arange(len(scores)) % count, scores).astype(np.float32)
-        return (scores[:count] > 0).astype(np.uint8)
-
-
-def _check_uncoded(coder: Coder[Any], strength: Strength, key: str | None) -> None:
-    coder.check(strength, None)
-    if key is not None:
-        raise InputError("this model's bits take no key; give none")
+        if not is_uncoded(coder):
+            bits = the_bits_in([x.typed for x in _search(self, container, key).at_least_one()])
+            return bits[: checked_count(count, len(bits))]
+        check_uncoded(coder, DEFAULT_STRENGTH, key)
+        logits = next(coder.readings(Received(checked_image(container, "container"))))
+        return coder.voted(logits, checked_count(count, len(logits)))
 
 
 class _ShippedModel(Model):
@@ -284,7 +276,7 @@ def _hidden(hiding: Hiding, cover: Image.Image, notes: dict[Any, Any] | None = N
             raise
         # A researcher may want to see what half-trained nets make.
         warnings.warn(str(error), stacklevel=3)
-        return error.container
+        return _with_profile(error.container)
     if hiding.survive is None and hidden.outlasts in MILDER_THAN_CHAT:
         warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
     for caveat in hidden.caveats():

@@ -10,10 +10,11 @@ from typing import Any
 
 from PIL import Image
 
-from stego.errors import Copied, InputError, Locked, NothingFound, StegoError, key_advice
+from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Finding, Received
 from stego.images.geometry import Box
 from stego.secrets import Mark, Secret, Sighting, Value
+from stego.signal.keys import key_advice
 from stego.system.terminal import counted
 
 # Each reader makes copies of the photo, so on a larger one they take turns.

@@ -12,7 +12,6 @@ from stego.system.terminal import counted, remark, say
 
 _SAVED_AS = ("none", "jpeg:80")
 _JSON_FIELDS = '("models".*)?"stego_version".*"model_sha256"'
-_CSV_START = b".{0,3}model,cover,secret,label,attack,"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -44,7 +43,7 @@ def run(args: Namespace) -> int:
 
     from stego.lab.evaluation.evaluator import FORMAT_VERSION, Evaluator, default_attacks, size_for
     from stego.lab.evaluation.folder import TABLES, ResultFolder
-    from stego.lab.evaluation.spreadsheet import scores_csv
+    from stego.lab.evaluation.spreadsheet import CSV_START, scores_csv
     from stego.lab.evaluation.table import result_lines
     from stego.model import load
 
@@ -63,7 +62,7 @@ def run(args: Namespace) -> int:
     for target in filter(None, [args.json, args.csv]):
         check_apart(target, [*evaluator.inputs, *models, *stored, args.suite, *tables])
     figures = args.json and json_file(args.json, _JSON_FIELDS, args.force)
-    rows = args.csv and ResultFile(args.csv, _CSV_START, args.force)
+    rows = args.csv and ResultFile(args.csv, CSV_START, args.force)
     folder = ResultFolder(args.output, args.force) if args.output else None
     for name, model in models.items():
         with naming(name):
@@ -81,7 +80,8 @@ def run(args: Namespace) -> int:
     if rows:
         rows.write(scores_csv(scores, evaluator.metrics))
     if folder:
-        folder.write(results)
+        for stale in folder.write(results):
+            remark(f"{stale} is of an earlier evaluation")
         reused = folder.journal.reused
         earlier = f", with {counted(reused, 'score')} from before the stop" * bool(reused)
         remark(f"Wrote the tables and curves in {args.output}{earlier}")

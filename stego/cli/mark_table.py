@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ MAX_BYTES, MAX_ROWS = 2**26, 200_000
 _SEPARATORS = ",;\t"
 # In a table of one column, a spreadsheet leaves the other separators unquoted.
 _NO_SEPARATOR = "\x1f"
+_MOST_TITLE_ROWS = 10
 
 
 class Row(NamedTuple):
@@ -40,17 +43,18 @@ def read_table(path: Path) -> list[Row]:
 
 
 def _rows(path: Path, text: str) -> Iterator[Row]:
-    for separator in _SEPARATORS:
-        columns = [cell.lower() for cell in next(_cells(text, separator, False), (0, []))[1]]
-        if "mark" in columns:
-            break
-    else:
+    heads = (
+        (number, separator, [cell.lower() for cell in cells])
+        for separator in _SEPARATORS
+        for number, cells in islice(_cells(text, separator, False), _MOST_TITLE_ROWS + 1)
+    )
+    if not (head := min((x for x in heads if "mark" in x[2]), key=itemgetter(0), default=None)):
         raise InputError(f"{path} has no column named mark; put that name in its first row")
+    first, separator, columns = head
     if max(map(columns.count, ("mark", "folder"))) > 1:
         raise InputError(f"{path} has two columns of one name; keep one mark, and one folder")
     records = _cells(text, separator if len(columns) > 1 else _NO_SEPARATOR, True)
-    next(records)
-    for count, (number, cells) in enumerate(records):
+    for count, (number, cells) in enumerate(x for x in records if x[0] > first):
         if count >= MAX_ROWS:
             raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
         named = dict(zip(columns, cells, strict=False))

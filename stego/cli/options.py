@@ -12,7 +12,7 @@ from stego.catalog import model_names
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
-from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Strength
+from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Strength, as_strength
 from stego.system.bundled import bundled_configs
 from stego.system.files import ResultFile
 
@@ -127,12 +127,11 @@ def add_strength(parser: ArgumentParser) -> None:
 
 
 def _strength(text: str) -> Strength:
-    try:
-        return text if text in STRENGTHS else float(text)
-    except ValueError:
+    if isinstance(strength := as_strength(text), str) and strength not in STRENGTHS:
         raise ArgumentTypeError(
             f"invalid choice: {text!r} (choose from {', '.join(STRENGTHS)}, or a PSNR in dB)"
-        ) from None
+        )
+    return strength
 
 
 def add_output(

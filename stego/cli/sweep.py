@@ -43,7 +43,8 @@ def run(args: Namespace) -> int:
 
     from stego.lab.evaluation.evaluator import Evaluator, size_for
     from stego.lab.evaluation.folder import TABLES
-    from stego.lab.evaluation.table import notes
+    from stego.lab.evaluation.table import heading, notes
+    from stego.lab.runtime.torch_runtime import coder_of
     from stego.lab.sweeps.curves import curves
     from stego.lab.sweeps.plan import holds_sweep, plan
     from stego.lab.sweeps.running import run_all
@@ -61,9 +62,18 @@ def run(args: Namespace) -> int:
 
     def evaluator_for(model: Model | None, val_list: Path) -> Evaluator:
         size, terms = size_for(filter(None, [model]), args.size), evaluation.terms_of(args)
-        return Evaluator(args.images or val_list, attacks, args.strength, size, **terms)
+        return Evaluator(
+            args.images or val_list,
+            attacks,
+            args.strength,
+            size,
+            output=args.output if args.images else None,
+            **terms,
+        )
 
     evaluator_for(None, SAMPLES).check_photos()
+    for settings in (each.runs[0].settings for each in combinations if args.payload_bits):
+        evaluator_for(None, SAMPLES).check(Model(coder_of(settings.model.build())))
     rows = run_all(combinations, evaluator_for)
     failures = [failure for row in rows for failure in row.failures]
     if not any(row.results for row in rows):
@@ -74,9 +84,8 @@ def run(args: Namespace) -> int:
     write_folder(args.output, [*zip(TABLES, tables, strict=True), *curves(rows)], replace=True)
     for line in markdown.splitlines():
         say(line)
-    for note in notes(
-        {row.name or "The first seed": row.results[0] for row in rows if row.results}
-    ):
+    firsts = {row.name or "The first seed": row.results[0] for row in rows if row.results}
+    for note in (*dict.fromkeys(map(heading, firsts.values())), *notes(firsts)):
         remark(note)
     remark(f"Wrote the tables and figures in {args.output}")
     if failures:

@@ -29,7 +29,7 @@ def _port(text: str) -> int:
 def run(args: Namespace) -> int:
     require("ui", "stego ui", "flask")
     # So that a wrong model or device is refused now, and the first job waits for no import.
-    own_models = [load(each, device=args.device).name for each in args.model or ()]
+    own_models = [load(each, device=args.device) for each in args.model or ()]
     readers_of(None, args.device)
 
     from stego.ui.server import HOST, local_server

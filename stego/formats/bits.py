@@ -73,6 +73,10 @@ class BitCoder(Coder[Text]):
             raise InputError(f"there are {len(payload):,} bits, and this model holds {self.bits:,}")
         return np.resize(payload, self.bits)
 
+    def voted(self, logits: Logits, count: int) -> Bits:
+        """Returns the payload of so many bits that was repeated."""
+        return (np.bincount(np.arange(len(logits)) % count, logits) > 0).astype(np.uint8)
+
     def decode(self, readings: Iterable[Logits], key: str | None) -> Iterator[Finding]:
         try:
             yield Text(decode_text(readings, key))

@@ -4,14 +4,16 @@ As a text, each seven bits are a character, and any rest is one of two bytes. A 
 for that is a file, whose name counts its bits unless they are whole bytes.
 """
 
+from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stego.errors import InputError
+from stego.errors import InputError, NothingFound, StegoError
 from stego.formats.bits import BitCoder, is_uncoded
-from stego.formats.coder import Coder
+from stego.formats.coder import Coder, Strength
 from stego.secrets import File, Secret, Text
 from stego.signal.code import Bits
 
@@ -24,6 +26,18 @@ def check_carries_bits(coder: Coder[Any]) -> None:
         raise InputError(f"{coder.name} hides pictures, and no bits")
 
 
+def check_uncoded(coder: BitCoder, strength: Strength, key: str | None) -> None:
+    coder.check(strength, None)
+    if key is not None:
+        raise InputError("this model's bits take no key; give none")
+
+
+def checked_count(count: int | None, most: int) -> int:
+    if count is not None and not (isinstance(count, Integral) and 0 < count <= most):
+        raise InputError(f"count should be from 1 to {most:,}, not {count!r}")
+    return count or most
+
+
 def checked_bits(given: ArrayLike) -> Bits:
     try:
         values = np.asarray(given, float)
@@ -34,7 +48,7 @@ def checked_bits(given: ArrayLike) -> Bits:
     return values.astype(np.uint8)
 
 
-def secret_of_bits(coder: Coder[Any], bits: Bits) -> Secret:
+def secret_of_bits(coder: Coder[Any], bits: Bits, key: str | None) -> Secret:
     """For a model with a code. Refuses more than any of its containers holds."""
     assert not is_uncoded(coder)
     if File in coder.hides and (len(bits) > _MOST_IN_TEXT or not isinstance(coder, BitCoder)):
@@ -42,9 +56,14 @@ def secret_of_bits(coder: Coder[Any], bits: Bits) -> Secret:
     else:
         secret = coder.as_named(Text(text_of_bits(bits)))
     try:
-        return coder.accepted(secret, None)
+        return coder.accepted(secret, key)
     except InputError:
-        raise InputError(f"a payload of {len(bits):,} bits is more than this model holds") from None
+        way = "give fewer" + f", or a multiple of {CHARACTER_BITS}" * bool(
+            len(bits) % CHARACTER_BITS
+        )
+        raise InputError(
+            f"a payload of {len(bits):,} bits is more than this model holds; {way}"
+        ) from None
 
 
 def text_of_bits(bits: Bits) -> str:
@@ -53,6 +72,17 @@ def text_of_bits(bits: Bits) -> str:
     return "".join(
         chr(int(x, 2) if len(x) == CHARACTER_BITS else _FIRST_REST + int(f"1{x}", 2)) for x in parts
     )
+
+
+def the_bits_in(secrets: Sequence[Secret]) -> Bits:
+    rows = {x.tobytes(): x for x in map(bits_in, secrets) if x is not None}
+    if not rows:
+        raise NothingFound("the photo holds a secret that spells no bits; use reveal")
+    if len(rows) > 1:
+        raise StegoError(
+            "the photo holds several secrets that spell bits; hide in one that has none"
+        )
+    return rows.popitem()[1]
 
 
 def bits_in(secret: object) -> Bits | None:

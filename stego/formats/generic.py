@@ -11,7 +11,15 @@ from PIL import Image, ImageOps
 from stego.errors import InputError
 from stego.formats.bits import BitCoder
 from stego.formats.coder import Candidate, Coder, Received, Request, Strength
-from stego.images.arrays import Array, image_of, padded_pixels, pixels_of, to_floats, to_pixels
+from stego.images.arrays import (
+    Array,
+    image_of,
+    net_input,
+    padded_pixels,
+    pixels_of,
+    to_floats,
+    to_pixels,
+)
 from stego.images.geometry import Box, Size, check_cover_side, cut_out, padded_size, whole_part
 from stego.images.pixels import MID_GREY
 from stego.runtime.contract import Contract, Runtime
@@ -109,7 +117,7 @@ class GenericBitCoder(BitCoder):
                 f"a photo of {photo.width}x{photo.height} is too large for this model, which "
                 f"takes {limit:,} pixels; shrink it, or use the model `message`"
             )
-        return to_floats(padded_pixels(photo, padded_size(photo.size, contract.size_multiple)))
+        return net_input(photo, contract.size_multiple)
 
 
 def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:

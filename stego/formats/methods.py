@@ -89,6 +89,8 @@ class _Method:
             raise self._wrong(f"{wanted}, in the shape ({count},)", scores.shape)
         if np.isnan(scores).any():
             raise self._wrong(wanted, "NaN")
+        if np.isin(scores, (0, 1)).all():  # Then a 0 is a bit, and no score of doubt.
+            scores = 2.0 * scores - 1
         return scores.astype(float).clip(-_SUREST, _SUREST).astype(np.float32)
 
     def _picture(self, job: str, result: object) -> Image.Image:

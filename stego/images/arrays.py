@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from stego.images.geometry import padded_size
+
 Array = NDArray[Any]
 
 LUMA_SHARES = (0.299, 0.587, 0.114)
@@ -64,3 +66,12 @@ def padded_pixels(image: Image.Image, size: tuple[int, int]) -> Array:
 def turned(array: Array, number: int, axes: tuple[int, int]) -> Array:
     """Returns a view after 0 to 3 quarter turns; from 4 to 7, it is mirrored first."""
     return np.rot90(np.flip(array, axes[1]) if number >= 4 else array, number % 4, axes)
+
+
+def net_input(image: Image.Image, multiple: int) -> Array:
+    return to_floats(padded_pixels(image, padded_size(image.size, multiple)))
+
+
+def image_of_levels(levels: Array) -> Image.Image:
+    """Rounds and clips grey levels (H, W, 3), as saving does."""
+    return Image.fromarray(np.rint(levels).clip(0, 255).astype(np.uint8))

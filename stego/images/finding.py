@@ -10,6 +10,7 @@ from urllib.parse import unquote_to_bytes
 from stego.errors import InputError
 from stego.images.formats import READ_NAMES, READ_SUFFIXES
 from stego.images.reading import looks_like_image
+from stego.system.bundled import CHECKPOINTS, CONFIG
 from stego.system.text_files import lines_of, read_text
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
@@ -96,7 +97,7 @@ def _walk(root: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Photo
         return
     with os.scandir(root / prefix) as listing:
         is_folder = {entry.name: entry.is_dir() for entry in listing}
-    if prefix and "config.yaml" in is_folder and is_folder.get("checkpoints"):
+    if prefix and CONFIG in is_folder and is_folder.get(CHECKPOINTS):
         return  # A run folder, whose grids are no photos.
     for name in sorted(is_folder):
         if name.startswith(".") or name in _SYSTEM_FOLDERS:

@@ -53,3 +53,10 @@ def check_key_use(kind: str, is_keyed: bool, key: str | None) -> None:
 
 def wrong_key(kind: str) -> Locked:
     return Locked(f"nothing found: the key is wrong for the photo's {kind}")
+
+
+def key_advice(key: str | None) -> str:
+    """Opens the message for a secret that would show nothing under a wrong key."""
+    if key is None:
+        return "nothing found without a key: if the sender used one, enter it."
+    return "nothing found with this key: check it, or try none."

@@ -1,4 +1,4 @@
-"""Where the bundled recipes, models and photos are, and a run's weights."""
+"""Where the bundled recipes, models and photos are, and a run's own files."""
 
 from pathlib import Path
 
@@ -9,7 +9,8 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 SAMPLES = _ROOT / "data" / "samples"
 MODELS = _ROOT / "data" / "models"
 
-# The weights in a run folder.
+# In a run folder.
+CONFIG, CHECKPOINTS = "config.yaml", "checkpoints"
 BEST = "best.safetensors"
 LAST = "last.safetensors"
 

@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from stego.errors import InputError
+from stego.model import Model
 from stego.ui.views import Views
 
 HOST = "127.0.0.1"
@@ -39,7 +40,9 @@ class _UnloggedHandler(WSGIRequestHandler):
         pass
 
 
-def local_server(port: int, own_models: Sequence[str] = (), device: str = "auto") -> BaseWSGIServer:
+def local_server(
+    port: int, own_models: Sequence[Model] = (), device: str = "auto"
+) -> BaseWSGIServer:
     """Returns a server that is listening. Port 0 is any free one."""
     app = page_app(own_models, device)
     try:
@@ -52,7 +55,7 @@ def local_server(port: int, own_models: Sequence[str] = (), device: str = "auto"
         return make_server(HOST, port, app, True, 1, _UnloggedHandler, fd=listening.fileno())
 
 
-def page_app(own_models: Sequence[str] = (), device: str = "auto") -> Flask:
+def page_app(own_models: Sequence[Model] = (), device: str = "auto") -> Flask:
     app, views = Flask(__package__, template_folder="."), Views(own_models, device)
     app.request_class = _RequestInMemory
     app.config.update(

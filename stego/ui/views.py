@@ -25,14 +25,14 @@ from stego.formats.coder import DEFAULT_STRENGTH
 from stego.hiding import Hiding, sturdier
 from stego.images.difference import RESIDUAL_GAIN, residual
 from stego.images.geometry import Box, Size, middle
-from stego.images.pixels import as_shown, on_white
+from stego.images.pixels import as_shown
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import encode
-from stego.model import readers_of
+from stego.model import Model, readers_of
 from stego.plugins import plugin_failure
 from stego.remedies import Advice, Remedy
-from stego.revealing import Revealed
+from stego.revealing import Readers, Revealed
 from stego.secrets import MAX_SECRET_BYTES, File, Mark, Picture, Secret, Text, secret_from
 from stego.system.files import safe_name
 from stego.system.text_files import within_limit
@@ -79,8 +79,8 @@ class _Form(BaseModel, extra="forbid"):
 
 
 class Views:
-    def __init__(self, own_models: Sequence[str], device: str) -> None:
-        self._own_models, self._device = own_models, device
+    def __init__(self, own_models: Sequence[Model], device: str) -> None:
+        self._own_models, self._device = {model.name: model for model in own_models}, device
         # Two jobs at once would be no faster, and need twice the memory.
         self._one_at_a_time = threading.Lock()
 
@@ -119,6 +119,9 @@ class Views:
                 raise
             return {"error": cause}, 422
 
+    def _readers(self, name: str | None) -> Readers:
+        return readers_of(self._own_models.get(name or "", name), self._device)
+
     def _room(self, form: _Form, model: str | None, key: str | None) -> Answer:
         spec = form.survive.strip() or CHAT
         faint, *others = room_in(form.photo("cover"), form.strength, spec, self._device)
@@ -126,7 +129,7 @@ class Views:
 
     def _hide(self, form: _Form, model: str | None, key: str | None) -> Answer:
         cover, secret = form.photo("cover"), form.secret()
-        named = None if model is None else readers_of(model, self._device)[-1]
+        named = None if model is None else self._readers(model)[-1]
         survive = form.survive.strip() or None
         hiding = Hiding.checked(secret, form.strength, key, survive, named, self._device)
         source = Path(safe_name(cover.name) or "photo")
@@ -138,7 +141,7 @@ class Views:
         before, after = _middle(cover.image), _middle(saved.image)
         judge = next(catalog.writers(Mark.kind, self._device))
         verdicts = [
-            wording.look(judge.visibility(_flat(saved.image), _flat(cover.image))),
+            wording.look(judge.visibility(as_shown(saved.image), as_shown(cover.image))),
             *([wording.trial(made.outlasts)] if made.outlasts else []),
             wording.PROTECTIONS[made.protection],
         ]
@@ -159,7 +162,7 @@ class Views:
             "remarks": _remarks(made.remarks),
         }
         if made.recovery.psnr is not None:
-            readers, spec = readers_of(made.model, self._device), made.outlasts or LOSSLESS
+            readers, spec = self._readers(made.model), made.outlasts or LOSSLESS
             _, found, _ = attack_file(readers, saved, spec, secret, key)
             answer["received"] = [_described(x, "picture") for x in found if x.kind == Picture.kind]
             verdicts.append(wording.likeness(made.recovery.psnr))
@@ -167,7 +170,7 @@ class Views:
 
     def _attack(self, form: _Form, model: str | None, key: str | None) -> Answer:
         readers, container, secret = (
-            readers_of(model, self._device),
+            self._readers(model),
             form.photo("container"),
             form.secret(),
         )
@@ -189,7 +192,7 @@ class Views:
     def _reveal(self, form: _Form, model: str | None, key: str | None) -> Answer:
         photo = form.photo("photo")
         try:
-            found, remarks = reveal_file(readers_of(model, self._device), photo, key)
+            found, remarks = reveal_file(self._readers(model), photo, key)
         except NothingFound as error:
             cause = str(error).removeprefix(f"{photo.name}: ")
             verdict = "Copied mark" if isinstance(error, Copied) else "Nothing found"
@@ -231,10 +234,6 @@ def _boxes(found: Sequence[Revealed], size: Size) -> Iterator[Answer]:
 
 def _remarks(remarks: Sequence[Remark]) -> list[Answer]:
     return [wording.advised(each.advice) for each in remarks]
-
-
-def _flat(image: Image.Image) -> Image.Image:
-    return on_white(as_shown(image))
 
 
 def _middle(image: Image.Image) -> Image.Image:

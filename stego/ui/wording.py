@@ -38,7 +38,7 @@ _STEPS = {
     "turn": "a turn of {:g}°",
 }
 _SPEC = re.compile(r"(?:(?<=outlast )|(?<=after )|(?<= or ))[a-z][\w.:+-]*\w")
-_TERMS = {"cover": "photo", "container": "new photo", "model": "method", "UTF-8": "text"}
+_TERMS = {"cover": "photo", "container": "new photo", "model": "method"}
 _FORMATS = {".jpg": "JPEG", ".png": "PNG"}
 _BYTES_A_WORD = 6
 

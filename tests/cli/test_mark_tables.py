@@ -132,3 +132,8 @@ def test_the_list_of_what_was_written_is_not_replaced_by_what_was_revealed(cli, 
     assert cli(*hide).status == 0
     assert "noon" not in Path("r.json").read_text()
     assert "already exists" in refused("reveal", "c.png", "--json", "r.json")
+
+
+def test_a_title_may_stand_above_the_columns():
+    Path("t.csv").write_text("Clients, 2026;\n;\nMark;Folder\nmark;x\n")
+    assert read_table(Path("t.csv")) == [(4, "mark", "x")]

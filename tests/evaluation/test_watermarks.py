@@ -17,7 +17,7 @@ from stego.lab.evaluation.intervals import interval
 from stego.lab.tasks.equal_psnr import at_psnr
 from stego.lab.tasks.payloads import p_value
 
-from helpers import files_in, photo, psnr, write_photos
+from helpers import files_in, photo, psnr, set_flags, write_photos
 
 pytestmark = pytest.mark.usefixtures("unregister")
 
@@ -113,9 +113,8 @@ def test_p_values_are_the_binomial_tail():
 def test_an_interval_covers_the_true_share_even_if_whole_photos_fail():
     random = np.random.default_rng(0)
     draws = np.where(random.random((400, 24)) < 0.1, 0.5, 1)
-    assert (
-        np.mean([low <= 0.95 <= high for low, high in (interval([*x], True) for x in draws)]) > 0.9
-    )
+    assert np.mean([low <= 0.95 <= high for low, high in (interval([*x], 48) for x in draws)]) > 0.9
+    assert interval([0.5] * 3, 32) == pytest.approx([0.4, 0.6], abs=0.005)
     assert interval([0] * 24) == pytest.approx([0, 0.138], abs=1e-3)
 
 
@@ -179,7 +178,8 @@ def test_the_folder_has_tables_that_agree_and_each_curve(cli, evaluate):
     strong, faint = result["by_psnr"]
     assert strong["attacks"]["jpeg:90"]["tpr"] > faint["attacks"]["jpeg:90"]["tpr"]
     with open("out/summary.csv", encoding="utf-8-sig") as file:
-        own, lsb = csv.DictReader(file)
+        own, _, fainter, lsb, *_ = csv.DictReader(file)
+    assert (fainter["model"], round(float(fainter["container_psnr"]))) == ("a_b at 55 dB", 55)
     share = result["attacks"]["jpeg:5"]["bit_accuracy"]
     assert (
         float(own["jpeg:5_bit_accuracy_low"])
@@ -304,3 +304,47 @@ def test_a_model_without_a_code_repeats_a_short_payload():
         stego.load("lsb").reveal_bits(container)
     with pytest.raises(stego.NothingFound):
         stego.load("message").reveal_bits(photo(3, (256, 256)))
+
+
+def test_the_bits_that_every_text_shares_are_not_counted(photos):
+    guess = 2.0 * stego.load("message").coder.encode("a" * 64, None) - 1
+    result = scored(method(bits=len(guess), hide=remember, reveal=lambda *_: guess), photos)
+    assert result["attacks"]["none"]["bit_accuracy"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_metric_of_an_averaged_picture_is_of_that_picture(photos):
+    stego.register_metric("decibels")(psnr)
+    averaged = scored("lsb", photos, tamper="average", metrics="decibels")["tampering"]["averaged"]
+    assert averaged["decibels"] == pytest.approx(averaged["psnr"])
+
+
+def test_a_reader_of_plain_bits_votes_and_two_payloads_are_not_guessed_between():
+    model = stego.load(method(reveal=lambda *_: np.arange(BITS) < 3))
+    assert model.reveal_bits(photo(3), count=2).tolist() == [0, 0]
+    with_text = stego.hide(photo(3, (384, 288)), "noon")
+    with pytest.raises(stego.StegoError, match="several secrets"):
+        stego.load("mark").reveal_bits(stego.load("mark").hide_bits(with_text, [1, 0]))
+
+
+@pytest.mark.slow
+def test_a_sweep_of_bits_has_the_same_figures_and_curves(cli, refused, photos):
+    tiny = {"data.train": photos, "data.image_size": 16, "data.val_size": 16, "model.bits": 12}
+    tiny |= {"train.max_steps": 1, "data.batch_size": 2, "device": "cpu", "attacks": "[none]"}
+    sweep = "sweep", "--config", "hidden", *set_flags(tiny), "--size", 16, "-o", "out"
+    assert cli(*sweep, "--psnr", 35, "--curve", "jpeg=90,50", "--tamper", "copy").status == 0
+    with open("out/summary.csv", encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    assert float(row["container_psnr_mean"]) == pytest.approx(35, abs=0.05)
+    assert (row["model_payload_bits_mean"], row["fpr"]) == ("12", "0.001")
+    assert {"jpeg:50_tpr_mean", "copied_tpr_mean", "model_hide_ms_mean"} <= row.keys()
+    assert Path("out/curve_jpeg.pdf").is_file()
+    assert "more than" in refused(
+        "sweep",
+        "--config",
+        "message",
+        *set_flags({"data.train": photos}),
+        "--payload-bits",
+        999,
+        "-o",
+        "b",
+    )

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+import stego
 from stego.ui.server import local_server
 
 from page_steps import COVER, MARKUP, upload
@@ -9,7 +10,7 @@ from page_steps import COVER, MARKUP, upload
 
 @pytest.fixture(scope="module")
 def address(trained):
-    server = local_server(0, [str(trained)], "cpu")
+    server = local_server(0, [stego.load(trained, device="cpu")], "cpu")
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield f"http://127.0.0.1:{server.port}"
     server.shutdown()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stego.errors import NothingFound, key_advice
+from stego.errors import NothingFound
 from stego.formats.coder import STRENGTHS, Candidate, Coder, Finding, NoRoom, Received, Request
 from stego.formats.file import frame as frames
 from stego.formats.file.dither import PLAIN_DITHER, Dither, keyed_dither
@@ -19,6 +19,7 @@ from stego.formats.payload import (
 )
 from stego.images.geometry import check_cover_side
 from stego.secrets import File, Picture, Recovery, Secret, Text
+from stego.signal.keys import key_advice
 from stego.signal.long_code import decode_bytes
 from stego.signal.painting import error_at
 
@@ -56,7 +57,8 @@ class FileCoder(Coder[Secret]):
         raise NoRoom(measure)
 
     def estimated_room(self, request: Request[Secret]) -> int:
-        return max((writer.estimated_room for writer in self._writers(request)), default=0)
+        overhead = frames.frame_size(b"", request.key is not None)
+        return max([overhead, *(x.estimated_room for x in self._writers(request))]) - overhead
 
     def _writers(self, request: Request[Secret]) -> Iterator[GridWriter]:
         strength, channel = request.strength, request.channel

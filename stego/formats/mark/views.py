@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from PIL import Image
 
 from stego.formats.mark.pilots import PERIOD
-from stego.images.arrays import Array, as_rgb, padded_pixels, to_floats
-from stego.images.geometry import Size, padded_size, scaled_size
+from stego.images.arrays import as_rgb
+from stego.images.geometry import Size, scaled_size
 
 VIEW_SIDE = 1280
 """A larger photo is marked as it looks on a screen: shrunk to this long side."""
@@ -31,10 +31,6 @@ def view_size(size: Size) -> Size:
 
 def view_of(photo: Image.Image, size: Size | None = None) -> Image.Image:
     return as_rgb(photo).resize(size or view_size(photo.size), Image.Resampling.LANCZOS)
-
-
-def net_input(image: Image.Image, multiple: int) -> Array:
-    return to_floats(padded_pixels(image, padded_size(image.size, multiple)))
 
 
 def octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, int, float]]:

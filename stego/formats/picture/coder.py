@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from PIL import Image
 
-from stego.errors import InputError, NothingFound, key_advice
+from stego.errors import InputError, NothingFound
 from stego.formats.coder import (
     DEFAULT_STRENGTH,
     STRENGTHS,
@@ -32,6 +32,7 @@ from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.difference import psnr
 from stego.images.geometry import BLOCK, Size
 from stego.secrets import Picture
+from stego.signal.keys import key_advice
 from stego.signal.tiles import in_tiles
 
 _SAMPLE_BLOCKS = 8192

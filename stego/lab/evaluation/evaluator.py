@@ -92,9 +92,10 @@ class Evaluator:
         detectability: Specs = (),
         *,
         output: Path | None = None,
+        also: Sequence[str] = (),
         **options: Unpack[Options],
     ) -> None:
-        """What lies in the folder `output` is not taken for a photo."""
+        """What lies in the folder `output` is not taken for a photo. `also` is for charts."""
         _check_options(options)
         self._curves = parse_curves(_listed(options.get("curves", ())))
         self._psnrs = list(self._curves.pop(PSNR, ()))
@@ -102,7 +103,7 @@ class Evaluator:
             _check_options({"psnr": psnr})
         self._named = _listed(attacks)
         on_curves = (spec for curve in self._curves.values() for spec in curve.values())
-        self.attacks = parse_attacks([*self._named, *on_curves])
+        self.attacks = parse_attacks([*self._named, *on_curves, *also])
         self._saved_as = parse_attacks(_listed(detectability))
         self._tests = checked_tests(_listed(options.get("tamper", ())))
         given: Mapping[str, Any] = options
@@ -172,7 +173,7 @@ class Evaluator:
             trial = task.trial(*pair, self.attacks, self._strength)
             with naming(trial.cover.name):
                 share = len(range(number, unmarked, self.count))
-                is_asked = self._unmarked or not isinstance(task, PictureTask)
+                is_asked = (self._unmarked and trial.can_tell) or not isinstance(task, PictureTask)
                 readings = read_unmarked(trial, share if is_asked else 0)
                 trial = tampering.added_to(trial, pair[1], number)
                 score = replace(score_trial(trial, self.metrics), unmarked=readings)
@@ -205,7 +206,7 @@ class Evaluator:
             "model_sha256": model.sha256,
             "size": self.size,
             "strength": self._strength,
-            **figures_of(scores, self.attacks, self._fpr),
+            **self._figures(model, scores),
             "task": task.name,
             **task.description(),
             **{name: value for name, value in stated.items() if value},
@@ -220,7 +221,11 @@ class Evaluator:
         other = copy(self)
         other._terms, other._tests, other._unmarked = replace(self._terms, psnr=psnr), [], None
         other.attacks = {spec: self.attacks[spec] for spec in self._named or self.attacks}
-        return {"psnr": psnr, **figures_of(other.scores(model, journal), other.attacks, self._fpr)}
+        return {"psnr": psnr, **other._figures(model, other.scores(model, journal))}
+
+    def _figures(self, model: Model, scores: Sequence[Score]) -> dict[str, Any]:
+        bits = task_for(model.coder, self._terms).description().get("payload_bits", 1)
+        return figures_of(scores, self.attacks, self._fpr, bits)
 
     def _pairs(self) -> Iterator[tuple[Example, Example]]:
         return read_pairs(self._photos, self.size, self._secrets)

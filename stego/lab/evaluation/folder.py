@@ -1,5 +1,6 @@
 """The folder of `stego evaluate -o`."""
 
+from itertools import product
 from pathlib import Path
 
 from stego.lab.evaluation.journal import Journal
@@ -19,15 +20,22 @@ class ResultFolder:
     def __init__(self, path: Path, force: bool) -> None:
         ResultFile(path / TABLES[0], _CSV_START, force)
         self._path, self._may_replace = path, force or (path / TABLES[0]).exists()
-        plots = (x for stem in ("curve", "quality") for x in path.glob(f"{stem}_*.[ps][dv][fg]"))
-        for file in (*(path / name for name in TABLES), *plots):
+        for file in (*(path / name for name in TABLES), *self._plots()):
             check_writable_file(file, replace=self._may_replace)
         self.journal = Journal(path)
 
-    def write(self, results: Results) -> None:
+    def write(self, results: Results) -> list[Path]:
+        """Returns the plots that are left from an earlier evaluation."""
         said = [f"{heading(next(iter(results.values())))}.", *notes(results)]
         texts = summary_markdown(results, said), summary_latex(results)
         tables = zip(TABLES, [summary_csv(results), *map(str.encode, texts)], strict=True)
         plots = plot_files({name: [result] for name, result in results.items()})
-        write_folder(self._path, [*tables, *plots], replace=self._may_replace)
+        written = write_folder(self._path, [*tables, *plots], replace=self._may_replace)
         self.journal.close()
+        return [each for each in self._plots() if each.name not in written]
+
+    def _plots(self) -> list[Path]:
+        patterns = product(("curve", "quality"), ("pdf", "svg"))
+        return [
+            x for stem, suffix in patterns for x in sorted(self._path.glob(f"{stem}_*.{suffix}"))
+        ]

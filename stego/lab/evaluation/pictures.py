@@ -1,6 +1,5 @@
 """Result pictures: labelled grids, and every picture in them as a file of its own."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,6 +12,7 @@ from stego.images.difference import residual
 from stego.images.writing import encode
 from stego.lab.evaluation.evaluator import Evaluator, Paths, Specs, size_for
 from stego.lab.evaluation.grids import MAX_COLUMNS, labelled_grid, trial_rows
+from stego.lab.evaluation.typesetting import file_name
 from stego.lab.tasks.base import Trial
 from stego.model import Model, PathLike
 from stego.system.files import write_folder
@@ -71,7 +71,3 @@ def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
         yield f"revealed_{name}", outcome.revealed
         if trial.secret_is_photo:
             yield f"revealed_residual_{name}", residual(outcome.revealed, trial.secret.image)
-
-
-def file_name(text: str) -> str:
-    return re.sub(r"[^\w.+-]", "-", text).rstrip(".")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Drawing
 
 from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
 from stego.lab.evaluation.figures import CONTAINER, Figure, interval_of
-from stego.lab.evaluation.pictures import file_name
+from stego.lab.evaluation.typesetting import file_name
 from stego.lab.tasks.base import Result, task_named
 
 Groups = Mapping[str, Sequence[Result]]

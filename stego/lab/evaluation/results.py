@@ -12,7 +12,9 @@ from stego.lab.metrics import Metrics, average
 from stego.lab.tasks.payloads import BitAccuracy
 
 
-def figures_of(scores: Sequence[Score], attacks: Collection[str], fpr: float) -> dict[str, Any]:
+def figures_of(
+    scores: Sequence[Score], attacks: Collection[str], fpr: float, bits: int
+) -> dict[str, Any]:
     """What a score has besides `attacks` is from tampering."""
     # A refused cover is lost, and would have a perfect PSNR.
     made = [score for score in scores if not score.is_refused] or scores
@@ -20,7 +22,7 @@ def figures_of(scores: Sequence[Score], attacks: Collection[str], fpr: float) ->
     tests = [name for name in scores[0].revealed if name not in attacks]
     more = {
         "refused": sum(score.is_refused for score in scores),
-        "tampering": {name: _after(name, scores, threshold) for name in tests},
+        "tampering": {name: _after(name, scores, threshold, bits) for name in tests},
         "unmarked": threshold.report(),
     }
     figures = {
@@ -29,7 +31,7 @@ def figures_of(scores: Sequence[Score], attacks: Collection[str], fpr: float) ->
             **mean_metrics(score.container for score in made),
             "worst": {"image": worst.cover, **worst.container.as_dict()},
         },
-        "attacks": {spec: _after(spec, scores, threshold) for spec in attacks},
+        "attacks": {spec: _after(spec, scores, threshold, bits) for spec in attacks},
         **{name: value for name, value in more.items() if value},
     }
     if readings := [x for spec in attacks for x in _accuracies(scores, spec)]:
@@ -58,7 +60,7 @@ def metrics_by_label(scores: Sequence[Score], spec: str) -> dict[str, dict[str, 
     }
 
 
-def _after(spec: str, scores: Sequence[Score], threshold: Threshold) -> dict[str, Any]:
+def _after(spec: str, scores: Sequence[Score], threshold: Threshold, bits: int) -> dict[str, Any]:
     worst = max(scores, key=lambda score: score.revealed[spec].error)
     culprit, labels = {"image": worst.cover}, metrics_by_label(scores, spec)
     if worst.secret_is_photo:
@@ -73,7 +75,9 @@ def _after(spec: str, scores: Sequence[Score], threshold: Threshold) -> dict[str
         **{name: fmean(each) for name, each in shares.items()},
         "found": sum(found) if found else None,
         "intervals": {
-            x: interval(each, "bit" in x) for x, each in {**shares, "found": found}.items() if each
+            x: interval(each, bits if "bit" in x else 1)
+            for x, each in {**shares, "found": found}.items()
+            if each
         },
         "worst": {**culprit, **worst.revealed[spec].as_dict()},
         **({"labels": labels} if labels else {}),

@@ -11,6 +11,7 @@ from PIL import Image
 from stego.errors import InputError
 from stego.lab.metrics import Fidelity, Metrics, compare
 from stego.lab.tasks.base import Trial
+from stego.lab.tasks.pictures import PictureOutcome
 from stego.lab.tensors import described
 from stego.registry import METRICS
 
@@ -43,8 +44,8 @@ def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
     """`metrics` are measured on the container, and on what is revealed if that is a photo."""
     revealed = {spec: outcome.metrics() for spec, outcome in trial.outcomes.items()}
     for spec, outcome in trial.outcomes.items():
-        if isinstance(fidelity := revealed[spec], Fidelity):
-            more = measured(metrics, outcome.revealed, trial.secret.image)
+        if isinstance(outcome, PictureOutcome) and isinstance(fidelity := revealed[spec], Fidelity):
+            more = measured(metrics, outcome.revealed, outcome.secret)
             revealed[spec] = replace(fidelity, more=more)
     pair = trial.container, trial.cover.image
     return Score(

@@ -16,6 +16,7 @@ _COLUMNS = (
     *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "version"),
     *("exact", "raw_bit_accuracy", "p_value"),
 )
+CSV_START = f".{{0,3}}{','.join(_COLUMNS[:5])},".encode()
 # Where the list separator is a semicolon, a new cell can start after one.
 _FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 

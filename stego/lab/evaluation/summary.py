@@ -82,7 +82,7 @@ def summary_latex(results: Results) -> str:
 
 def summary_csv(results: Results) -> bytes:
     rows = []
-    for name, result in results.items():
+    for name, result in _with_each_psnr(results).items():
         row: dict[str, str | float] = {"model": name, "images": result["images"]}
         row |= {key: result[key] for key in ("refused", "fpr") if key in result}
         for figure, value in values_of(result).items():
@@ -94,7 +94,17 @@ def summary_csv(results: Results) -> bytes:
     return csv_file(columns, ({**row, "version": FORMAT_VERSION} for row in rows))
 
 
+def _with_each_psnr(results: Results) -> Results:
+    rows = {}
+    for name, result in results.items():
+        common = {key: result[key] for key in ("metrics", "payload_bits") if key in result}
+        rows[name] = result
+        rows |= {f"{name} at {x['psnr']:g} dB": x | common for x in result.get("by_psnr", ())}
+    return rows
+
+
 def _tables(results: Results, most_columns: int = _MOST_COLUMNS) -> Iterator[_Table]:
+    results = _with_each_psnr(results)
     values = {name: values_of(result) for name, result in results.items()}
     figures = list({figure: None for own in values.values() for figure in own})
 
@@ -126,7 +136,7 @@ def _overview(figures: Sequence[Figure]) -> dict[Figure, str]:
 
 def _is_shown(values: Mapping[Figure, float], figures: Sequence[Figure]) -> bool:
     """Under a model's own code, its exact texts are its exact payloads."""
-    if not figures or figures[0] not in values:
+    if not (figures := [each for each in figures if each in values]):
         return False
     exact = (values[x] == values[x._replace(metric="exact")] for x in figures)
     return figures[0].metric != "exact_texts" or not all(exact)

@@ -9,7 +9,7 @@ from stego.lab.evaluation.figures import CONTAINER, parts_of
 from stego.lab.evaluation.summary import summary_lines
 from stego.lab.evaluation.typesetting import aligned
 from stego.lab.tasks.base import Result, task_named
-from stego.lab.tasks.pictures import PictureTask, fidelity_cells
+from stego.lab.tasks.pictures import PictureTask, lost_in
 from stego.system.terminal import counted
 
 _PSNR_MISS = 0.1
@@ -17,7 +17,7 @@ _PSNR_MISS = 0.1
 
 def result_lines(results: Mapping[str, Result]) -> list[str]:
     first, has_several = next(iter(results.values())), len(results) > 1
-    if any("payload_bits" in each or "tampering" in each for each in results.values()):
+    if any(each.keys() & {"payload_bits", "tampering", "by_psnr"} for each in results.values()):
         worst = [] if has_several else _worst_lines(first)
         lines = [heading(first), *summary_lines(results), *worst]
     else:
@@ -34,7 +34,7 @@ def _picture_lines(result: Result) -> list[str]:
     return [
         heading(result),
         f"{'':{width}}  PSNR dB    SSIM  Worst dB  Worst image",
-        *(f"{x:{width}}  {fidelity_cells(part, result['images'])}" for x, part in parts.items()),
+        *(f"{x:{width}}  {_fidelity_cells(part, result['images'])}" for x, part in parts.items()),
         *(["", *aligned([["", *result["metrics"]], *rows])] if rows else []),
     ]
 
@@ -99,8 +99,9 @@ def _notes(result: Result) -> Iterator[str]:
     if not (unmarked := result.get("unmarked")):
         return
     photos = counted(unmarked["photos"], "unmarked photo")
+    photos += f", cut from {result['images']:,}," * (unmarked["photos"] > result["images"])
     if "fpr" not in result:
-        yield f"a secret is found in {unmarked['found']:,} of {photos}"
+        yield f"a secret is found in {unmarked['found']:,} of {photos.rstrip(',')}"
         return
     low, high = unmarked["interval"]
     yield f"{unmarked['detected']:,} of {photos} pass as marked ({low:.2%} to {high:.2%})"
@@ -131,3 +132,11 @@ def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
         f"{counts['test_images']} others: accuracy / AUC, where chance is 50% / 0.5"
     )
     return ["", title, *aligned(rows)]
+
+
+def _fidelity_cells(row: Result, images: int) -> str:
+    """Formats a picture's mean metrics and its worst image, as a table's columns."""
+    worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
+    lost = lost_in(row, images)
+    worst += f"  (nothing found in {lost})" if lost else ""
+    return f"{row['psnr']:7.2f}  {row['ssim']:6.4f}  {worst}"

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from stego.attacks.base import Attacked
 from stego.errors import InputError
 from stego.formats.coder import Strength
-from stego.images.arrays import Array
+from stego.images.arrays import Array, image_of_levels
 from stego.images.finding import Photo
 from stego.images.geometry import Size
 from stego.lab.data.holdout import Example, read_example
@@ -78,4 +78,4 @@ def _change(trial: Trial) -> Array:
 
 
 def _read(trial: Trial, levels: Array) -> Outcome:
-    return trial.outcome_of(Attacked(Image.fromarray(np.rint(levels).clip(0, 255).astype("B"))))
+    return trial.outcome_of(Attacked(image_of_levels(levels)))

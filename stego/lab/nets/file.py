@@ -18,7 +18,7 @@ from stego.formats.file.grid import CLIPPING_ROUNDS, Grid
 from stego.images.geometry import BLOCK
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Net, Nets, Stage
-from stego.lab.nets.layers import BlockLayer, Depth, Width
+from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
 from stego.lab.tensors import constant_like, in_fp32, with_gradient_of
 from stego.runtime.contract import Contract
 
@@ -80,10 +80,7 @@ class _FileNet(Net):
         self.bands = nn.Parameter(torch.zeros(2, CARRIERS, _HIDDEN))
         self.first = nn.Linear(_SHARED + _OWN + inputs + 1, _HIDDEN)
         self.second = nn.Linear(_HIDDEN, _HIDDEN)
-        self.head = nn.Linear(_HIDDEN, outputs)
-        with torch.no_grad():
-            self.head.weight.zero_()
-            self.head.bias.zero_()
+        self.head = zeroed(nn.Linear(_HIDDEN, outputs))
 
     def _grid(self, form: Form, images: Tensor) -> Grid:
         size, cast = (images.shape[-1], images.shape[-2]), partial(constant_like, other=images)

@@ -1,7 +1,8 @@
-"""The layer that nets on the grid of 8x8 blocks are made of."""
+"""The layers that several families of nets are made of."""
 
 from typing import Annotated
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
@@ -30,3 +31,10 @@ class BlockLayer(nn.Module):
         gate, value = self.expand(mixed).chunk(2, dim=-1)
         update: Tensor = self.project(functional.silu(gate) * value)
         return features + update
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    with torch.no_grad():
+        layer.weight.zero_()
+        layer.bias.zero_()
+    return layer

@@ -1,1 +1,1 @@
-"""A researcher's own parts: loading their files, and putting their functions into the registry."""
+"""A researcher's own parts: putting their functions into the registry."""

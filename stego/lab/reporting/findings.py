@@ -39,8 +39,9 @@ class Examiner:
         options: Options,
     ) -> None:
         self.shown = DEFAULT_ATTACKS[0] if DEFAULT_ATTACKS[0] in attacks else attacks[0]
-        specs = [*attacks, *QUALITIES.values()]
-        self.evaluator = Evaluator(photos, specs, DEFAULT_STRENGTH, size, **options)
+        self.evaluator = Evaluator(
+            photos, attacks, DEFAULT_STRENGTH, size, also=[*QUALITIES.values()], **options
+        )
         self._photos, self._size = photos, size
         self._options = options | {"metrics": (), "curves": (), "tamper": (), "unmarked": None}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, spreads
+from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of, spreads
 from stego.lab.evaluation.table import cells
 from stego.lab.reporting.findings import Findings
 from stego.lab.reporting.history import History
@@ -51,6 +51,12 @@ class Group:
     @property
     def bits_and_times(self) -> str:
         return self._cell(MODEL)
+
+    def intervals(self, spec: str) -> str:
+        results = [each.result for each in self.findings[:1]]
+        figures = (Figure(spec, metric) for metric in ("bit_accuracy", "exact", "tpr"))
+        ends = ((x, interval_of(result, x)) for x in figures for result in results)
+        return " / ".join(" to ".join(figure.texts(*own)) for figure, own in ends if own)
 
     def _cell(self, part: str) -> str:
         figures = spreads([each.result for each in self.findings])

@@ -61,7 +61,9 @@ def report(
         raise InputError(f"{output} should end in .html")
     file = ResultFile(output, b".*<title>stego report", force)
     pick_device(device)  # A wrong one must not pass for a run without weights.
-    specs = chosen_attacks(attacks, suite, DEFAULT_ATTACKS)
+    specs = chosen_attacks(
+        attacks, suite, [x] if (x := options.get("survive")) else DEFAULT_ATTACKS
+    )
     names = listed(runs, (str, os.PathLike), "runs are given as names or paths")
     if not names:
         raise InputError("a report needs at least one run")
@@ -122,7 +124,7 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         units=units(results),
         shown=shown,
         specs=[*specs, *(results[0].get("tampering", ()) if results else ())],
-        has_bits=any("payload_bits" in each for each in results),
+        fpr=next((f"{each['fpr']:g}" for each in results if "fpr" in each), ""),
         notes=notes({group.name: group.findings[0].result for group in groups if group.findings}),
         columns=specs if len(specs) <= len(DEFAULT_ATTACKS) else [shown],
         cases=None if len(groups) <= _MOST_SHOWN_IN_FULL else 1,

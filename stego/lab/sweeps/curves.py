@@ -6,8 +6,8 @@ from matplotlib.figure import Figure as Drawing
 
 from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
 from stego.lab.evaluation.figures import CONTAINER, Figure
-from stego.lab.evaluation.pictures import file_name
 from stego.lab.evaluation.plots import plot_files
+from stego.lab.evaluation.typesetting import file_name
 from stego.lab.sweeps.running import Row
 from stego.lab.tasks.base import task_named
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure
+from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of
 from stego.lab.evaluation.spreadsheet import csv_file
 from stego.lab.evaluation.typesetting import latex_table, latex_text, markdown_table, markdown_text
 from stego.lab.sweeps.running import Row
@@ -20,8 +20,9 @@ def summary_csv(rows: Sequence[Row]) -> bytes:
             spread = row.spreads.get(figure) or (None, None)
             for statistic, value in zip(("mean", "std"), spread, strict=True):
                 line[f"{figure.part}_{figure.metric}_{statistic}"] = "" if value is None else value
+        line |= {key: x[key] for x in row.results for key in x.keys() & {"fpr"}}
         lines.append({**line, "version": FORMAT_VERSION})
-    return csv_file(list(lines[0]), lines)
+    return csv_file(list({column: None for line in lines for column in line}), lines)
 
 
 def summary_markdown(rows: Sequence[Row]) -> str:
@@ -58,7 +59,21 @@ def _body(rows: Sequence[Row], escaped: Callable[[str], str], plus_minus: str) -
     figures, lines = _figures(rows), []
     for row in rows:
         done, failed = len(row.results), len(row.failures)
-        cells = (x.texts(*row.spreads[x]) if x in row.spreads else [] for x in figures)
         seeds = f"{done} of {done + failed}" if failed else str(done)
-        lines.append([*map(escaped, row.values.values()), seeds, *map(plus_minus.join, cells)])
+        lines.append(
+            [
+                *map(escaped, row.values.values()),
+                seeds,
+                *(_cell(row, x, plus_minus) for x in figures),
+            ]
+        )
     return lines
+
+
+def _cell(row: Row, figure: Figure, plus_minus: str) -> str:
+    """With one seed there is no deviation, and a share has its interval instead."""
+    if figure not in row.spreads:
+        return ""
+    if len(row.results) == 1 and (ends := interval_of(row.results[0], figure)):
+        return "{} ({} to {})".format(*figure.texts(row.spreads[figure].mean, *ends))
+    return plus_minus.join(figure.texts(*row.spreads[figure]))

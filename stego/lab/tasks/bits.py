@@ -87,7 +87,7 @@ class BitTask(Task[BitCoder]):
 
     def _payload(self, random: Generator) -> Payload:
         if self.terms.is_raw or is_uncoded(self.coder):
-            return RawPayload(self.coder, self.text_bytes, random)
+            return RawPayload(self.coder, self.text_bytes, self.terms.is_raw, random)
         count = self.terms.payload_bits or CHARACTER_BITS * self.text_bytes
         return CodedPayload(self.coder, count, self.key, random)
 
@@ -140,6 +140,10 @@ class BitTask(Task[BitCoder]):
 
 def _with_bits(coder: BitCoder, bits: Bits, cover: Image.Image, strength: Strength) -> Image.Image:
     return next(iter(coder.write_bits(cover, bits, strength))).container
+
+
+def repeated_to(count: int, bits: Tensor) -> Tensor:
+    return bits.repeat(1, -(-count // bits.shape[1]))[:, :count].contiguous()
 
 
 def bit_accuracy(logits: Tensor, bits: Tensor) -> Tensor:

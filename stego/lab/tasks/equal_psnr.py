@@ -5,6 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from stego.images.arrays import image_of_levels
 from stego.images.difference import psnr
 
 _TOLERANCE = 0.005
@@ -23,7 +24,7 @@ def at_psnr(container: Image.Image, cover: Image.Image, wanted: float) -> Image.
     low, high = (10 ** (excess / 20) * x for x in (1 / _WIDEST_FACTOR, _WIDEST_FACTOR))
     for _ in range(_MOST_HALVINGS):
         gain = math.sqrt(low * high)
-        scaled = Image.fromarray(np.rint(levels + gain * change).clip(0, 255).astype(np.uint8))
+        scaled = image_of_levels(levels + gain * change)
         if abs(excess := psnr(scaled, cover) - wanted) <= _TOLERANCE:
             break
         low, high = (gain, high) if excess > 0 else (low, gain)

@@ -18,7 +18,7 @@ from stego.lab.attacks.differentiable import on_batch
 from stego.lab.data.holdout import Example
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.tasks.base import Exchange, Rnet, Task
-from stego.lab.tasks.bits import bit_accuracy, bit_mosaics
+from stego.lab.tasks.bits import bit_accuracy, bit_mosaics, repeated_to
 from stego.lab.tasks.pictures import PictureTask
 from stego.lab.tensors import to_images
 from stego.secrets import File
@@ -51,7 +51,7 @@ class FileTask(PictureTask):
         [sent], [got] = to_images(probe), to_images(on_batch(attack, probe, cover, seed).image)
         form = _form_for(sent, got, np.random.default_rng([seed, 1]))
         count = form.raw_bits((covers.shape[-1], covers.shape[-2]))
-        bits = secrets.repeat(1, -(-count // secrets.shape[1]))[:, :count].contiguous()
+        bits = repeated_to(count, secrets)
         containers = hnet(covers, bits, form).float()
         received = on_batch(attack, containers, covers, seed)
         return Exchange(containers, received, bits, rnet(received.image, form).float())

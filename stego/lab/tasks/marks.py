@@ -12,7 +12,7 @@ from stego.lab.attacks.differentiable import on_batch
 from stego.lab.attacks.geometric import AttackedBatch
 from stego.lab.nets.base import padded
 from stego.lab.tasks.base import Exchange, Rnet
-from stego.lab.tasks.bits import BitTask
+from stego.lab.tasks.bits import BitTask, repeated_to
 from stego.lab.tensors import constant_like
 
 # Hnet is told an attack's scale to within this logarithm, and a price of error from this range.
@@ -49,7 +49,7 @@ class ChipTask(MarkTask):
             covers.shape,
         )
         random, chips = np.random.default_rng([seed, 1]), CHIPS * height * width // BLOCK**2
-        bits = secrets.repeat(1, -(-chips // secrets.shape[1]))[:, :chips].contiguous()
+        bits = repeated_to(chips, secrets)
         # The same seed moves the containers as it does the covers.
         warps = np.broadcast_to(on_batch(attack, covers, covers, seed).warp, (count, 3, 3)).copy()
         scales = np.sqrt(np.abs(np.linalg.det(warps[:, :2, :2])))

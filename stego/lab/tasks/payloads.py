@@ -13,7 +13,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from stego.formats.bits import BitCoder
-from stego.formats.chosen_bits import CHARACTER_BITS, bits_in, secret_of_bits
+from stego.formats.chosen_bits import CHARACTER_BITS, bits_in, secret_of_bits, text_of_bits
 from stego.formats.coder import Coder, Received
 from stego.images.arrays import Array
 from stego.lab.metrics import Metrics
@@ -21,6 +21,7 @@ from stego.secrets import Secret, Text
 from stego.signal.code import Bits, Logits
 
 _SHOWN = ("bit_accuracy", "exact_texts", "exact", "raw_bit_accuracy")
+_PAYLOADS_COMPARED = 24
 
 
 @dataclass(frozen=True)
@@ -66,23 +67,28 @@ class Payload(ABC):
 
 
 class RawPayload(Payload):
-    """All of the nets' bits. Where they can, they spell a text, which looks as random."""
+    """All of the nets' bits. Where they can, they spell a text."""
 
-    def __init__(self, coder: BitCoder, text_bytes: int, random: Generator) -> None:
+    def __init__(
+        self, coder: BitCoder, text_bytes: int, counts_all: bool, random: Generator
+    ) -> None:
         text, self._coder = "".join(map(chr, random.integers(128, size=text_bytes))), coder
         self.secret = coder.as_named(Text(text)) if text else None
         self.bits = (
             coder.encode(text, None) if text else random.integers(2, size=coder.bits, dtype="B")
         )
-        self.raw = coder, self.bits
+        self.raw, self._counted = (coder, self.bits), np.full(len(self.bits), True)
+        if text and not counts_all:
+            self._counted = _varying(coder, CHARACTER_BITS * text_bytes)
 
     def read(self, image: Image.Image) -> Reading:
         began, readings = time.perf_counter(), self._coder.readings(Received(image))
         logits, seconds = next(readings), time.perf_counter() - began
         found = self.secret and next(self._coder.decode(chain([logits], readings), None))
         is_right, is_exact = (logits > 0) == self.bits, found == self.secret if found else None
+        counted = is_right[self._counted]
         accuracy = BitAccuracy(
-            float(is_right.mean()), is_exact, bool(is_right.all()), None, p_value(is_right), seconds
+            float(counted.mean()), is_exact, bool(is_right.all()), None, p_value(counted), seconds
         )
         return Reading(accuracy, logits, isinstance(found, Text | None))
 
@@ -94,11 +100,12 @@ class CodedPayload(Payload):
         characters = random.integers(128, size=(math.ceil(count / CHARACTER_BITS), 1))
         self.bits = np.unpackbits(characters.astype("B"), axis=1)[:, 1:].ravel()[:count]
         self._coder, self._key = coder, key
-        self.secret, self.raw = secret_of_bits(coder, self.bits), None
+        self.secret, self.raw = secret_of_bits(coder, self.bits, key), None
         # With a key, or as another kind of secret, they depend on more than the payload.
         if isinstance(coder, BitCoder) and key is None and type(self.secret) is coder.hides[0]:
             text = str(self.secret.value)
             self.raw = coder.sized_for(text), coder.encode(text, None)
+            self._counted = _varying(coder, count)
 
     def read(self, image: Image.Image) -> Reading:
         began, photo = time.perf_counter(), Received(image)
@@ -109,7 +116,7 @@ class CodedPayload(Payload):
         raw_accuracy, chance = None, 1.0
         if self.raw:
             is_right = (next(self.raw[0].readings(photo)) > 0) == self.raw[1]
-            raw_accuracy, chance = float(is_right.mean()), p_value(is_right)
+            raw_accuracy, chance = float(is_right.mean()), p_value(is_right[self._counted])
         accuracy = BitAccuracy(
             float((read == self.bits).mean()),
             is_exact if isinstance(self.secret, Text) else None,
@@ -120,6 +127,13 @@ class CodedPayload(Payload):
             seconds,
         )
         return Reading(accuracy, read - np.float32(0.5), isinstance(found, Secret))
+
+
+def _varying(coder: BitCoder, count: int) -> Array:
+    """Returns which raw bits depend on a payload of so many. The others could be guessed."""
+    payloads = np.random.default_rng(0).integers(2, size=(_PAYLOADS_COMPARED, count), dtype="B")
+    differs: Array = np.ptp([coder.encode(text_of_bits(x), None) for x in payloads], axis=0) > 0
+    return differs
 
 
 def p_value(is_right: Array) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from numpy.random import Generator
@@ -28,7 +27,7 @@ from stego.secrets import Picture
 
 
 @dataclass(frozen=True)
-class _PictureOutcome(Outcome):
+class PictureOutcome(Outcome):
     secret: Image.Image
 
     def metrics(self) -> Fidelity:
@@ -88,9 +87,9 @@ class PictureTask(Task[Coder[Any]]):
         found = self._read(received.image)
         if not isinstance(found, Picture):
             grey = Image.new("RGB", secret.size, MID_GREY)
-            return _PictureOutcome(received.image, grey, False, secret)
+            return PictureOutcome(received.image, grey, False, secret)
         aligned = self.coder.aligned(found.value, secret.size, cover.size, received.whole_margins)
-        return _PictureOutcome(received.image, aligned, True, secret)
+        return PictureOutcome(received.image, aligned, True, secret)
 
     def timed_jobs(
         self, cover: Image.Image, photo: Image.Image
@@ -102,19 +101,11 @@ class PictureTask(Task[Coder[Any]]):
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:
-        lost = _lost(metrics, images)
+        lost = lost_in(metrics, images)
         if lost == images:
             return "nothing found"
         return f"{metrics['psnr']:.2f} / {metrics['ssim']:.3f}" + (f", {lost} lost" if lost else "")
 
 
-def _lost(metrics: Result, images: int) -> int:
+def lost_in(metrics: Result, images: int) -> int:
     return 0 if metrics.get("found") is None else int(images - metrics["found"])
-
-
-def fidelity_cells(row: Result, images: int) -> str:
-    """Formats a picture's mean metrics and its worst image, as a table's columns."""
-    worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
-    lost = _lost(row, images)
-    worst += f"  (nothing found in {lost})" if lost else ""
-    return f"{row['psnr']:7.2f}  {row['ssim']:6.4f}  {worst}"

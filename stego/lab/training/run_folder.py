@@ -14,7 +14,7 @@ from stego.images.finding import list_line, listed_path
 from stego.lab.training.held_out import HeldOut, Record, read_record, record_as_json
 from stego.lab.training.settings import Settings, load_settings, settings_yaml
 from stego.plugins import plugin_flags
-from stego.system.bundled import BEST, LAST
+from stego.system.bundled import BEST, CHECKPOINTS, CONFIG, LAST
 from stego.system.files import (
     check_writable_folder,
     remove_partial_files,
@@ -29,13 +29,13 @@ class RunFolder:
         self.path = path
         self.is_resumed = False
         self.resume_command = f"stego train --resume {quoted(str(path))}{plugin_flags()}"
-        self.config = path / "config.yaml"
+        self.config = path / CONFIG
         self.val_list = path / "val.txt"
         self.held_out = path / "held_out.json"
         self.loss_log = path / "train.log"
         self.metrics = path / "metrics.jsonl"
         self.pictures = path / "pictures"
-        self.checkpoints = path / "checkpoints"
+        self.checkpoints = path / CHECKPOINTS
         self.board = path / "tensorboard"
         self.best = path / BEST
         self.last = path / LAST

@@ -16,9 +16,9 @@ from stego.formats.mark.pilots import IN_PLACE
 from stego.formats.mark.search.tiles import find_tiles, may_lie_in_place
 from stego.formats.mark.v1 import frame as frames
 from stego.formats.mark.v1.format import MIN_SIDE, layout
-from stego.formats.mark.views import VIEW_SIDE, net_input, octaves, view_of
+from stego.formats.mark.views import VIEW_SIDE, octaves, view_of
 from stego.formats.mark_text import checked_mark
-from stego.images.arrays import Array, as_rgb
+from stego.images.arrays import Array, as_rgb, net_input
 from stego.images.difference import psnr
 from stego.images.geometry import check_cover_side
 from stego.images.writing import through_jpeg

@@ -15,8 +15,8 @@ from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
 from stego.formats.mark.v2.pattern import Pattern
-from stego.formats.mark.views import net_input, view_of, view_size
-from stego.images.arrays import Array
+from stego.formats.mark.views import view_of, view_size
+from stego.images.arrays import Array, net_input
 from stego.images.geometry import Size
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from PIL import Image
 
-from stego.errors import Copied, InputError, NothingFound, key_advice
+from stego.errors import Copied, InputError, NothingFound
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
 from stego.formats.mark.search.tiles import may_lie_in_place
@@ -25,7 +25,7 @@ from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
 from stego.formats.mark.v2.sightings import Seen, merged, seen
 from stego.formats.mark.v2.writer import Writer
-from stego.formats.mark.views import net_input, view_of
+from stego.formats.mark.views import view_of
 from stego.formats.mark_text import checked_mark
 from stego.formats.payload import (
     check_limits,
@@ -35,9 +35,11 @@ from stego.formats.payload import (
     room_refusal,
     secret_of,
 )
+from stego.images.arrays import net_input
 from stego.images.geometry import check_cover_side
 from stego.secrets import THIS_PHOTO, File, Mark, Picture, Recovery, Secret, Sighting, Text
 from stego.signal.code import Bits, Logits
+from stego.signal.keys import key_advice
 
 # A picture is made no better than this, and the rest of the room makes it sturdier.
 _ENOUGH_PSNR = 38

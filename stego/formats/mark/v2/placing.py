@@ -20,12 +20,11 @@ from stego.formats.mark.v2.pattern import TORUS
 from stego.formats.mark.views import (
     MOST_NET_PIXELS,
     VIEW_SIDE,
-    net_input,
     octaves,
     view_of,
     view_scale,
 )
-from stego.images.arrays import Array
+from stego.images.arrays import Array, net_input
 from stego.images.geometry import Box, Size, scaled_size
 from stego.runtime.contract import Runtime
 

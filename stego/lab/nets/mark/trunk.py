@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, Net
-from stego.lab.nets.layers import BlockLayer
+from stego.lab.nets.layers import BlockLayer, zeroed
 from stego.lab.nets.mark.filters import BANDS, CELL, FilterBank, band_frequencies, smoothed
 from stego.lab.tensors import in_fp32
 from stego.runtime.contract import Contract
@@ -95,13 +95,6 @@ class CleaningNet(_CellNet):
 def factor(outputs: Tensor) -> Tensor:
     """Returns 1 for 0, and never more than 55 or less than its inverse."""
     return torch.exp(4 * torch.tanh(outputs / 8))
-
-
-def zeroed(layer: nn.Linear) -> nn.Linear:
-    with torch.no_grad():
-        layer.weight.zero_()
-        layer.bias.zero_()
-    return layer
 
 
 def picture(channels: int) -> Input:

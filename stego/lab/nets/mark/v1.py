@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from stego.formats.mark.pilots import PERIOD
 from stego.formats.mark.v1.format import BITS
 from stego.lab.nets.base import Input, ModelSettings, Nets, Stage
-from stego.lab.nets.layers import Depth, Width
+from stego.lab.nets.layers import Depth, Width, zeroed
 from stego.lab.nets.mark.filters import CELL
 from stego.lab.nets.mark.tile import RINGS, Tile
-from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture, zeroed
+from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import in_fp32
 from stego.runtime.contract import Contract

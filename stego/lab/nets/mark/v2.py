@@ -10,10 +10,10 @@ from torch.nn import functional
 from stego.formats.mark.v2.chips import BLOCK, CHIPS, FREQUENCIES, RAW_BITS
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Nets, Stage
-from stego.lab.nets.layers import BlockLayer, Depth, Width
+from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
 from stego.lab.nets.mark.chips import Chips
 from stego.lab.nets.mark.filters import BANDS, CELL
-from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture, zeroed
+from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import in_fp32, with_mps_fallback
 from stego.runtime.contract import Contract

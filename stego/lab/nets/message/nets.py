@@ -12,7 +12,7 @@ from stego.config.fields import Int
 from stego.formats.message.format import CELLS, KINDS, MIN_SIDE, compensate_clipping, nominal_step
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Net, Nets, Stage, images_for
-from stego.lab.nets.layers import BlockLayer, Depth, Width
+from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
 from stego.lab.nets.message.basis import CarrierBasis, measure
 from stego.lab.nets.message.features import (
     CONTEXT_FEATURES,
@@ -63,10 +63,7 @@ class _MessageNet(Net):
         self.stem = nn.Linear(CONTEXT_FEATURES + KINDS * (1 + inputs), width)
         self.overview = nn.Linear(width, width)
         self.layers = nn.Sequential(*(BlockLayer(width) for _ in range(depth)))
-        self.head = nn.Linear(width, KINDS * (CORRECTION_TERMS + outputs))
-        with torch.no_grad():
-            self.head.weight.zero_()
-            self.head.bias.zero_()
+        self.head = zeroed(nn.Linear(width, KINDS * (CORRECTION_TERMS + outputs)))
 
     def _run(self, cells: CellFeatures, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Returns each wave's shift in grey levels, a mix of its terms, and its own outputs."""
