@@ -18,6 +18,8 @@ _STEP = 2.3
 _MOST_STRETCH = 1.6
 # A wide photo that is made square.
 _MOST_SQUEEZE = 2
+# One axis may lie past the longest period while the other is too short for the next octave.
+_WIDENING = 1.25
 _MOST_SLANT = math.sin(math.radians(25))
 
 # Half the logarithm of a stretch. A screen that is seen from 40 degrees has this much.
@@ -50,7 +52,7 @@ def turned(spectra: Spectra, pilots: Array, shortest: float, longest: float) -> 
 
 def stretched(spectra: Spectra, pilots: Array, shortest: float, longest: float) -> Array:
     """Returns those that scale each axis by itself, after any quarter turn and mirror."""
-    step = 1.3 * _STEP / spectra.side
+    step, longest = 1.3 * _STEP / spectra.side, _WIDENING * longest
     count = math.ceil(math.log(longest / shortest) / step)
     axis, starts = _logarithmic(np.abs(pilots), step, count, longest)
     rising, falling = (spectra.votes(*np.meshgrid(axis, s * axis, indexing="ij")) for s in (1, -1))
