@@ -41,6 +41,7 @@ LONG_TEXTS = {
     "file-1/text-keyed.jpg": ("a few words", "".join(f"{n}\n" for n in range(1000, 1400))),
     "file-2/text-turned.webp": (None, "Grüße, 世界. " * 40),
     "mark-2/text.jpg": (None, "Grüße, 世界. " * 40),
+    "mark-2/middle-halved.jpg": (None, shake_128(b"h").hexdigest(47)),
 }
 # Each container's key, and its file's name and content.
 FILES = {

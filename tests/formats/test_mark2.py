@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 import stego
 from stego.attacks.chain import parse_attack
+from stego.formats.coder import Received
 
 from helpers import after, photo, psnr, reopened, screenshot
 
@@ -45,7 +46,7 @@ def image_of(levels):
     [
         *["jpeg:50", "grey+gamma:0.7+flip+webp:75", "rotate:143+jpeg:80", "resize:0.6+jpeg:70"],
         *["rotate:3+crop:0.6+resize:0.7+jpeg:70", "page:0.8:640x480", "stretch:1.1+caption:0.3"],
-        *["perspective:0.05+jpeg:80", "camera:25"],
+        *["perspective:0.05+jpeg:80", "camera:25", "stretch:1.4"],
     ],
 )
 @pytest.mark.slow
@@ -221,3 +222,17 @@ def test_a_cover_is_analysed_once_for_all_its_copies(marks, monkeypatch):
     first = stages.count("masks"), stages.count("visibility")
     marks.hide_many([photo(3, (256, 256)) for _ in "abc"], [*"abc"])
     assert (stages.count("masks"), stages.count("visibility")) == (2 * first[0], 2 * first[1])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+def test_a_full_text_outlasts_half_size_on_a_middle_view_and_is_replaced_there(marks):
+    cover, text = (
+        photo(7, (768, 512)),
+        "".join(map(chr, np.random.default_rng(0).integers(33, 127, 94))),
+    )
+    container = marks.hide(cover, text)
+    assert marks.reveal(after("resize:0.5+jpeg:70", container)) == text
+    assert marks.coder.visibility(container, cover) < 3
+    assert next(marks.coder.read(Received(container), None, is_quick=True)).value == text
+    assert stego.reveal(stego.hide(container, "noon")) == "noon"

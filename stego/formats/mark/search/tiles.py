@@ -31,9 +31,10 @@ _ENOUGH_PIXELS = 300_000
 
 def may_lie_in_place(view: Image.Image, pilots: Pilots) -> bool:
     """Looks for unmoved pilots with plain filters, in a tenth of Rnet's time."""
-    if view.width * view.height < _ENOUGH_PIXELS:
-        return True
+    return view.width * view.height < _ENOUGH_PIXELS or shows_pilots(view, pilots)
 
+
+def shows_pilots(view: Image.Image, pilots: Pilots) -> bool:
     def local_mean(plane: Array, side: int) -> Array:
         means = Image.fromarray(plane).reduce(side)
         box = (0, 0, view.width / side, view.height / side)

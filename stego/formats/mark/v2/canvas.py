@@ -34,6 +34,7 @@ _FAINTNESS = (0.0005, 0.003, 0.02, 0.04), (0.6, 0.83, 0.83, 1)
 _MARK_FAINTNESS = (0.78, 0.8)
 # The coarse layer's share of a mark's visibility and of any other's, and the scale it is made for.
 _COARSE_SHARES, _COARSE_SCALE = {True: 0.85, False: 0.45}, 0.8
+_MIDDLE_SCALE = 0.7
 # The price of squared error, against visibility. It is raised where the least PSNR is the limit.
 _PRICE, _PRICES, _PRICE_SLOPE, _WORTH_ASKING_AGAIN = 0.3, (0.1, 0.9), 2.6, 0.15
 
@@ -46,8 +47,15 @@ class Canvas:
     """A cover, analysed once for all frames of a form. At a gain of 1 each has its strength."""
 
     def __init__(
-        self, runtime: Runtime, cover: Image.Image, pattern: Pattern, form: Form, strength: Strength
+        self,
+        runtime: Runtime,
+        cover: Image.Image,
+        pattern: Pattern,
+        form: Form,
+        strength: Strength,
+        middle: Size | None = None,
     ) -> None:
+        """With a `middle` view all is written there, and the fine one only tells what shows."""
         self._runtime, self._cover, self._pattern, self._form = runtime, cover, pattern, form
         self._visibility, floor = LIMITS[
             strength if isinstance(strength, str) else DEFAULT_STRENGTH
@@ -59,9 +67,13 @@ class Canvas:
         )
         view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
         scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
+        scales, coarse = (scale, _COARSE_SCALE), _COARSE_SHARES[form.is_mark]
+        if middle:
+            sizes, scales, coarse = [sizes[0], middle], (scale, _MIDDLE_SCALE), 1
+        self._shares = [1 - coarse, coarse] if len(sizes) > 1 else [1]
         self._layers = [
             _Layer(runtime, view_of(view, size), own, pilots)
-            for size, own in zip(sizes, (scale, _COARSE_SCALE), strict=False)
+            for size, own in zip(sizes, scales, strict=False)
         ]
         self._gains: list[float] = []
 
@@ -92,11 +104,10 @@ class Canvas:
         ]
 
     def _gains_of(self, residuals: list[Array]) -> list[float]:
-        coarse = _COARSE_SHARES[self._form.is_mark]
-        shares = [1 - coarse, coarse] if len(residuals) > 1 else [1]
         return [
-            gain_for(share * self._visibility, self._runtime, self._layers[0].pixels, each)
-            for share, each in zip(shares, residuals, strict=True)
+            share
+            and gain_for(share * self._visibility, self._runtime, self._layers[0].pixels, each)
+            for share, each in zip(self._shares, residuals, strict=True)
         ]
 
     def _sum(self, residuals: list[Array]) -> Array:

@@ -11,7 +11,7 @@ from PIL import Image
 from stego.errors import Copied, InputError, NothingFound
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
-from stego.formats.mark.search.tiles import may_lie_in_place
+from stego.formats.mark.search.tiles import may_lie_in_place, shows_pilots
 from stego.formats.mark.v2.among import named
 from stego.formats.mark.v2.binding import COPIED
 from stego.formats.mark.v2.canvas import Canvas
@@ -19,7 +19,7 @@ from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.hopes import hopes_for
-from stego.formats.mark.v2.layers import MIN_SIDE
+from stego.formats.mark.v2.layers import MIN_SIDE, middle_size
 from stego.formats.mark.v2.pattern import Pattern, pattern_of
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
@@ -116,7 +116,7 @@ class Mark2Coder(BitCoder):
 
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
         pattern, size = pattern_of(key), photo.image.size
-        if is_quick and not may_lie_in_place(view_of(photo.rgb), pattern.pilots):
+        if is_quick and not _may_hold(photo.rgb, pattern):
             return
         reader, marks, others = Reader(self.runtime, photo, pattern), list[Seen](), set[Frame]()
         for reading, frame in reader.frames(may_search=not is_quick):
@@ -176,6 +176,13 @@ class Mark2Coder(BitCoder):
                 doubtful.append(reading)
         for reading in sorted(doubtful, key=lambda each: -each.header.deviations):
             yield from reading.weighings()
+
+
+def _may_hold(photo: Image.Image, pattern: Pattern) -> bool:
+    if may_lie_in_place(view_of(photo), pattern.pilots):
+        return True
+    middle = middle_size(photo.size)
+    return bool(middle and shows_pilots(view_of(photo, middle), pattern.pilots))
 
 
 def _opened(pattern: Pattern, frame: Frame) -> Finding:

@@ -15,14 +15,16 @@ _THUMBNAIL = "fit:320+jpeg:75"
 # Apps' smaller sizes, each with its side, and the bits a chip that most covers hold there.
 _SMALL_SIZES = (("sampled-768", 768, 0.025), ("fit:1080:bilinear+jpeg:70", 1080, 0.075))
 # It costs 2.6 points of SSIMULACRA 2, and more would save few covers more.
-_MOST_GAIN = 1.15
+MOST_GAIN = 1.15
 
 
 class Hopes(NamedTuple):
     specs: tuple[str, ...] = ()
-    most_gain: float = _MOST_GAIN
+    most_gain: float = MOST_GAIN
     are_promised: bool = False
     """Then the user is told of one that is missed."""
+    on_middle_view: tuple[str, ...] = ()
+    """What a middle view must outlast, to be taken where the fine one would have to show more."""
 
 
 def hopes_for(request: Request[Any], form: Form) -> Hopes:
@@ -32,7 +34,8 @@ def hopes_for(request: Request[Any], form: Form) -> Hopes:
     if type(secret) is Text and len(secret.value.encode()) <= _STURDY_TEXT_BYTES:
         halved = ["resize:0.5+jpeg:70"] * (min(size) >= 2 * LEAST_SIDE)
         smallest = [f"resize:{LEAST_SIDE / min(size):.3g}"] * (min(size) > LEAST_SIDE)
-        return Hopes((*halved, *smallest, "jpeg:50"), math.inf, are_promised=True)
+        specs = (*halved, *smallest, "jpeg:50")
+        return Hopes(specs, math.inf, True, (*specs, "crop:0.5+jpeg:80") * bool(halved))
     if request.strength not in STRENGTHS[1:]:
         return Hopes()
     if form.is_mark:

@@ -15,7 +15,7 @@ from stego.formats.mark.search.candidates import Candidate
 from stego.formats.mark.search.tiles import find_slanted_tiles, find_tiles, is_same
 from stego.formats.mark.v2.binding import CELL, cell_means
 from stego.formats.mark.v2.chips import BLOCK
-from stego.formats.mark.v2.layers import coarse_scale
+from stego.formats.mark.v2.layers import coarse_scale, middle_scale
 from stego.formats.mark.v2.pattern import TORUS
 from stego.formats.mark.views import (
     MOST_NET_PIXELS,
@@ -92,8 +92,8 @@ class Placings:
     def in_place(self) -> Iterator[Placed]:
         """As if it had only been resized, which also reads pilots too faint for the search."""
         size = self._photo.image.size
-        scales = min(1, view_scale(size)), view_scale(size), coarse_scale(size)
-        for scale in dict.fromkeys(x for x in scales if x * _LEAST_SCALE < 1):
+        scales = min(1, view_scale(size)), view_scale(size), middle_scale(size), coarse_scale(size)
+        for scale in dict.fromkeys(x for x in scales if x and x * _LEAST_SCALE < 1):
             is_thumbnail = scale == scales[-1] and scale > _THUMBNAIL_SCALE
             level = self._level(1 if is_thumbnail else min(1, scale))
             upright = level.stretched_to(scaled_size(size, scale))

@@ -16,8 +16,8 @@ from stego.formats.mark.v2.canvas import Canvas, load_of
 from stego.formats.mark.v2.erasing import without_secret
 from stego.formats.mark.v2.forms import FORMS, Form
 from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.hopes import Hopes
-from stego.formats.mark.v2.layers import MIN_SIDE
+from stego.formats.mark.v2.hopes import MOST_GAIN, Hopes
+from stego.formats.mark.v2.layers import MIN_SIDE, middle_size
 from stego.formats.mark.v2.pattern import Pattern
 from stego.formats.mark.v2.trial import LEAST_MARGIN, Trial
 from stego.images.geometry import check_cover_side
@@ -65,11 +65,18 @@ class Writer:
         if load_of(form, channel.cover.size) > _HOPELESS_LOAD:
             return
         canvas = self._canvas(form)
-        ladder = partial(self._ladder, canvas.change(frame.word, frame), canvas.min_psnr, frame)
+        ladder: _Ladder = partial(
+            self._ladder, canvas.change(frame.word, frame), canvas.min_psnr, frame
+        )
         if self._accepted and self._accepted[1].has_ample_margin:
             _, trial = next(ladder(self._accepted[0], 0))
             yield Candidate(trial.container, partial(trial.recovery, recovery), is_proven=True)
         start, missed = self._least_for(hopes, ladder)
+        if hopes.on_middle_view and (missed or start > MOST_GAIN):
+            better = self._on_middle_view(frame, hopes, math.inf if missed else start)
+            start, missed, ladder = (
+                (better[0], (), better[1]) if better else (start, missed, ladder)
+            )
         recovery = replace(recovery, misses=missed if hopes.are_promised else ())
         promised = [_PROMISED_JPEG] * (channel.spec is None and not channel.has_plain_save)
         for gain, trial in ladder(
@@ -78,6 +85,19 @@ class Writer:
             if not trial.first_lost(promised):
                 self._accepted = (gain, trial) if form.is_mark else None
                 yield Candidate(trial.container, partial(trial.recovery, recovery))
+
+    def _on_middle_view(
+        self, frame: Frame, hopes: Hopes, most: float
+    ) -> tuple[float, _Ladder] | None:
+        """It outlasts a resize better, and a crop worse."""
+        if not (size := middle_size(self._cover.size)):
+            return None
+        canvas = Canvas(self._runtime, self._cover, self._pattern, frame.form, self._strength, size)
+        ladder = partial(self._ladder, canvas.change(frame.word), canvas.min_psnr, frame)
+        trials = ladder(self._least_gain, most)
+        return next(
+            ((x, ladder) for x, trial in trials if not trial.first_lost(hopes.on_middle_view)), None
+        )
 
     def _least_for(self, hopes: Hopes, ladder: _Ladder) -> tuple[float, tuple[str, ...]]:
         """Returns the gain at which as many hopes hold as can, and the specs of the others."""
