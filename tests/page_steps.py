@@ -49,5 +49,5 @@ def reveal(page, photos, key=""):
 
 
 def choose_more(page, field, value):
-    page.eval_on_selector("#hide details", "details => details.open = true")
+    page.locator("#hide details").evaluate("details => { details.open = true; }")
     page.select_option(f"#hide [name={field}]", value)

@@ -134,7 +134,8 @@ def test_black_has_a_bounded_gradient(spec):
 
 def test_the_listed_specs_hold_every_kind():
     listed = {step.kind for spec in ATTACK_SPECS for step in parse_attack(spec).steps}
-    assert listed == set(ATTACKS) - {"chain"}
+    # `vae` needs weights, and has tests of its own.
+    assert listed == set(ATTACKS) - {"chain", "vae"}
 
 
 @pytest.mark.parametrize("spec", ATTACK_SPECS)

@@ -77,7 +77,7 @@ def test_a_file_that_would_not_reveal_is_not_written(cli, hide, trained_lattice)
     flags = ["--model", trained_lattice, "--quality", 5]
     status, _, err = cli(*hide, "cover.png", "-o", "c.jpg", *flags)
     assert (status, Path("c.jpg").exists()) == (3, False)
-    assert "raise --quality" in err
+    assert "a higher --quality" in err
 
 
 def test_nor_is_one_whose_secret_could_not_be_recognised(cli, hide, photos):

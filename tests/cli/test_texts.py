@@ -119,7 +119,7 @@ def test_reveal_tells_pictures_from_texts_and_from_nothing(cli):
 
 def test_a_text_that_the_file_would_lose_is_not_written(cli):
     status, _, err = cli(*HIDE, "--text", "x" * 64, "--quality", 1)
-    assert (status, Path("c.jpg").exists(), "raise --quality" in err) == (3, False, True)
+    assert (status, Path("c.jpg").exists(), "a higher --quality" in err) == (3, False, True)
 
 
 def test_evaluate_and_export_show_bits_and_texts(cli):
@@ -128,7 +128,7 @@ def test_evaluate_and_export_show_bits_and_texts(cli):
     result = json.loads(Path("result.json").read_text())
     kept, lost = result["attacks"].values()
     assert (status, result["text_bytes"]) == (0, 64)
-    assert f"{result['bits']:,} raw bits" in out
+    assert f"{100 * lost['raw_bit_accuracy']:.2f}" in out
     assert (kept["exact_texts"], kept["found"], lost["exact_texts"], lost["found"]) == (1, 1, 0, 0)
     assert kept["bit_accuracy"] > 0.99
     assert lost["bit_accuracy"] == pytest.approx(0.5, abs=0.07)

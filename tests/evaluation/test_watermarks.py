@@ -13,9 +13,11 @@ import torch
 from PIL import Image
 
 import stego
+from stego.formats.chosen_bits import the_bits_in
 from stego.lab.evaluation.intervals import interval
 from stego.lab.tasks.equal_psnr import at_psnr
 from stego.lab.tasks.payloads import p_value
+from stego.secrets import Mark, Text
 
 from helpers import files_in, photo, psnr, set_flags, write_photos
 
@@ -321,9 +323,8 @@ def test_a_metric_of_an_averaged_picture_is_of_that_picture(photos):
 def test_a_reader_of_plain_bits_votes_and_two_payloads_are_not_guessed_between():
     model = stego.load(method(reveal=lambda *_: np.arange(BITS) < 3))
     assert model.reveal_bits(photo(3), count=2).tolist() == [0, 0]
-    with_text = stego.hide(photo(3, (384, 288)), "noon")
     with pytest.raises(stego.StegoError, match="several secrets"):
-        stego.load("mark").reveal_bits(stego.load("mark").hide_bits(with_text, [1, 0]))
+        the_bits_in([Text("noon"), Mark("a")])
 
 
 @pytest.mark.slow

@@ -144,7 +144,7 @@ def test_a_much_larger_container_gets_a_remark(cli):
     RGB.save("cover.jpg", quality=75)
     err = cli("hide", "cover.jpg", "--text", "a", "-o", "c.jpg").err
     ours, theirs = (round(Path(x).stat().st_size / 1000) for x in ("c.jpg", "cover.jpg"))
-    assert f"has {ours} kB, against its own {theirs} kB; --quality" in err
+    assert f"has {ours} kB, against the original's {theirs} kB; try --quality" in err
     assert "kB" not in cli("hide", "cover.jpg", "--text", "a", "-o", "d.jpg", "--quality", 95).err
 
 
