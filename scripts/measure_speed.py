@@ -78,7 +78,7 @@ def command_row(photo: Image.Image, out: Path) -> list[str]:
     cells = [f"{photo.width * photo.height / 1e6:.3g} MP"]
     for secret in (("--mark", "ANN-0042"), ("--file", file)):
         cells.append(command_cell("hide", cover, *secret, "-o", container))
-        cells.append(command_cell("reveal", container, "-o", out / "revealed"))
+        cells.append(command_cell("reveal", container, "-o", f"{out}/revealed/"))
     return cells
 
 
