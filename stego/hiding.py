@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -221,8 +220,8 @@ def sturdier(coder: Coder[Any], secret: Secret, strength: Strength) -> list[Reme
 def _stronger(coder: Coder[Any], strength: Strength) -> list[Remedy]:
     if not isinstance(strength, str):
         return [Remedy("", "a lower PSNR as the strength")]
-    stronger = takewhile(strength.__ne__, reversed(STRENGTHS))
-    return [Remedy("strength", name) for name in stronger if name in coder.strengths][-1:]
+    stronger = STRENGTHS[STRENGTHS.index(strength) + 1 :]
+    return [Remedy("strength", name) for name in stronger if name in coder.strengths][:1]
 
 
 def _as_mark(secret: Secret) -> list[Remedy]:

@@ -68,7 +68,7 @@ def _step(text: str, source: str) -> Attack:
     if kind not in _SINGLE.kinds:
         forms = ", ".join([*map(_form, _SINGLE.kinds), *APP_CHAINS])
         cause = f"{source}: there is no attack {kind!r}; choose from {forms}, chained with +"
-        raise InputError.advising(Advice(cause, [Remedy("plugin")]))
+        raise InputError.advising(Advice(cause, [Remedy("plugin", kind)]))
     attack, fields = ATTACKS[kind], ATTACKS[kind].spec_fields
     if bool(rest) != bool(fields) and (rest or (attack.is_built_in and attack.needs_spec_value)):
         raise InputError(f"{source}: write it as {_form(kind)}")

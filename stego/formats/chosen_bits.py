@@ -17,7 +17,7 @@ from stego.formats.coder import Coder, Strength
 from stego.secrets import File, Secret, Text
 from stego.signal.code import Bits
 
-CHARACTER_BITS = 7
+CHARACTER_BITS, MOST_BITS = 7, 2**20
 _MOST_IN_TEXT, _FIRST_REST = 94 * CHARACTER_BITS, 2**CHARACTER_BITS
 
 

@@ -63,7 +63,7 @@ def lpips(picture: Image.Image, original: Image.Image) -> float:
 def through_vae(image: Image.Image) -> Image.Image:
     """Encodes to the likeliest latents, and decodes them."""
     vae = _autoencoder(_VAE.name)
-    cell = 2 ** (len(vae.config.block_out_channels) - 1)
+    cell = _latent_cell(vae)
     margins = (0, -image.width % cell, 0, -image.height % cell)
     pixels = functional.pad(2 * to_tensor(image) - 1, margins, "replicate").to(vae.device)
     decoded = vae.decode(vae.encode(pixels).latent_dist.mode()).sample
@@ -92,9 +92,14 @@ def _autoencoder(name: str) -> Any:
 
         vae = AutoencoderKL.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False)
     vae.enable_tiling()
-    vae.tile_latent_min_size = _VAE_TILE // 2 ** (len(vae.config.block_out_channels) - 1)
+    vae.tile_latent_min_size = _VAE_TILE // _latent_cell(vae)
     vae.tile_sample_min_size = _VAE_TILE
     return vae.to(pick_device("auto"))
+
+
+def _latent_cell(vae: Any) -> int:
+    """Returns a latent's side in pixels."""
+    return 1 << (len(vae.config.block_out_channels) - 1)
 
 
 @contextmanager

@@ -63,10 +63,10 @@ def advised(advice: Advice) -> dict[str, Any]:
     """A remedy that sets a control becomes a button. One with no control is left out."""
     tips = [sentence(f"try {each.value}") for each in advice.remedies if not each.setting]
     buttons = [button for each in advice.remedies if (button := _button(each))]
-    if Remedy("plugin") in advice.remedies:
-        step = advice.cause.partition("; choose")[0].rpartition("there is no attack ")[2]
+    if unknown := [each.value for each in advice.remedies if each.setting == "plugin"]:
         example = "write steps such as crop:0.5+jpeg:80"
-        return {"text": f"There is no step {step}. Choose a journey from the list, or {example}."}
+        way = f"Choose a journey from the list, or {example}."
+        return {"text": f"There is no step {unknown[0]!r}. {way}"}
     return {"text": " ".join([sentence(advice.cause), *tips]), "buttons": buttons}
 
 

@@ -16,6 +16,7 @@ from stego.attacks.chain import parse_attacks
 from stego.attacks.channel import attacks_of
 from stego.attacks.suites import chosen_attacks
 from stego.errors import InputError, listed, naming
+from stego.formats.chosen_bits import MOST_BITS
 from stego.formats.coder import DEFAULT_STRENGTH, Strength, as_strength
 from stego.images.finding import find_photos, output_filter
 from stego.lab.data.holdout import Example, read_pairs
@@ -40,7 +41,7 @@ DEFAULT_SIZE = 256
 _ALWAYS_MEASURED = ("psnr", "ssim")
 _RANGES = {
     "psnr": (Real, 10, 70),
-    "payload_bits": (Integral, 1, 2**20),
+    "payload_bits": (Integral, 1, MOST_BITS),
     "quality": (Integral, 1, 100),
     "fpr": (Real, 1e-15, 0.5),
     "unmarked": (Integral, 1, 10**6),

@@ -43,8 +43,9 @@ class Journal:
         digest = hashlib.sha256(ascii((self._setting, setting)).encode())
         for each in pictures:
             digest.update(ascii((each.name, each.image.size)).encode() + each.image.tobytes())
-        self.reused += digest.hexdigest() in self._scores
-        return Entry(self._scores.get(digest.hexdigest()), partial(self._add, digest.hexdigest()))
+        name = digest.hexdigest()
+        self.reused += name in self._scores
+        return Entry(self._scores.get(name), partial(self._add, name))
 
     def close(self) -> None:
         """A later evaluation starts afresh, since a method's own files may have changed."""

@@ -8,6 +8,7 @@ from stego.lab.evaluation.intervals import CONFIDENCE
 from stego.lab.evaluation.spreadsheet import csv_file
 from stego.lab.evaluation.tampering import AVERAGED, COPIED
 from stego.lab.evaluation.typesetting import (
+    WITH_INTERVAL,
     aligned,
     latex_table,
     latex_text,
@@ -55,15 +56,15 @@ class _Table(NamedTuple):
 
 def summary_lines(results: Results) -> list[str]:
     first, *others = _tables(results, most_columns=len(results))
-    lines = aligned(first.grid(str, "{} ({} to {})"))
+    lines = aligned(first.grid(str, WITH_INTERVAL))
     for table in others:
-        lines += ["", table.title, *aligned(table.grid(str, "{} ({} to {})"))]
+        lines += ["", table.title, *aligned(table.grid(str, WITH_INTERVAL))]
     return lines
 
 
 def summary_markdown(results: Results, notes: Sequence[str]) -> str:
     tables = (
-        f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, '{} ({} to {})'))}"
+        f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, WITH_INTERVAL))}"
         for x in _tables(results)
     )
     return "\n".join([*tables, *(f"{markdown_text(note)}\n" for note in notes)])

@@ -7,6 +7,7 @@ from stego.system.terminal import printable
 
 Rows = Sequence[Sequence[str]]
 
+WITH_INTERVAL = "{} ({} to {})"
 _LATEX = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "#$%&_{}"},

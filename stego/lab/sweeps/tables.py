@@ -5,7 +5,13 @@ from itertools import groupby
 
 from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of
 from stego.lab.evaluation.spreadsheet import csv_file
-from stego.lab.evaluation.typesetting import latex_table, latex_text, markdown_table, markdown_text
+from stego.lab.evaluation.typesetting import (
+    WITH_INTERVAL,
+    latex_table,
+    latex_text,
+    markdown_table,
+    markdown_text,
+)
 from stego.lab.sweeps.running import Row
 
 FORMAT_VERSION = 1
@@ -75,5 +81,5 @@ def _cell(row: Row, figure: Figure, plus_minus: str) -> str:
     if figure not in row.spreads:
         return ""
     if len(row.results) == 1 and (ends := interval_of(row.results[0], figure)):
-        return "{} ({} to {})".format(*figure.texts(row.spreads[figure].mean, *ends))
+        return WITH_INTERVAL.format(*figure.texts(row.spreads[figure].mean, *ends))
     return plus_minus.join(figure.texts(*row.spreads[figure]))

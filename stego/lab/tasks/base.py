@@ -200,10 +200,10 @@ class Task(ABC, Generic[CoderT]):
 
     def _channel(self, cover: Image.Image) -> Channel:
         """A picture model makes one container, whatever it must survive."""
-        coder, (survive, quality) = self.coder, (self.terms.survive, self.terms.quality)
-        spec = (
-            survive or CHAT if coder.adapts_rate else survive if coder.needs_whole_photos else None
-        )
+        spec = self.terms.survive if self.coder.needs_whole_photos else None
+        if self.coder.adapts_rate:
+            spec = self.terms.survive or CHAT
+        quality = self.terms.quality
         return Channel(cover, spec, partial(encode_as, JPEG, quality=quality) if quality else None)
 
     def description(self) -> dict[str, Any]:

@@ -58,11 +58,12 @@ def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> 
     spec, task = settings.val_attack, task_of(nets)
     task.terms = Terms(survive=spec if task.coder.adapts_rate else None, is_raw=True)
     scored: dict[str, list[_Scored]] = {name: [] for name in sets}
+    attacks = parse_attacks([spec])
     shown, device = [], next(nets.parameters()).device
     with _returned_terms(nets) as terms:
         for name, pairs in sets.items():
             for pair in pairs:
-                trial = task.trial(*pair, parse_attacks([spec]), DEFAULT_STRENGTH)
+                trial = task.trial(*pair, attacks, DEFAULT_STRENGTH)
                 if len(scored[name]) < max(1, _GRID_COLUMNS // len(sets)):
                     shown.append(trial)
                 loss = _loss(trial, task, settings, device) + sum(map(fmean, terms.values()))
