@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import hypothesis
 import pytest
+import torch
 from filelock import FileLock
 from playwright.sync_api import sync_playwright
 
@@ -60,6 +61,12 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("STEGO_KEY", raising=False)
     # Only a power cut could tell, and waiting for the disk is a tenth of the tests' time.
     monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """Or a net's first weights would depend on which tests its worker ran before."""
+    torch.manual_seed(0)
 
 
 @pytest.fixture

@@ -137,14 +137,14 @@ def test_the_sliders_the_steps_and_the_journey_are_one_state(page):
     expect(page.locator("#attack [name=journey]")).to_have_value("none")
 
 
-def test_the_switches_agree_with_what_is_shown(page, address):
+def test_the_switches_agree_with_what_is_shown(page):
     hide(page)
     page.get_by_label("Before", exact=True).check()
     hide(page, secret="another")
     expect(page.get_by_label("After", exact=True)).to_be_checked()
     expect(page.locator("#viewer img:visible")).to_have_attribute("data-shown", "container")
     page.check("[name=job][value=reveal]")
-    page.goto(f"{address}/static/page.css")
+    page.goto("about:blank")
     page.go_back()
     # As a browser does that restores a form, with no event.
     page.evaluate("""() => {
