@@ -20,6 +20,7 @@ from stego.lab.training.settings import Settings, load_settings  # noqa: E402
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
 MARKER = "<!-- Below: written by scripts/settings_doc.py -->"
 SHARED_BY_ALL_KINDS = ("weight", "warmup_steps", "betas")
+SAME_KEYS_AS_SUCCESSOR = ("mark", "file")
 # Both lists of losses take the same keys, so one table serves.
 LOSSES, SAME_AS_LOSSES = "train.container_loss", "train.secret_loss"
 
@@ -45,7 +46,14 @@ def _lines() -> Iterator[str]:
             section, shown = "Losses", leaf
         elif any(section == other.name and other.field.description for other in keys):
             continue  # The section's own row says what it holds.
-        if leaf == "kind":
+        if key.kind in SAME_KEYS_AS_SUCCESSOR and leaf != "kind":
+            continue
+        if section == "attacks" and leaf != "weight":
+            # docs/attacks.md describes the kinds, so each has only the rows of its keys.
+            if leaf == "kind":
+                continue
+            name, default = f"`{key.kind}`: `{leaf}`", _default(key)
+        elif leaf == "kind":
             is_default = defaults.get(section, "mse") == key.kind
             name, default = f"**`{shown}: {key.kind}`**", "yes" * is_default
         else:

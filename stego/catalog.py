@@ -28,6 +28,7 @@ class Card:
     graphs: Sequence[str]
     """The stages that its coder calls. The first is opened at once."""
     only_when_named: bool = False
+    """If true, it hides nothing unasked."""
 
     @property
     def name(self) -> str:

@@ -76,7 +76,7 @@ class StretchAttack(ScalingAttack):
     kind: Literal["stretch"] = "stretch"
     """Scales the width or the height, by chance, with bicubic filtering."""
     factor: Annotated[Range, within(1 / MAX_SCALE, MAX_SCALE)] = (0.9, 1.1)
-    """What that side is multiplied by, from 0.25 to 4."""
+    """What the width or the height is multiplied by, from 0.25 to 4."""
 
     def extent_after(self, extent: Extent) -> Extent:
         # The other side stays, so a squeeze makes no room for a later enlargement.

@@ -1,4 +1,9 @@
-"""A text, a file or a picture as bytes: its kind, its name, and its content, compressed."""
+"""A text, a file or a picture as bytes: its kind, its name, and its content, compressed.
+
+The first byte has the kind in its high four bits (bytes, UTF-8 or AVIF, from 0), and the packing in
+its low four (stored, Deflate or LZMA2, whichever is shortest). The name's length and the name come
+next. Deflate has an AVIF file's usual boxes as its dictionary.
+"""
 
 import lzma
 import math

@@ -2,6 +2,7 @@
 
 A frame is a format byte, the text's length, the text and zeros, and part of a hash. With a key, a
 salt comes before the length, the rest is encrypted, and the cipher's tag replaces the hash.
+The format byte is twice the version, plus 1 if there is a key.
 """
 
 import hashlib

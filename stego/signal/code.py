@@ -2,6 +2,7 @@
 
 Each parity bit is the one before it plus a few data bits. The code's word is then interleaved, so
 that a damaged part of a photo is scattered over it, and scrambled, so that it looks like chance.
+The usual libraries have no soft decisions, or are under the GPL.
 """
 
 import math

@@ -1,7 +1,8 @@
 """A polar code with a list decoder (Arikan, 2009; Tal and Vardy, 2015).
 
 In heavy noise it comes closer to capacity than the texts' code, at any length, and a frame's check
-can pick the right word from its list.
+can pick the right word from its list. Sums of logits are approximated: exact ones give 2 to 3% more
+room, for twice the time.
 """
 
 from collections.abc import Sequence

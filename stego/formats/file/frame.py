@@ -1,4 +1,8 @@
-"""A file's frame: its packed payload, perhaps encrypted, and checked."""
+"""A file's frame: its packed payload, perhaps encrypted, and checked.
+
+Its first byte is 1 if there is a key. The payload then lies between a random salt and the tag of
+AES-256-GCM. The start of the SHA-256 of all that comes last.
+"""
 
 import hashlib
 import os

@@ -1,7 +1,8 @@
 """Chips: the waves that each carry one sign. A block of 8x8 pixels has 21, which overlap the next.
 
 They are the low and middle frequencies of a modified DCT, so they are orthonormal, show no block
-edges, and a crop only erases some of them.
+edges, and a crop only erases some of them. They are grey: JPEG halves chroma and quantises it
+coarsely, so it would add under 70 bytes for a third of the error.
 """
 
 from functools import cache

@@ -1,6 +1,13 @@
-"""A secret's frame: a nonce, and its body under AES-CCM. docs/formats.md gives the bytes.
+"""A secret's frame: a nonce, and its body under AES-256-CCM.
 
-Without a key the same is done with keys that anyone knows, and the tag is only a check.
+A mark has 5 bytes of its body's HMAC-SHA-256 as the nonce, which the reader checks, and a tag of 4.
+Its body is UTF-8 padded with FF; or FE (FD for upper case) and a UUID's 16 bytes.
+
+Any other secret has a nonce of 8 random bytes (without a key, 8 of that HMAC), and a tag of 8. Its
+body is the packed payload, 80, and zeros up to the form's size.
+
+Without a key the same is done with keys that anyone knows, and the tag is only a check. There is no
+version: another format would have other pilots.
 """
 
 import hmac

@@ -11,6 +11,7 @@ MIN_SIDE = 128
 LEAST_SIDE = 256
 """A view is not made to be shrunk below this."""
 
+# Of a view of 480 pixels, a third less is left in a thumbnail, for the same visibility.
 _COARSE_SIDE = 320
 # A smaller view outlasts a thumbnail by itself, and has no strength to spare.
 _LEAST_RATIO = 3

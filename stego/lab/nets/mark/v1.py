@@ -27,7 +27,7 @@ _CONTRACT = Contract(size_multiple=CELL, min_side=128, bits=BITS, format="mark-1
 
 class MarkSettings(ModelSettings):
     kind: Literal["mark"] = "mark"
-    """A short text in a repeating tile, which outlasts crops and turns. Crops have 256 pixels."""
+    """mark-1's repeating tile, with the keys of `mark-2`. Crops have 256 pixels."""
     width: Width = 64
     """Features per cell of 4x4 pixels."""
     depth: Depth = 2

@@ -1,4 +1,7 @@
-"""mark-2's Hnet and Rnet, which carry a sign on every chip."""
+"""mark-2's Hnet and Rnet, which carry a sign on every chip.
+
+They train without the pilots, which Hnet would learn to filter out.
+"""
 
 import math
 from typing import Literal

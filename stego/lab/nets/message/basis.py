@@ -1,7 +1,8 @@
 """The waves of a 32x32 grid of cells, at any size of picture.
 
 Each cell has four: its mean, a slope across, a slope down, and a saddle. They are the lowest of a
-block's DCT, with their edges smoothed away, and orthonormal.
+block's DCT, with their edges smoothed away, and orthonormal. Edges would show on smooth covers, and
+be lost to a resize. One kind of wave alone would show as a weave.
 """
 
 import math
