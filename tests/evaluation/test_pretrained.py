@@ -22,7 +22,6 @@ pytestmark = pytest.mark.slow
 def test_lpips_is_the_packages_own(monkeypatch, tmp_path):
     import lpips
 
-    torch.manual_seed(0)
     features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
     for layer in (each for each in features if isinstance(each, torch.nn.Conv2d)):
         torch.nn.init.kaiming_normal_(layer.weight)

@@ -65,16 +65,16 @@ class Canvas:
         self._visibility *= (
             _MARK_FAINTNESS[len(sizes) - 1] if form.is_mark else float(np.interp(load, *_FAINTNESS))
         )
-        view, pilots = view_of(cover), float(np.interp(load, *_PILOT_SHARES))
+        self._fine, pilots = _View(view_of(cover)), float(np.interp(load, *_PILOT_SHARES))
         scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
-        scales, coarse = (scale, _COARSE_SCALE), _COARSE_SHARES[form.is_mark]
         if middle:
-            sizes, scales, coarse = [sizes[0], middle], (scale, _MIDDLE_SCALE), 1
-        self._shares = [1 - coarse, coarse] if len(sizes) > 1 else [1]
-        self._layers = [
-            _Layer(runtime, view_of(view, size), own, pilots)
-            for size, own in zip(sizes, scales, strict=False)
-        ]
+            views = [(self._fine.shrunk(middle), _MIDDLE_SCALE)]
+        else:
+            views = [
+                (self._fine, scale),
+                *((self._fine.shrunk(x), _COARSE_SCALE) for x in sizes[1:]),
+            ]
+        self._layers = [_Layer(runtime, view, own, pilots) for view, own in views]
         self._gains: list[float] = []
 
     def change(
@@ -87,27 +87,27 @@ class Canvas:
             self._gains = self._gains_of(residuals)
             excess = 255 * rms(self._sum(residuals)) / math.sqrt(error_at(self.min_psnr))
             price = float(np.clip(_PRICE + _PRICE_SLOPE * math.log(excess), *_PRICES))
-            if abs(price - _PRICE) > _WORTH_ASKING_AGAIN:
+            if self._layers[0].view is self._fine and abs(price - _PRICE) > _WORTH_ASKING_AGAIN:
                 self._layers[0].set_price(price)
                 self._gains = self._gains_of(residuals := self._residuals(signs))
         if only_layer is not None:
             residuals = [each * (number == only_layer) for number, each in enumerate(residuals)]
-        width, height = self._layers[0].image.size
+        width, height = self._fine.image.size
         return Change(self._cover, 255 * self._sum(residuals)[0, 0, :height, :width])
 
     def _residuals(self, signs: list[Array]) -> list[Array]:
         """Returns each layer's, on the fine view."""
-        fine = self._layers[0]
         return [
-            layer.residuals(self._pattern, own, fine)
+            layer.residuals(self._pattern, own, self._fine)
             for layer, own in zip(self._layers, signs, strict=True)
         ]
 
     def _gains_of(self, residuals: list[Array]) -> list[float]:
+        coarse = _COARSE_SHARES[self._form.is_mark]
+        shares = [1 - coarse, coarse] if len(residuals) > 1 else [1]
         return [
-            share
-            and gain_for(share * self._visibility, self._runtime, self._layers[0].pixels, each)
-            for share, each in zip(self._shares, residuals, strict=True)
+            gain_for(share * self._visibility, self._runtime, self._fine.pixels, each)
+            for share, each in zip(shares, residuals, strict=True)
         ]
 
     def _sum(self, residuals: list[Array]) -> Array:
@@ -115,14 +115,22 @@ class Canvas:
         return total
 
 
+class _View:
+    def __init__(self, image: Image.Image) -> None:
+        self.image, self.pixels = image, net_input(image, BLOCK)
+
+    def shrunk(self, size: Size) -> "_View":
+        return _View(view_of(self.image, size))
+
+
 class _Layer:
-    def __init__(self, runtime: Runtime, image: Image.Image, scale: float, pilots: float) -> None:
-        self._runtime, self.image, self._scale, self._pilot_share = runtime, image, scale, pilots
-        self.pixels = net_input(image, BLOCK)
+    def __init__(self, runtime: Runtime, view: _View, scale: float, pilots: float) -> None:
+        self._runtime, self.view, self._scale, self._pilot_share = runtime, view, scale, pilots
         self.set_price(_PRICE)
 
     def set_price(self, price: float) -> None:
-        self._masks = self._runtime.run("masks", self.pixels, np.array([[self._scale, price]], "f"))
+        aim = np.array([[self._scale, price]], "f")
+        self._masks = self._runtime.run("masks", self.view.pixels, aim)
 
     def signs(self, pattern: Pattern, form: Form, word: Bits, frame: Frame | None) -> Array:
         layout = pattern.layout(form, (0, 0), self._masks[2].shape[1:3])
@@ -133,14 +141,14 @@ class _Layer:
         signs: Array = values * layout.signs
         return signs
 
-    def residuals(self, pattern: Pattern, signs: Array, fine: "_Layer") -> Array:
-        rows, columns = (np.arange(side) % PERIOD for side in self.pixels.shape[2:])
+    def residuals(self, pattern: Pattern, signs: Array, fine: _View) -> Array:
+        rows, columns = (np.arange(side) % PERIOD for side in self.view.pixels.shape[2:])
         amplitude = math.sqrt(self._pilot_share / (1 - self._pilot_share))
         pilots = (amplitude * pattern.pilots.tile)[np.ix_(rows, columns)]
         [residuals] = self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])
-        if self is fine:
+        if self.view is fine:
             return residuals
-        box, (width, height) = (0, 0, *self.image.size), fine.image.size
+        box, (width, height) = (0, 0, *self.view.image.size), fine.image.size
         enlarged = Image.fromarray(residuals[0, 0]).resize(
             (width, height), Image.Resampling.LANCZOS, box
         )
@@ -150,4 +158,4 @@ class _Layer:
 
     @cached_property
     def _cells(self) -> Array:
-        return cell_means(np.asarray(self.image.convert("F")))
+        return cell_means(np.asarray(self.view.image.convert("F")))

@@ -37,7 +37,7 @@ def _erased(
     runtime: Runtime, pattern: Pattern, cover: Image.Image, frame: Frame, middle: Size | None
 ) -> Image.Image:
     """Each layer by itself, since the cover may have lost more of one."""
-    for number, size in [(1, middle)] if middle else enumerate(layer_sizes(cover.size, frame.form)):
+    for number, size in enumerate([middle] if middle else layer_sizes(cover.size, frame.form)):
 
         def is_marked(image: Image.Image, size: Size = size) -> bool:
             placed = Placings(runtime, Received(view_of(image, size)), pattern.pilots).unmoved()

@@ -34,5 +34,6 @@ def middle_scale(size: Size) -> float | None:
 
 def middle_size(cover: Size) -> Size | None:
     scale = middle_scale(cover)
-    fits = scale and scale <= _MOST_MIDDLE_SCALE and scale * min(cover) >= LEAST_SIDE
-    return scaled_size(cover, scale) if scale and fits else None
+    if scale and scale <= _MOST_MIDDLE_SCALE and scale * min(cover) >= LEAST_SIDE:
+        return scaled_size(cover, scale)
+    return None

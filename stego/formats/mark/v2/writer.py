@@ -74,9 +74,8 @@ class Writer:
         start, missed = self._least_for(hopes, ladder)
         if hopes.on_middle_view and (missed or start > MOST_GAIN):
             better = self._on_middle_view(frame, hopes, math.inf if missed else start)
-            start, missed, ladder = (
-                (better[0], (), better[1]) if better else (start, missed, ladder)
-            )
+            if better:
+                (start, ladder), missed = better, ()
         recovery = replace(recovery, misses=missed if hopes.are_promised else ())
         promised = [_PROMISED_JPEG] * (channel.spec is None and not channel.has_plain_save)
         for gain, trial in ladder(
