@@ -55,6 +55,16 @@ def test_a_mark_outlasts_an_edit_and_is_still_of_this_photo(marks, cover, copies
     assert {text: each.origin for text, each in found.items()} == {TEXT: "this photo"}
 
 
+def test_a_photo_whose_fine_detail_was_redrawn_is_read_without_it(marks, copies):
+    def through(image, size):
+        lanczos = Image.Resampling.LANCZOS
+        return np.asarray(image.resize(size, lanczos).resize(SIZE, lanczos), float)
+
+    noise = image_of(np.random.default_rng(0).normal(128, 35, SIZE[::-1])).convert("RGB")
+    detail = through(noise, (360, 240)) - through(noise, (230, 154))
+    assert marks.reveal(image_of(through(copies[0], (230, 154)) + detail), KEY) == TEXT
+
+
 def test_an_untouched_container_has_its_whole_box_and_no_change(marks, copies):
     found = found_in(marks, copies[0])[TEXT]
     assert (found.kind, found.box, found.changed, found.p_value) == (

@@ -36,6 +36,7 @@ _SMALL_PIXELS, _WORTH_TURNING = 300_000, 3.5
 _WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 64
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
+_SOFT_SCALE = 0.5
 _SLANT = 0.02
 # So near its coarse view, a photo is read as it is, since shrinking it would blur the chips.
 _THUMBNAIL_SCALE = 0.6
@@ -127,9 +128,17 @@ class Placings:
 
     def at_own_size(self, placed: Placed) -> Placed | None:
         """Reads it again from a size that suits Rnet better, if the photo has one."""
-        wanted = 1 / _scale_at(placed.to_tile, placed.centre)
-        scale = min(1, wanted, math.sqrt(MOST_NET_PIXELS / math.prod(self._photo.image.size)))
-        if abs(math.log(scale / wanted / placed.scale)) < math.log(_WORTH_RESIZING):
+        return self._again(placed, 1)
+
+    def softened(self, placed: Placed) -> Placed | None:
+        """Reads it again without the fine chips, which Rnet trusts after a blur has taken them."""
+        return self._again(placed, _SOFT_SCALE) if placed.scale > _SOFT_SCALE else None
+
+    def _again(self, placed: Placed, share_of_view: float) -> Placed | None:
+        whole = 1 / _scale_at(placed.to_tile, placed.centre)
+        most = math.sqrt(MOST_NET_PIXELS / math.prod(self._photo.image.size))
+        scale = min(1, share_of_view * whole, most)
+        if abs(math.log(scale / whole / placed.scale)) < math.log(_WORTH_RESIZING):
             return None
         level = self._level(scale)
         guess = placed.to_tile @ np.linalg.inv(level.from_photo)

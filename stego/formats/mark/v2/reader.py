@@ -30,12 +30,16 @@ class Reader:
         self.tried = list[tuple[Placed, Headers]]()
 
     def placings(self, may_search: bool = True) -> Iterator[tuple[Placed, Headers]]:
-        """Yields the likeliest first. A camera's slant is only looked for if nothing was read."""
+        """Yields the likeliest first. Blur and slant are only looked for if nothing was read."""
 
         def found() -> Iterator[Placed]:
             yield from self._placings.in_place()
             if may_search:
                 yield from self._placings.searched(known=self._read)
+            if may_search and not self._read:
+                moved = [each for each, _ in self.tried if not each.is_in_place]
+                likeliest = [each for each, _ in self.tried[:1]] + moved[:1]
+                yield from filter(None, map(self._placings.softened, likeliest))
             if may_search and not self._read:
                 yield from self._placings.searched(is_slanted=True, known=self._read)
 
