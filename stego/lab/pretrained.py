@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from torch.nn import functional
 from stego.errors import InputError
 from stego.lab.devices import pick_device
 from stego.lab.tensors import to_images, to_tensor
+from stego.lab.training.precision import Precision, use_channels_last
 from stego.system.extras import require
 
 # Of a larger picture, the features would take many gigabytes.
@@ -66,8 +67,11 @@ def through_vae(image: Image.Image) -> Image.Image:
     cell = _latent_cell(vae)
     margins = (0, -image.width % cell, 0, -image.height % cell)
     pixels = functional.pad(2 * to_tensor(image) - 1, margins, "replicate").to(vae.device)
-    decoded = vae.decode(vae.encode(pixels).latent_dist.mode()).sample
-    return to_images(decoded[..., : image.height, : image.width] / 2 + 0.5)[0]
+    # bf16 is four times as fast, and 53 dB from fp32. Some autoencoders overflow in fp16.
+    precision = Precision("auto", vae.device)
+    with precision.autocast() if precision.name == "bf16" else nullcontext():
+        decoded = vae.decode(vae.encode(pixels).latent_dist.mode()).sample
+    return to_images(decoded[..., : image.height, : image.width].float() / 2 + 0.5)[0]
 
 
 @cache
@@ -91,6 +95,7 @@ def _autoencoder(name: str) -> Any:
         from diffusers import AutoencoderKL
 
         vae = AutoencoderKL.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False)
+    use_channels_last(vae)
     vae.enable_tiling()
     vae.tile_latent_min_size = _VAE_TILE // _latent_cell(vae)
     vae.tile_sample_min_size = _VAE_TILE

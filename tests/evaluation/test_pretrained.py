@@ -40,7 +40,8 @@ def test_lpips_is_the_packages_own(monkeypatch, tmp_path):
     assert result["container"]["lpips"] == pytest.approx(expected, abs=1e-6)
 
 
-def test_vae_redraws_a_picture_of_any_size_and_trains(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("has_bf16", "nearness"), [(False, 60), (True, 40)])
+def test_vae_redraws_a_picture_of_any_size_and_trains(monkeypatch, tmp_path, has_bf16, nearness):
     from diffusers import AutoencoderKL
 
     blocks = {
@@ -50,8 +51,10 @@ def test_vae_redraws_a_picture_of_any_size_and_trains(monkeypatch, tmp_path):
     vae = AutoencoderKL(**blocks, block_out_channels=[8, 8], norm_num_groups=2).eval()
     vae.save_pretrained(tmp_path)
     monkeypatch.setenv("STEGO_VAE", str(tmp_path))
+    monkeypatch.setattr("stego.lab.pretrained.pick_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr("stego.lab.training.precision._cpu_has_bf16", lambda: has_bf16)
     [expected] = to_images(vae(2 * to_tensor(photo(0)) - 1).sample.detach() / 2 + 0.5)
-    assert psnr(after("vae", photo(0)), expected) > 60
+    assert psnr(after("vae", photo(0)), expected) > nearness
     assert after("vae+jpeg:80", photo(0, (37, 21))).size == (37, 21)
     images = to_tensor(photo(0)).requires_grad_()
     attacked = on_batch(parse_attack("vae"), images, images).image
