@@ -10,11 +10,11 @@ from numpy.random import Generator
 from PIL import Image
 from pydantic import PlainSerializer, WrapValidator
 
-from stego.attacks.homographies import Homography, scaling, shift
 from stego.attacks.limits import Extent
 from stego.config.fields import ByKind, Int, Part, Positive
 from stego.images.arrays import checksum
 from stego.images.geometry import Box, Size
+from stego.images.homographies import Homography, scaling, shift
 from stego.registry import ATTACKS
 
 ImageT = TypeVar("ImageT", bound=Any)

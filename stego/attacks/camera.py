@@ -10,11 +10,11 @@ from PIL import Image
 from stego.attacks.base import Attack, AttackedImage, Range, within
 from stego.attacks.filters import BlurAttack
 from stego.attacks.geometric import warped
-from stego.attacks.homographies import Homography, rotation, shift
 from stego.attacks.limits import Extent, check_pixel_limit
 from stego.attacks.photometric import NoiseAttack
 from stego.images.arrays import Array, quantised
 from stego.images.geometry import Box, Size, cut_out, scaled_size
+from stego.images.homographies import Homography, rotation, shift
 
 # The screen is so many of its widths away, and spans this share of the frame.
 _DISTANCE, _FILL = 1.2, 0.7

@@ -9,9 +9,9 @@ from PIL import Image, ImageOps
 from pydantic import Field
 
 from stego.attacks.base import Attack, Attacked, AttackedImage, ImageT, Move, Range, Share, within
-from stego.attacks.homographies import Homography, corners_moved, rotation
 from stego.config.fields import Int
 from stego.images.geometry import Box, Size, cut_out, scaled_size
+from stego.images.homographies import Homography, corners_moved, rotation
 
 _BILINEAR = Image.Resampling.BILINEAR
 

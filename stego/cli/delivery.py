@@ -1,6 +1,5 @@
 """Writing or printing what one container holds."""
 
-import itertools
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
 from stego.revealing import Revealed
 from stego.secrets import File, Picture, Secret, Text
-from stego.system.files import check_writable_file, place_of, write_atomically
+from stego.system.files import check_writable_file, numbered, place_of, write_atomically
 from stego.system.terminal import is_terminal, remark, say_exactly
 
 _WAYS_TO_SAVE = {"picture": "-o secret.png", "file": "-o FOLDER/"}
@@ -70,9 +69,7 @@ class Delivery:
 
     def _unused(self, first: Path) -> Path:
         """Numbers a name that this command has written already."""
-        numbered = (first.with_stem(f"{first.stem}-{n}") for n in itertools.count(2))
-        names = itertools.chain([first], numbered)
-        path = next(each for each in names if place_of(each) not in self._taken)
+        path = next(each for each in numbered(first) if place_of(each) not in self._taken)
         self._taken.add(place_of(path))
         return path
 

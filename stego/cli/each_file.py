@@ -1,7 +1,6 @@
 """Running `hide` or `reveal` on one file or on many."""
 
 import functools
-import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from stego.system.files import (
     check_writable_file,
     check_writable_folder,
     identity,
+    numbered,
     place_of,
 )
 from stego.system.terminal import counted, reader_left, remark
@@ -177,11 +177,9 @@ def _in_folder(
         # Under its plain name, it would pass for a photo of its own the next time.
         if is_beside and (is_searched or place_of(first) in sources):
             first = _beside(photo, suffix)
-        target = first
-        for number in itertools.count(2):
+        for target in numbered(first):
             name = place_of(target)
             if name not in taken and (name not in sources or name == place_of(photo)):
                 break
-            target = first.with_stem(f"{first.stem}-{number}")
         taken.add(name)
         yield target

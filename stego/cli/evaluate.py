@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.cli.evaluation import add_terms, add_trial_options, terms_of
 from stego.cli.options import add_json, add_model, json_file, path
+from stego.cli.scoring_options import add_terms, add_trial_options, terms_of
 from stego.errors import InputError, naming
 from stego.system.files import ResultFile, as_json, check_apart
 from stego.system.terminal import counted, remark, say

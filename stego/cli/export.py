@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli.evaluation import add_trial_options
 from stego.cli.options import add_model, add_output, add_plugins
+from stego.cli.scoring_options import add_trial_options
 from stego.model import export_onnx, load
 from stego.system.terminal import counted, say
 

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from stego.cli import evaluation, options
+from stego.cli import options, scoring_options
 from stego.system.terminal import say
 
 
@@ -15,9 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="run folders, finished or not; any other model is shown without curves",
     )
     options.add_output(parser, "FILE.html", "the page; an earlier report there is replaced")
-    evaluation.add_images(parser, "the first run's validation photos")
-    evaluation.add_attacks(parser, "JPEG 80 and 50")
-    evaluation.add_terms(parser)
+    scoring_options.add_images(parser, "the first run's validation photos")
+    scoring_options.add_attacks(parser, "JPEG 80 and 50")
+    scoring_options.add_terms(parser)
     options.add_device(parser)
 
 
@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
         size=args.size,
         device=args.device,
         force=args.force,
-        **evaluation.terms_of(args),
+        **scoring_options.terms_of(args),
     )
     say(f"Wrote {args.output}")
     return 0

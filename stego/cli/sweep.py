@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stego.attacks.suites import chosen_attacks
-from stego.cli import evaluation, options
+from stego.cli import options, scoring_options
 from stego.errors import InputError, StegoError
 from stego.model import Model
 from stego.system.bundled import SAMPLES
@@ -31,10 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="train each combination with each of these (default: the settings' seed)",
     )
-    evaluation.add_images(parser, "each run's validation photos")
-    evaluation.add_attacks(parser, "the runs' train.val_attack")
+    scoring_options.add_images(parser, "each run's validation photos")
+    scoring_options.add_attacks(parser, "the runs' train.val_attack")
     options.add_strength(parser)
-    evaluation.add_terms(parser)
+    scoring_options.add_terms(parser)
     options.add_output(parser, "DIR", "the folder; a sweep that is there goes on where it stopped")
 
 
@@ -61,7 +61,7 @@ def run(args: Namespace) -> int:
     )
 
     def evaluator_for(model: Model | None, val_list: Path) -> Evaluator:
-        size, terms = size_for(filter(None, [model]), args.size), evaluation.terms_of(args)
+        size, terms = size_for(filter(None, [model]), args.size), scoring_options.terms_of(args)
         return Evaluator(
             args.images or val_list,
             attacks,

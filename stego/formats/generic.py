@@ -20,7 +20,15 @@ from stego.images.arrays import (
     to_floats,
     to_pixels,
 )
-from stego.images.geometry import Box, Size, check_cover_side, cut_out, padded_size, whole_part
+from stego.images.geometry import (
+    Box,
+    Size,
+    check_cover_side,
+    cut_out,
+    padded_size,
+    scaled_size,
+    whole_part,
+)
 from stego.images.pixels import MID_GREY
 from stego.runtime.contract import Contract, Runtime
 from stego.secrets import Picture
@@ -157,6 +165,6 @@ def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:
 def _secret_box(secret_size: Size, cover_size: Size) -> Box:
     """Returns the secret's place in the cover: centred, and as large as fits."""
     scale = min(cover_size[0] / secret_size[0], cover_size[1] / secret_size[1])
-    width, height = (max(1, round(side * scale)) for side in secret_size)
+    width, height = scaled_size(secret_size, scale)
     left, top = (cover_size[0] - width) // 2, (cover_size[1] - height) // 2
     return left, top, left + width, top + height

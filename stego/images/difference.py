@@ -24,6 +24,11 @@ def decibels(mse: float) -> float:
     return min(MAX_PSNR, -10 * math.log10(mse)) if mse else MAX_PSNR
 
 
+def error_at(psnr: float) -> float:
+    """Returns the mean squared error, in grey levels, that makes a PSNR."""
+    return float(255**2 / 10 ** (psnr / 10))
+
+
 def residual(picture: Image.Image, original: Image.Image) -> Image.Image:
     """Returns the difference, amplified, around mid-grey so that its sign shows."""
     difference = np.asarray(picture, dtype=np.int16) - np.asarray(original, dtype=np.int16)

@@ -39,8 +39,7 @@ def check_cover_side(size: Size, min_side: int) -> None:
 
 
 def scale_to_short_side(image: Image.Image, short_side: int) -> Image.Image:
-    scale = short_side / min(image.size)
-    size = (round(image.width * scale), round(image.height * scale))
+    size = scaled_size(image.size, short_side / min(image.size))
     return image.resize(size, Image.Resampling.LANCZOS)
 
 

@@ -14,11 +14,10 @@ from PIL import Image
 from stego.images.finding import find_photos
 from stego.lab.attacks.jpeg.layer import JPEG
 from stego.lab.data.holdout import read_example
-from stego.lab.devices import describe_device
+from stego.lab.devices import describe_device, fastest_convolutions
 from stego.lab.memory import describe_peaks, peak_memory
 from stego.lab.nets.base import count_parameters
 from stego.lab.tensors import to_tensor
-from stego.lab.training.precision import fastest_convolutions
 from stego.lab.training.trainer import Trainer
 from stego.system.bundled import SAMPLES
 from stego.version import __version__

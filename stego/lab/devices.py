@@ -1,8 +1,11 @@
-"""The device to run on: choosing it and naming it."""
+"""The device to run on: choosing it, naming it, and what is fastest on it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
+from torch import Tensor, nn
 
 from stego.errors import InputError
 from stego.system.terminal import counted, remark
@@ -55,3 +58,51 @@ def _present_devices() -> list[str]:
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     apple = ["mps"] if torch.backends.mps.is_available() else []
     return [*(f"cuda:{index}" for index in range(gpus)), *apple, "cpu"]
+
+
+def fastest_precision(device: torch.device) -> tuple[str, str]:
+    """Returns the name of one that is sound there, and the reason."""
+    if device.type == "cuda":
+        generation, _ = torch.cuda.get_device_capability(device)
+        if generation >= 8:
+            return "bf16", "native on this GPU"
+        if generation == 7:
+            return "fp16", "this GPU has tensor cores but no native bf16"
+    if device.type == "cpu" and _cpu_has_bf16():
+        return "bf16", "native on this CPU"
+    return "fp32", "half precision is not known to be faster here"
+
+
+def _cpu_has_bf16() -> bool:
+    # Emulated bf16 is slower than fp32. torch 2.9 has no public way to ask.
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def use_channels_last(nets: nn.Module) -> None:
+    """Not with batch norm on MPS, whose backward pass is wrong for it (pytorch#175189)."""
+    norms = [x for x in nets.modules() if isinstance(x, nn.BatchNorm2d)]
+    if norms and any(weight.is_mps for weight in nets.parameters()):
+        for norm in norms:
+            norm.register_forward_pre_hook(_contiguous)
+        return
+    # Not `nets.to(...)`, which fails on a 3D convolution and rearranges any other 4D weight.
+    for module in nets.modules():
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
+            module.to(memory_format=torch.channels_last)
+
+
+def _contiguous(norm: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(each.contiguous() for each in inputs)
+
+
+@contextmanager
+def fastest_convolutions() -> Iterator[None]:
+    """Lets cuDNN time its algorithms, once for each shape."""
+    before = torch.backends.cudnn.benchmark
+    torch.backends.cudnn.benchmark = True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before

@@ -14,9 +14,8 @@ from safetensors import SafetensorError, safe_open
 from torch.nn import functional
 
 from stego.errors import InputError
-from stego.lab.devices import pick_device
+from stego.lab.devices import fastest_precision, pick_device, use_channels_last
 from stego.lab.tensors import to_images, to_tensor
-from stego.lab.training.precision import Precision, use_channels_last
 from stego.system.extras import require
 
 # Of a larger picture, the features would take many gigabytes.
@@ -68,8 +67,8 @@ def through_vae(image: Image.Image) -> Image.Image:
     margins = (0, -image.width % cell, 0, -image.height % cell)
     pixels = functional.pad(2 * to_tensor(image) - 1, margins, "replicate").to(vae.device)
     # bf16 is four times as fast, and 53 dB from fp32. Some autoencoders overflow in fp16.
-    precision = Precision("auto", vae.device)
-    with precision.autocast() if precision.name == "bf16" else nullcontext():
+    has_bf16 = fastest_precision(vae.device)[0] == "bf16"
+    with torch.autocast(vae.device.type, torch.bfloat16) if has_bf16 else nullcontext():
         decoded = vae.decode(vae.encode(pixels).latent_dist.mode()).sample
     return to_images(decoded[..., : image.height, : image.width].float() / 2 + 0.5)[0]
 

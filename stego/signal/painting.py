@@ -39,11 +39,6 @@ def with_grey(pixels: Array, levels: Callable[[slice], Array]) -> Painted:
     return painted(pixels, new_rows)
 
 
-def error_at(psnr: float) -> float:
-    """Returns the mean squared error, in grey levels, that makes a PSNR."""
-    return float(255**2 / 10 ** (psnr / 10))
-
-
 def strongest(
     paint: Callable[[float], Painted], scale: float, min_psnr: float, slack: float, patience: int
 ) -> tuple[Array, float]:

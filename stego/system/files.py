@@ -1,14 +1,17 @@
-"""Writing files whole or not at all, and never over an input."""
+"""Naming files, and writing them whole or not at all, and never over an input."""
 
+import hashlib
+import itertools
 import json
 import os
 import re
 import secrets
 import shutil
+import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
@@ -27,6 +30,33 @@ def safe_name(name: str) -> str:
     plain = re.sub(r'[<>:"/\\|?*]', "_", last).rstrip(". ")
     plain = "_" * bool(_DEVICES.match(plain)) + plain
     return plain.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore")
+
+
+def slug(text: str) -> str:
+    """Spells a spec or a title as part of a file's name."""
+    return re.sub(r"[^\w.+-]", "-", text).rstrip(".")
+
+
+def numbered(first: Path) -> Iterator[Path]:
+    """Yields `a.png`, `a-2.png`, `a-3.png` and so on."""
+    yield first
+    yield from (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
+
+
+def size_of(path: os.PathLike[str]) -> int | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def digest_of(path: os.PathLike[str], length: int = -1) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.sha256(file.read(length)).hexdigest()
+    except OSError:
+        return None
 
 
 def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:

@@ -42,6 +42,9 @@ def configure_libraries() -> None:
 
 def thread_count() -> int:
     """ONNX Runtime's own count would overlook the user's limit, and a job scheduler's."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdecimal() else min(cores or 1, _MOST_THREADS)
+    return int(asked) if asked.isdecimal() else min(usable_cores(), _MOST_THREADS)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

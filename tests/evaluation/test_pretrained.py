@@ -52,7 +52,7 @@ def test_vae_redraws_a_picture_of_any_size_and_trains(monkeypatch, tmp_path, has
     vae.save_pretrained(tmp_path)
     monkeypatch.setenv("STEGO_VAE", str(tmp_path))
     monkeypatch.setattr("stego.lab.pretrained.pick_device", lambda _: torch.device("cpu"))
-    monkeypatch.setattr("stego.lab.training.precision._cpu_has_bf16", lambda: has_bf16)
+    monkeypatch.setattr("stego.lab.devices._cpu_has_bf16", lambda: has_bf16)
     [expected] = to_images(vae(2 * to_tensor(photo(0)) - 1).sample.detach() / 2 + 0.5)
     assert psnr(after("vae", photo(0)), expected) > nearness
     assert after("vae+jpeg:80", photo(0, (37, 21))).size == (37, 21)

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+from stego.lab.devices import use_channels_last
 from stego.lab.nets.base import Nets
 from stego.lab.runtime.weights import snapshot
 from stego.lab.training.optim.ema import EMA
@@ -14,7 +15,6 @@ from stego.lab.training.optim.optimizers import (
     MuonSettings,
     Optimizers,
 )
-from stego.lab.training.precision import use_channels_last
 
 
 def small_nets():

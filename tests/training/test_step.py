@@ -138,7 +138,7 @@ def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
 
 @pytest.mark.parametrize(("native", "name"), [(True, "bf16"), (False, "fp32")])
 def test_auto_picks_bf16_only_where_it_is_native(monkeypatch, native, name):
-    monkeypatch.setattr(precision_module, "_cpu_has_bf16", lambda: native)
+    monkeypatch.setattr("stego.lab.devices._cpu_has_bf16", lambda: native)
     assert Precision("auto", CPU).name == name
 
 

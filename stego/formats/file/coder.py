@@ -17,11 +17,11 @@ from stego.formats.payload import (
     room_refusal,
     secret_of,
 )
+from stego.images.difference import error_at
 from stego.images.geometry import check_cover_side
 from stego.secrets import File, Picture, Recovery, Secret, Text
 from stego.signal.keys import key_advice
 from stego.signal.long_code import decode_bytes
-from stego.signal.painting import error_at
 
 MIN_PSNR = {"subtle": 45, "normal": 41, "strong": 37}
 

@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array, image_of, pixels_of
+from stego.images.difference import error_at
 from stego.runtime.contract import Runtime
-from stego.signal.painting import Painted, error_at, strongest, with_grey
+from stego.signal.painting import Painted, strongest, with_grey
 
 _PSNR_SLACK = 0.05
 _MOST_TRIES = 12

@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from stego.attacks import apps, geometric, overlays, scaling
 from stego.attacks.base import Attack, Attacked
-from stego.attacks.homographies import Homography, rotation
 from stego.attacks.limits import check_pixel_limit
 from stego.images.arrays import pixels_of
 from stego.images.geometry import Box, Size
+from stego.images.homographies import Homography, rotation
 from stego.lab.tensors import as_saved, constant_like, from_bytes, sent_to, with_mps_fallback
 
 AttackedBatch = Attacked[Tensor]

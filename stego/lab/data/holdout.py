@@ -5,7 +5,6 @@ import hashlib
 import heapq
 import math
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from stego.images.geometry import centre_square
 from stego.images.reading import UnreadableImage, read_image
 from stego.lab.data.photo_set import Skipped
 from stego.lab.data.settings import MAX_SIDE, MIN_SIDE
+from stego.system.files import digest_of, size_of
 
 _HELD_OUT_SHARE = 0.1
 _HEAD_BYTES = 8192
@@ -128,19 +128,3 @@ def without(photos: Sequence[Photo], held_out: Iterable[os.PathLike[str]]) -> li
         )
 
     return [photo for photo in photos if not is_held_out(photo)]
-
-
-def size_of(path: os.PathLike[str]) -> int | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-
-def digest_of(path: os.PathLike[str], length: int = -1) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.sha256(file.read(length)).hexdigest()
-    except OSError:
-        return None

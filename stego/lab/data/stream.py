@@ -16,6 +16,7 @@ from stego.errors import StegoError
 from stego.lab.data.crops import CropBatches, Crops
 from stego.lab.data.photo_set import Skipped
 from stego.lab.tensors import from_bytes, sent_to
+from stego.system.sharing import usable_cores
 from stego.system.terminal import STOP_SIGNALS
 
 _MAX_AUTO_WORKERS = 8
@@ -74,9 +75,8 @@ def _in_shared_memory(crops: Any) -> Any:
 
 
 def _spare_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     sharing = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-    return min(_MAX_AUTO_WORKERS, (cores or 1) // (2 * sharing))
+    return min(_MAX_AUTO_WORKERS, usable_cores() // (2 * sharing))
 
 
 def _start_worker(_: int) -> None:

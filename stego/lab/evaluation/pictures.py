@@ -12,10 +12,9 @@ from stego.images.difference import residual
 from stego.images.writing import encode
 from stego.lab.evaluation.evaluator import Evaluator, Paths, Specs, size_for
 from stego.lab.evaluation.grids import MAX_COLUMNS, labelled_grid, trial_rows
-from stego.lab.evaluation.typesetting import file_name
 from stego.lab.tasks.base import Trial
 from stego.model import Model, PathLike
-from stego.system.files import write_folder
+from stego.system.files import slug, write_folder
 
 _DEFAULT_ATTACK = "jpeg:80"
 _MAX_GRID_WIDTH = 4096
@@ -51,13 +50,13 @@ def _pictures(model: Model, evaluator: Evaluator) -> Iterator[tuple[str, Image.I
     page = 0
     while shown := list(islice(trials, columns)):
         for number, trial in enumerate(shown, start=page * columns + 1):
-            folder = f"{number:0{digits}}_{file_name(Path(trial.cover.name).stem)[:40]}"
+            folder = f"{number:0{digits}}_{slug(Path(trial.cover.name).stem)[:40]}"
             for name, image in _single_pictures(trial):
                 yield f"{folder}/{name}.png", image
         page += 1
         for spec in evaluator.attacks:
             grid = labelled_grid(trial_rows(shown, spec))
-            yield f"grid_{file_name(spec)}_{page:0{digits}}.png", grid
+            yield f"grid_{slug(spec)}_{page:0{digits}}.png", grid
 
 
 def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
@@ -66,7 +65,7 @@ def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
     yield "residual", residual(trial.container, trial.cover.image)
     yield "secret", trial.secret.image
     for spec, outcome in trial.outcomes.items():
-        name = file_name(spec)
+        name = slug(spec)
         yield f"attacked_{name}", outcome.attacked
         yield f"revealed_{name}", outcome.revealed
         if trial.secret_is_photo:

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure as Drawing
 
 from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
 from stego.lab.evaluation.figures import CONTAINER, Figure, interval_of
-from stego.lab.evaluation.typesetting import file_name
 from stego.lab.tasks.base import Result, task_named
+from stego.system.files import slug
 
 Groups = Mapping[str, Sequence[Result]]
 """Each model's result, or those of its seeds."""
@@ -51,7 +51,7 @@ def plots(groups: Groups) -> Iterator[Plot]:
             axis: {x: _along(points, own, metric) for x, own in having(metric).items()}
             for metric, axis in axes.items()
         }
-        yield Plot(f"curve_{file_name(name.replace(':{}', ''))}", name.replace("{}", "X"), panels)
+        yield Plot(f"curve_{slug(name.replace(':{}', ''))}", name.replace("{}", "X"), panels)
     for quality in ("psnr", *first.get("metrics", ())) if first["attacks"] else ():
         panels = {
             f"{axis}, mean of the attacks": {

@@ -47,7 +47,3 @@ def latex_table(head: Rows, body: Rows, labels: int) -> str:
     for rule, section in ruled.items():
         lines += [f"\\{rule}", *(" & ".join(cells) + r" \\" for cells in section)]
     return "\n".join([*lines, r"\end{tabular}}", ""])
-
-
-def file_name(text: str) -> str:
-    return re.sub(r"[^\w.+-]", "-", text).rstrip(".")

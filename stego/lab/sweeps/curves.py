@@ -7,9 +7,9 @@ from matplotlib.figure import Figure as Drawing
 from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
 from stego.lab.evaluation.figures import CONTAINER, Figure
 from stego.lab.evaluation.plots import plot_files
-from stego.lab.evaluation.typesetting import file_name
 from stego.lab.sweeps.running import Row
 from stego.lab.tasks.base import task_named
+from stego.system.files import slug
 
 _ACROSS = Figure(CONTAINER, "psnr")
 _LONGEST_AXIS_LABEL = 80
@@ -27,7 +27,7 @@ def curves(rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
     for figure, y_label in labels.items():
         with plain_style():
             drawing = _drawn([row for row in rows if figure in row.spreads], figure, y_label)
-            files = files_of(drawing, f"{figure.metric}_{file_name(figure.part)}")
+            files = files_of(drawing, f"{figure.metric}_{slug(figure.part)}")
         yield from files
     if any(result.keys() & {"curves", "by_psnr"} for row in rows for result in row.results):
         yield from plot_files({row.name: row.results for row in rows if row.results})

@@ -11,12 +11,11 @@ from typing import Any
 
 from stego.errors import InputError
 from stego.images.finding import find_photos
-from stego.lab.data.holdout import size_of
 from stego.lab.data.samplers import FolderSecrets
 from stego.lab.training.run_folder import RunFolder
 from stego.lab.training.settings import Settings
 from stego.plugins import plugin_sources
-from stego.system.files import write_json
+from stego.system.files import size_of, write_json
 
 FORMAT_VERSION = 1
 

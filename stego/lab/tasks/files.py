@@ -13,6 +13,7 @@ from stego.attacks.base import Attack
 from stego.formats.coder import DEFAULT_STRENGTH
 from stego.formats.file.format import Form
 from stego.formats.file.plan import COARSE, measured_budget, widest_grid
+from stego.images.difference import error_at
 from stego.images.geometry import BLOCK
 from stego.lab.attacks.differentiable import on_batch
 from stego.lab.data.holdout import Example
@@ -22,7 +23,6 @@ from stego.lab.tasks.bits import bit_accuracy, bit_mosaics, repeated_to
 from stego.lab.tasks.pictures import PictureTask
 from stego.lab.tensors import to_images
 from stego.secrets import File
-from stego.signal.painting import error_at
 
 _PLAIN_CARRIERS = 16
 # The containers' PSNRs, and how much stronger than it need be a small secret's signal is.

@@ -4,7 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -129,6 +129,7 @@ class CodedPayload(Payload):
         return Reading(accuracy, read - np.float32(0.5), isinstance(found, Secret))
 
 
+@lru_cache(maxsize=1)
 def _varying(coder: BitCoder, count: int) -> Array:
     """Returns which raw bits depend on a payload of so many. The others could be guessed."""
     payloads = np.random.default_rng(0).integers(2, size=(_PAYLOADS_COMPARED, count), dtype="B")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from stego.errors import InputError
 from stego.images.finding import Photo
-from stego.lab.data.holdout import Example, digest_of, size_of
+from stego.lab.data.holdout import Example
+from stego.system.files import digest_of, size_of
 
 FORMAT_VERSION = 1
 

@@ -14,13 +14,14 @@ from stego.attacks.base import Attack
 from stego.errors import InputError
 from stego.lab.attacks.differentiable import draw_attack
 from stego.lab.attacks.jpeg.layer import JPEG
+from stego.lab.devices import use_channels_last
 from stego.lab.losses import Loss, Mse, weighted_sum
 from stego.lab.nets.base import Nets, output_and_terms
 from stego.lab.nets.hidden import Adversary
 from stego.lab.runtime.torch_runtime import coder_of
 from stego.lab.seeding import seeded
 from stego.lab.tasks.base import Task, task_for
-from stego.lab.training.precision import Precision, use_channels_last
+from stego.lab.training.precision import Precision
 from stego.lab.training.settings import TrainSettings
 from stego.registry import LOSSES
 

@@ -11,7 +11,7 @@ import torch
 from stego.errors import StegoError
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.data.shards import ShardSchedule
-from stego.lab.devices import describe_device
+from stego.lab.devices import describe_device, fastest_convolutions, use_channels_last
 from stego.lab.nets.base import Nets, count_parameters
 from stego.lab.training.background import Background
 from stego.lab.training.checkpoints import Saver, lost_weights, newest_checkpoint, restore
@@ -26,7 +26,7 @@ from stego.lab.training.loggers.pictures import Pictures
 from stego.lab.training.loggers.tensorboard import TensorBoard, check_installed
 from stego.lab.training.memory import MemoryProbe
 from stego.lab.training.objective import task_of
-from stego.lab.training.precision import Precision, fastest_convolutions, use_channels_last
+from stego.lab.training.precision import Precision
 from stego.lab.training.progress import Budget, Progress
 from stego.lab.training.run_folder import RunFolder
 from stego.lab.training.settings import Settings

@@ -12,6 +12,7 @@ from stego.formats.mark.search.candidates import Candidate, candidates, slanted_
 from stego.formats.mark.search.spectra import spread
 from stego.formats.mark.views import LONGEST_PERIOD
 from stego.images.arrays import Array
+from stego.images.homographies import moved_points
 from stego.signal.rectangles import Window
 
 # A mark in a corner of a large page would drown in the spectrum of the whole.
@@ -98,8 +99,7 @@ def _guesses(
 
 def is_same(first: Array, second: Array, place: Array) -> bool:
     """Compares two maps to tiles at a place, and one pixel to the right of it and below."""
-    points = np.column_stack([place + np.eye(3, 2), np.ones(3)])
-    ours, theirs = (x[:, :2] / x[:, 2:] for x in (points @ first.T, points @ second.T))
+    ours, theirs = (moved_points(each, place + np.eye(3, 2)) for each in (first, second))
     apart, scale = ours - theirs, np.abs(ours[:2] - ours[2]).max()
     is_as_large = np.abs(apart[:2] - apart[2]).max() < _SAME_SCALE * scale
     return bool(is_as_large and np.abs(apart[2] - np.rint(apart[2])).max() < _SAME_SHIFT)

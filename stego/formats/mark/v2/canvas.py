@@ -17,10 +17,10 @@ from stego.formats.mark.v2.layers import LEAST_SIDE, layer_sizes
 from stego.formats.mark.v2.pattern import Pattern
 from stego.formats.mark.views import view_of, view_size
 from stego.images.arrays import Array, net_input
+from stego.images.difference import error_at
 from stego.images.geometry import Size
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits
-from stego.signal.painting import error_at
 
 # Each strength's visibility, and the PSNR that no photo may go below.
 LIMITS = {"subtle": (0.78, 44), "normal": (1.55, 40), "strong": (3.1, 35)}

@@ -26,6 +26,7 @@ from stego.formats.mark.views import (
 )
 from stego.images.arrays import Array, net_input
 from stego.images.geometry import Box, Size, scaled_size
+from stego.images.homographies import moved_points
 from stego.runtime.contract import Runtime
 
 # Any smaller against its view, a photo has nothing left of the chips.
@@ -72,7 +73,7 @@ class Placed:
         rows, columns = cells
         start = BLOCK * np.array(self.corner[::-1])
         corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL + start
-        points = _mapped(np.linalg.inv(self.to_tile), corners / PERIOD).clip(0, photo)
+        points = moved_points(np.linalg.inv(self.to_tile), corners / PERIOD).clip(0, photo)
         left, top, right, bottom = (
             np.rint([*points.min(axis=0), *points.max(axis=0)]).astype(int).tolist()
         )
@@ -157,7 +158,7 @@ class Placings:
     ) -> tuple[Array, Alignment | None]:
         """An app's resize shifts a photo by a pixel or so, which clear pilots show."""
         centre = np.array(level.size) / 2 if centre is None else centre
-        tile = _mapped(guess, centre[None])[0]
+        tile = moved_points(guess, centre[None])[0]
         slopes = _slopes(guess, centre)
         flat = np.vstack([np.column_stack([slopes, tile - slopes @ centre]), [0, 0, 1]])
         found = aligned(
@@ -166,7 +167,7 @@ class Placings:
         if found is None:
             return guess, None
         back = np.eye(3)
-        back[:2, 2] = np.rint(tile - _mapped(found.to_tile, centre[None])[0])
+        back[:2, 2] = np.rint(tile - moved_points(found.to_tile, centre[None])[0])
         return back @ found.to_tile, found
 
     def _inside_borders(self, scale: float) -> list[Array]:
@@ -199,7 +200,7 @@ class _Level:
             middles = np.stack(
                 np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK]), -1
             )
-            patches = np.nan_to_num(_mapped(to_level, middles) / PATCH)
+            patches = np.nan_to_num(moved_points(to_level, middles) / PATCH)
             numbers = patches.clip(0, np.array(found.presence.shape[::-1]) - 1).astype(np.intp)
             presence[..., 0] = found.presence[numbers[..., 1], numbers[..., 0]]
         return Placed(
@@ -217,13 +218,13 @@ class _Level:
         self, to_tile: Array, found: Alignment | None, centre: Array
     ) -> tuple[Array, Array]:
         """Returns the corners of the cells to read, in pixels of the view."""
-        points = PERIOD * _mapped(to_tile, _corners((0, 0, *self.size)))
+        points = PERIOD * moved_points(to_tile, _corners((0, 0, *self.size)))
         if found and np.ptp(points, axis=0).prod() > _WHOLE_CANVAS:
             rows, columns = found.window(_PRESENT)
             box = np.array([columns.start, rows.start, columns.stop, rows.stop])
             box += _MARGIN * np.array([-1, -1, 1, 1])
-            points = PERIOD * _mapped(to_tile, _corners(tuple(box)).clip(0, self.size))
-        middle, reach = PERIOD * _mapped(to_tile, centre[None]), TORUS * PERIOD / 2
+            points = PERIOD * moved_points(to_tile, _corners(tuple(box)).clip(0, self.size))
+        middle, reach = PERIOD * moved_points(to_tile, centre[None]), TORUS * PERIOD / 2
         points = np.vstack(
             [points.clip(middle - reach, middle + reach), middle - CELL, middle + CELL]
         )
@@ -258,14 +259,8 @@ def _corners(box: tuple[float, ...]) -> Array:
     return np.array(list(product(box[::2], box[1::2])), float)
 
 
-def _mapped(homography: Array, points: Array) -> Array:
-    moved = points @ homography[:, :2].T + homography[:, 2]
-    mapped: Array = moved[..., :2] / moved[..., 2:]
-    return mapped
-
-
 def _slopes(to_tile: Array, point: Array) -> Array:
-    right, below, here = _mapped(to_tile, point + np.eye(3, 2))
+    right, below, here = moved_points(to_tile, point + np.eye(3, 2))
     return np.column_stack([right - here, below - here])
 
 

@@ -36,3 +36,9 @@ def corners_moved(shares: NDArray[np.float64], size: Size) -> Homography:
     solution = np.linalg.solve(equations, targets.flatten())
     on_square: Homography = np.append(solution, 1).reshape(3, 3)
     return scaling((1, 1), size) @ on_square @ scaling(size, (1, 1))
+
+
+def moved_points(homography: Homography, points: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Takes and gives (..., 2)."""
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[..., :2] / moved[..., 2:]
