@@ -193,10 +193,16 @@ def test_the_folder_has_tables_that_agree_and_each_curve(cli, evaluate):
         f"{100 * share:.2f}" in Path("out", x).read_text() for x in ("summary.md", "summary.tex")
     )
     if shutil.which("pdflatex"):
-        Path("p.tex").write_text(
-            r"\documentclass{article}\begin{document}\input{out/summary.tex}\end{document}"
-        )
-        subprocess.run(["pdflatex", "-halt-on-error", "p.tex"], check=True, capture_output=True)
+        assert "Overfull" in typeset("", r"\input{out/summary.tex}")
+        with_a_figure = r"\input{out/summary.tex}\noindent\rule{\linewidth}{1cm}"
+        assert "Overfull" not in typeset(r"\usepackage{graphicx}", with_a_figure)
+
+
+def typeset(preamble, body):
+    Path("p.tex").write_text(
+        rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
+    )
+    return subprocess.check_output(["pdflatex", "-halt-on-error", "p.tex"], text=True)
 
 
 def test_a_stopped_evaluation_goes_on_and_a_finished_one_starts_afresh(cli, evaluate):

@@ -10,6 +10,7 @@ from stego.lab.evaluation.tampering import AVERAGED, COPIED
 from stego.lab.evaluation.typesetting import (
     WITH_INTERVAL,
     aligned,
+    latex_column,
     latex_table,
     latex_text,
     markdown_table,
@@ -76,9 +77,7 @@ def summary_latex(results: Results) -> str:
         title = rf"\multicolumn{{{len(head)}}}{{l}}{{{latex_text(table.title)}}}"
         return latex_table([[title], head], body, labels=1)
 
-    # The intervals of neighbouring rows would touch.
-    tables = "\\par\\medskip\n".join(map(tabular, _tables(results)))
-    return f"{{\\renewcommand{{\\arraystretch}}{{1.25}}%\n{tables}}}\n"
+    return latex_column([tabular(table) for table in _tables(results)])
 
 
 def summary_csv(results: Results) -> bytes:

@@ -47,3 +47,15 @@ def latex_table(head: Rows, body: Rows, labels: int) -> str:
     for rule, section in ruled.items():
         lines += [f"\\{rule}", *(" & ".join(cells) + r" \\" for cells in section)]
     return "\n".join([*lines, r"\end{tabular}}", ""])
+
+
+def latex_column(tables: Sequence[str]) -> str:
+    """Sets tables one under another. With graphicx loaded, a wide one shrinks to the line."""
+    lines = [
+        # The intervals of neighbouring rows would touch.
+        r"{\renewcommand{\arraystretch}{1.25}%",
+        r"\long\def\fitted#1{\par\noindent\sbox0{#1}\ifdefined\resizebox\ifdim\wd0>\linewidth",
+        r"  \sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0\par\medskip}%",
+        *(rf"\fitted{{{table.rstrip()}}}" for table in tables),
+    ]
+    return "\n".join([*lines, "}", ""])
