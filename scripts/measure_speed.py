@@ -3,8 +3,6 @@
 python scripts/measure_speed.py PHOTOS OUT_DIR
 """
 
-import json
-import os
 import subprocess
 import sys
 import time
@@ -13,7 +11,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
-from statistics import fmean, median
+from statistics import median
 
 from PIL import Image
 
@@ -82,19 +80,6 @@ def command_row(photo: Image.Image, out: Path) -> list[str]:
     return cells
 
 
-def step_cell(first: str, is_busy: bool, run: Path) -> str:
-    """stego's setting for OpenMP comes too late for a torch that is imported `first`."""
-    program = f"import sys, {first}, stego.cli; stego.cli.main(sys.argv[1:])"
-    changes = [f"out_dir={run}", "train.max_steps=120", "device=cpu"]
-    command = [sys.executable, "-c", program, "train", "--config", "quickstart", "--set", *changes]
-    with subprocess.Popen([sys.executable, "-c", f"while {is_busy}: pass"]) as other:
-        environment = {name: x for name, x in os.environ.items() if "OMP_" not in name}
-        subprocess.run(command, env=environment, capture_output=True)
-        other.kill()
-    lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-    return f"{1000 * fmean([x['model_seconds'] for x in lines if x['kind'] == 'train'][20:]):.0f}"
-
-
 if __name__ == "__main__":
     photos, out = map(Path, sys.argv[1:])
     photo = photos_in(photos / "large")[0]
@@ -103,8 +88,3 @@ if __name__ == "__main__":
     covers = [photos_in(photos / "kodak")[4], enlarged(photo), huge]
     titles = ["Cover", "`hide --mark`", "`reveal`", "`hide --file`", "`reveal`"]
     print_table(titles, (command_row(cover, out) for cover in covers))
-    waits = {"stego's": "stego", "OpenMP's own": "torch"}
-    rows = (
-        [x, *(step_cell(y, z, out / f"{y}-{z}") for z in (False, True))] for x, y in waits.items()
-    )
-    print_table(["Waiting", "Idle, ms", "Beside a busy core, ms"], rows)
