@@ -40,7 +40,9 @@ def run_commands(page, env, shortened, flags):
     lines = "".join(blocks("sh", page)).replace("\\\n", "").splitlines()
     shorter = [line.replace(f"{shortened} ", f"{shortened} --set {flags} ", 1) for line in lines]
     python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
-    assert all(Path(name).is_file() for name in re.findall("{(.*)}", *blocks("latex", page)))
+    table, curve = re.findall(r"\\(?:input|includegraphics).*{(.*)}", *blocks("latex", page))
+    assert Path(table).is_file()
+    assert Path(curve).is_file()
 
 
 @pytest.fixture
