@@ -32,6 +32,7 @@ def add_version(models, old, new):
 
 
 @pytest.mark.parametrize("card", catalog.cards(), ids=lambda card: card.name)
+@pytest.mark.slow
 def test_each_graph_gives_what_its_weights_give_and_each_is_needed(card, monkeypatch):
     model, weights, called = stego.load(card.name), stego.load(card.weights, device="cpu"), set()
     run = model.coder.runtime.run
@@ -87,6 +88,7 @@ def test_a_bare_name_hides_with_the_newest_and_reveals_with_all(models):
 
 
 @pytest.mark.parametrize("key", [[], ["--key", "k"]], ids=["open", "keyed"])
+@pytest.mark.slow
 def test_two_versions_that_read_one_secret_report_it_once(models, cli, key):
     add_version(models, "message-1", "message-2")
     COVER.save("cover.png")

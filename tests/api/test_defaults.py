@@ -143,6 +143,7 @@ def test_what_does_not_fit_is_refused_with_a_room_and_a_spec_that_are_true(cli, 
     assert (room > 500, cli(*hide, "-o", "c.png").status) == (True, 0)
 
 
+@pytest.mark.slow
 def test_a_file_model_that_is_named_says_so_when_it_steps_down():
     with pytest.warns(UserWarning, match="room only to outlast jpeg:[89].*, not chat"):
         stego.load("file").hide(COVER, random.Random(0).randbytes(2500))
@@ -232,6 +233,7 @@ def test_a_key_with_a_fixed_salt_is_stretched_once(monkeypatch):
     assert len(calls) == 1
 
 
+@pytest.mark.slow
 def test_a_strip_that_chat_would_crush_is_refused_without_many_trials(monkeypatch):
     coder, stages = stego.load("file").coder, []
     run = coder.runtime.run

@@ -141,6 +141,7 @@ def test_a_picture_takes_the_faintest_model_that_brings_it_back_well(cli, spec, 
         (["--secret", "secret.png", "--model", "picture"], SHRUNK),
     ],
 )
+@pytest.mark.slow
 def test_a_secret_that_would_not_survive_is_not_written(cli, secret, spec):
     status, _, err = cli("hide", "cover.png", *secret, "--survive", spec, "-o", "c.png")
     assert (status, spec in err, Path("c.png").exists()) == (3, True, False)

@@ -57,6 +57,7 @@ def test_a_mistake_is_refused(refused, arguments, message):
     assert message in refused(*HIDE, *arguments)
 
 
+@pytest.mark.slow
 def test_evaluate_scores_marks_by_the_blind_search(cli):
     photos = write_photos(Path("photos"), 2, (384, 320), first=2)
     flags = ["--images", photos, "--size", 0, "--strength", 38, "--json", "r.json"]

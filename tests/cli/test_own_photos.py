@@ -41,6 +41,7 @@ def round_trip(cli):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.slow
 def test_any_cover_gives_what_a_clean_copy_gives(round_trip, name):
     content, shown, is_exact = VARIANTS[name]
     Path(name).write_bytes(content)

@@ -111,6 +111,7 @@ def test_json_has_an_entry_for_every_input_in_order(cli, both):
     assert json.loads(Path("r.json").read_text())["files"] == saved["files"][:1]
 
 
+@pytest.mark.slow
 def test_python_tells_nothing_from_locked():
     assert stego.reveal_all(COVER) == []
     with pytest.raises(stego.Locked):

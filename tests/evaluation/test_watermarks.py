@@ -294,6 +294,7 @@ def test_a_method_of_bits_serves_the_other_commands(cli, refused, photos):
     ("name", "count"),
     [("mark", 1), ("mark", 49), ("mark", 256), ("mark", 701), ("message", 100), ("file", 64)],
 )
+@pytest.mark.slow
 def test_a_coded_model_gives_back_just_the_bits_that_were_chosen(name, count):
     bits, model = np.random.default_rng(count).integers(2, size=count), stego.load(name)
     container = model.hide_bits(photo(3, (384, 288)), bits.tolist(), "strong")
