@@ -5,18 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from stego import catalog
 from stego.attacks.app_chains import LOSSLESS
 from stego.attacks.channel import Channel
 from stego.errors import InputError, Remark, naming
-from stego.formats.coder import Request, Strength
-from stego.hiding import Hiding, fitting
+from stego.hiding import Hiding
 from stego.images.difference import psnr
-from stego.images.formats import JPEG, ImageFormat
+from stego.images.formats import ImageFormat
 from stego.images.in_place import Replacement
-from stego.images.pixels import on_white
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile
 from stego.images.writing import (
@@ -29,7 +25,7 @@ from stego.images.writing import (
 )
 from stego.remedies import Advice
 from stego.revealing import EarlierSecrets, Readers, Revealed, Search
-from stego.secrets import File, Mark, Recovery, Secret
+from stego.secrets import Mark, Recovery, Secret
 from stego.system.files import identity
 
 _PROTECTIONS = {
@@ -122,17 +118,6 @@ class ContainerMaker:
         return Container(content, decibels, recovery, remarks, outlasts, coder.name, protection)
 
 
-def room_in(file: ImageFile, strength: Strength, spec: str, device: str) -> list[int]:
-    """Estimates the bytes that each default model holds with a key, the faintest model first."""
-    cover = on_white(file.with_true_colours())
-    request = Request(
-        File(b""), strength, "any key", Channel(cover, spec, partial(encode_as, JPEG))
-    )
-    coders = fitting(list(catalog.writers(File.kind, device)), cover.size)
-    coders[0].check(strength, None)
-    return [coder.estimated_room(request) for coder in coders]
-
-
 def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:
     replacement = Replacement(saved_as, file, path.read_bytes(), keep)
     if lost := list(replacement.losses()):
@@ -151,22 +136,6 @@ def reveal_file(
         found = search.at_least_one()
     notes = (f"besides that, {error}" for error in search.withheld)
     return found, [*file.remarks, *(Remark(file.name, note) for note in notes)]
-
-
-def attack_file(
-    readers: Readers, file: ImageFile, spec: str, secret: Secret, key: str | None = None
-) -> tuple[Image.Image, list[Revealed], Recovery | None]:
-    """Returns the attacked container, what it holds, and how well `secret` has come back."""
-    channel, coder = Channel(file.image, spec), readers[-1]
-    if any(attack.needs_cover for attack in channel.attacks):
-        raise InputError(f"{spec} puts parts of the cover back, so it cannot be tried without it")
-    attacked = next(channel.arrivals(channel.saved(file.image)))
-    found, sent = (
-        Search(readers, attacked, key).found,
-        (secret, coder.accepted(coder.as_named(secret), key)),
-    )
-    recoveries = (coder.compared(x.typed, each, attacked.size) for x in found for each in sent)
-    return attacked, found, next(filter(None, recoveries), None)
 
 
 def suffix_for(cover: Path, quality: int | None = None) -> str:

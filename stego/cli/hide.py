@@ -11,10 +11,10 @@ from stego.cli import options
 from stego.cli.copies import Copies, is_done
 from stego.cli.each_file import Job, Jobs
 from stego.cli.listing import Listing
-from stego.containers import ContainerMaker, Metadata, suffix_for
+from stego.cli.metadata_options import add_metadata_options, metadata_of
+from stego.containers import ContainerMaker, suffix_for
 from stego.errors import InputError
 from stego.hiding import Hiding
-from stego.images.properties import Keep
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
 from stego.model import load
@@ -81,19 +81,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"1 to 100, for JPEG, AVIF and HEIC (default: {DEFAULT_QUALITY}), "
         "and for WebP (default: lossless)",
     )
-    parser.add_argument(
-        "--keep-exif", action="store_true", help="keep the cover's EXIF data, location included"
-    )
-    parser.add_argument(
-        "--keep-authorship",
-        action="store_true",
-        help="keep the cover's author and rights; a mark does so anyway, with its caption",
-    )
-    parser.add_argument(
-        "--drop-metadata",
-        action="store_true",
-        help="keep none of the cover's metadata, even with a mark or over the cover itself",
-    )
+    add_metadata_options(parser)
 
 
 def _quality(text: str) -> int:
@@ -118,7 +106,7 @@ class _Command:
             args, "cover", [*self._jobs.inputs, *self._jobs.targets, *self._others]
         )
         self._secret = _secret_of(args, self._copies)
-        self._key, self._metadata = options.key_of(args, confirm=True), _metadata_of(args)
+        self._key, self._metadata = options.key_of(args, confirm=True), metadata_of(args)
         self._said, self._kept = set[str](), 0
 
     def run(self) -> int:
@@ -186,16 +174,6 @@ class _Command:
         entry = {"cover": str(job.source), "file": str(target), "kind": secret.kind, "model": model}
         entry |= {"mark": secret.value} if isinstance(secret, Mark) else {}
         self._listing.entries.append({**entry, "sha256": hashlib.sha256(content).hexdigest()})
-
-
-def _metadata_of(args: Namespace) -> Metadata:
-    asked = Keep.AUTHORSHIP if args.keep_authorship else Keep.NOTHING
-    asked |= Keep.EXIF if args.keep_exif else Keep.NOTHING
-    if asked and args.drop_metadata:
-        raise InputError(
-            "--drop-metadata keeps nothing, so it takes no --keep flag; give one of them"
-        )
-    return Metadata(asked, args.drop_metadata)
 
 
 def _secret_of(args: Namespace, copies: Copies | None) -> Secret:

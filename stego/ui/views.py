@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from stego import catalog
 from stego.attacks.app_chains import CHAT, LOSSLESS
-from stego.containers import ContainerMaker, Metadata, attack_file, reveal_file, room_in, suffix_for
+from stego.containers import ContainerMaker, Metadata, reveal_file, suffix_for
 from stego.errors import (
     Copied,
     InputError,
@@ -37,6 +37,7 @@ from stego.secrets import MAX_SECRET_BYTES, File, Mark, Picture, Secret, Text, s
 from stego.system.files import safe_name
 from stego.system.text_files import within_limit
 from stego.ui import wording
+from stego.ui.trials import attack_file, room_in
 
 # A larger picture is shown by its middle, since shrinking it would smooth the grain away.
 _MAX_SHOWN_SIDE = 4096
