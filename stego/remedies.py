@@ -12,6 +12,8 @@ Setting = Literal[
     "model",
     "kind",
     "authorship",
+    "metadata",
+    "drop-metadata",
     "plugin",
     "",
 ]
@@ -52,5 +54,7 @@ _WORDS = {
     Remedy("model"): "--model {} to hide it as it is",
     Remedy("kind"): "a {}, which outlasts the most",
     Remedy("authorship"): "--keep-authorship, which keeps no location",
+    Remedy("metadata"): "--keep-metadata, which keeps the location too",
+    Remedy("drop-metadata"): "--drop-metadata",
     Remedy("plugin"): "--plugin, for one of your own",
 }
