@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -105,6 +105,11 @@ class Model:
 
         `covers` is a list of pictures, a uint8 NHWC array or a float NCHW tensor, as the result is.
         """
+        if isinstance(secrets, Mapping | Set):
+            raise InputError(
+                f"a {type(secrets).__name__} does not say which secret goes into which cover; "
+                "give a list, in the covers' order"
+            )
         images, types = images_of(covers), (str, bytes, bytearray, memoryview, Image.Image)
         values = listed(secrets, types, "secrets are given as bytes, str or PIL images")
         if not isinstance(secrets, types) and len(values) != len(images):
@@ -290,9 +295,7 @@ def _with_profile(container: Image.Image) -> Image.Image:
     return container
 
 
-def reveal(
-    container: Image.Image, key: str | None = None, *, model: ModelLike | None = None
-) -> Value:
+def reveal(container: Image.Image, key: str | None = None, model: ModelLike | None = None) -> Value:
     """Returns the first secret that `reveal_all` would. It raises if another is of its kind."""
     return _search(model, container, key).the_one()
 
@@ -300,7 +303,6 @@ def reveal(
 def reveal_all(
     container: Image.Image,
     key: str | None = None,
-    *,
     model: ModelLike | None = None,
     among: Iterable[str] | None = None,
 ) -> list[Revealed]:

@@ -12,13 +12,15 @@ from PIL import Image
 
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.formats.coder import DEFAULT_STRENGTH, Coder, Finding, Received
-from stego.images.geometry import Box
+from stego.images.geometry import Box, Size
 from stego.secrets import Mark, Secret, Sighting, Value
 from stego.signal.keys import key_advice
 from stego.system.terminal import counted
 
 # Each reader makes copies of the photo, so on a larger one they take turns.
 _MOST_PIXELS_AT_ONCE = 2**23
+# A box is found in whole cells, so that of a whole photo can fall a little short of its edges.
+_WHOLE_PICTURE_SHARE = 0.85
 _KINDS = ("text", "file", "picture", "mark")
 
 Readers = Sequence[Coder[Any]]
@@ -30,6 +32,7 @@ class Revealed:
     typed: Secret
     model: str
     """The name of the model that found it."""
+    picture_size: Size
 
     @property
     def secret(self) -> Value:
@@ -45,8 +48,16 @@ class Revealed:
         return self._sighting.box
 
     @property
+    def is_partial(self) -> bool:
+        """Whether a mark's box is only a part of the picture. `origin` is then of that part."""
+        if self.box is None:
+            return False
+        left, top, right, bottom = self.box
+        return (right - left) * (bottom - top) < _WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
+
+    @property
     def origin(self) -> str | None:
-        """Of a keyed mark: `this photo`, or `unsure` if too little is left to tell."""
+        """Of a keyed mark: `this photo`, or `unsure` if the reader cannot tell."""
         return self._sighting.origin
 
     @property
@@ -73,7 +84,11 @@ class Search:
         check_readers(readers, key, among)
         findings = list(_findings(readers, Received(photo, among), key))
         self.readers, self.key = readers, key
-        self.found = [Revealed(x, by.name) for by, x in findings if isinstance(x, Secret)]
+        self.found = [
+            Revealed(finding, reader.name, photo.size)
+            for reader, finding in findings
+            if isinstance(finding, Secret)
+        ]
         self.found.sort(key=lambda each: _KINDS.index(each.kind))
         self.failures = [x for _, x in findings if isinstance(x, NothingFound)]
         self.withheld = [

@@ -78,7 +78,10 @@ def test_an_untouched_container_has_its_whole_box_and_no_change(marks, copies):
 def test_a_mark_among_other_photos_gives_its_box(marks, copies):
     collage = photo(7, (704, 512))
     collage.paste(copies[0].resize((432, 288)), (201, 133))
-    assert found_in(marks, collage)[TEXT].box == pytest.approx((201, 133, 633, 421), abs=26)
+    found = found_in(marks, collage)[TEXT]
+    assert found.box == pytest.approx((201, 133, 633, 421), abs=26)
+    assert found.is_partial
+    assert not found_in(marks, copies[0])[TEXT].is_partial
 
 
 def test_a_changed_part_is_shown(marks, copies):
@@ -218,6 +221,8 @@ def test_many_covers_come_back_as_the_type_that_went_in(marks):
         (np.zeros((1, 128, 128, 3)), "a", "not float64"),
         (torch.full((1, 3, 128, 128), 255.0), "a", "from 0 to 1"),
         ([photo()], [7], "not as a int"),
+        ([photo()], {"client": "a"}, "a dict does not say which secret"),
+        ([photo()] * 2, {"a", "b"}, "a set does not say which secret"),
     ],
 )
 def test_a_wrong_batch_is_refused(marks, covers, secrets, message):
