@@ -48,7 +48,8 @@ def _line_errors(lines: Array) -> Array:
     step = -(-lines.shape[1] // _SAMPLES)
     near = lines[: int(len(lines) * _DEEPEST_SHARE) + 1, ::step].astype(np.float32)
     errors: Array = np.abs(near - np.median(near[0])).mean(axis=1)
-    return errors[: 1 + np.argmax(np.append(errors, np.inf) > _RINGING)]
+    far_lines = np.flatnonzero(errors > _RINGING)
+    return errors[: far_lines[0] + 1] if far_lines.size else errors
 
 
 def _edges(errors: Array) -> list[int]:

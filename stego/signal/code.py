@@ -44,7 +44,9 @@ class Code:
     def decode(self, logits: Logits) -> bytes | None:
         """Returns the data of a word that meets every check, if one is found."""
         zero_llr = np.where(self._scrambling, logits, -logits)[self._places]
-        channel_llr = np.append(np.nan_to_num(zero_llr).clip(-_MAX_LLR, _MAX_LLR), np.inf)
+        clipped_llr = np.nan_to_num(zero_llr).clip(-_MAX_LLR, _MAX_LLR)
+        # The last bit is the checks' filler, which is certain to be 0.
+        channel_llr = np.concatenate([clipped_llr, [np.inf]], dtype=np.float64)
         posterior_llr, check_messages = channel_llr, np.zeros(self._checks.shape)
         fewest, best_round = len(channel_llr), 0
         for number in range(_MAX_ROUNDS):
