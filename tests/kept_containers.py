@@ -53,4 +53,9 @@ FILES = {
     "mark-2/medium-keyed.jpg": ("clé", "plan é.zip", shake_128(b"f").digest(300)),
     "mark-2/long.jpg": (None, "", shake_128(b"g").digest(2200)),
 }
-AVIF_PICTURES = {"file-1/picture-keyed.jpg": ("clé", (90, 160), 29.5)}
+# As for PICTURES.
+AVIF_PICTURES = {
+    "file-1/picture-keyed.jpg": ("clé", (90, 160), 29.5),
+    "file-2/picture.jpg": (None, (90, 160), 30.5),
+    "mark-2/picture-keyed.jpg": ("clé", (48, 64), 29.5),
+}

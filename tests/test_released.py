@@ -1,5 +1,6 @@
 """Programs and files from each release keep working. What is in released/ is never remade."""
 
+import csv
 import json
 import shutil
 import warnings
@@ -23,7 +24,7 @@ def release(request):
 
 
 def having(name):
-    """For what the first release could not write."""
+    """For what not every release could write."""
     paths = [folder / name for folder in RELEASES if (folder / name).exists()]
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name)
 
@@ -32,19 +33,30 @@ def stored(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def fields_of(then, now):
+    """Returns `now` without the fields that have been added since `then`, at any depth."""
+    if isinstance(then, dict):
+        return {key: fields_of(then[key], now[key]) for key in then}
+    if isinstance(then, list) and len(then) == len(now):
+        return [fields_of(*pair) for pair in zip(then, now, strict=True)]
+    return now
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 @pytest.mark.slow
 def test_the_manuals_programs_run(release, cli):
     run_programs(release / "programs.md", cli)
 
 
 def test_settings_that_say_nothing_mean_the_same(release):
-    def keys_of(then, now):
-        return {key: keys_of(then[key], now[key]) for key in then} if type(then) is dict else now
-
     then = stored(release / "expected.json")["default_settings"]
     now = stego.load_settings({"data": {"train": "photos"}}).model_dump(mode="json")
     now["data"]["train"] = then["data"]["train"]
-    assert keys_of(then, now) == then
+    assert fields_of(then, now) == then
 
 
 def test_a_run_resumes_as_it_did_then(release, photos, cli):
@@ -112,8 +124,66 @@ def test_a_listing_is_written_as_it_was_then(path, cli):
     shutil.copy(path, "again.json")
     flags = ["--key", KEY, "--model", "mark", "--json", "again.json"]
     assert cli("reveal", "onnx-mark/container.jpg", *flags).status == 0
-    then, [now] = stored(path), stored(Path("again.json"))["files"]
-    assert then == {"version": 1, "files": [{**now, "file": Path(now["file"]).as_posix()}]}
+    then, now = stored(path), stored(Path("again.json"))
+    [entry] = now["files"]
+    entry["file"] = Path(entry["file"]).as_posix()
+    assert fields_of(then, now) == then
+
+
+@having("batch")
+def test_a_copy_that_was_sent_then_is_traced_by_its_table(path, cli):
+    shutil.copytree(path, ".", dirs_exist_ok=True)
+    flags = ["--key", KEY, "--model", "mark-2", "--among", "clients.csv", "--json", "found.json"]
+    assert cli("reveal", "copies/gazette/holiday.jpg", *flags).status == 0
+    [then], [now] = (stored(x / "found.json")["files"][0]["secrets"] for x in (path, Path()))
+    assert now["p_value"] < 1e-6
+    del then["p_value"]
+    assert fields_of(then, now) == then
+
+
+@having("batch")
+def test_a_batchs_record_takes_another_cover(path, cli):
+    shutil.copytree(path, ".", dirs_exist_ok=True)
+    COVER.save("other.png")
+    flags = ["--marks", "clients.csv", "-o", "copies", "--key", KEY, "--json", "sent.json"]
+    assert cli("hide", "other.png", *flags).status == 0
+    then, now = (stored(each / "sent.json")["files"] for each in (path, Path()))
+    added = [entry for entry in now if entry["cover"] == "other.png"]
+    assert [entry["mark"] for entry in added] == [entry["mark"] for entry in then]
+    assert added[0].keys() >= then[0].keys()
+    for entry in then:
+        assert Path(entry["file"]).read_bytes() == (path / entry["file"]).read_bytes()
+
+
+@having("evaluation")
+@pytest.mark.slow
+def test_an_evaluation_replaces_its_files_with_the_same_fields_and_figures(path, cli):
+    shutil.copytree(path, ".", dirs_exist_ok=True)
+    flags = ["--images", "photos", "--size", 0, "--attack", "jpeg:80"]
+    outputs = ["-o", "paper", "--json", "results.json", "--csv", "photos.csv"]
+    assert cli("evaluate", "--checkpoint", "message-1", *flags, *outputs).status == 0
+    then = stored(path / "results.json")
+    now = fields_of(then, stored(Path("results.json")))
+    assert now["stego_version"] == stego.__version__
+    assert now["container"]["psnr"] == pytest.approx(then["container"]["psnr"], abs=0.15)
+    assert now["attacks"]["jpeg:80"]["exact"] == then["attacks"]["jpeg:80"]["exact"]
+    for name in ("paper/summary.csv", "photos.csv"):
+        old_rows, new_rows = rows_of(path / name), rows_of(Path(name))
+        assert len(new_rows) == len(old_rows)
+        assert new_rows[0].keys() >= old_rows[0].keys()
+
+
+@having("plugins")
+@pytest.mark.parametrize(("plugin", "config"), [("plugin", "mine"), ("watermark", "tiles")])
+@pytest.mark.slow
+def test_a_tutorials_plugin_loads_and_passes_the_checks(
+    path, plugin, config, photos, cli, unregister
+):
+    # A name of its own keeps it apart from today's example, which other tests import.
+    shutil.copy(path / f"{plugin}.py", own := f"{plugin}_of_{path.parent.name}.py")
+    flags = ["--config", path / f"{config}.yaml", "--set", f"data.train={photos}", "out_dir=run"]
+    status, _, err = cli("train", "--plugin", own, *flags, "--dry-run")
+    assert status == 0, err
 
 
 @having("sweep")
