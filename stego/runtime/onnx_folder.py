@@ -70,7 +70,7 @@ class Description:
                 hnet, rnet = (Contract(**fields[net]) for net in WHOLE_NETS)
                 stages, constants = list(map(str, fields["stages"])), dict(fields["constants"])
                 return cls(fields["model_sha256"], hnet, rnet, stages, constants)
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             raise InputError("it was not written by `stego export onnx`") from None
         raise InputError(
             f"it has format version {fields['version']}, and this stego reads up to "

@@ -1,18 +1,15 @@
 """Runs an exported model's stages in ONNX Runtime."""
 
-import importlib
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from stego.errors import InputError, naming
 from stego.images.arrays import Array
 from stego.runtime.contract import Runtime
 from stego.runtime.onnx_folder import METADATA_KEY, STAGE_FOLDER, Description, file_name
-from stego.system.sharing import thread_count
+from stego.runtime.onnx_sessions import CUDA_PROVIDER, has_cuda, open_session, run_session
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -20,8 +17,6 @@ if TYPE_CHECKING:
 CPU_PROVIDERS = ("CPUExecutionProvider",)
 CPU_DEVICES = ("auto", "cpu", "cpu:0")
 """`auto` is one of them, since a graph has finished before torch could have found a GPU."""
-# Each session keeps the memory of its largest run, unless it is told to hand that back.
-_LARGE_INPUT = 2**21
 
 
 class OnnxRuntime(Runtime):
@@ -31,7 +26,9 @@ class OnnxRuntime(Runtime):
         """The graph of the stage `first` describes the model."""
         self._folder, self._providers, self._first = folder, list(providers), first
         session, self.description = self._open(first)
-        self._sessions, usable = {first: session}, self.description
+        # Sessions are kept by process, since a forked child lacks the threads of its parent's.
+        self._sessions = {(os.getpid(), first): session}
+        usable = self.description
         if usable.stages and not os.path.isdir(folder / STAGE_FOLDER):
             with naming(folder):
                 usable = usable.without_stages()
@@ -40,27 +37,22 @@ class OnnxRuntime(Runtime):
             self._path_of(stage)
 
     def run(self, stage: str, *inputs: Array) -> list[Array]:
-        session = self.net(stage)
-        names = (each.name for each in session.get_inputs())
-        options = _library().RunOptions()
-        if inputs[0].size > _LARGE_INPUT:
-            options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        outputs: list[Array] = session.run(None, dict(zip(names, inputs, strict=True)), options)
-        return outputs
+        return run_session(self.net(stage), self._folder / file_name(stage), inputs)
 
     def constants(self) -> Mapping[str, Any]:
         return self.description.constants
 
     def net(self, name: str) -> "InferenceSession":
-        if name not in self._sessions:
+        key = os.getpid(), name
+        if key not in self._sessions:
             session, description = self._open(name)
             if description != self.description:
                 raise InputError(
                     f"{self._folder}: {file_name(name)} and {file_name(self._first)} are of "
                     "different models; export them again"
                 )
-            self._sessions[name] = session
-        return self._sessions[name]
+            self._sessions[key] = session
+        return self._sessions[key]
 
     def _path_of(self, stage: str) -> Path:
         if not os.path.isfile(path := self._folder / file_name(stage)):
@@ -70,18 +62,18 @@ class OnnxRuntime(Runtime):
         return path
 
     def _open(self, stage: str) -> tuple["InferenceSession", Description]:
-        path, options = self._path_of(stage), _library().SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.enable_mem_pattern = False  # It would keep a second block for each size of photo.
-        # Each session has threads of its own, which would keep the cores from the others'.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        path = self._path_of(stage)
+        session = open_session(path, self._providers)
         with naming(path):
-            try:
-                session = _library().InferenceSession(path.read_bytes(), options, self._providers)
-            except Exception as error:  # ONNX Runtime's errors have no other base class.
-                raise InputError(f"ONNX Runtime cannot open it: {error}") from None
-            metadata = session.get_modelmeta().custom_metadata_map
-            return session, Description.from_json(metadata.get(METADATA_KEY, ""))
+            return session, Description.from_json(_stored_description(session))
+
+
+def _stored_description(session: "InferenceSession") -> str:
+    """Returns the JSON in the graph's metadata, or an empty text if it has none to read."""
+    try:
+        return str(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+    except (KeyError, UnicodeDecodeError):
+        return ""
 
 
 def providers_for(device: str) -> Sequence[Any]:
@@ -89,15 +81,7 @@ def providers_for(device: str) -> Sequence[Any]:
     kind, _, index = device.partition(":")
     if device in CPU_DEVICES:
         return CPU_PROVIDERS
-    has_cuda = "CUDAExecutionProvider" in _library().get_available_providers()
-    if has_cuda and kind == "cuda" and (index or "0").isdecimal():
-        return [("CUDAExecutionProvider", {"device_id": int(index or 0)}), *CPU_PROVIDERS]
-    choices = "cpu or cuda" if has_cuda else "cpu, or install onnxruntime-gpu for cuda"
+    if has_cuda() and kind == "cuda" and (index or "0").isdecimal():
+        return [(CUDA_PROVIDER, {"device_id": int(index or 0)}), *CPU_PROVIDERS]
+    choices = "cpu or cuda" if has_cuda() else "cpu, or install onnxruntime-gpu for cuda"
     raise InputError(f"this ONNX Runtime cannot use device {device!r}; choose {choices}")
-
-
-@cache
-def _library() -> ModuleType:
-    library = importlib.import_module("onnxruntime")
-    library.disable_telemetry_events()  # For a program that has imported it before stego.
-    return library
