@@ -27,6 +27,8 @@ class Source(NamedTuple):
     extra: str
     library: str
     default: str
+    revision: str
+    """The commit of the default repository, so that a score never changes with the hub."""
     files: tuple[str, ...]
 
     @property
@@ -38,11 +40,18 @@ class Source(NamedTuple):
         return os.path.expanduser(os.environ.get(self.variable) or self.default)
 
 
-_VGG = Source("lpips", "lpips", "timm/vgg16.tv_in1k", ("model.safetensors",))
+_VGG = Source(
+    "lpips",
+    "lpips",
+    "timm/vgg16.tv_in1k",
+    "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    ("model.safetensors",),
+)
 _VAE = Source(
     "vae",
     "diffusers",
     "stabilityai/sd-vae-ft-mse",
+    "31f26fdeee1355a5c34592e401dd41e45d25a493",
     ("config.json", "diffusion_pytorch_model.safetensors"),
 )
 SOURCES = (_VGG, _VAE)
@@ -108,20 +117,31 @@ def _latent_cell(vae: Any) -> int:
 
 @contextmanager
 def _opened(source: Source, name: str) -> Iterator[Path]:
+    """Gives the folder with the source's files. `name` is a folder, or a repository on the hub."""
     require(source.extra, source.extra, source.library, "huggingface_hub")
+    folder = Path(name) if os.path.isdir(name) else _downloaded(source, name)
+    try:
+        yield folder
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise _cannot_load(source, name, error) from None
+
+
+def _downloaded(source: Source, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
+    revision = source.revision if name == source.default else None
     try:
-        is_local = os.path.isdir(name)
-        paths = [Path(name, x) if is_local else hf_hub_download(name, x) for x in source.files]
-        yield Path(paths[0]).parent
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause, files = (
-            str(error).strip().partition("\n")[0].partition(". ")[0],
-            " ".join(source.files),
-        )
-        raise InputError(
-            f"{source.extra} cannot load its weights from {name} ({cause}). Where there is a "
-            f"network, run `hf download {source.default} {files} --local-dir FOLDER`; "
-            f"then set {source.variable}=FOLDER"
-        ) from None
+        paths = [hf_hub_download(name, file, revision=revision) for file in source.files]
+    except Exception as error:  # The hub lets its HTTP library's errors through, such as a proxy's.
+        raise _cannot_load(source, name, error) from None
+    return Path(paths[0]).parent
+
+
+def _cannot_load(source: Source, name: str, error: Exception) -> InputError:
+    first_sentence = str(error).strip().partition("\n")[0].partition(". ")[0]
+    download = f"hf download {source.default} {' '.join(source.files)} --revision {source.revision}"
+    return InputError(
+        f"{source.extra} cannot load its weights from {name} ({type(error).__name__}: "
+        f"{first_sentence}). Where there is a network, run `{download} --local-dir FOLDER`; "
+        f"then set {source.variable}=FOLDER"
+    )

@@ -1,6 +1,9 @@
 """`lpips` and `vae`, on small or random weights from a folder."""
 
+import os
+import threading
 import warnings
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ from safetensors.torch import save_file
 
 import stego
 from stego.attacks.chain import parse_attack
+from stego.lab import pretrained
 from stego.lab.attacks.differentiable import on_batch
 from stego.lab.tensors import to_images, to_tensor
 
@@ -70,9 +74,33 @@ def test_a_folder_without_the_weights_is_named(refused, photos, monkeypatch):
     assert "cannot load its weights from empty" in message
 
 
-def test_offline_it_says_what_to_fetch(monkeypatch, tmp_path, photos):
-    for name, value in {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}.items():
-        monkeypatch.setenv(name, value)
+@pytest.fixture
+def refusing_proxy():
+    """Gives the address of a proxy on loopback, and the list of what it was asked for."""
+    asked = []
+
+    class Refusal(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.path)
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Refusal) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", asked
+        server.shutdown()
+
+
+@pytest.mark.parametrize("obstacle", ["offline", "proxy"])
+def test_without_the_hub_it_says_what_to_fetch(tmp_path, photos, refusing_proxy, obstacle):
+    address, asked = refusing_proxy
+    env = {name: x for name, x in os.environ.items() if not name.lower().endswith("_proxy")}
+    env |= {
+        "HF_HOME": str(tmp_path),
+        "HF_HUB_CACHE": str(tmp_path),
+        "HF_HUB_OFFLINE": str(obstacle == "offline"),
+        "HF_ENDPOINT": f"https://{address}",
+        "https_proxy": f"http://{address}",
+    }
     program = f"""
 import stego
 for options in ({{"metrics": "lpips"}}, {{"attacks": "vae"}}):
@@ -81,6 +109,26 @@ for options in ({{"metrics": "lpips"}}, {{"attacks": "vae"}}):
     except stego.InputError as error:
         print(error)
 """
-    first, second = python("-c", program).stdout.splitlines()
-    assert "hf download timm/vgg16.tv_in1k model.safetensors" in first
+    first, second = python("-c", program, env=env).stdout.splitlines()
+    assert "hf download timm/vgg16.tv_in1k model.safetensors --revision b8d8aa2" in first
     assert "STEGO_VAE=FOLDER" in second
+    assert set(asked) == ({address} if obstacle == "proxy" else set())
+
+
+@pytest.mark.parametrize(
+    ("repository", "revision"),
+    [("", "31f26fdeee1355a5c34592e401dd41e45d25a493"), ("someone/else", None)],
+)
+def test_only_the_default_weights_are_of_a_fixed_commit(monkeypatch, repository, revision):
+    asked = []
+
+    def download(name, file, revision):
+        asked.append(revision)
+        raise OSError("no network")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setenv("STEGO_VAE", repository)
+    pretrained._autoencoder.cache_clear()
+    with pytest.raises(stego.InputError, match="no network"):
+        after("vae", photo(0))
+    assert asked == [revision]
