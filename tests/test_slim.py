@@ -1,4 +1,7 @@
-"""stego-slim, installed by pip in an environment of its own, outside the checkout."""
+"""stego-slim, installed by pip in an environment of its own, outside the checkout.
+
+STEGO_SLIM_PYTHON names the Python to install it on. Every warning is an error there.
+"""
 
 import base64
 import io
@@ -7,17 +10,21 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 import urllib.request
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from PIL import Image
 from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
-from helpers import ROOT, photo, psnr, python
+from stego.system import extras
+
+from helpers import ATTACK_SPECS, ROOT, photo, psnr, python
 from kept_containers import AVIF_PICTURES, FILES, KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
 
 PICTURE, CONTENT = photo(19, (96, 64)), bytes(range(200))
@@ -45,7 +52,8 @@ def venv(tmp_path_factory):
     git = ["git", "-C", folder / "clone", "-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "A copy"]):
         assert run(*git, *command).returncode == 0
-    python("-m", "venv", folder / "venv")
+    made = run(os.environ.get("STEGO_SLIM_PYTHON", sys.executable), "-m", "venv", folder / "venv")
+    assert made.returncode == 0, made.stderr
     url = f"git+{(folder / 'clone').as_uri()}#subdirectory=slim"
     if (done := run(program(folder / "venv", "pip"), "install", url)).returncode:
         is_offline = "Retrying" in done.stderr and not os.environ.get("STEGO_TESTS_NEED_TOOLS")
@@ -59,11 +67,20 @@ def program(venv, name):
 
 
 @pytest.fixture
-def stego(venv):
+def stego(venv, monkeypatch):
+    monkeypatch.setenv("PYTHONWARNINGS", "error")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     photo(3, (320, 256)).save("cover.png")
     PICTURE.save("picture.png")
     Path("file.png").write_bytes(CONTENT)
-    return lambda *arguments: run(program(venv, "stego"), *arguments)
+
+    def run_stego(*arguments):
+        done = run(program(venv, "stego"), *arguments)
+        # One that is raised in a destructor is only printed.
+        assert "Warning:" not in done.stderr, done.stderr
+        return done
+
+    return run_stego
 
 
 def is_secret(kind, content):
@@ -77,21 +94,54 @@ def test_it_asks_for_the_same_versions_as_the_full_one():
         tomllib.loads((folder / "pyproject.toml").read_text())["project"]
         for folder in (ROOT / "slim", ROOT)
     )
-    extras = full["optional-dependencies"]
-    assert set(slim["dependencies"]) < {*full["dependencies"], *extras["ui"]}
-    assert slim["optional-dependencies"] == {"heic": extras["heic"]}
+    optional = full["optional-dependencies"]
+    on_every_system = {each for each in slim["dependencies"] if not Requirement(each).marker}
+    assert on_every_system < {*full["dependencies"], *optional["ui"]}
+    assert slim["optional-dependencies"] == {x: optional[x] for x in extras.EXTRAS_OF_SLIM}
     assert slim["requires-python"] == full["requires-python"]
 
 
+@pytest.mark.parametrize(
+    ("system", "machine", "takes_49"),
+    [("darwin", "x86_64", False), ("darwin", "arm64", True), ("linux", "x86_64", True)],
+)
+def test_an_intel_mac_gets_a_cryptography_that_has_a_wheel(system, machine, takes_49):
+    project = tomllib.loads((ROOT / "slim/pyproject.toml").read_text())["project"]
+    environment = {"sys_platform": system, "platform_machine": machine}
+    limits = [
+        each.specifier
+        for each in map(Requirement, project["dependencies"])
+        if each.name == "cryptography" and (not each.marker or each.marker.evaluate(environment))
+    ]
+    assert all("48.0.1" in limit for limit in limits)
+    assert all("49.0.0" in limit for limit in limits) == takes_49
+
+
+def test_no_message_has_the_full_one_installed_over_it_though_torch_is_there(monkeypatch, tmp_path):
+    (record := tmp_path / "stego_slim-1.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: stego-slim\nVersion: 1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert extras.missing("heic", "HEIC").endswith("run `pip install './slim[heic]'`")
+    assert extras.missing("onnx", "export").endswith(
+        "first `pip uninstall stego-slim`, and then `pip install '.[onnx]'`"
+    )
+
+
 @installed
-def test_it_is_small_and_its_wheel_has_the_same_files(venv, tmp_path):
+def test_it_is_small_and_a_wheel_from_its_sdist_has_the_same_files(venv, tmp_path):
     assert sum(path.lstat().st_size for path in venv.rglob("*")) < 350e6
     assert "No module named 'torch'" in run(program(venv, "python"), "-c", "import torch").stderr
-    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT / "slim")
+    python("-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=ROOT / "slim")
+    with tarfile.open(*tmp_path.glob("*.tar.gz")) as sdist:
+        sdist.extractall("sdist", filter="data")
+    [unpacked] = Path("sdist").iterdir()
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=unpacked)
     [wheel], [site] = tmp_path.glob("stego_slim-*.whl"), venv.rglob("site-packages")
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if name.startswith("stego/")]
         assert all(archive.read(name) == (site / name).read_bytes() for name in names)
+    files = (x for x in site.glob("stego/**/*") if x.is_file() and x.suffix != ".pyc")
+    assert set(names) == {file.relative_to(site).as_posix() for file in files}
     assert "stego/_bundled/data/models/mark-1/stages/evidence.onnx" in names
     assert not run(
         program(venv, "pip"), "install", "--force-reinstall", "--no-deps", wheel
@@ -109,6 +159,29 @@ def test_it_hides_and_reveals(stego, kind):
     assert stego("reveal", "c.jpg", "-o", "out/", "--key", "k").returncode == 0
     [revealed] = Path("out").iterdir()
     assert is_secret(kind, revealed.read_bytes())
+
+
+@installed
+def test_it_runs_every_attack_and_older_writer_and_traces_a_leak(venv, stego):
+    code = """
+import sys, stego
+from PIL import Image
+from stego.attacks.chain import parse_attack
+
+cover = Image.open("cover.png")
+for spec in sys.argv[1:]:
+    parse_attack(spec).on_image(cover, cover)
+for model in ("message-1", "mark-1", "file-2"):
+    stego.hide(cover, "noon", model=model)
+stego.hide(cover, Image.open("picture.png"), model="picture-1")
+"""
+    done = run(program(venv, "python"), "-c", code, *ATTACK_SPECS)
+    assert (done.returncode, done.stderr) == (0, "")
+    Path("table.csv").write_text("mark\nID-1\n")
+    flags = ["--key", "k", "--json", "sent.json"]
+    assert stego("hide", "cover.png", "--marks", "table.csv", "-o", "out", *flags).returncode == 0
+    leak = stego("reveal", "out/ID-1/cover.png", "--key", "k", "--among", "table.csv")
+    assert (leak.returncode, leak.stdout.strip()) == (0, "ID-1")
 
 
 @installed

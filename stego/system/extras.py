@@ -1,17 +1,28 @@
-"""Libraries that only some users need."""
+"""Libraries that only some users need, and how to install them."""
 
+from importlib.metadata import distributions
 from importlib.util import find_spec
 
 from stego.errors import InputError
 
+EXTRAS_OF_SLIM = ("heic",)
+
 _LAB = ("torch", "torchvision", "kornia", "safetensors", "matplotlib", "psutil", "filelock")
+_SLIM = "stego-slim"
+# Both distributions have the same files, so removing one after adding the other would leave none.
+_REMOVE_SLIM_FIRST = f"first `pip uninstall {_SLIM}`, and then"
 
 
 def missing(extra: str, user: str) -> str:
-    # stego is not on PyPI, where its name could be anyone's.
-    name, place = ("stego", ".") if find_spec("torch") else ("stego-slim", "./slim")
-    install = f"pip install '{place}[{extra}]'"
-    return f"{user} needs the extra {name}[{extra}]; in stego's clone, run: {install}"
+    """Returns the message for `user`, a feature that needs an extra which is not installed."""
+    # stego is not on PyPI, where its name could be anyone's, so the commands name a folder.
+    if not any(distributions(name=_SLIM)):
+        name, steps = "stego", f"`pip install '.[{extra}]'`"
+    elif extra in EXTRAS_OF_SLIM:
+        name, steps = _SLIM, f"`pip install './slim[{extra}]'`"
+    else:
+        name, steps = "stego", f"{_REMOVE_SLIM_FIRST} `pip install '.[{extra}]'`"
+    return f"{user} needs the extra {name}[{extra}]; in stego's clone, run {steps}"
 
 
 def require(extra: str, user: str, *modules: str) -> None:
@@ -20,8 +31,9 @@ def require(extra: str, user: str, *modules: str) -> None:
 
 
 def require_lab() -> None:
-    for module in (module for module in _LAB if not find_spec(module)):
-        raise InputError(
-            f"this needs {module}, which stego-slim leaves out; for the full stego, run in its "
-            "clone: pip uninstall stego-slim && pip install ."
-        )
+    for module in _LAB:
+        if not find_spec(module):
+            raise InputError(
+                f"this needs {module}, which {_SLIM} leaves out; for the full stego, run in its "
+                f"clone {_REMOVE_SLIM_FIRST} `pip install .`"
+            )
