@@ -1,5 +1,6 @@
 """The device to run on: choosing it, naming it, and what is fastest on it."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -71,6 +72,20 @@ def fastest_precision(device: torch.device) -> tuple[str, str]:
     if device.type == "cpu" and _cpu_has_bf16():
         return "bf16", "native on this CPU"
     return "fp32", "half precision is not known to be faster here"
+
+
+def is_emulated_on_cpu(precision: str) -> bool:
+    """Whether torch's convolutions lack this CPU's own instructions for `fp16` or `bf16`."""
+    if precision == "fp32":
+        return False
+    if not torch.backends.mkldnn.is_available():
+        return True
+    if precision == "fp16":
+        return not torch.ops.mkldnn._is_mkldnn_fp16_supported()
+    # On x86, oneDNN also says that it supports bf16 where it only emulates it.
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        return not _cpu_has_bf16()
+    return not torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def _cpu_has_bf16() -> bool:

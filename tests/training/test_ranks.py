@@ -47,14 +47,15 @@ def test_two_processes_see_other_data_skip_together_end_equal_and_resume(photos)
 
 
 @pytest.mark.slow
-def test_sigterm_to_torchrun_saves_every_step(photos):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR1"], ids=["passed on", "fatal to torchrun"])
+def test_a_signal_to_torchrun_saves_every_step(photos, name):
     endless = {"train.max_steps": 10**6, "train.steps_per_epoch": 10**6, "train.log_every": 10**6}
     process = torchrun("-m", "stego.train", *train_command(photos, endless)[1:])
     while process.poll() is None and not any(
         log.stat().st_size for log in Path().glob("runs/*/train.log")
     ):
         time.sleep(0.05)
-    process.send_signal(signal.SIGTERM)
+    process.send_signal(signal.Signals[name])
     output = output_of(process)
     [run] = Path("runs").iterdir()
     step = logged_steps(run)[-1]

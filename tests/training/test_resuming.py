@@ -113,7 +113,7 @@ def test_the_workers_of_a_fork_server_end_with_a_killed_trainer(photos, start):
 
 
 @needs_signals
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGXCPU"])
 @pytest.mark.slow
 def test_a_signal_to_the_trainer_and_its_workers_saves_every_step(photos, start, name):
     process = start(*train_command(photos, {**ENDLESS, "data.workers": 2}), "--resume", "run")

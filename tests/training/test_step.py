@@ -14,7 +14,7 @@ from stego.lab.training.precision import Precision
 from stego.lab.training.settings import TrainSettings
 from stego.lab.training.step import Step
 
-from helpers import photo
+from helpers import photo, train_command
 
 CPU = torch.device("cpu")
 COVERS = torch.cat([to_tensor(photo(index, (32, 32))) for index in range(4)])
@@ -140,6 +140,22 @@ def test_with_cover_jpeg_the_container_is_held_to_the_compressed_cover():
 def test_auto_picks_bf16_only_where_it_is_native(monkeypatch, native, name):
     monkeypatch.setattr("stego.lab.devices._cpu_has_bf16", lambda: native)
     assert Precision("auto", CPU).name == name
+
+
+@pytest.mark.parametrize(
+    ("precision", "is_native", "has_remark"),
+    [("fp16", False, True), ("fp16", True, False), ("fp32", False, False), ("auto", False, False)],
+)
+def test_a_precision_that_the_cpu_only_emulates_gets_a_remark(
+    cli, photos, monkeypatch, precision, is_native, has_remark
+):
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr("stego.lab.devices._cpu_has_bf16", lambda: False)
+    monkeypatch.setattr(
+        torch.ops.mkldnn, "_is_mkldnn_fp16_supported", lambda: is_native, raising=False
+    )
+    status, _, err = cli(*train_command(photos, {"precision": precision}), "--dry-run")
+    assert (status, f"only emulates {precision} on this CPU" in err) == (0, has_remark)
 
 
 def test_a_gpu_that_only_emulates_bf16_is_refused(monkeypatch):

@@ -15,9 +15,9 @@ from torch.utils.data import DataLoader
 from stego.errors import StegoError
 from stego.lab.data.crops import CropBatches, Crops
 from stego.lab.data.photo_set import Skipped
+from stego.lab.data.stop_signals import STOP_SIGNALS
 from stego.lab.tensors import from_bytes, sent_to
 from stego.system.sharing import usable_cores
-from stego.system.terminal import STOP_SIGNALS
 
 _MAX_AUTO_WORKERS = 8
 

@@ -50,6 +50,9 @@ def run_all(combinations: Sequence[Combination], evaluator_for: EvaluatorFor) ->
         remark(f"Run {number} of {len(jobs)}: {', '.join(values)}")
         try:
             row.results.append(_trained_and_scored(run, evaluator_for))
+        except (KeyboardInterrupt, SystemExit):
+            remark(f"The sweep stopped in run {number}; its command goes on from there")
+            raise
         except Exception as error:
             # Its traceback would keep the run's nets and photos in memory.
             kind = type(error) if isinstance(error, StegoError) else StegoError

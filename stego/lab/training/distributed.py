@@ -25,13 +25,16 @@ class Ranks:
     local_count: int = 1
     hosts: "distributed.ProcessGroup | None" = None
     """A gloo group, so that agreeing on a number never waits for a GPU."""
+    launcher: int | None = None
+    """The process ID of the torchrun that started this process."""
 
     @classmethod
     @contextmanager
     def joined(cls) -> Iterator["Ranks"]:
         """Joins the processes that torchrun started, or stands alone."""
+        launcher = os.getppid() if "TORCHELASTIC_RUN_ID" in os.environ else None
         if "RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) == 1:
-            yield cls()
+            yield cls(launcher=launcher)
             return
         if not distributed.is_initialized():
             has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
@@ -44,6 +47,7 @@ class Ranks:
                 int(os.environ.get("LOCAL_RANK", "0")),
                 int(os.environ.get("LOCAL_WORLD_SIZE", "1")),
                 cast(distributed.ProcessGroup, distributed.new_group(backend="gloo")),
+                launcher,
             )
         except Exception:
             atexit.unregister(_leave)  # It could wait for processes that wait for this one.

@@ -6,7 +6,7 @@ import torch
 from pydantic import BaseModel
 
 from stego.errors import InputError
-from stego.lab.devices import fastest_precision
+from stego.lab.devices import fastest_precision, is_emulated_on_cpu
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _FIRST_SCALE, _MIN_SCALE, _MAX_SCALE = 2.0**16, 1.0, 2.0**24
@@ -31,6 +31,16 @@ class Precision:
             )
         # For Muon's iteration, which fp16's range is too narrow for.
         self.matrix_dtype = torch.bfloat16 if self.name == "bf16" else torch.float32
+
+    @property
+    def caveat(self) -> str | None:
+        """A remark for the user, if the precision that was set makes training slower."""
+        if self.device.type != "cpu" or not is_emulated_on_cpu(self.name):
+            return None
+        return (
+            f"torch only emulates {self.name} on this CPU, which can make training many times "
+            "slower than fp32; set precision=auto for the fastest"
+        )
 
     def autocast(self) -> torch.autocast:
         if self.name == "fp32":

@@ -82,8 +82,6 @@ def _train(trainer: Trainer) -> None:
         _tell(trainer, "The run has reached its limit; raise it with --set to train further")
         return
     signal = trainer.train()
-    # torchrun ends all processes as soon as one fails, so none may leave before the save is done.
-    trainer.ranks.from_first(lambda: None)
     if signal:
         if trainer.ranks.is_first:
             command = trainer.folder.resume_command

@@ -55,6 +55,8 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
         self.precision = Precision(settings.precision, self.device)
+        if self.precision.caveat and ranks.is_first:
+            remark(self.precision.caveat)
         if train.tensorboard:
             check_installed()
 
@@ -93,15 +95,16 @@ class Trainer:
 
     def train(self) -> int:
         """Trains until a limit or a signal. Returns the signal's number, or 0."""
-        # Workers start first, since forking a process that has the writer's thread is not safe.
-        with (
-            StopSignals() as stop,
-            self.batches() as next_batch,
-            self._logging() as loggers,
-            fastest_convolutions(),
-        ):
-            self._set_baseline(loggers)
-            return self._loop(next_batch, loggers, stop)
+        with StopSignals(self.ranks.launcher) as stop:
+            # Workers start first, since forking a process that has the writer's thread is not safe.
+            with self.batches() as next_batch, self._logging() as loggers, fastest_convolutions():
+                self._set_baseline(loggers)
+                signal = self._loop(next_batch, loggers, stop)
+            # A signal during the last validation or save counts too, or a sweep would go on.
+            # Gathering also keeps every process here until the first has saved the run, since
+            # torchrun ends them all as soon as one fails.
+            [late_signals] = self.ranks.gather([stop.received])
+            return signal or int(max(late_signals))
 
     def _set_baseline(self, loggers: Sequence[Logger]) -> None:
         """Makes the present weights the best, if they are a trained start, or the best are lost."""
