@@ -9,12 +9,14 @@ import gc
 import importlib
 import io
 import sys
+import traceback
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from stego.errors import InputError, StegoError
+from stego.cli.native_exit import native_exit_as_failure
+from stego.errors import InputError, NothingFound, StegoError, is_out_of_memory
 from stego.system.sharing import configure_libraries
 from stego.version import __version__
 
@@ -39,12 +41,30 @@ class _Parser(ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    configure_libraries()
+    """Runs a command and returns its exit status.
+
+    Python ends with 1 after an uncaught exception, and scripts take 1 for "nothing found". So no
+    exception may leave this function with that status.
+    """
     atexit.register(gc.freeze)  # A last collection would add a twentieth to a short command.
     try:
-        return _run(argv)
+        with native_exit_as_failure():
+            configure_libraries()
+            return _run(argv)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except SystemExit as error:
+        if not _ends_with_status_1(error):
+            raise
+        traceback.print_exc()
+    except Exception:
+        traceback.print_exc()
+    return StegoError.exit_status
+
+
+def _ends_with_status_1(error: SystemExit) -> bool:
+    """A plug-in or a library may call `sys.exit(1)`, or `sys.exit` with a message."""
+    return error.code == NothingFound.exit_status or not isinstance(error.code, int | None)
 
 
 def _run(argv: Sequence[str] | None) -> int:
@@ -66,6 +86,8 @@ def _run(argv: Sequence[str] | None) -> int:
         return error.exit_status
     except Exception as error:
         cause = plugin_failure(error)
+        if is_out_of_memory(error):
+            cause = "not enough memory; use smaller photos, or close other programs"
         if cause is None and not isinstance(error, OSError):
             raise
         remark(f"error: {cause or error}")
