@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from stego.errors import StegoError
 from stego.lab.nets.base import Axis, Input, Nets, Stage
+from stego.lab.runtime.onnx_check import check_graphs
 from stego.runtime.onnx_folder import METADATA_KEY, WHOLE_NETS, Description, file_name
 from stego.system.extras import require
 from stego.system.files import check_writable_file, write_folder
@@ -30,8 +31,11 @@ def write_onnx(
         check_writable_file(folder / file_name(name), replace=force)
     own_stages = [name for name in stages if name not in WHOLE_NETS]
     description = Description(sha256, *nets.contracts, own_stages, nets.constants())
-    files = ((file_name(name), _graph(nets, name, description)) for name in stages)
-    write_folder(folder, files, replace=force)
+    graphs = {file_name(name): _graph(nets, name, description) for name in stages}
+    # A family's stages need inputs that only its coder can make, and its tests compare them.
+    if description.rnet.format is None and not only:
+        check_graphs(nets, graphs)
+    write_folder(folder, graphs.items(), replace=force)
 
 
 class _StageModule(nn.Module):
