@@ -1,6 +1,7 @@
 """What the coders share whose nets carry a fixed number of raw bits.
 
 A model with too few for a text's frame takes a text of 0s and 1s, and reveals one from any photo.
+A short one is repeated to fill the raw bits, and is read by a vote among its copies.
 """
 
 from abc import abstractmethod
@@ -13,7 +14,7 @@ from PIL import Image
 from stego.errors import InputError, NothingFound
 from stego.formats.coder import Candidate, Coder, Finding, Received, Request, Strength
 from stego.formats.text_frame import LEAST_RAW_BITS, checked_text, decode_text, encode_text
-from stego.secrets import Secret, Text
+from stego.secrets import Recovery, Secret, Text
 from stego.signal.code import Bits, Logits
 
 
@@ -39,9 +40,10 @@ class BitCoder(Coder[Text]):
     def accepted(self, secret: Secret, key: str | None) -> Secret:
         if not isinstance(secret := super().accepted(secret, key), Text):
             return secret
-        if not self.holds_text:
-            return _spelled(self.encode(secret.value, key))
-        self.check_length(secret.value, key)
+        if self.holds_text:
+            self.check_length(secret.value, key)
+        else:
+            self.encode(secret.value, key)  # It refuses too many bits, and other characters.
         return secret
 
     def write(self, request: Request[Text]) -> Iterable[Candidate]:
@@ -52,7 +54,17 @@ class BitCoder(Coder[Text]):
         if self.holds_text:
             yield from self.decode(self.readings(photo), key)
         elif not is_quick:
-            yield _spelled(next(self.readings(photo)) > 0)
+            yield self.read_digits(photo, self.bits)
+
+    def read_digits(self, photo: Received, count: int) -> Text:
+        """Returns the payload of `count` bits that was repeated, as a text of 0s and 1s."""
+        return Text("".join(map(str, self.voted(next(self.readings(photo)), count))))
+
+    def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
+        if self.holds_text or not isinstance(secret, Text):
+            return super().read_back(image, secret, key)
+        found = self.read_digits(Received(image), len(secret.value))
+        return self.compared(found, secret, image.size)
 
     def check_length(self, text: str, key: str | None) -> None:
         checked_text(text, self.bits, key is not None)
@@ -99,7 +111,3 @@ class BitCoder(Coder[Text]):
 def is_uncoded(coder: Coder[Any]) -> TypeGuard[BitCoder]:
     """Whether its raw bits are its payload."""
     return isinstance(coder, BitCoder) and not (coder.has_own_code and coder.holds_text)
-
-
-def _spelled(bits: Iterable[Any]) -> Text:
-    return Text("".join("01"[int(bit)] for bit in bits))
