@@ -72,7 +72,8 @@ def run(args: Namespace) -> int:
     results = {x: evaluator.result(model, scores[x], journal) for x, model in models.items()}
     for line in result_lines(results):
         say(line)
-    for caveat in filter(None, map(evaluator.caveat, models.values())):
+    caveats = list(filter(None, map(evaluator.caveat, models.values())))
+    for caveat in caveats:
         remark(caveat)
     if figures:
         several = {"version": FORMAT_VERSION, "models": results}
@@ -80,7 +81,7 @@ def run(args: Namespace) -> int:
     if rows:
         rows.write(scores_csv(scores, evaluator.metrics))
     if folder:
-        for stale in folder.write(results):
+        for stale in folder.write(results, caveats):
             remark(f"{stale} is of an earlier evaluation")
         reused = folder.journal.reused
         earlier = f", with {counted(reused, 'score')} from before the stop" * bool(reused)

@@ -138,3 +138,15 @@ def test_a_mistake_gets_one_message(refused, run):
     assert "not on this machine" in refused("report", run, "-o", "r.html", "--device", "tpu")
     (run / "metrics.jsonl").write_text('{"version": 2}\n')
     assert "upgrade stego" in refused("report", run, "-o", "r.html")
+
+
+def test_the_page_does_not_name_the_home_folder(cli, tmp_path, monkeypatch):
+    home = tmp_path.resolve() / "account"
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    photos = write_photos(home / "photos", 4)
+    stego.fit(tiny_settings(photos, home / "run", {"train.max_steps": 1}))
+    assert cli("report", home / "run", "--size", 32, "-o", "r.html").status == 0
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert str(home) not in page
+    assert all(str(Path("~", name)) in page for name in ("run", "photos"))

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -73,6 +74,23 @@ def test_evaluate_shows_that_the_picture_model_is_detectable(cli):
     figures = json.loads(Path("r.json").read_text())["detectability"]["none"]
     assert (status, figures["auc"] > 0.8) == (0, True)
     assert f"{figures['accuracy']:.1%} / {figures['auc']:.3f}" in out
+
+
+def test_the_summaries_have_the_figures(cli, photos, monkeypatch):
+    monkeypatch.setattr(detector, "_STEPS", 20)
+    flags = ["--images", photos, "--size", 32, "--attack", "none", "--json", "r.json", "-o", "out"]
+    assert cli("evaluate", "--checkpoint", "lsb", *flags, "--detectability", "jpeg:90").status == 0
+    figures = json.loads(Path("r.json").read_text())["detectability"]["jpeg:90"]
+    accuracy, (low, high), auc = figures["accuracy"], figures["interval"], figures["auc"]
+    with open("out/summary.csv", encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    columns = ("accuracy", "accuracy_low", "accuracy_high", "auc")
+    saved = [float(row[f"detectability_jpeg:90_{column}"]) for column in columns]
+    assert saved == pytest.approx([accuracy, low, high, auc], abs=1e-5)
+    assert row["detectability_test_images"] == "5"
+    for name in ("summary.md", "summary.tex"):
+        _, table = Path("out", name).read_text().split("Detectability after jpeg:90")
+        assert all(x in table for x in (f"{100 * accuracy:.1f}", f"{100 * low:.1f}", f"{auc:.3f}"))
 
 
 def test_too_few_photos_are_refused(refused):

@@ -15,11 +15,12 @@ from PIL import Image
 import stego
 from stego.formats.chosen_bits import the_bits_in
 from stego.lab.evaluation.intervals import interval
+from stego.lab.evaluation.journal import Journal
 from stego.lab.tasks.equal_psnr import at_psnr
 from stego.lab.tasks.payloads import p_value
 from stego.secrets import Mark, Text
 
-from helpers import files_in, photo, psnr, set_flags, write_photos
+from helpers import files_in, photo, psnr, same_pixels, set_flags, write_photos
 
 pytestmark = pytest.mark.usefixtures("unregister")
 
@@ -210,7 +211,7 @@ def test_a_stopped_evaluation_goes_on_and_a_finished_one_starts_afresh(cli, eval
 
     def hide(self, cover, bits):
         calls.append(bits)
-        if len(calls) in (5, 16):
+        if len(calls) in (6, 19):  # Each run also hides once for the fingerprint.
             raise KeyboardInterrupt
         return Spread.hide(self, cover, bits)
 
@@ -219,13 +220,64 @@ def test_a_stopped_evaluation_goes_on_and_a_finished_one_starts_afresh(cli, eval
     with open("out/unfinished.jsonl", "a") as file:
         file.write('\n["cut sho')
     status, _, err = cli(*command, "jpeg:20")
-    assert (status, len(calls)) == (0, 11)
+    assert (status, len(calls)) == (0, 13)
     assert "Scoring spread" in err
     assert "4 scores from before the stop" in err
     resumed = Path("each.csv").read_bytes()
     assert cli(*command, "jpeg:30").status == 130
-    assert (cli(*command, "jpeg:20").status, len(calls)) == (0, 26)
+    assert (cli(*command, "jpeg:20").status, len(calls)) == (0, 30)
     assert Path("each.csv").read_bytes() == resumed
+
+
+@pytest.fixture
+def stopped(cli, monkeypatch):
+    """Runs an evaluation into the folder `resumed`, and stops it after four photos."""
+    add = Journal._add
+
+    def stopping(journal, digest, score):
+        if score.cover.endswith("04.png"):
+            raise KeyboardInterrupt
+        add(journal, digest, score)
+
+    def run(*command):
+        with monkeypatch.context() as patch:
+            patch.setattr(Journal, "_add", stopping)
+            assert cli(*command, "-o", "resumed").status == 130
+
+    return run
+
+
+def test_a_method_whose_own_file_has_changed_is_scored_afresh(cli, evaluate, stopped):
+    def reveal(self, container):
+        return int(Path("sign.txt").read_text()) * Spread.reveal(self, container)
+
+    command = *evaluate, method(reveal=reveal), "--attack", "none"
+    Path("sign.txt").write_text("-1")
+    stopped(*command)
+    Path("sign.txt").write_text("1")
+    assert cli(*command, "-o", "resumed", "--json", "r.json").status == 0
+    assert json.loads(Path("r.json").read_text())["attacks"]["none"]["exact"] == 1
+
+
+@pytest.mark.parametrize(
+    ("test", "replaced"), [("average", "09.png"), ("average", "08.png"), ("copy", "04.png")]
+)
+def test_a_resumed_evaluation_equals_a_fresh_one_after_another_photo_was_replaced(
+    cli, stopped, test, replaced
+):
+    def hide(self, cover, bits):
+        """Its change depends on the cover, so that each photo moves the mean."""
+        return Image.blend(Spread.hide(self, cover, bits), cover.rotate(90), 0.2)
+
+    covers = write_photos(Path("covers"), 10)
+    command = "evaluate", "--checkpoint", method(hide=hide), "--images", covers, "--size", SIDE
+    command += "--attack", "none", "--tamper", test
+    stopped(*command)
+    photo(15).save(covers / replaced)
+    status, _, err = cli(*command, "-o", "resumed", "--csv", "resumed.csv")
+    assert (status, "2 scores from before the stop" in err) == (0, True)
+    cli(*command, "--csv", "fresh.csv")
+    assert Path("resumed.csv").read_text("utf-8") == Path("fresh.csv").read_text("utf-8")
 
 
 def test_anothers_files_are_not_replaced(refused, evaluate):
@@ -313,6 +365,31 @@ def test_a_model_without_a_code_repeats_a_short_payload():
         stego.load("lsb").reveal_bits(container)
     with pytest.raises(stego.NothingFound):
         stego.load("message").reveal_bits(photo(3, (256, 256)))
+
+
+def test_the_command_takes_the_bits_that_python_reads_by_a_vote(cli, recwarn):
+    def hide(self, cover, bits):
+        levels = np.array(cover)
+        levels[0, :, 0] = 255 * bits
+        return Image.fromarray(levels)
+
+    def reveal(self, container):
+        return (np.asarray(container)[0, :, 0] > 127) ^ (np.arange(SIDE) < 10)
+
+    name, text = method(bits=SIDE, hide=hide, reveal=reveal), "1011001110001111"
+    model = stego.load(name)
+    photo(3).save("cover.png")
+    command = "hide", "cover.png", "--model", name, "--text"
+    assert cli(*command, text, "-o", "c.png").status == 0
+    container = Image.open("c.png")
+    assert "".join(map(str, model.reveal_bits(container, count=16))) == text
+    assert same_pixels(model.hide(photo(3), text), container)
+    assert not recwarn.list
+    raw = model.reveal_bits(container)
+    assert cli("reveal", "c.png", "--model", name).out.strip() == "".join(map(str, raw))
+    assert np.mean(raw == list(map(int, text * 4))) == pytest.approx(0.84, abs=0.005)
+    status, _, err = cli(*command, text * 4, "-o", "d.png")
+    assert (status, "cannot read the secret back" in err) == (3, True)
 
 
 def test_the_bits_that_every_text_shares_are_not_counted(photos):

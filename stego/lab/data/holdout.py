@@ -36,6 +36,11 @@ class Example:
     label: str
     image: Image.Image
 
+    @property
+    def has_label(self) -> bool:
+        """A photo in no subfolder has the label `.`, and a sampler's secret may have none."""
+        return self.label not in ("", ".")
+
 
 def read_example(photo: Photo, size: int) -> Example:
     return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))

@@ -125,7 +125,7 @@ class CheckedSampler:
                 f"{self._source} asks for floats in "
                 f"[0, 1] of shape {' or '.join(map(str, shapes))}"
             )
-        labels = [0] * n if result[1] is None else result[1]
+        labels = [""] * n if result[1] is None else result[1]
         labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
         if len(labels) != n:
             raise InputError(f"the secret sampler gave {len(labels)} labels for {n} secrets")

@@ -38,7 +38,11 @@ def detectability(
     size: int,
     secrets: Sequence[Photo] = (),
 ) -> dict[str, dict[str, Any]]:
-    """Tests each way of saving. Half of the photos train the classifier, and half test it."""
+    """Tests each way of saving. Half of the photos train the classifier, and half test it.
+
+    A cover that `hide` refuses is left out, since it would count as a container that cannot be
+    detected. If too few are left, the figures are None.
+    """
     chosen = list({photo.path: photo for photo in photos}.values())
     random.Random(0).shuffle(chosen)
     del chosen[_MAX_PHOTOS:]
@@ -46,7 +50,10 @@ def detectability(
         _saved_pairs(task, read_pairs(half, size, secrets[: len(half)]), attacks, strength)
         for half in (chosen[::2], chosen[1::2])
     )
-    counts = {"training_images": len(chosen[::2]), "test_images": len(chosen[1::2])}
+    first = next(iter(attacks))
+    counts = {"training_images": len(training[first]), "test_images": len(testing[first])}
+    if min(counts.values()) < MIN_PHOTOS // 2:
+        return {x: {"accuracy": None, "interval": None, "auc": None, **counts} for x in attacks}
     specs = tqdm(attacks, "Detecting", leave=False, disable=None)
     return {spec: {**detect(training[spec], testing[spec]), **counts} for spec in specs}
 
@@ -59,6 +66,8 @@ def _saved_pairs(
 ) -> dict[str, list[Pair]]:
     pairs: dict[str, list[Pair]] = {spec: [] for spec in attacks}
     for trial in (task.trial(*pair, {}, strength) for pair in examples):
+        if trial.is_refused:
+            continue
         cover = trial.cover.image
         for spec, attack in attacks.items():
             saved = [attack.on_image(each, cover).image for each in (cover, trial.container)]

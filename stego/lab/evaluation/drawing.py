@@ -42,6 +42,12 @@ def new_axes(inches: tuple[float, float], count: int = 1) -> tuple[Drawing, list
     return drawing, panels
 
 
+def mark_as_empty(axes: Axes) -> None:
+    """Says why a chart of containers has no point, and takes away its meaningless scales."""
+    axes.set(xticks=[], yticks=[])
+    axes.text(0.5, 0.5, "Every cover was refused", ha="center", transform=axes.transAxes)
+
+
 def file_of(drawing: Drawing, suffix: str) -> bytes:
     drawing.savefig(file := io.BytesIO(), format=suffix, metadata=_FORMATS[suffix])
     return file.getvalue()

@@ -1,5 +1,6 @@
 """The photos, attacks and terms that models are scored on."""
 
+import hashlib
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any, TypedDict, Unpack
 
 from tqdm import tqdm
 
+from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attacks
 from stego.attacks.channel import attacks_of
 from stego.attacks.suites import chosen_attacks
@@ -164,10 +166,12 @@ class Evaluator:
         self.check(model)
         task, unmarked = task_for(model.coder, self._terms), self._unmarked or self.count
         tampering = Tampering(self._tests, task, self._photos, self.size, self._strength)
-        setting = model.name, model.sha256, self._terms, self._strength, [*self.attacks]
-        more = self.metrics, self._tests, unmarked, self._photos, __version__
+        of_model = model.name, journal and self._fingerprint(model), __version__
+        of_hiding = self._terms, self._strength, self.size
+        of_scoring = [*self.attacks], self.metrics, self._tests, self._unmarked, self.count
+        setting = of_model, of_hiding, of_scoring
         for number, pair in enumerate(self._with_progress(model, is_long=bool(journal))):
-            entry = journal and journal.entry((setting, more, number), pair)
+            entry = journal and journal.entry((setting, number, tampering.sources(number)), pair)
             if entry and entry.score:
                 yield entry.score, None
                 continue
@@ -181,6 +185,21 @@ class Evaluator:
             if entry:
                 entry.record(score)
             yield score, trial
+
+    def _fingerprint(self, model: Model) -> str:
+        """Returns a digest of the weights or, for a method, of what it does to the first photo.
+
+        A method may read files of its own, which can change while an evaluation is stopped.
+        """
+        if model.sha256:
+            return model.sha256
+        trial = task_for(model.coder).trial(*next(self._pairs()), {}, self._strength)
+        digest = hashlib.sha256(trial.container.tobytes())
+        with naming(trial.cover.name):
+            # What is read from the bare cover shows a change to the reader best.
+            for image in (trial.container, trial.cover.image):
+                digest.update(trial.outcome_of(Attacked(image)).revealed.tobytes())
+        return digest.hexdigest()
 
     def scores(self, model: Model, journal: Journal | None = None) -> list[Score]:
         return [score for score, _ in self.scored(model, journal)]
@@ -226,7 +245,7 @@ class Evaluator:
 
     def _figures(self, model: Model, scores: Sequence[Score]) -> dict[str, Any]:
         bits = task_for(model.coder, self._terms).description().get("payload_bits", 1)
-        return figures_of(scores, self.attacks, self._fpr, bits)
+        return figures_of(scores, self.attacks, self.metrics, self._fpr, bits)
 
     def _pairs(self) -> Iterator[tuple[Example, Example]]:
         return read_pairs(self._photos, self.size, self._secrets)

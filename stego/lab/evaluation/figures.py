@@ -1,12 +1,14 @@
 """A result's figures, how they are written, and their spread over seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from stego.lab.tasks.base import Result
 
 CONTAINER, MODEL = "container", "model"
+NO_FIGURE = "n/a"
+"""Stands in a table for a figure that needs containers, where `hide` refused the covers."""
 
 # Each metric's title, its decimals, and the factor that it is shown with.
 _FORMS = {
@@ -56,24 +58,35 @@ def parts_of(result: Result) -> dict[str, Result]:
     }
 
 
-def values_of(result: Result) -> dict[Figure, float]:
+def values_of(result: Result) -> dict[Figure, float | None]:
+    """Returns the figures that apply to the result. One that could not be measured is None."""
     metrics, parts = (*_FORMS, *result.get("metrics", ())), parts_of(result)
     return {Figure(part, x): own[x] for part, own in parts.items() for x in metrics if x in own}
 
 
+def figures_in(results: Iterable[Result]) -> list[Figure]:
+    """Returns each figure that applies to any of the results, measured or not."""
+    return list(dict.fromkeys(figure for result in results for figure in values_of(result)))
+
+
+def refusals_in(results: Iterable[Result]) -> int:
+    return sum(result.get("refused", 0) for result in results)
+
+
 def interval_of(result: Result, figure: Figure) -> Sequence[float]:
     """Only a share has one."""
-    ends: Sequence[float] = (
-        parts_of(result)[figure.part].get("intervals", {}).get(figure.metric, ())
-    )
+    part = parts_of(result).get(figure.part, {})
+    ends: Sequence[float] = part.get("intervals", {}).get(figure.metric, ())
     return ends
 
 
 def spreads(results: Sequence[Result]) -> dict[Figure, Spread]:
+    """Returns the spread of each figure, over those of the results in which it was measured."""
     values: dict[Figure, list[float]] = {}
     for result in results:
         for figure, value in values_of(result).items():
-            values.setdefault(figure, []).append(value)
+            if value is not None:
+                values.setdefault(figure, []).append(value)
     return {
         figure: Spread(fmean(each), stdev(each) if len(each) > 1 else None)
         for figure, each in values.items()

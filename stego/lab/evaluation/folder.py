@@ -1,5 +1,6 @@
 """The folder of `stego evaluate -o`."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
@@ -24,9 +25,13 @@ class ResultFolder:
             check_writable_file(file, replace=self._may_replace)
         self.journal = Journal(path)
 
-    def write(self, results: Results) -> list[Path]:
+    def write(self, results: Results, caveats: Sequence[str]) -> list[Path]:
         """Returns the plots that are left from an earlier evaluation."""
-        said = [f"{heading(next(iter(results.values())))}.", *notes(results)]
+        said = [
+            f"{heading(next(iter(results.values())))}.",
+            *notes(results),
+            *(f"{x}." for x in caveats),
+        ]
         texts = summary_markdown(results, said), summary_latex(results)
         tables = zip(TABLES, [summary_csv(results), *map(str.encode, texts)], strict=True)
         plots = plot_files({name: [result] for name, result in results.items()})

@@ -11,6 +11,7 @@ from torch.nn import functional
 from torchvision.utils import make_grid
 
 from stego.images.difference import RESIDUAL_GAIN, psnr, residual
+from stego.lab.data.holdout import Example
 from stego.lab.tasks.base import Trial
 from stego.lab.tensors import to_images, to_tensor
 
@@ -62,19 +63,24 @@ def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
 
 def trial_rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
     return {
-        "cover": [_named(t.cover.image, t.cover.name) for t in trials],
-        "container": [_measured(t.container, t.cover.image) for t in trials],
+        "cover": [_named(t.cover) for t in trials],
+        "container": [_container(t) for t in trials],
         f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
         f"after {spec}": [(t.outcomes[spec].attacked, "") for t in trials],
-        "secret": [_named(t.secret.image, t.secret.name) for t in trials],
+        "secret": [_named(t.secret) for t in trials],
         "revealed": [(t.outcomes[spec].revealed, t.outcomes[spec].caption()) for t in trials],
     }
 
 
-def _named(image: Image.Image, path: str) -> Cell:
+def _named(example: Example) -> Cell:
+    caption = Path(example.name).name[:_MAX_CAPTION]
+    if example.has_label:
+        caption += f" ({example.label[:_MAX_CAPTION]})"
     # Pillow's own font has little beyond ASCII.
-    return image, re.sub(r"[^ -~]", "?", Path(path).name)[:_MAX_CAPTION]
+    return example.image, re.sub(r"[^ -~]", "?", caption)
 
 
-def _measured(image: Image.Image, original: Image.Image) -> Cell:
-    return image, f"{psnr(image, original):.1f} dB"
+def _container(trial: Trial) -> Cell:
+    if trial.is_refused:
+        return trial.container, "refused"
+    return trial.container, f"{psnr(trial.container, trial.cover.image):.1f} dB"

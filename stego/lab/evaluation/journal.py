@@ -42,13 +42,14 @@ class Journal:
     def entry(self, setting: object, pictures: Iterable[Example]) -> Entry:
         digest = hashlib.sha256(ascii((self._setting, setting)).encode())
         for each in pictures:
-            digest.update(ascii((each.name, each.image.size)).encode() + each.image.tobytes())
+            digest.update(ascii((each.name, each.label, each.image.size)).encode())
+            digest.update(each.image.tobytes())
         name = digest.hexdigest()
         self.reused += name in self._scores
         return Entry(self._scores.get(name), partial(self._add, name))
 
     def close(self) -> None:
-        """A later evaluation starts afresh, since a method's own files may have changed."""
+        """Removes the journal once the results are written."""
         self._path.unlink(missing_ok=True)
 
     def _add(self, digest: str, score: Score) -> None:
@@ -61,7 +62,8 @@ class Journal:
 
 
 def _score_of(fields: dict[str, Any]) -> Score:
-    fields["container"] = Fidelity(**fields["container"])
+    if fields["container"] is not None:
+        fields["container"] = Fidelity(**fields["container"])
     fields["unmarked"] = [Unmarked(*each) for each in fields["unmarked"]]
     fields["revealed"] = {
         spec: (Fidelity if fields["secret_is_photo"] else BitAccuracy)(**each)

@@ -61,8 +61,9 @@ def _pictures(model: Model, evaluator: Evaluator) -> Iterator[tuple[str, Image.I
 
 def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
     yield "cover", trial.cover.image
-    yield "container", trial.container
-    yield "residual", residual(trial.container, trial.cover.image)
+    if not trial.is_refused:
+        yield "container", trial.container
+        yield "residual", residual(trial.container, trial.cover.image)
     yield "secret", trial.secret.image
     for spec, outcome in trial.outcomes.items():
         name = slug(spec)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure as Drawing
 
-from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
+from stego.lab.evaluation.drawing import (
+    colour_and_marker,
+    files_of,
+    label,
+    mark_as_empty,
+    new_axes,
+    plain_style,
+)
 from stego.lab.evaluation.figures import CONTAINER, Figure, interval_of
 from stego.lab.tasks.base import Result, task_named
 from stego.system.files import slug
@@ -73,13 +80,13 @@ def _along(points: Sequence[Result], seeds: Sequence[Result], metric: str) -> li
 
 
 def _against(quality: str, seeds: Sequence[Result], metric: str) -> list[Point]:
-    return sorted(
-        _point(
-            [result[CONTAINER][quality] for result in each],
-            [fmean(x[metric] for x in result["attacks"].values()) for result in each],
-        )
-        for each in zip(*(result.get("by_psnr", [result]) for result in seeds), strict=True)
-    )
+    line = []
+    for results in zip(*(result.get("by_psnr", [result]) for result in seeds), strict=True):
+        if measured := [each for each in results if each[CONTAINER][quality] is not None]:
+            across = [each[CONTAINER][quality] for each in measured]
+            values = [fmean(x[metric] for x in each["attacks"].values()) for each in measured]
+            line.append(_point(across, values))
+    return sorted(line)
 
 
 def _point(across: Sequence[float], values: Sequence[float]) -> Point:
@@ -92,7 +99,12 @@ def _drawn(plot: Plot, names: Sequence[str]) -> Drawing:
     handles = {}
     for axes, (y_label, lines) in zip(panels, plot.panels.items(), strict=True):
         axes.set(xlabel=label(plot.x_label), ylabel=y_label.replace(", ", ",\n"))
+        if not any(lines.values()):
+            mark_as_empty(axes)
+            continue
         for name, line in lines.items():
+            if not line:
+                continue
             (colour, marker), (x, y, low, high) = (
                 colour_and_marker(names.index(name)),
                 zip(*line, strict=True),

@@ -8,39 +8,50 @@ from typing import Any
 from stego.lab.evaluation.false_positives import Threshold
 from stego.lab.evaluation.intervals import interval
 from stego.lab.evaluation.scores import Score
+from stego.lab.evaluation.tampering import TESTS
 from stego.lab.metrics import Metrics, average
 from stego.lab.tasks.payloads import BitAccuracy
 
 
 def figures_of(
-    scores: Sequence[Score], attacks: Collection[str], fpr: float, bits: int
+    scores: Sequence[Score], attacks: Collection[str], metrics: Sequence[str], fpr: float, bits: int
 ) -> dict[str, Any]:
-    """What a score has besides `attacks` is from tampering."""
-    # A refused cover is lost, and would have a perfect PSNR.
-    made = [score for score in scores if not score.is_refused] or scores
-    worst, threshold = min(made, key=lambda score: score.container.psnr), Threshold(scores, fpr)
-    tests = [name for name in scores[0].revealed if name not in attacks]
+    """Sums up the scores. A figure is None if every cover was refused and it needs a container."""
+    threshold = Threshold(scores, fpr)
+    tampering = {}
+    for name in TESTS.values():
+        if name not in attacks and (tested := [x for x in scores if name in x.revealed]):
+            tampering[name] = {**_after(name, tested, threshold, bits), "images": len(tested)}
     more = {
         "refused": sum(score.is_refused for score in scores),
-        "tampering": {name: _after(name, scores, threshold, bits) for name in tests},
+        "tampering": tampering,
         "unmarked": threshold.report(),
     }
     figures = {
         "images": len(scores),
-        "container": {
-            **mean_metrics(score.container for score in made),
-            "worst": {"image": worst.cover, **worst.container.as_dict()},
-        },
+        "container": _containers(scores, metrics),
         "attacks": {spec: _after(spec, scores, threshold, bits) for spec in attacks},
         **{name: value for name, value in more.items() if value},
     }
     if readings := [x for spec in attacks for x in _accuracies(scores, spec)]:
+        hidings = [score.hide_seconds for score in scores if not score.is_refused]
         figures |= {
             "fpr": fpr,
-            "hide_ms": 1000 * median(score.hide_seconds for score in made),
+            "hide_ms": 1000 * median(hidings) if hidings else None,
             "reveal_ms": 1000 * median(each.seconds for each in readings),
         }
     return figures
+
+
+def _containers(scores: Sequence[Score], metrics: Sequence[str]) -> dict[str, Any]:
+    made = [(score.cover, score.container) for score in scores if score.container is not None]
+    if not made:
+        return dict.fromkeys(["psnr", "ssim", *metrics, "worst"])
+    cover, worst = min(made, key=lambda pair: pair[1].psnr)
+    return {
+        **mean_metrics(container for _, container in made),
+        "worst": {"image": cover, **worst.as_dict()},
+    }
 
 
 def mean_metrics(metrics: Iterable[Metrics]) -> dict[str, float]:

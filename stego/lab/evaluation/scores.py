@@ -31,13 +31,17 @@ class Score:
     secret: str
     label: str
     secret_is_photo: bool
-    container: Fidelity
+    container: Fidelity | None
+    """None if `hide` refuses the cover."""
     revealed: dict[str, Metrics]
     found: dict[str, bool]
     """Empty for a model that cannot tell."""
-    is_refused: bool
     hide_seconds: float
     unmarked: list[Unmarked] = field(default_factory=list)
+
+    @property
+    def is_refused(self) -> bool:
+        return self.container is None
 
 
 def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
@@ -47,16 +51,18 @@ def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
         if isinstance(outcome, PictureOutcome) and isinstance(fidelity := revealed[spec], Fidelity):
             more = measured(metrics, outcome.revealed, outcome.secret)
             revealed[spec] = replace(fidelity, more=more)
-    pair = trial.container, trial.cover.image
+    container = None
+    if not trial.is_refused:
+        pair = trial.container, trial.cover.image
+        container = replace(compare(*pair), more=measured(metrics, *pair))
     return Score(
         trial.cover.name,
         trial.secret.name,
         trial.secret.label,
         trial.secret_is_photo,
-        replace(compare(*pair), more=measured(metrics, *pair)),
+        container,
         revealed,
         {spec: outcome.is_found for spec, outcome in trial.outcomes.items() if trial.can_tell},
-        trial.is_refused,
         trial.hide_seconds,
     )
 

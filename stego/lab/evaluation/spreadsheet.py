@@ -11,10 +11,13 @@ from stego.system.terminal import printable
 
 FORMAT_VERSION = 1
 
+CsvRow = dict[str, str | float | None]
+"""The cells by their columns. None leaves a cell empty."""
+
 _COLUMNS = (
     *("model", "cover", "secret", "label", "attack", "container_psnr", "container_ssim"),
     *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "version"),
-    *("exact", "raw_bit_accuracy", "p_value"),
+    *("exact", "raw_bit_accuracy", "p_value", "refused"),
 )
 CSV_START = f".{{0,3}}{','.join(_COLUMNS[:5])},".encode()
 # Where the list separator is a semicolon, a new cell can start after one.
@@ -26,14 +29,16 @@ def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = (
     rows = []
     for model, score in ((name, each) for name in scores for each in scores[name]):
         for spec, revealed in score.revealed.items():
-            row: dict[str, str | float] = {"model": model, "cover": score.cover, "attack": spec}
+            row: CsvRow = {"model": model, "cover": score.cover, "attack": spec}
             if score.secret_is_photo:
                 row |= {"secret": score.secret, "label": score.label}
-            row |= {f"container_{key}": x for key, x in score.container.as_dict().items()}
+            if score.container is not None:
+                row |= {f"container_{key}": x for key, x in score.container.as_dict().items()}
             row |= {
                 **revealed.as_dict(),
                 "found": score.found.get(spec, ""),
                 "version": FORMAT_VERSION,
+                "refused": score.is_refused,
             }
             if isinstance(revealed, BitAccuracy):
                 row["p_value"] = revealed.p_value
@@ -42,16 +47,16 @@ def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = (
     return csv_file([*_COLUMNS, *more], rows)
 
 
-def csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> bytes:
+def csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, str | float | None]]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     for row in [dict(zip(columns, columns, strict=True)), *rows]:
-        writer.writerow(
-            {key: _as_text(x) if isinstance(x, str) else f"{x:.6g}" for key, x in row.items()}
-        )
+        writer.writerow({column: _cell(value) for column, value in row.items()})
     # Excel reads UTF-8 only after a byte order mark.
     return text.getvalue().encode("utf-8-sig")
 
 
-def _as_text(name: str) -> str:
-    return _FORMULA_START.sub(r"\1'", printable(name))
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return _FORMULA_START.sub(r"\1'", printable(value))
+    return "" if value is None else f"{value:.6g}"

@@ -3,9 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of, values_of
+from stego.lab.evaluation.figures import (
+    CONTAINER,
+    MODEL,
+    NO_FIGURE,
+    Figure,
+    figures_in,
+    interval_of,
+    refusals_in,
+    values_of,
+)
 from stego.lab.evaluation.intervals import CONFIDENCE
-from stego.lab.evaluation.spreadsheet import csv_file
+from stego.lab.evaluation.spreadsheet import CsvRow, csv_file
 from stego.lab.evaluation.tampering import AVERAGED, COPIED
 from stego.lab.evaluation.typesetting import (
     WITH_INTERVAL,
@@ -21,6 +30,7 @@ from stego.lab.tasks.base import Result
 FORMAT_VERSION = 1
 
 Results = Mapping[str, Result]
+_Values = Mapping[Figure, float | None]
 
 # With more attacks, they become the rows.
 _MOST_COLUMNS = 6
@@ -66,7 +76,7 @@ def summary_lines(results: Results) -> list[str]:
 def summary_markdown(results: Results, notes: Sequence[str]) -> str:
     tables = (
         f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, WITH_INTERVAL))}"
-        for x in _tables(results)
+        for x in (*_tables(results), *_detectability_tables(results))
     )
     return "\n".join([*tables, *(f"{markdown_text(note)}\n" for note in notes)])
 
@@ -77,21 +87,55 @@ def summary_latex(results: Results) -> str:
         title = rf"\multicolumn{{{len(head)}}}{{l}}{{{latex_text(table.title)}}}"
         return latex_table([[title], head], body, labels=1)
 
-    return latex_column([tabular(table) for table in _tables(results)])
+    return latex_column([tabular(x) for x in (*_tables(results), *_detectability_tables(results))])
 
 
 def summary_csv(results: Results) -> bytes:
     rows = []
     for name, result in _with_each_psnr(results).items():
-        row: dict[str, str | float] = {"model": name, "images": result["images"]}
+        row: CsvRow = {"model": name, "images": result["images"]}
         row |= {key: result[key] for key in ("refused", "fpr") if key in result}
         for figure, value in values_of(result).items():
             column = figure.metric if figure.part == MODEL else "_".join(figure)
             ends = zip(("_low", "_high"), interval_of(result, figure), strict=False)
             row |= {column: value, **{column + end: x for end, x in ends}}
-        rows.append(row)
+        if unmarked := result.get("unmarked"):
+            row |= {f"unmarked_{key}": unmarked[key] for key in ("photos", "found")}
+            if "fpr" in result:
+                row["unmarked_detected"] = unmarked["detected"]
+        rows.append(row | _detectability_cells(result))
     columns = [*{column: None for row in rows for column in row}, "version"]
     return csv_file(columns, ({**row, "version": FORMAT_VERSION} for row in rows))
+
+
+def _detectability_cells(result: Result) -> CsvRow:
+    row: CsvRow = {}
+    for spec, figures in result.get("detectability", {}).items():
+        low, high = figures["interval"] or (None, None)
+        row |= {f"detectability_{key}": figures[key] for key in ("training_images", "test_images")}
+        row |= {
+            f"detectability_{spec}_accuracy": figures["accuracy"],
+            f"detectability_{spec}_accuracy_low": low,
+            f"detectability_{spec}_accuracy_high": high,
+            f"detectability_{spec}_auc": figures["auc"],
+        }
+    return row
+
+
+def _detectability_tables(results: Results) -> Iterator[_Table]:
+    """Yields a table for each way of saving that a classifier was trained for."""
+    head = ["Model", f"Accuracy, % ({CONFIDENCE:.0%} interval)", "AUC", "Trained on", "Tested on"]
+    for spec in next(iter(results.values())).get("detectability", ()):
+        rows = []
+        for name, result in results.items():
+            figures = result["detectability"][spec]
+            accuracy = auc = [NO_FIGURE]
+            if figures["accuracy"] is not None:
+                accuracy = [f"{100 * x:.1f}" for x in (figures["accuracy"], *figures["interval"])]
+                auc = [f"{figures['auc']:.3f}"]
+            counts = [[str(figures[key])] for key in ("training_images", "test_images")]
+            rows.append((name, [accuracy, auc, *counts]))
+        yield _Table(f"Detectability after {spec}, where chance is 50% and 0.5", head, rows)
 
 
 def _with_each_psnr(results: Results) -> Results:
@@ -106,13 +150,17 @@ def _with_each_psnr(results: Results) -> Results:
 def _tables(results: Results, most_columns: int = _MOST_COLUMNS) -> Iterator[_Table]:
     results = _with_each_psnr(results)
     values = {name: values_of(result) for name, result in results.items()}
-    figures = list({figure: None for own in values.values() for figure in own})
 
     def table(title: str, columns: Mapping[Figure, str], names: Sequence[str]) -> _Table:
         rows = [(x, [_cell(results[x], values[x], each) for each in columns]) for x in names]
         return _Table(title, ["Model", *columns.values()], rows)
 
-    yield table("Containers", _overview(figures), list(results))
+    overview = table("Containers", _overview(figures_in(results.values())), list(results))
+    if refusals_in(results.values()):
+        overview.head.append("Refused")
+        for name, cells in overview.rows:
+            cells.append([f"{refusals_in([results[name]])} of {results[name]['images']}"])
+    yield overview
     first = next(iter(results.values()))
     fpr = next((f"{100 * x['fpr']:.3g}%" for x in results.values() if "fpr" in x), "")
     for metric in (*_TITLES, *first.get("metrics", ())):
@@ -134,7 +182,7 @@ def _overview(figures: Sequence[Figure]) -> dict[Figure, str]:
     return columns | {x: f"{_TAMPERED[x.part]}: {x.title}" for x in tampered}
 
 
-def _is_shown(values: Mapping[Figure, float], figures: Sequence[Figure]) -> bool:
+def _is_shown(values: _Values, figures: Sequence[Figure]) -> bool:
     """Under a model's own code, its exact texts are its exact payloads."""
     if not (figures := [each for each in figures if each in values]):
         return False
@@ -142,5 +190,9 @@ def _is_shown(values: Mapping[Figure, float], figures: Sequence[Figure]) -> bool
     return figures[0].metric != "exact_texts" or not all(exact)
 
 
-def _cell(result: Result, values: Mapping[Figure, float], figure: Figure) -> list[str]:
-    return figure.texts(values[figure], *interval_of(result, figure)) if figure in values else []
+def _cell(result: Result, values: _Values, figure: Figure) -> list[str]:
+    if figure not in values:
+        return []
+    if values[figure] is None:
+        return [NO_FIGURE]
+    return figure.texts(values[figure], *interval_of(result, figure))

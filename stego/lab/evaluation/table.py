@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stego.formats.coder import DEFAULT_STRENGTH
 from stego.lab.evaluation.false_positives import least_photos
-from stego.lab.evaluation.figures import CONTAINER, parts_of
+from stego.lab.evaluation.figures import CONTAINER, NO_FIGURE, parts_of
 from stego.lab.evaluation.summary import summary_lines
 from stego.lab.evaluation.typesetting import aligned
 from stego.lab.tasks.base import Result, task_named
@@ -55,9 +55,19 @@ def _worst_lines(result: Result) -> list[str]:
 def cells(result: Result, specs: Iterable[str] | None = None) -> list[str]:
     """Formats the container's metrics in short, and then those of `specs` or of every attack."""
     task, images, parts = task_named(result["task"]), result["images"], parts_of(result)
-    usual = {CONTAINER: PictureTask.cell(result[CONTAINER], images)}
-    usual |= {spec: task.cell(parts[spec], images) for spec in specs or result["attacks"]}
-    return [" / ".join([cell, *_more(result, parts[name])]) for name, cell in usual.items()]
+
+    def cell(name: str) -> str:
+        part = parts.get(name)
+        if part is None or not _is_measured(part):
+            return NO_FIGURE
+        usual = (PictureTask if name == CONTAINER else task).cell(part, part.get("images", images))
+        return " / ".join([usual, *_more(result, part)])
+
+    return [cell(name) for name in (CONTAINER, *(specs or result["attacks"]))]
+
+
+def _is_measured(part: Result) -> bool:
+    return part["worst"] is not None
 
 
 def units(results: Iterable[Result]) -> str:
@@ -91,9 +101,12 @@ def notes(results: Mapping[str, Result]) -> list[str]:
 
 
 def _notes(result: Result) -> Iterator[str]:
-    if refused := result.get("refused"):
+    psnr = result[CONTAINER]["psnr"]
+    if psnr is None:
+        yield "hide refuses every cover, so no container is measured, and all secrets count as lost"
+    elif refused := result.get("refused"):
         yield f"hide refuses {counted(refused, 'cover')}, whose secrets count as lost"
-    if "psnr" in result and abs(result[CONTAINER]["psnr"] - result["psnr"]) > _PSNR_MISS:
+    if psnr is not None and "psnr" in result and abs(psnr - result["psnr"]) > _PSNR_MISS:
         saved = "once it is saved, " * ("quality" in result)
         yield f"{saved}its PSNR is not {result['psnr']:g} dB"
     if not (unmarked := result.get("unmarked")):
@@ -115,7 +128,8 @@ def _notes(result: Result) -> Iterator[str]:
 
 def _more(result: Result, part: Result) -> list[str]:
     """Formats the metrics that were asked for by name, if the container or secret has them."""
-    return [f"{part[name]:.4g}" for name in result.get("metrics", ()) if name in part]
+    values = (part[name] for name in result.get("metrics", ()) if name in part)
+    return [NO_FIGURE if value is None else f"{value:.4g}" for value in values]
 
 
 def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
@@ -125,17 +139,31 @@ def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
         return []
     rows = [["", *first]]
     for name, each in found.items():
-        rows.append([name, *(f"{x['accuracy']:.1%} / {x['auc']:.3f}" for x in each.values())])
-    counts = next(iter(first.values()))
+        rows.append([name, *map(_detectability_cell, each.values())])
+    counts = [next(iter(each.values())) for each in found.values()]
+
+    def how_many(key: str) -> str:
+        """Models that refuse some covers are left with fewer."""
+        least, most = min(x[key] for x in counts), max(x[key] for x in counts)
+        return str(most) if least == most else f"{least} to {most}"
+
     title = (
-        f"A classifier trained on {counts['training_images']} images and tested on "
-        f"{counts['test_images']} others: accuracy / AUC, where chance is 50% / 0.5"
+        f"A classifier trained on {how_many('training_images')} images and tested on "
+        f"{how_many('test_images')} others: accuracy / AUC, where chance is 50% / 0.5"
     )
     return ["", title, *aligned(rows)]
 
 
+def _detectability_cell(figures: Result) -> str:
+    if figures["accuracy"] is None:
+        return NO_FIGURE
+    return f"{figures['accuracy']:.1%} / {figures['auc']:.3f}"
+
+
 def _fidelity_cells(row: Result, images: int) -> str:
     """Formats a picture's mean metrics and its worst image, as a table's columns."""
+    if not _is_measured(row):
+        return f"{NO_FIGURE:>7}  {NO_FIGURE:>6}  {NO_FIGURE:>8}"
     worst = f"{row['worst']['psnr']:8.2f}  {Path(row['worst']['image']).name}"
     lost = lost_in(row, images)
     worst += f"  (nothing found in {lost})" if lost else ""

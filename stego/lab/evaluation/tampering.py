@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from stego.images.finding import Photo
 from stego.images.geometry import Size
 from stego.lab.data.holdout import Example, read_example
 from stego.lab.tasks.base import Outcome, Task, Trial
+from stego.system.files import digest_of
 
 COPIED, AVERAGED = "copied", "averaged"
 TESTS = {"copy": COPIED, "average": AVERAGED}
@@ -40,35 +41,59 @@ class Tampering:
         self._tests, self._task, self._photos = tests, task, photos
         self._size, self._strength = size, strength
         self._mean_change = lru_cache(4)(self._mean_change_of)
+        self._digest = cache(digest_of)
+
+    def sources(self, number: int) -> list[tuple[str, str | None]]:
+        """Returns the path and the digest of each other photo that this one's tests may read."""
+        numbers: list[int] = []
+        if COPIED in self._tests:
+            numbers += [number + 1, number + 2]
+        if AVERAGED in self._tests:
+            numbers += [0, *self._averaged_for(number)]
+        return [(str(photo.path), self._digest(photo)) for photo in map(self._photo, numbers)]
 
     def added_to(self, trial: Trial, photo: Example, number: int) -> Trial:
-        """`photo` is the trial's secret, if it hides one."""
-        outcomes, number = dict(trial.outcomes), number % len(self._photos)
+        """Adds the tests' outcomes. `photo` is the trial's secret, if it hides one.
+
+        A test has no outcome if `hide` refuses the covers whose change it would copy or average.
+        """
+        outcomes = dict(trial.outcomes)
         # First, for a method that remembers what it has hidden last.
-        if COPIED in self._tests:
+        if COPIED in self._tests and not trial.is_refused:
             other = self._fitted(number + 1, trial.cover.image.size)
             if trial.secret_is_photo and other.name == photo.name and len(self._photos) > 2:
                 other = self._fitted(number + 2, trial.cover.image.size)
             outcomes[COPIED] = _read(trial, np.asarray(other.image) + _change(trial))
         if AVERAGED in self._tests:
-            mean = self._mean_change(1 - number % 2, trial.cover.image.size)
-            own = self._with_one_secret(trial.cover)
-            outcomes[AVERAGED] = _read(own, np.asarray(own.container) - mean)
+            mean = self._mean_change(self._averaged_for(number), trial.cover.image.size)
+            if mean is not None:
+                own = self._with_one_secret(trial.cover)
+                outcomes[AVERAGED] = _read(own, np.asarray(own.container) - mean)
         return replace(trial, outcomes=outcomes)
 
-    def _mean_change_of(self, parity: int, size: Size) -> Array:
-        """Of every second photo, so that the one under test is not among them."""
-        numbers = range(parity, len(self._photos), 2)[:_MOST_AVERAGED]
-        changes = (_change(self._with_one_secret(self._fitted(n, size))) for n in numbers)
-        mean: Array = sum(changes, np.float32(0)) / np.full(3, len(numbers), np.float32)
-        return mean
+    def _averaged_for(self, number: int) -> range:
+        """Returns every second photo's number, so that the one under test is not among them."""
+        count = len(self._photos)
+        return range(1 - number % count % 2, count, 2)[:_MOST_AVERAGED]
+
+    def _mean_change_of(self, numbers: range, size: Size) -> Array | None:
+        total, count = np.zeros((size[1], size[0], 3), np.float32), 0
+        for number in numbers:
+            trial = self._with_one_secret(self._fitted(number, size))
+            if not trial.is_refused:
+                total += _change(trial)
+                count += 1
+        return total / count if count else None
+
+    def _photo(self, number: int) -> Photo:
+        return self._photos[number % len(self._photos)]
 
     def _with_one_secret(self, cover: Example) -> Trial:
         secret = read_example(self._photos[0], self._size)
         return self._task.trial(cover, secret, {}, self._strength, seed=0)
 
     def _fitted(self, number: int, size: Size) -> Example:
-        example = read_example(self._photos[number % len(self._photos)], self._size)
+        example = read_example(self._photo(number), self._size)
         return replace(example, image=ImageOps.fit(example.image, size, Image.Resampling.LANCZOS))
 
 

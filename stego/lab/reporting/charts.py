@@ -64,11 +64,15 @@ def quality_series(seeds: Sequence[Findings], shown: str) -> Iterator[Series]:
             yield Series(Chart(f"{what} against JPEG quality", "JPEG quality", axis), points)
     key, (_, axis) = next(iter(axes.items()))
     chart = Chart("Container against secret", "Container PSNR (dB)", axis)
-    each = [(x.container.psnr, x.revealed[shown].as_dict()[key]) for x in seeds[0].scores]
+    each = [
+        (score.container.psnr, score.revealed[shown].as_dict()[key])
+        for score in seeds[0].scores
+        if score.container is not None
+    ]
     yield Series(chart, each, is_cloud=True)
     strengths = map(spreads, zip(*(x.strengths for x in seeds), strict=True))
     across, up = Figure(CONTAINER, "psnr"), Figure(shown, key)
-    yield Series(chart, [(strength[across].mean, strength[up].mean) for strength in strengths])
+    yield Series(chart, [(x[across].mean, x[up].mean) for x in strengths if across in x])
 
 
 def curve_series(seeds: Sequence[Findings]) -> Iterator[Series]:
@@ -87,7 +91,8 @@ def draw_charts(series_of_each: Iterable[Iterable[Series]]) -> list[tuple[str, b
     charts = defaultdict(list)
     for number, all_series in enumerate(series_of_each):
         for series in all_series:
-            charts[series.chart].append((number, series))
+            if series.points:
+                charts[series.chart].append((number, series))
     with plain_style():
         return [(chart.title, _svg(chart, lines)) for chart, lines in charts.items()]
 

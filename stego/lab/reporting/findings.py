@@ -54,7 +54,8 @@ class Examiner:
             scores.append(score)
             case = score, trial
             secrets = heapq.nlargest(_WORST_SECRETS, [*secrets, case], key=self._secret_error)
-            containers = heapq.nsmallest(_WORST_CONTAINERS, [*containers, case], key=_likeness)
+            if not score.is_refused:
+                containers = heapq.nsmallest(_WORST_CONTAINERS, [*containers, case], key=_likeness)
         result = self.evaluator.result(model, scores)
         strengths = [
             result if each == DEFAULT_STRENGTH else self._at(each, model)
@@ -72,4 +73,5 @@ class Examiner:
 
 def _likeness(case: Case) -> float:
     # Not PSNR, which a strength holds about equal.
+    assert case[0].container is not None
     return case[0].container.ssim

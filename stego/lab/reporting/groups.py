@@ -4,7 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of, spreads
+from stego.lab.evaluation.figures import (
+    CONTAINER,
+    MODEL,
+    NO_FIGURE,
+    Figure,
+    figures_in,
+    interval_of,
+    refusals_in,
+    spreads,
+)
 from stego.lab.evaluation.table import cells
 from stego.lab.reporting.findings import Findings
 from stego.lab.reporting.history import History
@@ -46,7 +55,10 @@ class Group:
         """Formats the container's metrics, then each attack's, with the seeds' deviations."""
         if len(self.findings) == 1:
             return cells(self.findings[0].result, specs)
-        return list(map(self._cell, (CONTAINER, *specs)))
+        container = self._cell(CONTAINER)
+        if refused := refusals_in(each.result for each in self.findings):
+            container += f", {refused:,} refused"
+        return [container, *map(self._cell, specs)]
 
     @property
     def bits_and_times(self) -> str:
@@ -59,12 +71,15 @@ class Group:
         return " / ".join(" to ".join(figure.texts(*own)) for figure, own in ends if own)
 
     def _cell(self, part: str) -> str:
-        figures = spreads([each.result for each in self.findings])
+        results = [each.result for each in self.findings]
+        figures = spreads(results)
 
         def text(figure: Figure) -> str:
+            if figure not in figures:
+                return NO_FIGURE
             return " ± ".join(figure.texts(*figures[figure])) + "%" * ("%" in figure.title)
 
-        shown = (x for x in figures if x.part == part and x.metric not in _LEFT_OUT)
+        shown = (x for x in figures_in(results) if x.part == part and x.metric not in _LEFT_OUT)
         return " / ".join(map(text, shown))
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from itertools import chain
@@ -93,7 +94,7 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         loader=PackageLoader(__package__, "."),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+        finalize=lambda value: value if isinstance(value, Markup) else _shown(value),
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -123,7 +124,7 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         settings=_settings_rows(group.settings for group in groups),
         units=units(results),
         shown=shown,
-        specs=[*specs, *(results[0].get("tampering", ()) if results else ())],
+        specs=[*specs, *dict.fromkeys(name for x in results for name in x.get("tampering", ()))],
         fpr=next((f"{each['fpr']:g}" for each in results if "fpr" in each), ""),
         notes=notes({group.name: group.findings[0].result for group in groups if group.findings}),
         columns=specs if len(specs) <= len(DEFAULT_ATTACKS) else [shown],
@@ -131,6 +132,15 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         largest_side=_LARGEST_SIDE,
         residual_gain=RESIDUAL_GAIN,
     )
+
+
+def _shown(value: object) -> str:
+    """Writes `~` for the home folder, since a page that is shared should not name the account."""
+    home = os.path.expanduser("~").rstrip(os.sep)
+    text = str(value)
+    if home:
+        text = re.sub(rf"(?<![\w.]){re.escape(home)}(?![\w.-])", "~", text)
+    return printable(text)
 
 
 def _settings_rows(each: Iterable[dict[str, str]]) -> dict[str, list[tuple[str, list[str]]]]:

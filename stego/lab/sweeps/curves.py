@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure as Drawing
 
-from stego.lab.evaluation.drawing import colour_and_marker, files_of, label, new_axes, plain_style
+from stego.lab.evaluation.drawing import (
+    colour_and_marker,
+    files_of,
+    label,
+    mark_as_empty,
+    new_axes,
+    plain_style,
+)
 from stego.lab.evaluation.figures import CONTAINER, Figure
 from stego.lab.evaluation.plots import plot_files
 from stego.lab.sweeps.running import Row
@@ -25,8 +32,9 @@ def curves(rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
         for spec in result["attacks"]
     }
     for figure, y_label in labels.items():
+        measured = [row for row in rows if figure in row.spreads and _ACROSS in row.spreads]
         with plain_style():
-            drawing = _drawn([row for row in rows if figure in row.spreads], figure, y_label)
+            drawing = _drawn(measured, figure, y_label)
             files = files_of(drawing, f"{figure.metric}_{slug(figure.part)}")
         yield from files
     if any(result.keys() & {"curves", "by_psnr"} for row in rows for result in row.results):
@@ -37,6 +45,9 @@ def _drawn(rows: Sequence[Row], figure: Figure, y_label: str) -> Drawing:
     """A line joins the values of the first varied key. Each combination of the others has one."""
     drawing, [axes] = new_axes((4.8, 3.4))
     axes.set(xlabel="Container PSNR (dB)", ylabel=label(y_label, _LONGEST_AXIS_LABEL))
+    if not rows:
+        mark_as_empty(axes)
+        return drawing
     axes.margins(0.15)
     first, *others = rows[0].values or [""]
     lines: dict[str, list[Row]] = {}

@@ -3,8 +3,16 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from stego.lab.evaluation.figures import CONTAINER, MODEL, Figure, interval_of
-from stego.lab.evaluation.spreadsheet import csv_file
+from stego.lab.evaluation.figures import (
+    CONTAINER,
+    MODEL,
+    NO_FIGURE,
+    Figure,
+    figures_in,
+    interval_of,
+    refusals_in,
+)
+from stego.lab.evaluation.spreadsheet import CsvRow, csv_file
 from stego.lab.evaluation.typesetting import (
     WITH_INTERVAL,
     latex_table,
@@ -20,12 +28,14 @@ FORMAT_VERSION = 1
 def summary_csv(rows: Sequence[Row]) -> bytes:
     figures, lines = _figures(rows), []
     for row in rows:
-        line: dict[str, str | float] = {**row.values}
+        line: CsvRow = {**row.values}
         line |= {"seeds": len(row.results), "failed": len(row.failures)}
+        if _has_refusals(rows):
+            line["refused"] = refusals_in(row.results)
         for figure in figures:
             spread = row.spreads.get(figure) or (None, None)
             for statistic, value in zip(("mean", "std"), spread, strict=True):
-                line[f"{figure.part}_{figure.metric}_{statistic}"] = "" if value is None else value
+                line[f"{figure.part}_{figure.metric}_{statistic}"] = value
         line |= {key: x[key] for x in row.results for key in x.keys() & {"fpr"}}
         lines.append({**line, "version": FORMAT_VERSION})
     return csv_file(list({column: None for line in lines for column in line}), lines)
@@ -33,7 +43,7 @@ def summary_csv(rows: Sequence[Row]) -> bytes:
 
 def summary_markdown(rows: Sequence[Row]) -> str:
     titles = (f"{_part(figure)}: {figure.title}" for figure in _figures(rows))
-    head = list(map(markdown_text, [*rows[0].values, "Seeds", *titles]))
+    head = list(map(markdown_text, [*rows[0].values, *_count_titles(rows), *titles]))
     return markdown_table([head, *_body(rows, markdown_text, " ± ")])
 
 
@@ -43,14 +53,23 @@ def summary_latex(rows: Sequence[Row]) -> str:
         rf"\multicolumn{{{len(list(group))}}}{{c}}{{{latex_text(part)}}}"
         for part, group in groupby(figures, _part)
     ]
-    titles = [*keys, "Seeds", *(figure.title for figure in figures)]
-    head = [[""] * (len(keys) + 1) + parts, list(map(latex_text, titles))]
+    leading = [*keys, *_count_titles(rows)]
+    titles = [*leading, *(figure.title for figure in figures)]
+    head = [[""] * len(leading) + parts, list(map(latex_text, titles))]
     return latex_table(head, _body(rows, latex_text, r" $\pm$ "), labels=len(keys))
+
+
+def _has_refusals(rows: Sequence[Row]) -> bool:
+    return any(refusals_in(row.results) for row in rows)
+
+
+def _count_titles(rows: Sequence[Row]) -> list[str]:
+    return ["Seeds", "Refused"] if _has_refusals(rows) else ["Seeds"]
 
 
 def _figures(rows: Sequence[Row]) -> list[Figure]:
     """Models of bits and of pictures have different ones, which are kept together by attack."""
-    figures = list({figure: None for row in rows for figure in row.spreads})
+    figures = figures_in(result for row in rows for result in row.results)
     parts = [figure.part for figure in figures]
     return sorted(figures, key=lambda figure: parts.index(figure.part))
 
@@ -65,11 +84,14 @@ def _body(rows: Sequence[Row], escaped: Callable[[str], str], plus_minus: str) -
     figures, lines = _figures(rows), []
     for row in rows:
         done, failed = len(row.results), len(row.failures)
-        seeds = f"{done} of {done + failed}" if failed else str(done)
+        counts = [f"{done} of {done + failed}" if failed else str(done)]
+        if _has_refusals(rows):
+            images = sum(result["images"] for result in row.results)
+            counts.append(f"{refusals_in(row.results)} of {images}")
         lines.append(
             [
                 *map(escaped, row.values.values()),
-                seeds,
+                *counts,
                 *(_cell(row, x, plus_minus) for x in figures),
             ]
         )
@@ -79,7 +101,7 @@ def _body(rows: Sequence[Row], escaped: Callable[[str], str], plus_minus: str) -
 def _cell(row: Row, figure: Figure, plus_minus: str) -> str:
     """With one seed there is no deviation, and a share has its interval instead."""
     if figure not in row.spreads:
-        return ""
+        return NO_FIGURE if figure in figures_in(row.results) else ""
     if len(row.results) == 1 and (ends := interval_of(row.results[0], figure)):
         return WITH_INTERVAL.format(*figure.texts(row.spreads[figure].mean, *ends))
     return plus_minus.join(figure.texts(*row.spreads[figure]))

@@ -32,7 +32,8 @@ _GRID_COLUMNS = 4
 
 @dataclass(frozen=True)
 class SetResult:
-    container: Fidelity
+    container: Fidelity | None
+    """Of the covers that `hide` takes. None if it refuses them all."""
     secret: Metrics
     loss_sum: float
     labels: dict[str, dict[str, float]]
@@ -119,7 +120,9 @@ def _returned_terms(nets: Nets) -> Iterator[dict[str, list[float]]]:
 
 
 def _result(sets: Sequence[Sequence[_Scored]], spec: str) -> SetResult:
-    container = average(average(x.score.container for x in each) for each in sets)
+    made = ([x.score.container for x in each if x.score.container is not None] for each in sets)
+    means = [average(containers) for containers in made if containers]
+    container = average(means) if means else None
     secret = average(average(x.score.revealed[spec] for x in each) for each in sets)
     labels = metrics_by_label([x.score for each in sets for x in each], spec)
     return SetResult(container, secret, fmean(fmean(x.loss for x in each) for each in sets), labels)

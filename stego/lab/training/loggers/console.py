@@ -85,4 +85,4 @@ class Console(ExitStack, Logger):
 
 
 def _metrics(result: SetResult) -> str:
-    return f"container {result.container}, secret {result.secret}"
+    return f"container {result.container or 'refused'}, secret {result.secret}"

@@ -88,9 +88,10 @@ class LogFiles(ExitStack, Logger):
 
 
 def _set_fields(result: SetResult) -> dict[str, Any]:
+    container = result.container.as_dict() if result.container else {"psnr": None, "ssim": None}
     return {
         "val_loss": result.loss_sum,
-        "container": result.container.as_dict(),
+        "container": container,
         "secret": result.secret.as_dict(),
         **({"labels": result.labels} if result.labels else {}),
     }

@@ -36,10 +36,10 @@ class TensorBoard(Logger):
             self._skipped = 0
         if validation := report.validation:
             for name, result in {"": validation.overall, **validation.sets}.items():
+                container = result.container.as_dict() if result.container else {}
                 metrics = {
                     "loss": result.loss_sum,
-                    "container_psnr": result.container.psnr,
-                    "container_ssim": result.container.ssim,
+                    **{f"container_{key}": value for key, value in container.items()},
                     **{f"secret_{key}": value for key, value in result.secret.as_dict().items()},
                 }
                 group = f"val_{name}" if name else "val"
