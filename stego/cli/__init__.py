@@ -13,6 +13,7 @@ import traceback
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from stego.cli.native_exit import native_exit_as_failure
@@ -53,13 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(argv)
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except SystemExit as error:
-        if not _ends_with_status_1(error):
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not _ends_with_status_1(error):
             raise
-        traceback.print_exc()
-    except Exception:
-        traceback.print_exc()
-    return StegoError.exit_status
+        with suppress(MemoryError, OSError):  # Printing takes memory, and room on a disk.
+            traceback.print_exc()
+        return StegoError.exit_status
 
 
 def _ends_with_status_1(error: SystemExit) -> bool:

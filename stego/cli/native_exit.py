@@ -22,11 +22,11 @@ def native_exit_as_failure() -> Iterator[None]:
         return
     is_running = True
 
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-    def on_exit(_: object) -> None:
+    def fail_if_running(_: object) -> None:
         if is_running:
             os._exit(StegoError.exit_status)
 
+    on_exit = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(fail_if_running)
     # The handler's own address serves as the key by which it is taken back.
     libc = ctypes.CDLL(None)
     libc["__cxa_atexit"](on_exit, None, on_exit)

@@ -43,6 +43,14 @@ def test_a_lack_of_memory_gets_one_line_and_status_3(reveal_raising, error, plac
     assert "not enough memory" in err
 
 
+def test_the_status_is_3_even_if_the_traceback_cannot_be_printed(reveal_raising, monkeypatch):
+    def fail():
+        raise MemoryError
+
+    monkeypatch.setattr("traceback.print_exc", fail)
+    assert reveal_raising(KeyError("a bug")).status == 3
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it takes glibc's exit handlers")
 @pytest.mark.parametrize(
     ("plugin", "status"), [("import ctypes; ctypes.CDLL(None).exit(1)", 3), ("", 2)]
