@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from stego.cli.each_file import TEXT_SUFFIX, Job, Jobs
+from stego.cli.record import check_no_record
 from stego.errors import InputError, naming
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.writing import output_format
@@ -76,6 +77,7 @@ class Delivery:
     def _write(self, files: dict[Path, bytes]) -> None:
         for target in files:
             self._jobs.check_no_input(target)
+            check_no_record(target)
             check_writable_file(target, replace=self._args.force)
         for target, content in files.items():
             write_atomically(target, content, replace=self._args.force)

@@ -78,6 +78,9 @@ class Jobs:
     def __len__(self) -> int:
         return len(self._jobs)
 
+    def __iter__(self) -> Iterator[Job]:
+        return iter(self._jobs)
+
     def is_input(self, path: Path) -> bool:
         return identity(path) in self._identities
 
@@ -101,27 +104,28 @@ class Jobs:
             if reader_left.is_set() and not self.targets and not self._keeps_errors:
                 break
             file = None
-            with self.outliving_failure(job):
+            with self._outliving_failure(job):
                 if job.error:
                     raise job.error
                 file = read(job)
             if file is not None:
                 loaded = model()
-                with self.outliving_failure(job):
+                with self._outliving_failure(job):
                     work(loaded, file, job)
         if count > 1 and self.in_folder and gives_total:
             remark(f"Wrote {count - len(self._failures):,} of {counted(count, 'file')}")
         return max(self._failures, default=0)
 
     @contextmanager
-    def outliving_failure(self, job: Job) -> Iterator[None]:
+    def _outliving_failure(self, job: Job) -> Iterator[None]:
         try:
             with out_of_memory_as_error(job.source):
                 yield
         except StegoError as error:
-            self._fail(job, error)
+            self.fail(job, error)
 
-    def _fail(self, job: Job, error: StegoError) -> None:
+    def fail(self, job: Job, error: StegoError) -> None:
+        """Reports an error that does not end the run."""
         remark(f"error: {error}")
         self._failures.append(error.exit_status)
         self._on_failure(job, error)

@@ -1,30 +1,24 @@
 """Hide a picture, a text, a mark or a file in photos."""
 
-import hashlib
-import os
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
 from stego.cli import options
-from stego.cli.copies import Copies, is_done
+from stego.cli.copies import Copies
 from stego.cli.each_file import Job, Jobs
-from stego.cli.listing import Listing
+from stego.cli.encoding_option import add_encoding
 from stego.cli.metadata_options import add_metadata_options, metadata_of
+from stego.cli.outputs import Outputs
 from stego.containers import ContainerMaker, suffix_for
 from stego.errors import InputError
 from stego.hiding import Hiding
 from stego.images.reading import ImageFile, read_image_file
 from stego.images.writing import DEFAULT_QUALITY, output_format
-from stego.model import load
+from stego.model import Model, load
 from stego.secrets import MAX_SECRET_BYTES, File, Mark, Secret, Text, secret_from
-from stego.system.files import check_apart, check_writable_file, write_atomically
-from stego.system.terminal import counted, remark
-from stego.system.text_files import decoded, read_bytes
-
-# No Western word has four accented letters in a row.
-_GARBLED = re.compile(r"[\x81-\xff\u0100-\u201b]{4}")
+from stego.system.terminal import remark
+from stego.system.text_files import exact_text, read_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,16 +54,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "what will happen to the photo, such as jpeg:80 or none; the container is made for that, "
         "and is not written unless the secret comes back (default, without --model: chat)",
     )
-    parser.add_argument(
-        "--encoding",
-        metavar="NAME",
-        help="that of --text-file, such as cp1251 (default: UTF-8, UTF-16 or Windows-1252)",
-    )
+    add_encoding(parser, "--text-file or --marks")
     options.add_output(
         parser, "OUT", "the container, or a folder for several", options.path_as_typed
     )
     options.add_listing(
-        parser, "also save what was written here, with each file's SHA-256; - prints it"
+        parser, "add what was written to this record, with each file's SHA-256; - prints it"
     )
     options.add_model(parser, "--model", "by the secret's kind")
     options.add_strength(parser)
@@ -91,96 +81,66 @@ def _quality(text: str) -> int:
 
 
 def run(args: Namespace) -> int:
-    return _Command(args).run()
+    if args.encoding is not None and args.text_file is None and args.marks is None:
+        raise InputError("--encoding applies only to --text-file and --marks")
+    return _hide_copies(args) if args.marks else _hide_secret(args)
 
 
-class _Command:
-    def __init__(self, args: Namespace) -> None:
-        self._args, self._copies = args, Copies(args) if args.marks else None
-        format_of = partial(output_format, quality=args.quality)
-        suffix_of = partial(suffix_for, quality=args.quality)
-        output = args.output + os.sep * bool(args.marks)
-        self._jobs = Jobs(args.covers, output, suffix_of, format_of, args.force)
-        self._others = [args.secret, args.text_file, args.file, args.marks]
-        self._listing = Listing(
-            args, "cover", [*self._jobs.inputs, *self._jobs.targets, *self._others]
-        )
-        self._secret = _secret_of(args, self._copies)
-        self._key, self._metadata = options.key_of(args, confirm=True), metadata_of(args)
-        self._said, self._kept = set[str](), 0
+def _hide_secret(args: Namespace) -> int:
+    jobs = _jobs_of(args, args.output)
+    outputs = Outputs(args, jobs)
+    secret = _secret_of(args)
+    metadata = metadata_of(args)
+    key = options.key_of(args, confirm=True)
 
-    def run(self) -> int:
-        work = self._hide_copies if self._copies else self._hide_one
-        status = self._jobs.run(self._read, self._hiding, work, gives_total=not self._copies)
-        if self._copies:
-            total = counted(len(self._jobs) * len(self._copies.marks), "file")
-            kept = f"; {self._kept:,} were there already" * bool(self._kept)
-            remark(f"Wrote {len(self._listing.entries) - self._kept:,} of {total}{kept}")
-        self._listing.save()
-        return status
-
-    def _read(self, job: Job) -> ImageFile:
-        if job.target and not self._copies:
-            self._check(job.target)
+    def read(job: Job) -> ImageFile:
+        assert job.target
+        outputs.check(job.target, replace=args.force)
         return read_image_file(job.source)
 
-    def _check(self, target: Path) -> None:
-        check_apart(target, [*self._others, self._listing.path])
-        check_writable_file(target, replace=self._args.force)
-
-    def _hiding(self) -> Hiding:
-        args = self._args
-        named = None if args.model is None else load(args.model, device=args.device).coder
-        return Hiding.checked(
-            self._secret, args.strength, self._key, args.survive, named, args.device
-        )
-
-    def _hide_one(self, hiding: Hiding, file: ImageFile, job: Job) -> None:
+    def hide(hiding: Hiding, file: ImageFile, job: Job) -> None:
         assert job.target
-        maker = ContainerMaker(hiding, file, job.target, self._args.quality, self._metadata)
-        self._write(maker, hiding.secret, job, job.target)
+        maker = ContainerMaker(hiding, file, job.target, args.quality, metadata)
+        outputs.write(maker.make(), hiding.secret, job.source, job.target)
 
-    def _hide_copies(self, hiding: Hiding, file: ImageFile, job: Job) -> None:
-        assert self._copies
-        maker = None
-        for mark, target in self._copies.of(job):
-            with self._jobs.outliving_failure(job):
-                self._jobs.check_no_input(target)
-                self._copies.check_inside(target)
-                if (
-                    not self._args.force
-                    and target.is_file()
-                    and is_done(hiding, mark, file, target)
-                ):
-                    self._kept += 1
-                    self._list(job, target, target.read_bytes(), mark, hiding.coders[0].name)
-                    continue
-                self._check(target)
-                maker = maker or ContainerMaker(
-                    hiding, file, target, self._args.quality, self._metadata
-                )
-                self._write(maker, mark, job, target)
-
-    def _write(self, maker: ContainerMaker, secret: Secret, job: Job, target: Path) -> None:
-        container = maker.make(secret)
-        write_atomically(target, container.content, replace=self._args.force)
-        self._list(job, target, container.content, secret, container.model)
-        for line in (line for line in map(str, container.remarks) if line not in self._said):
-            self._said.add(line)
-            remark(line)
-        remark(f"{target}: {container}")
-
-    def _list(self, job: Job, target: Path, content: bytes, secret: Secret, model: str) -> None:
-        entry = {"cover": str(job.source), "file": str(target), "kind": secret.kind, "model": model}
-        entry |= {"mark": secret.value} if isinstance(secret, Mark) else {}
-        self._listing.entries.append({**entry, "sha256": hashlib.sha256(content).hexdigest()})
+    with outputs.recording():
+        return jobs.run(read, lambda: _hiding_of(args, secret, key, _named_model(args)), hide)
 
 
-def _secret_of(args: Namespace, copies: Copies | None) -> Secret:
-    if args.encoding is not None and args.text_file is None:
-        raise InputError("--encoding applies only to --text-file")
-    if copies:
-        return copies.marks[0]
+def _hide_copies(args: Namespace) -> int:
+    jobs = _jobs_of(args, f"{args.output}/")
+    outputs = Outputs(args, jobs)
+    copies = Copies(args, jobs, outputs)
+    key = options.key_of(args, confirm=True)
+
+    def prepare() -> Hiding:
+        model = _named_model(args)
+        hiding = _hiding_of(args, copies.first_mark, key, model)
+        copies.plan(hiding, model or load(hiding.coders[0].name, device=args.device))
+        return hiding
+
+    with outputs.recording():
+        status = jobs.run(copies.read_cover, prepare, copies.make, gives_total=False)
+    copies.sum_up()
+    return status
+
+
+def _jobs_of(args: Namespace, output: str) -> Jobs:
+    format_of = partial(output_format, quality=args.quality)
+    suffix_of = partial(suffix_for, quality=args.quality)
+    return Jobs(args.covers, output, suffix_of, format_of, args.force)
+
+
+def _named_model(args: Namespace) -> Model | None:
+    return None if args.model is None else load(args.model, device=args.device)
+
+
+def _hiding_of(args: Namespace, secret: Secret, key: str | None, model: Model | None) -> Hiding:
+    named = model.coder if model else None
+    return Hiding.checked(secret, args.strength, key, args.survive, named, args.device)
+
+
+def _secret_of(args: Namespace) -> Secret:
     if args.secret is not None:
         file = read_image_file(args.secret)
         picture = secret_from(file.with_true_colours())
@@ -191,25 +151,8 @@ def _secret_of(args: Namespace, copies: Copies | None) -> Secret:
         return File(read_bytes(args.file, MAX_SECRET_BYTES), args.file.name)
     if args.mark is not None:
         return Mark(args.mark)
-    return Text(_text_in(args.text_file, args.encoding) if args.text is None else args.text)
-
-
-def _text_in(source: str, named_encoding: str | None) -> str:
-    path = None if source == "-" else Path(source)
-    name, content = path or "standard input", read_bytes(path, MAX_SECRET_BYTES)
-    if named_encoding is not None:
-        try:
-            return content.decode(named_encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"cannot read {name}: {error}; name another --encoding") from None
-    text, encoding = decoded(content)
-    is_guess = bool(text) and not str(encoding).startswith("utf-")
-    if "\0" in text or (is_guess and (encoding is None or _GARBLED.search(text))):
-        raise InputError(
-            f"{name} would come out garbled; name its encoding, as in --encoding cp1251"
-        )
-    if is_guess:
-        remark(
-            f"{name} is not Unicode, and is read as {encoding}; if that is wrong, give --encoding"
-        )
-    return text
+    if args.text is not None:
+        return Text(args.text)
+    path = None if args.text_file == "-" else Path(args.text_file)
+    content = read_bytes(path, MAX_SECRET_BYTES)
+    return Text(exact_text(content, path or "standard input", args.encoding))

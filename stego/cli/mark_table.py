@@ -1,25 +1,25 @@
 """A table of marks, as a spreadsheet saves it."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from operator import itemgetter
+import string
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from stego.cli.table_header import FOLDER, MARK, Header, find_header, lines_of
 from stego.errors import InputError, naming
 from stego.formats.mark_text import checked_mark
-from stego.system.files import check_writable_folder, is_inside, place_of, safe_name
-from stego.system.text_files import decoded, read_bytes
+from stego.system.text_files import exact_text, read_bytes
 
-MAX_BYTES, MAX_ROWS = 2**26, 200_000
+MAX_BYTES = 2**26
+MAX_ROWS = 200_000
 
-_SEPARATORS = ",;\t"
-# In a table of one column, a spreadsheet leaves the other separators unquoted.
-_NO_SEPARATOR = "\x1f"
-_MOST_TITLE_ROWS = 10
+# .xlsx, .ods and .numbers files are ZIP archives, and .xls files are OLE containers.
+_WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 class Row(NamedTuple):
@@ -29,76 +29,89 @@ class Row(NamedTuple):
     folder: str
 
 
-def read_table(path: Path) -> list[Row]:
-    text, encoding = decoded(read_bytes(path, MAX_BYTES))
-    if "\0" in text or (text and encoding is None):
+class Table(NamedTuple):
+    path: Path
+    header: Header
+    rows: list[Row]
+
+    def cell(self, row: int, column: str) -> str:
+        """Names a cell for a message, as in `clients.csv, row 3, column B (mark)`."""
+        return (
+            f"{self.path}, row {row}, column {_letters(self.header.names.index(column))} ({column})"
+        )
+
+
+def read_table(path: Path, encoding: str | None = None) -> Table:
+    """Reads the table of `--marks` or `--among`. `encoding` is the user's `--encoding`."""
+    content = read_bytes(path, MAX_BYTES)
+    if content.startswith(_WORKBOOK_STARTS):
         raise InputError(f"{path} is not a table of text; save it as CSV, in UTF-8")
+    text = re.sub(r"\A\"?sep=.\"?\r?\n", "", exact_text(content, path, encoding))
     try:
-        rows = list(_rows(path, re.sub(r"\A\"?sep=.\"?\r?\n", "", text)))
+        table = Table(path, find_header(path, text), [])
+        table.rows.extend(_rows(table, text))
     except csv.Error as error:
         raise InputError(f"{path} is no sound CSV: {error}; check its quotes") from None
-    if not rows:
+    if not table.rows:
         raise InputError(f"{path} has no marks; give each a row, below the one that says mark")
-    return rows
+    return table
 
 
-def _rows(path: Path, text: str) -> Iterator[Row]:
-    heads = (
-        (number, separator, [cell.lower() for cell in cells])
-        for separator in _SEPARATORS
-        for number, cells in islice(_cells(text, separator, False), _MOST_TITLE_ROWS + 1)
-    )
-    if not (head := min((x for x in heads if "mark" in x[2]), key=itemgetter(0), default=None)):
-        raise InputError(f"{path} has no column named mark; put that name in its first row")
-    first, separator, columns = head
-    if max(map(columns.count, ("mark", "folder"))) > 1:
-        raise InputError(f"{path} has two columns of one name; keep one mark, and one folder")
-    records = _cells(text, separator if len(columns) > 1 else _NO_SEPARATOR, True)
-    for count, (number, cells) in enumerate(x for x in records if x[0] > first):
-        if count >= MAX_ROWS:
-            raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
-        named = dict(zip(columns, cells, strict=False))
-        with naming(f"{path}, row {number}"):
-            if any(cells[len(columns) :]):
+def check_marks_name_clients(table: Table) -> None:
+    """Refuses marks that a reader of the table would confuse, and what a spreadsheet has spoilt.
+
+    `--among` takes such a table, since its marks may have been sent already.
+    """
+    firsts: dict[str, Row] = {}
+    for row in table.rows:
+        with naming(table.cell(row.number, MARK)):
+            if _FORMULA_ERROR.fullmatch(row.mark):
+                raise InputError(f"{row.mark} is the error of a formula; mend the cell")
+            if _ROUNDED_NUMBER.fullmatch(row.mark):
                 raise InputError(
-                    f"it has more cells than there are columns; quote its {separator!r}"
+                    f"{row.mark} is a number that the spreadsheet has rounded; "
+                    "format the column as text, and enter it again"
                 )
-            checked_mark(named.get("mark", ""))
-        yield Row(number, named["mark"], named.get("folder", ""))
+            first = firsts.setdefault(_as_seen(row.mark), row)
+            if first is not row:
+                spelling = "" if first.mark == row.mark else ", in other Unicode characters"
+                raise InputError(
+                    f"row {first.number} has the same mark{spelling}; "
+                    "give each its own, to tell them apart"
+                )
 
 
-def _cells(text: str, separator: str, is_strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Leaves out empty rows, and the spaces that no one sees around a cell."""
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=is_strict)
-    rows = ((number, [cell.strip() for cell in row]) for number, row in enumerate(reader, 1))
-    return (row for row in rows if any(row[1]))
+def _rows(table: Table, text: str) -> Iterator[Row]:
+    header = table.header
+    lines = lines_of(text, header.separator, is_strict=True)
+    for count, (number, cells) in enumerate(x for x in lines if x.number > header.number):
+        if count >= MAX_ROWS:
+            raise InputError(f"{table.path} has more than the limit of {MAX_ROWS:,} rows")
+        if any(cells[len(header.names) :]):
+            raise InputError(
+                f"{table.path}, row {number}: it has more cells than there are columns; "
+                f"quote its {header.separator!r}"
+            )
+        named = dict(zip(header.names, cells, strict=False))
+        with naming(table.cell(number, MARK)):
+            if header.is_repeated_by(cells):
+                raise InputError(
+                    f"this row names the columns again, as row {header.number} does; "
+                    "delete the one that is not the header"
+                )
+            if not _as_seen(named.get(MARK, "")):
+                raise InputError("the cell is empty; give it a mark, or delete the row")
+            checked_mark(named[MARK])
+        yield Row(number, named[MARK], named.get(FOLDER, ""))
 
 
-def folders_of(path: Path, rows: Sequence[Row], output: Path) -> list[Path]:
-    """Returns each row's own folder in `output`. No two may share one, or a mark."""
-    folders, firsts = [], dict[tuple[str, str], Row]()
-    for row in rows:
-        with naming(f"{path}, row {row.number}"):
-            folders.append(folder := _folder_of(row, output))
-            for what, value in (("mark", row.mark), ("folder", place_of(folder))):
-                if (first := firsts.setdefault((what, value), row)) is not row:
-                    way = "in a column named folder" if what == "folder" else "to tell them apart"
-                    raise InputError(
-                        f"row {first.number} has the same {what}; give each its own, {way}"
-                    )
-    return folders
+def _as_seen(mark: str) -> str:
+    """Is the same for marks that differ only in unseen characters, or in how accents are coded."""
+    visible = "".join(char for char in mark if unicodedata.category(char) != "Cf")
+    return unicodedata.normalize("NFC", re.sub(r"\s", " ", visible).strip())
 
 
-def _folder_of(row: Row, output: Path) -> Path:
-    parts = re.split(r"[/\\]", row.folder.rstrip("/\\"))
-    if not row.folder:
-        parts = [safe_name(re.sub(r"[/\\:]", "_", row.mark)) or "_"]
-    # Windows drops a last full stop, as in "Acme Ltd.", so that is done everywhere.
-    elif any(safe_name(part) != (part.rstrip(". ") or None) for part in parts):
-        raise InputError(f"{row.folder!r} is no plain name for a folder inside {output}")
-    folder = output.joinpath(*map(safe_name, parts))
-    if not is_inside(folder, output):
-        raise InputError(f"{folder} is a link that leads out of {output}; remove it")
-    check_writable_folder(folder)
-    return folder
+def _letters(column: int) -> str:
+    """Names a column as a spreadsheet does: A for 0, and AA for 26."""
+    before, last = divmod(column, len(string.ascii_uppercase))
+    return (_letters(before - 1) if before else "") + string.ascii_uppercase[last]

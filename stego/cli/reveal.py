@@ -9,10 +9,11 @@ from typing import Any
 from stego.cli import options
 from stego.cli.delivery import Delivery
 from stego.cli.each_file import Job, Jobs
+from stego.cli.encoding_option import add_encoding
 from stego.cli.listing import Listing
 from stego.cli.mark_table import read_table
 from stego.containers import reveal_file
-from stego.errors import Copied, Locked, NothingFound, StegoError
+from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.images.reading import ImageFile, read_image_file
 from stego.model import readers_of
 from stego.revealing import Readers, Revealed, check_readers
@@ -47,11 +48,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.path,
         help="a CSV file with a column mark: each is scored, and named even if it cannot be read",
     )
+    add_encoding(parser, "--among")
     options.add_model(parser, "--model", "try each")
     options.add_key(parser)
 
 
 def run(args: Namespace) -> int:
+    if args.encoding is not None and args.among is None:
+        raise InputError("--encoding applies only to --among")
     jobs = Jobs(
         args.containers,
         args.output,
@@ -61,9 +65,10 @@ def run(args: Namespace) -> int:
         other_inputs=[args.model, args.among],
         keeps_errors=args.json is not None,
     )
-    listing = Listing(args, "file", [*jobs.inputs, *jobs.targets])
+    listing = Listing(args, [*jobs.inputs, *jobs.targets])
     delivery = Delivery(args, jobs, reserved=[listing.path] if listing.path else [])
-    among = tuple(row.mark for row in read_table(args.among)) if args.among else ()
+    rows = read_table(args.among, args.encoding).rows if args.among else []
+    among = tuple(row.mark for row in rows)
     key, entries = options.key_of(args), listing.entries
 
     def load_models() -> Readers:

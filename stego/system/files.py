@@ -11,6 +11,7 @@ import stat
 import sys
 import tempfile
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -69,8 +70,11 @@ def identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
 
 
 def place_of(path: str | os.PathLike[str]) -> str:
-    """Is the same for names that may lead to one file: many disks do not tell cases apart."""
-    return os.path.realpath(path).casefold()
+    """Is the same for names that may lead to one file.
+
+    Many disks tell neither cases apart, nor the two ways in which Unicode spells an accent.
+    """
+    return unicodedata.normalize("NFC", os.path.realpath(path).casefold())
 
 
 def is_inside(path: Path, folder: Path) -> bool:

@@ -2,11 +2,16 @@
 
 import codecs
 import logging
+import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
 
 from stego.errors import InputError
+from stego.system.terminal import remark
+
+# No Western word has four accented letters in a row.
+_GARBLED = re.compile(r"[\x81-\xff\u0100-\u201b]{4}")
 
 logging.getLogger("bs4").addHandler(logging.NullHandler())  # Callers report what it would log.
 
@@ -18,6 +23,27 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def lines_of(content: bytes) -> str:
     return decoded(content)[0].replace("\r\n", "\n").replace("\r", "\n")
+
+
+def exact_text(content: bytes, name: Path | str, encoding: str | None) -> str:
+    """Decodes a text that will be hidden or looked for, in which no letter may be wrong.
+
+    `encoding` is the user's `--encoding`. Without one, Windows-1252 is taken with a remark.
+    """
+    if encoding is not None:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"cannot read {name}: {error}; name another --encoding") from None
+    text, guess = decoded(content)
+    is_guess = bool(text) and not str(guess).startswith("utf-")
+    if "\0" in text or (is_guess and (guess is None or _GARBLED.search(text))):
+        raise InputError(
+            f"{name} would come out garbled; name its encoding, as in --encoding cp1251"
+        )
+    if is_guess:
+        remark(f"{name} is not Unicode, and is read as {guess}; if that is wrong, give --encoding")
+    return text
 
 
 def decoded(content: bytes) -> tuple[str, str | None]:
