@@ -107,6 +107,10 @@ def _folder_of(row: Row, output: Path) -> Path:
     if parts[0].casefold().startswith(FOLDER_RECORD):
         raise InputError(f"{FOLDER_RECORD} is the name of the record; give the row another folder")
     folder = output.joinpath(*map(safe_name, parts))
+    try:
+        os.fsencode(folder)
+    except UnicodeEncodeError:
+        raise InputError(f"this locale cannot name the folder {folder}; set PYTHONUTF8=1") from None
     if not is_inside(folder, output) or is_inside(output, folder):
         raise InputError(f"{folder} is a link that leads out of {output}; remove it")
     check_writable_folder(folder)
