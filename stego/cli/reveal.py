@@ -98,11 +98,15 @@ def run(args: Namespace) -> int:
 
 
 def _notes_on(mark: Revealed, has_table: bool, is_alone: bool) -> Iterator[str]:
-    if not is_alone:
-        yield f"is at {mark.box}"
-    if mark.origin:
-        is_own = mark.origin == THIS_PHOTO
-        yield "was made for this photo" if is_own else "has too little left to tell its photo by"
+    if mark.origin == THIS_PHOTO and mark.is_partial:
+        yield f"was made for the part in the box {mark.box}"
+    else:
+        if not is_alone or mark.is_partial:
+            yield f"is at {mark.box}"
+        if mark.origin == THIS_PHOTO:
+            yield "was made for this photo"
+        elif mark.origin:
+            yield "cannot be tied to this photo, or told from a copied one"
     if mark.changed:
         yield f"shows a change at {', '.join(map(str, mark.changed))}"
     if has_table:

@@ -10,6 +10,8 @@ from PIL import Image
 
 from stego.cli.client_folders import ClientFolders
 from stego.cli.mark_table import read_table
+from stego.revealing import Revealed
+from stego.secrets import Mark, Sighting
 
 from helpers import files_in, photo
 
@@ -197,3 +199,21 @@ def test_a_table_in_a_named_encoding_marks_and_traces(cli, refused):
     [secret] = json.loads(out)["files"][0]["secrets"]
     assert (secret["text"], secret["p_value"] < 1e-6) == (RUSSIAN, True)
     assert "applies only to --among" in refused("reveal", "a.png", "--encoding", "cp1251")
+
+
+@pytest.mark.parametrize(
+    ("sighting", "words"),
+    [
+        (Sighting((0, 0, 288, 224), "this photo"), "was made for this photo"),
+        (Sighting((9, 9, 99, 99), "this photo"), "was made for the part in the box (9, 9, 99, 99)"),
+        (
+            Sighting((0, 0, 288, 224), "unsure", changed=((1, 2, 3, 4),)),
+            "cannot be tied to this photo, or told from a copied one, "
+            "and shows a change at (1, 2, 3, 4)",
+        ),
+    ],
+)
+def test_a_remark_claims_no_more_than_the_mark_shows(cli, monkeypatch, sighting, words):
+    found = Revealed(Mark("A1", sighting), "mark-2", picture_size=(288, 224))
+    monkeypatch.setattr("stego.cli.reveal.reveal_file", lambda *_: ([found], []))
+    assert cli("reveal", "a.png").err == f"a.png: the mark 'A1' {words}\n"
