@@ -13,17 +13,18 @@ from stego.hiding import Hiding
 from stego.images.difference import psnr
 from stego.images.formats import ImageFormat
 from stego.images.in_place import Replacement
+from stego.images.metadata.remarks import credentials_remark, left_out_remarks
+from stego.images.metadata.selection import select
 from stego.images.properties import Keep
 from stego.images.reading import ImageFile
 from stego.images.writing import (
-    dropped_metadata,
     encode_as,
     growth,
     losses,
     output_format,
     suited_to,
 )
-from stego.remedies import Advice
+from stego.remedies import Advice, Remedy
 from stego.revealing import EarlierSecrets, Readers, Revealed, Search
 from stego.secrets import Mark, Recovery, Secret
 from stego.system.files import identity
@@ -62,12 +63,16 @@ class Metadata:
     """What the user has said about the cover's metadata."""
 
     asked: Keep = Keep.NOTHING
+    """What to keep besides the default for the kind of secret."""
     is_dropped: bool = False
+    """Whether to keep none at all."""
 
     def kept(self, is_mark: bool, is_in_place: bool) -> Keep:
         if self.is_dropped:
             return Keep.NOTHING
-        return Keep.ALL if is_in_place else self.asked | Keep.DESCRIPTION if is_mark else self.asked
+        if is_in_place:
+            return Keep.ALL
+        return self.asked | Keep.DESCRIPTION if is_mark else self.asked
 
 
 _UNSAID = Metadata()
@@ -89,14 +94,19 @@ class ContainerMaker:
         is_in_place = file.path is not None and identity(name) == identity(file.path)
         keep = metadata.kept(isinstance(hiding.secret, Mark), is_in_place)
         cover = file.with_true_colours()
+        self._losses: list[str | Advice] = []
         if is_in_place:
-            encode = partial(_in_place(saved_as, file, name, keep).encode, quality=quality)
-            self._losses: list[str | Advice] = []
+            replacement = _in_place(saved_as, file, name, keep)
+            encode = partial(replacement.encode, quality=quality)
+            self._losses += replacement.remarks()
         else:
-            kept = file.properties.kept(keep)
-            encode = partial(encode_as, saved_as, quality=quality, properties=kept)
-            self._losses = [*losses(saved_as, file, kept)]
-            self._losses += () if metadata.is_dropped else dropped_metadata(kept)
+            selection = select(file.properties, keep)
+            encode = partial(encode_as, saved_as, quality=quality, properties=selection.properties)
+            self._losses += losses(saved_as, file, selection.properties)
+            if not metadata.is_dropped:
+                self._losses += left_out_remarks(selection, keep)
+        if credentials := file.properties.credentials:
+            self._losses.append(credentials_remark(credentials))
         readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
         with naming(file.name):
             self._channel = Channel(suited_to(saved_as, cover), encode=encode)
@@ -125,6 +135,12 @@ def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) ->
             f"{path} is not replaced, since its container would lose what only it has: "
             f"{'; '.join(lost)}. Give the container another name"
         )
+    if file.properties.credentials and keep:
+        cause = (
+            f"{path} is not replaced, since its Content Credentials cannot follow changed pixels"
+        )
+        remedies = [Remedy("", "another name for the container"), Remedy("drop-metadata")]
+        raise InputError.advising(Advice(cause, remedies))
     return replacement
 
 

@@ -9,6 +9,11 @@ from stego.images.properties import Keep
 
 def add_metadata_options(parser: ArgumentParser) -> None:
     parser.add_argument(
+        "--keep-metadata",
+        action="store_true",
+        help="keep all of the cover's metadata that the format can hold, location included",
+    )
+    parser.add_argument(
         "--keep-exif", action="store_true", help="keep the cover's EXIF data, location included"
     )
     parser.add_argument(
@@ -24,8 +29,13 @@ def add_metadata_options(parser: ArgumentParser) -> None:
 
 
 def metadata_of(args: Namespace) -> Metadata:
-    asked = Keep.AUTHORSHIP if args.keep_authorship else Keep.NOTHING
-    asked |= Keep.EXIF if args.keep_exif else Keep.NOTHING
+    asked = Keep.NOTHING
+    if args.keep_authorship:
+        asked |= Keep.AUTHORSHIP
+    if args.keep_exif:
+        asked |= Keep.EXIF
+    if args.keep_metadata:
+        asked |= Keep.ALL
     if asked and args.drop_metadata:
         raise InputError(
             "--drop-metadata keeps nothing, so it takes no --keep flag; give one of them"

@@ -1,4 +1,4 @@
-"""Colours that a file describes by tags in place of a profile: gAMA, cHRM, cICP and nclx."""
+"""Colours that a file describes by tags in place of a profile: gAMA, cHRM, cICP, nclx, EXIF."""
 
 import re
 import struct
@@ -9,6 +9,9 @@ import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array
+from stego.images.metadata import icc
+from stego.images.metadata.exif import Exif
+from stego.images.metadata.exif_tags import names_adobe_rgb
 
 # The white point's x and y, then red's, green's and blue's.
 Chromaticities = tuple[float, ...]
@@ -25,6 +28,7 @@ _PRIMARIES = {
 _GAMMAS = {5: 2.8, 8: 1.0}
 _HDR_CURVES = (16, 18)
 _SRGB_GAMMA = 2.2
+_GAMMA_TOLERANCE = 0.1
 
 _D50 = np.array([0.9642, 1.0, 0.8249])
 _BRADFORD = np.array(
@@ -37,6 +41,17 @@ class TaggedColours(NamedTuple):
     chromaticities: Chromaticities
     gamma: float | None
     """None for sRGB's own curve."""
+    name: str = "Tagged RGB"
+
+    @property
+    def needs_conversion(self) -> bool:
+        """Whether its curve is too far from sRGB's for the picture to stay as it is."""
+        return self.gamma is not None and abs(self.gamma - _SRGB_GAMMA) > _GAMMA_TOLERANCE
+
+
+_ADOBE_RGB = TaggedColours(
+    (*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 563 / 256, "Compatible with Adobe RGB (1998)"
+)
 
 
 def note_codes(file: Image.Image, start: bytes) -> None:
@@ -63,11 +78,13 @@ def tagged_colours(image: Image.Image) -> TaggedColours | None:
         gamma = _GAMMAS.get(codes.get("transfer_characteristics"), _SRGB_GAMMA)
     elif "srgb" in info:
         return None
+    elif image.mode == "RGB" and _exif_names_adobe_rgb(info.get("exif")):
+        return _ADOBE_RGB
     else:
         points, gamma = info.get("chromaticity", _SRGB), 1 / (info.get("gamma") or 1 / _SRGB_GAMMA)
     is_sound = len(points) == len(_SRGB) and min(points) > 0 and _area(points[2:]) > 0.01
     has_own_points = is_sound and not np.allclose(points, _SRGB, atol=0.005)
-    has_own_curve = 0.2 < gamma < 5 and abs(gamma - _SRGB_GAMMA) > 0.1
+    has_own_curve = 0.2 < gamma < 5 and abs(gamma - _SRGB_GAMMA) > _GAMMA_TOLERANCE
     if not has_own_points and not has_own_curve:
         return None
     return TaggedColours(
@@ -83,21 +100,25 @@ def profile_for(colours: TaggedColours) -> bytes:
     light = as_srgb if colours.gamma is None else levels**colours.gamma
     curve = b"curv" + struct.pack(">4xI256H", 256, *np.rint(light * 65535).astype(int))
     red, green, blue = _colorants(colours.chromaticities).T
+    name = colours.name.encode() + b"\0"
     tags = {
-        b"desc": b"desc" + struct.pack(">4xI12s80x", 12, b"Tagged RGB"),
+        b"desc": b"desc" + struct.pack(f">4xI{len(name)}s78x", len(name), name),
         b"cprt": b"text" + struct.pack("4x8s", b"None"),
         **dict.fromkeys([b"rTRC", b"gTRC", b"bTRC"], curve),
         **{
-            name: b"XYZ " + bytes(4) + _fixed_point(xyz)
-            for name, xyz in {b"wtpt": _D50, b"rXYZ": red, b"gXYZ": green, b"bXYZ": blue}.items()
+            tag: b"XYZ " + bytes(4) + _fixed_point(xyz)
+            for tag, xyz in {b"wtpt": _D50, b"rXYZ": red, b"gXYZ": green, b"bXYZ": blue}.items()
         },
     }
-    table, size = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
-    for name, content in tags.items():
-        table += struct.pack(">4sII", name, size, len(content))
-        size += len(content)
-    fields = size, 0x02100000, b"mntrRGB XYZ ", 2000, 1, 1, b"acsp", _fixed_point(_D50)
-    return struct.pack(">I4xI12s3H6x4s28x12s48x", *fields) + table + b"".join(tags.values())
+    fields = 0x02100000, b"mntrRGB XYZ ", 2000, 1, 1, b"acsp", _fixed_point(_D50)
+    return icc.packed(struct.pack(">8xI12s3H6x4s28x12s", *fields), tags)
+
+
+def _exif_names_adobe_rgb(content: bytes | None) -> bool:
+    try:
+        return content is not None and names_adobe_rgb(Exif.parsed(content))
+    except Exception:  # Damaged EXIF data is no reason to refuse a photo.
+        return False
 
 
 def _area(corners: Chromaticities) -> float:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from stego.images import formats
-from stego.images.exif import PHOTOSHOP_LAYERS, as_stored, orientation_of
 from stego.images.formats import ImageFormat
+from stego.images.metadata.selection import select
+from stego.images.orientation import as_stored, orientation_of
 from stego.images.properties import Keep, Properties
 from stego.images.reading import ImageFile, decode
 from stego.images.segments import APP0, APP14, Jpeg, Png
@@ -14,22 +15,16 @@ from stego.images.writing import encode_as, losses
 
 # These describe the stored samples, which are now RGB.
 _STORAGE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"bKGD", b"hIST", b"sBIT", b"iDOT", b"IEND")
-_Tag = ExifTags.Base
-_TIFF_PARTS = {
-    _Tag.SubIFDs: "further images",
-    _Tag.ImageResources: "Photoshop data",
-    PHOTOSHOP_LAYERS: "layers",
-}
 
 
 class Replacement:
     """A JPEG or a PNG keeps its own bytes, and the way up that they describe, around new pixels."""
 
     def __init__(self, target: ImageFormat, cover: ImageFile, content: bytes, keep: Keep) -> None:
-        keeps_metadata, self._kept = bool(keep), cover.properties.kept(keep)
+        self._kept = select(cover.properties, keep).properties
         self._target, self._cover, self._content = target, cover, content
-        self._keeps_metadata, self._old = keeps_metadata, decode(content)
-        self._is_spliced = keeps_metadata and target in (formats.JPEG, formats.PNG)
+        self._old = decode(content)
+        self._is_spliced = bool(keep) and target in (formats.JPEG, formats.PNG)
 
     def losses(self) -> Iterator[str]:
         """Yields all that would be gone for good."""
@@ -41,12 +36,11 @@ class Replacement:
         if self._is_spliced and self._target is formats.JPEG:
             cover = cover._replace(extras=[])
         yield from losses(self._target, cover, Properties() if self._is_spliced else self._kept)
-        if self._keeps_metadata and not self._is_spliced:
-            parts = [x for tag, x in _TIFF_PARTS.items() if tag in getattr(old, "tag_v2", ())]
-            is_rewritten = orientation_of(old) != 1
-            has_thumbnail = is_rewritten and old.getexif().get_ifd(ExifTags.IFD.IFD1)
-            parts += ["thumbnail"] * bool(has_thumbnail or old.info.get("thumbnails"))
-            yield from (f"its {part} would be dropped" for part in parts)
+
+    def remarks(self) -> Iterator[str]:
+        """Yields what stays in the file without the secret, where it might be taken out."""
+        if self._is_spliced:
+            yield from (f"its {x} stays as it is, and holds no secret" for x in self._cover.extras)
 
     def encode(self, container: Image.Image, quality: int | None) -> bytes:
         if not self._is_spliced:
@@ -67,6 +61,6 @@ def _jpeg_around(old_content: bytes, new_content: bytes) -> bytes:
 
 def _png_around(old_content: bytes, new_content: bytes) -> bytes:
     old, new = Png.parsed(old_content), Png.parsed(new_content)
-    header, *rest = (chunk for chunk in new.chunks if chunk[0] in _STORAGE_CHUNKS)
-    kept = (chunk for chunk in old.chunks if chunk[0] not in _STORAGE_CHUNKS)
+    header, *rest = (chunk for chunk in new.chunks if chunk.kind in _STORAGE_CHUNKS)
+    kept = (chunk for chunk in old.chunks if chunk.kind not in _STORAGE_CHUNKS)
     return bytes(old._replace(chunks=[header, *kept, *rest]))

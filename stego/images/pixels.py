@@ -5,7 +5,8 @@ from PIL import ExifTags, Image
 
 from stego.errors import InputError
 from stego.images.colour_tags import profile_for, tagged_colours
-from stego.images.exif import orientation_of, turn_upright
+from stego.images.metadata.icc import safe_profile
+from stego.images.orientation import orientation_of, turn_upright
 from stego.images.profiles import profile_of, to_srgb
 
 MID_GREY = (128, 128, 128)
@@ -22,8 +23,8 @@ _GROUNDS, _LEAST_CONTRAST, _TOLERATED_LOSS = (255, 0, 128), 32, 0.15
 def normalised(image: Image.Image) -> Image.Image:
     """Returns a new picture: upright, and RGB, or RGBA if any of it is transparent.
 
-    Its `info` holds an RGB colour profile, or nothing. Grey and CMYK become sRGB, and so does a
-    picture with a gamma of its own, whose shadows would magnify the signal.
+    Its `info` holds the safe part of an RGB colour profile, or nothing. Grey and CMYK become sRGB,
+    and so does a picture with a gamma of its own, whose shadows would magnify the signal.
     """
     eight_bits = _in_8_bits(image)
     alpha = _alpha_of(eight_bits)
@@ -37,13 +38,13 @@ def normalised(image: Image.Image) -> Image.Image:
     profile = profile_of(image, "RGB")
     if colours := tagged_colours(image):
         profile = result.info["icc_profile"] = profile_for(colours)
-        if colours.gamma:
+        if colours.needs_conversion:
             result, profile = to_srgb(result), None
     result.info = {}
     if alpha is not None:
         result.putalpha(alpha)
     turn_upright(result, orientation_of(image))
-    if profile:
+    if profile and (profile := safe_profile(profile)):
         result.info["icc_profile"] = profile
     return result
 

@@ -12,10 +12,9 @@ from stego.errors import InputError, Remark
 from stego.images import formats
 from stego.images.colour_tags import is_hdr, note_codes, tagged_colours
 from stego.images.geometry import scale_to_short_side
+from stego.images.metadata.stored import FURTHER_IMAGE, Stored, stored_in
 from stego.images.pixels import as_shown, normalised
 from stego.images.profiles import profile_of
-from stego.images.properties import Properties, Stored
-from stego.images.segments import Jpeg
 from stego.system.sharing import SharedSetting
 from stego.system.terminal import remark
 
@@ -76,22 +75,21 @@ def read_image(path: Path, short_side: int | None = None, *, quiet: bool = False
 def read_image_file(source: Path | bytes, *, name: str | None = None) -> ImageFile:
     """Reads a cover or a container, in its own colours and with its transparency."""
     name = name or ("the photo" if isinstance(source, bytes) else str(source))
-    with _opened(source, name) as file, _stream(source) as stream:
-        remarks, image, start = _remarks(name, file), normalised(file), stream.read(_START_BYTES)
-        is_jpeg = file.format in ("JPEG", "MPO")
-        jpeg = Jpeg.parsed(start + stream.read()) if is_jpeg else None
-        properties = Stored.of(file, jpeg)
+    with _opened(source, name) as file:
+        remarks, image = _remarks(name, file), normalised(file)
+        content = source if isinstance(source, bytes) else source.read_bytes()
+        properties = stored_in(file, content, image.size)
         return ImageFile(
             name,
             source if isinstance(source, Path) else None,
             image,
             properties,
             _converted_from(file),
-            stream.seek(0, io.SEEK_END) if file.format in _LOSSY else None,
+            len(content) if file.format in _LOSSY else None,
             remarks,
             _is_animated(file),
             is_hdr(file),
-            list(_jpegs_extras(jpeg, properties.whole) if jpeg else _extras(file, start)),
+            [*_extras(file, content[:_START_BYTES]), *properties.extras],
         )
 
 
@@ -113,16 +111,9 @@ def looks_like_image(path: Path) -> bool:
 
 
 def _converted_from(file: Image.Image) -> str | None:
-    if (colours := tagged_colours(file)) and colours.gamma:
+    if (colours := tagged_colours(file)) and colours.needs_conversion:
         return f"gamma {colours.gamma:.2g}"
     return "CMYK" if file.mode == "CMYK" else "grey" if profile_of(file, "L") else None
-
-
-def _jpegs_extras(jpeg: Jpeg, properties: Properties) -> Iterator[str]:
-    if len(jpeg.further_images()) > bool(properties.gain_map):
-        yield "further image"
-    if b"ftyp" in jpeg.trailer:
-        yield "video"
 
 
 def _extras(file: Image.Image, start: bytes) -> Iterator[str]:
@@ -139,7 +130,7 @@ def _extras(file: Image.Image, start: bytes) -> Iterator[str]:
     if b"tmap" in boxes or any("gainmap" in kind for kind in auxiliary):
         yield "HDR gain map"
     if file.info.get("depth_images") or any("gainmap" not in kind for kind in auxiliary):
-        yield "further image"
+        yield FURTHER_IMAGE
 
 
 def _is_animated(file: Image.Image) -> bool:

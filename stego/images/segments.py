@@ -1,17 +1,30 @@
-"""A JPEG's segments and a PNG's chunks, for what Pillow reads past and cannot write."""
+"""A JPEG's segments and a PNG's or WebP's chunks, for what Pillow reads past and cannot write."""
 
 import re
 import struct
 from typing import NamedTuple
 
-APP0, APP1, APP2, APP13, APP14, APP15, COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xEF, 0xFE
+APP0 = 0xE0
+APP1 = 0xE1
+APP2 = 0xE2
+APP11 = 0xEB
+APP13 = 0xED
+APP14 = 0xEE
+COMMENT = 0xFE
 MAX_SEGMENT_BYTES = 2**16 - 3
+ICC_SIGNATURE = b"ICC_PROFILE\0"
 
 # Coded data has no FF but before a zero or a restart marker.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_START, _END = b"\xff\xd8", 0xD9
+_START = b"\xff\xd8"
+_END = 0xD9
+_SCAN = 0xDA
+# Frame headers, tables and scans. Lower markers are reserved, and higher ones hold metadata.
+_CODING_MARKERS = range(0xC0, APP0)
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_MP_SIGNATURE, _MP_ENTRIES_TAG, _MP_ENTRY = b"MPF\0", 0xB002, "3I2H"
+_MP_SIGNATURE = b"MPF\0"
+_MP_ENTRIES_TAG = 0xB002
+_MP_ENTRY = "3I2H"
 
 
 class Segment(NamedTuple):
@@ -39,15 +52,28 @@ class Jpeg(NamedTuple):
 
     @classmethod
     def parsed(cls, content: bytes) -> "Jpeg":
-        segments, pixels, place, kept_from, index = [], [], 2, 2, 0
-        while (found := _MARKER.search(content, place)) and (marker := found[0][1]) != _END:
-            place = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
-            if APP0 <= marker <= APP15 or marker == COMMENT:
-                segments.append(Segment(marker, content[found.end() + 2 : place]))
-                pixels.append(content[kept_from : found.start()])
-                kept_from, index = place, found.end() + 6 if segments[-1].is_index else index
+        """Stray bytes between the segments are left behind, as a decoder skips them."""
+        segments, pixels, index = [], [], 0
+        found = _MARKER.search(content, len(_START))
+        while found and (marker := found[0][1]) != _END:
+            start, body = found.span()
+            end = body + int.from_bytes(content[body : body + 2])
+            found = _MARKER.search(content, end)
+            if marker == _SCAN:
+                pixels.append(content[start : found.start() if found else None])
+            elif marker in _CODING_MARKERS:
+                pixels.append(content[start:end])
+            elif marker >= APP0:
+                segments.append(Segment(marker, content[body + 2 : end]))
+                if segments[-1].is_index:
+                    index = body + 2 + len(_MP_SIGNATURE)
         end = found.end() if found else len(content)
-        return cls(segments, b"".join(pixels) + content[kept_from:end], content[end:], end - index)
+        return cls(segments, b"".join([*pixels, bytes([0xFF, _END])]), content[end:], end - index)
+
+    def bodies(self, marker: int, signature: bytes) -> list[bytes]:
+        """Returns what follows the signature in each segment that has it."""
+        found = (x for x in self.segments if x.marker == marker and x.body.startswith(signature))
+        return [segment.body.removeprefix(signature) for segment in found]
 
     def __bytes__(self) -> bytes:
         """Corrects the index for where the trailer now lies."""
@@ -106,9 +132,23 @@ def _byte_order(index: bytes) -> str:
     return "<" if index.startswith(_MP_SIGNATURE + b"II") else ">"
 
 
+class Chunk(NamedTuple):
+    kind: bytes
+    whole: bytes
+    """With its length, type and checksum."""
+
+    @property
+    def body(self) -> bytes:
+        return self.whole[8:-4]
+
+    @property
+    def is_safe_to_copy(self) -> bool:
+        """Whether it stays true when the pixels change, as its last letter's case tells."""
+        return self.kind[3:].islower()
+
+
 class Png(NamedTuple):
-    chunks: list[tuple[bytes, bytes]]
-    """Each one's type, and all of it."""
+    chunks: list[Chunk]
     trailer: bytes
 
     @classmethod
@@ -116,8 +156,19 @@ class Png(NamedTuple):
         chunks, place, kind = [], len(_PNG_SIGNATURE), b""
         while kind != b"IEND" and place + 12 <= len(content):
             length, kind = struct.unpack_from(">I4s", content, place)
-            chunks.append((kind, content[place : (place := place + 12 + length)]))
+            chunks.append(Chunk(kind, content[place : (place := place + 12 + length)]))
         return cls(chunks, content[place:])
 
     def __bytes__(self) -> bytes:
-        return b"".join([_PNG_SIGNATURE, *(chunk for _, chunk in self.chunks), self.trailer])
+        return b"".join([_PNG_SIGNATURE, *(chunk.whole for chunk in self.chunks), self.trailer])
+
+
+def webp_chunk_types(content: bytes) -> tuple[list[bytes], bytes]:
+    """Returns the types of a WebP's chunks, and the bytes that follow the last."""
+    end = min(8 + int.from_bytes(content[4:8], "little"), len(content))
+    kinds, place = [], 12
+    while place + 8 <= end:
+        kind, length = struct.unpack_from("<4sI", content, place)
+        kinds.append(kind)
+        place += 8 + length + length % 2
+    return kinds, content[end:]

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image
 
 from stego.errors import InputError
-from stego.images import formats, iptc
-from stego.images.exif import parsed
+from stego.images import formats
 from stego.images.formats import ImageFormat
-from stego.images.gain_maps import announcing, is_announced_in_xmp, with_gain_map
+from stego.images.metadata import embedding
 from stego.images.pixels import as_shown, on_white
-from stego.images.properties import COMMENT, Properties, resolution_as_exif
+from stego.images.properties import Properties
 from stego.images.reading import ImageFile, decode
-from stego.images.segments import MAX_SEGMENT_BYTES
 from stego.remedies import Advice, Remedy
 
 DEFAULT_QUALITY = 95
@@ -23,16 +21,6 @@ DEFAULT_QUALITY = 95
 _FULL_CHROMA_ABOVE = 90
 _NOTABLE_GROWTH = 1.5
 _NO_PROPERTIES = Properties()
-_PARTS = {
-    "exif": "EXIF data",
-    "xmp": "XMP data",
-    "iptc": "IPTC data",
-    "texts": "text",
-    "gain_map": "HDR gain map",
-}
-_WITH_IPTC = (formats.JPEG, formats.PNG, formats.TIFF)
-# A segment's bytes, less room for its name and for announcing a gain map.
-_JPEG_PART = MAX_SEGMENT_BYTES - 1024
 
 
 def output_format(path: Path, quality: int | None = None) -> ImageFormat:
@@ -69,17 +57,7 @@ def losses(target: ImageFormat, file: ImageFile, kept: Properties) -> Iterator[s
     if file.image.info and not target.has_metadata:
         yield f"it is converted to sRGB, since {target.name} has no colour profile"
     yield from (f"its {extra} is dropped" for extra in file.extras)
-    yield from (f"its {part} is damaged, and is dropped" for part in kept.damaged)
-    for field, name in _PARTS.items():
-        if getattr(kept, field) != getattr(_held_by(target, kept), field):
-            yield f"its {name} is dropped, since {target.name} cannot hold it"
-
-
-def dropped_metadata(kept: Properties) -> Iterator[Advice]:
-    if kept.drops_caption:
-        yield Advice("its caption is dropped, with its other metadata")
-    if kept.drops_authorship:
-        yield Advice("its author and rights are dropped", [Remedy("authorship")])
+    yield from embedding.fitted(target, kept, file.image).losses
 
 
 def growth(target: ImageFormat, file: ImageFile, content: bytes) -> Iterator[Advice]:
@@ -97,10 +75,10 @@ def encode_as(
     properties: Properties = _NO_PROPERTIES,
 ) -> bytes:
     """Encodes with the profile in `image.info`. WebP is lossless unless a quality is given."""
-    properties = _held_by(target, properties)
-    options = _options_for(target, properties)
+    properties = embedding.fitted(target, properties, image)
+    options = embedding.save_options(target, properties)
     if profile := image.info.get("icc_profile"):
-        options["icc_profile"] = profile
+        options["icc_profile"] = properties.profile or profile
     if target is formats.WEBP:
         # Or it would clear transparent pixels, which carry their part of the secret.
         options |= {"exact": True, "lossless": quality is None}
@@ -108,49 +86,7 @@ def encode_as(
         options["quality"] = quality or DEFAULT_QUALITY
         if options["quality"] > _FULL_CHROMA_ABOVE:
             options["subsampling"] = "4:4:4"
-    content = encode(image, target.name, **options)
-    return with_gain_map(content, properties.gain_map) if properties.gain_map else content
-
-
-def _held_by(target: ImageFormat, properties: Properties) -> Properties:
-    """Returns them less the parts that the format has no place for."""
-    if not target.has_metadata:
-        return Properties(properties.dpi)
-    if target is not formats.JPEG:
-        properties = properties._replace(gain_map=b"")
-        if target is not formats.PNG:
-            properties = properties._replace(texts=())
-        return properties if target in _WITH_IPTC else properties._replace(iptc=b"")
-    texts = [x for x in properties.texts if x[0] == COMMENT and len(x[1].encode()) <= _JPEG_PART]
-    limits = {"exif": MAX_SEGMENT_BYTES, "xmp": _JPEG_PART, "iptc": _JPEG_PART}
-    too_long: dict[str, Any] = {x: b"" for x in limits if len(getattr(properties, x)) > limits[x]}
-    return properties._replace(texts=tuple(texts), **too_long)
-
-
-def _options_for(target: ImageFormat, kept: Properties) -> dict[str, Any]:
-    options: dict[str, Any] = {"dpi": kept.dpi, "exif": kept.exif, "xmp": kept.xmp}
-    if target is formats.JPEG:
-        options["comment"] = dict(kept.texts).get(COMMENT)
-        options["extra"] = kept.iptc and bytes(iptc.as_segment(kept.iptc))
-        if kept.gain_map and is_announced_in_xmp(kept.gain_map):
-            options["xmp"] = announcing(kept.xmp, kept.gain_map)
-    elif target is formats.TIFF:
-        # Without the old file's storage tags, which would replace the new one's.
-        tags = parsed(kept.exif)
-        parts = {ExifTags.Base.XMLPacket: kept.xmp, ExifTags.Base.IPTCNAA: kept.iptc}
-        tags.update({tag: content for tag, content in parts.items() if content})
-        options["exif"] = tags
-    elif target is formats.PNG:
-        options["pnginfo"] = chunks = PngImagePlugin.PngInfo()
-        if kept.xmp:
-            chunks.add_itxt("XML:com.adobe.xmp", kept.xmp)
-        if kept.iptc:
-            chunks.add_text(iptc.PNG_KEYWORD, iptc.as_png_text(kept.iptc))
-        for keyword, text in kept.texts:
-            chunks.add_text(keyword, text)
-    elif target in (formats.WEBP, formats.AVIF, formats.HEIF) and kept.dpi:
-        options["exif"] = resolution_as_exif(kept.dpi, kept.exif)
-    return {name: value for name, value in options.items() if value}
+    return embedding.spliced(target, encode(image, target.name, **options), properties)
 
 
 def encode(image: Image.Image, image_format: str, **options: Any) -> bytes:

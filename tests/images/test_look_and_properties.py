@@ -119,7 +119,7 @@ def test_dpi_is_kept_and_authorship_on_request_without_the_location(cli, suffix)
     assert "author" not in cli(*hide, f"kept{suffix}", "--keep-authorship").err
     assert b"Studio" not in Path(f"plain{suffix}").read_bytes()
     for name in ("plain", "kept"):
-        assert read_image_file(Path(name + suffix)).properties.whole.dpi == (150, 300)
+        assert read_image_file(Path(name + suffix)).properties.dpi == (150, 300)
     with Image.open(f"kept{suffix}") as kept:
         tags, xmp = kept.getexif(), kept.info["xmp"].decode()
         assert tags[Tag.Copyright].encode("latin-1").decode() == "© Studio"

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
+from metadata_files import box, resource, segment
 from PIL import ExifTags, Image, ImageOps, ImageSequence, IptcImagePlugin, PngImagePlugin
 
 import stego
-from stego.images import iptc
 from stego.images.av1 import coded_pixels
 from stego.images.compressing import read_avif
-from stego.images.reading import read_image
+from stego.images.reading import read_image, read_image_file
 
 from helpers import files_in, photo, psnr
 from image_files import exif_with, png, saved
@@ -52,8 +52,9 @@ def captioned(name="cover.jpg"):
     exif[Tag.ImageDescription], exif[Tag.Artist] = "Two cats", "Studio"
     private = {Tag.BodySerialNumber: "PRIVATE-4", Tag.MakerNote: b"PRIVATE-5"}
     exif.get_ifd(ExifTags.IFD.Exif).update({Tag.LensModel: "f//2", **private})
-    records = iptc.packed([*RECORDS, ((2, 202), b"PRIVATE-6")])
-    extra = bytes(iptc.as_segment(records)) + b"\xff\xe9\0\x07maker"
+    datasets = [*RECORDS, ((2, 202), b"PRIVATE-6")]
+    records = b"".join(struct.pack(">3BH", 0x1C, *name, len(x)) + x for name, x in datasets)
+    extra = segment(0xED, b"Photoshop 3.0\0" + resource(0x404, records)) + segment(0xE9, b"maker")
     stored = COVER.transpose(Image.Transpose.ROTATE_90)
     exif = exif.tobytes().replace(b"f//2", "ƒ/2".encode())
     stored.save(name, exif=exif, xmp=XMP, extra=extra, comment="A note", quality=95)
@@ -80,7 +81,7 @@ def second_image(path):
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"])
-def test_a_mark_keeps_all_but_coordinates_serial_numbers_and_thumbnails(hide, suffix):
+def test_a_mark_keeps_a_press_photos_description(hide, suffix):
     captioned()
     status, _, err = hide("cover.jpg", name := f"c{suffix}", kind="--mark")
     assert (status, b"PRIVATE" in Path(name).read_bytes()) == (0, False)
@@ -92,11 +93,13 @@ def test_a_mark_keeps_all_but_coordinates_serial_numbers_and_thumbnails(hide, su
         assert not exif.get_ifd(ExifTags.IFD.GPSInfo)
         assert all(each in xmp for each in ("Été", "Lyon", "trainedAlgorithmicMedia"))
         has_iptc = suffix in (".jpg", ".png", ".tif")
-        assert iptc.records_of(file) == RECORDS * has_iptc
-        assert ("its IPTC data is dropped" in err) != has_iptc
+        assert read_image_file(Path(name)).properties.iptc == (RECORDS if has_iptc else [])
+        assert ("XMP holds its keywords, caption instead" in err) != has_iptc
+        assert ("<rdf:li>zoo</rdf:li><rdf:li>cat</rdf:li>" in xmp) != has_iptc
+        assert "left out: location, serial numbers, comments, thumbnail, maker's notes, APP9" in err
         if suffix == ".jpg":
             assert IptcImagePlugin.getiptcinfo(file)[2, 25] == [b"zoo", b"cat"]
-            assert file.info["comment"] == b"A note"
+            assert "comment" not in file.info
 
 
 def test_the_keep_flags_only_add_to_what_a_mark_keeps(hide):
@@ -104,7 +107,25 @@ def test_the_keep_flags_only_add_to_what_a_mark_keeps(hide):
     assert hide("cover.jpg", "c.jpg", "--keep-exif", "--keep-authorship", kind="--mark")[0] == 0
     with Image.open("c.jpg") as file:
         assert file.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-        assert (iptc.records_of(file), b"Lyon" in file.info["xmp"]) == (RECORDS, True)
+        assert IptcImagePlugin.getiptcinfo(file)[2, 25] == [b"zoo", b"cat"]
+        assert b"Lyon" in file.info["xmp"]
+        assert b"PRIVATE" not in file.info["xmp"]
+
+
+@pytest.mark.parametrize("kind", ["--mark", "--text"])
+def test_keep_metadata_keeps_it_all(hide, kind):
+    captioned()
+    status, _, err = hide("cover.jpg", "c.jpg", "--keep-metadata", kind=kind)
+    assert (status, "left out" in err) == (0, False)
+    content = Path("c.jpg").read_bytes()
+    # The third is a thumbnail, which would lie on its side.
+    assert [n for n in range(1, 7) if f"PRIVATE-{n}".encode() in content] == [1, 2, 4, 5, 6]
+    assert "thumbnail, regions and paths are dropped" in err
+    with Image.open("c.jpg") as file:
+        assert file.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+        assert (file.info["comment"], file.app["APP9"]) == (b"A note", b"maker")
+    assert psnr(read_image(Path("c.jpg")), COVER) > 33
+    assert hide("cover.jpg", "c.jpg", "--keep-metadata", "--drop-metadata").status == 2
 
 
 def test_a_pngs_prompt_stays_with_a_mark_and_is_missed_aloud_with_a_text(hide):
@@ -113,6 +134,7 @@ def test_a_pngs_prompt_stays_with_a_mark_and_is_missed_aloud_with_a_text(hide):
         chunks.add_text(keyword, text)
     COVER.save("cover.png", pnginfo=chunks)
     assert "its text is dropped, since JPEG" in hide("cover.png", "c.jpg", kind="--mark").err
+    assert 'AIPromptInformation="a cat, 世界"'.encode() in Image.open("c.jpg").info["xmp"]
     assert "dropped" not in hide("cover.png", "c.png", kind="--mark").err
     assert Image.open("c.png").text == {"parameters": "a cat, 世界"}
     assert "its caption is dropped" in hide("cover.png", "c.png").err
@@ -186,6 +208,8 @@ def with_frames(kind):
     [
         ("a.png", lambda: png(np.asarray(COVER).astype("H") * 257, 16), "depth of 16 bits"),
         ("a.tif", lambda: saved(COVER.convert("I;16"), "TIFF"), "depth of 16 bits"),
+        ("a.tif", lambda: saved(COVER, "TIFF", tiffinfo={37724: b"layers"}), "layers"),
+        ("a.heic", lambda: saved(COVER, "HEIF") + box(b"mpvd", b"a video"), "video"),
         ("a.heic", deep_heic, "depth of 10 bits"),
         *(
             (f"a.{x.lower()}", lambda x=x: with_frames(x), "first frame")
@@ -231,7 +255,8 @@ def test_a_preview_of_the_cover_does_not_go_along(hide):
     Path("cover.jpg").write_bytes(with_frames("MPO"))
     assert "its further image is dropped" in hide("cover.jpg", "c.jpg", kind="--mark").err
     assert Image.open("c.jpg").format == "JPEG"
-    assert hide("cover.jpg", "cover.jpg").status == 0
+    status, _, err = hide("cover.jpg", "cover.jpg")
+    assert (status, "its further image stays as it is, and holds no secret" in err) == (0, True)
     assert psnr(ImageSequence.Iterator(Image.open("cover.jpg"))[1], photo(1, COVER.size)) > 28
 
 
