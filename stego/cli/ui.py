@@ -5,7 +5,6 @@ import webbrowser
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from stego.cli import options
-from stego.model import load, readers_of
 from stego.system.extras import require
 from stego.system.terminal import remark, say
 
@@ -28,17 +27,14 @@ def _port(text: str) -> int:
 
 def run(args: Namespace) -> int:
     require("ui", "stego ui", "flask")
-    # So that a wrong model or device is refused now, and the first job waits for no import.
-    own_models = [load(each, device=args.device) for each in args.model or ()]
-    readers_of(None, args.device)
 
     from stego.ui.server import HOST, local_server
 
-    server = local_server(args.port, own_models, args.device)
-    say(address := f"http://{HOST}:{server.port}/")
-    remark("Ctrl-C stops the page.")
-    if not args.no_browser:
-        # A browser in the terminal would not return until it is closed.
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    server.serve_forever()
+    with local_server(args.port, args.model or (), args.device, options.plugins_of(args)) as server:
+        say(address := f"http://{HOST}:{server.port}/")
+        remark("Ctrl-C stops the page.")
+        if not args.no_browser:
+            # A browser in the terminal would not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.serve_forever()
     return 0

@@ -3,16 +3,18 @@
 import io
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from flask import Flask, Request, Response, abort, request
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from stego.errors import InputError
-from stego.model import Model
+from stego.ui.models import Models
+from stego.ui.problems import Answer, PageError, Problem
 from stego.ui.views import Views
 
 HOST = "127.0.0.1"
@@ -40,11 +42,15 @@ class _UnloggedHandler(WSGIRequestHandler):
         pass
 
 
+@contextmanager
 def local_server(
-    port: int, own_models: Sequence[Model] = (), device: str = "auto"
-) -> BaseWSGIServer:
-    """Returns a server that is listening. Port 0 is any free one."""
-    app = page_app(own_models, device)
+    port: int,
+    own_models: Sequence[str] = (),
+    device: str = "auto",
+    plugins: Sequence[str] = (),
+) -> Iterator[BaseWSGIServer]:
+    """Gives a server that is listening. Port 0 is any free one."""
+    views = Views(Models.opened(own_models, device), plugins)
     try:
         # Werkzeug would end the process if the port is taken.
         listening = socket.create_server((HOST, port))
@@ -52,11 +58,19 @@ def local_server(
         cause = os.strerror(error.errno or 0)
         raise InputError(f"cannot use port {port}: {cause}; give another --port") from None
     with listening:
-        return make_server(HOST, port, app, True, 1, _UnloggedHandler, fd=listening.fileno())
+        app = page_app(views)
+        server = make_server(HOST, port, app, True, 1, _UnloggedHandler, fd=listening.fileno())
+    views.worker.start()  # So that it is ready by the first job.
+    try:
+        yield server
+    finally:
+        views.worker.close()
 
 
-def page_app(own_models: Sequence[Model] = (), device: str = "auto") -> Flask:
-    app, views = Flask(__package__, template_folder="."), Views(own_models, device)
+def page_app(views: Views | None = None) -> Flask:
+    """Without `views`, it offers the shipped models."""
+    views = views or Views(Models({}, "auto"))
+    app = Flask(__package__, template_folder=".")
     app.request_class = _RequestInMemory
     app.config.update(
         # Another name would be a site that points its own at this machine.
@@ -65,9 +79,7 @@ def page_app(own_models: Sequence[Model] = (), device: str = "auto") -> Flask:
         MAX_FORM_MEMORY_SIZE=MAX_UPLOAD_BYTES,
     )
     app.add_url_rule("/", view_func=views.page)
-    app.add_url_rule(
-        "/<any(room, hide, attack, reveal):job>", view_func=views.answer, methods=["POST"]
-    )
+    app.add_url_rule("/<job>", view_func=views.answer, methods=["POST"])
     app.before_request(_refuse_other_sites)
     app.after_request(_with_headers)
     app.register_error_handler(HTTPException, _as_message)
@@ -77,7 +89,7 @@ def page_app(own_models: Sequence[Model] = (), device: str = "auto") -> Flask:
 def _refuse_other_sites() -> None:
     is_ours = request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
     if not is_ours or request.origin not in (None, f"http://{request.host}"):
-        abort(403, "this page answers no other site; type its address into the browser")
+        abort(403)
 
 
 def _with_headers(response: Response) -> Response:
@@ -87,10 +99,11 @@ def _with_headers(response: Response) -> Response:
     return response
 
 
-def _as_message(error: HTTPException) -> tuple[dict[str, Any], int]:
-    too_large = (
-        f"the files are larger than the page's limit of {MAX_UPLOAD_BYTES:,} bytes; "
-        "use the command line"
-    )
-    message = too_large if isinstance(error, RequestEntityTooLarge) else error.description
-    return {"error": message}, error.code or 500
+def _as_message(error: HTTPException) -> tuple[Answer, int]:
+    status = error.code or 500
+    problem = {
+        403: Problem.OTHER_SITE,
+        413: Problem.HUGE_UPLOAD,
+        500: Problem.UNEXPECTED,
+    }.get(status, Problem.BAD_REQUEST)
+    return {"error": PageError(problem, most=MAX_UPLOAD_BYTES // 2**20).answer}, status

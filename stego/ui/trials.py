@@ -1,44 +1,86 @@
 """What only the page asks of a photo: how much room it has, and what an edit does to its secret."""
 
-from functools import partial
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
 
 from PIL import Image
 
 from stego import catalog
 from stego.attacks.channel import Channel
-from stego.errors import InputError
 from stego.formats.coder import Request, Strength
-from stego.hiding import fitting
-from stego.images.formats import JPEG
-from stego.images.pixels import on_white
-from stego.images.reading import ImageFile
-from stego.images.writing import encode_as
+from stego.formats.payload import picture_within, secret_of
+from stego.hiding import LEAST_PICTURE_PSNR, fitting
+from stego.images.difference import psnr
 from stego.revealing import Readers, Revealed, Search
-from stego.secrets import File, Recovery, Secret
+from stego.secrets import File, Picture, Secret
 
 
-def room_in(file: ImageFile, strength: Strength, spec: str, device: str) -> list[int]:
+def room_in(
+    cover: Image.Image,
+    encode: Callable[[Image.Image], bytes],
+    strength: Strength,
+    spec: str,
+    device: str,
+) -> list[int]:
     """Estimates the bytes that each default model holds with a key, the faintest model first."""
-    cover = on_white(file.with_true_colours())
-    request = Request(
-        File(b""), strength, "any key", Channel(cover, spec, partial(encode_as, JPEG))
-    )
+    request = Request(File(b""), strength, "any key", Channel(cover, spec, encode))
     coders = fitting(list(catalog.writers(File.kind, device)), cover.size)
-    coders[0].check(strength, None)
     return [coder.estimated_room(request) for coder in coders]
 
 
-def attack_file(
-    readers: Readers, file: ImageFile, spec: str, secret: Secret, key: str | None = None
-) -> tuple[Image.Image, list[Revealed], Recovery | None]:
-    """Returns the attacked container, what it holds, and how well `secret` has come back."""
-    channel, coder = Channel(file.image, spec), readers[-1]
-    if any(attack.needs_cover for attack in channel.attacks):
-        raise InputError(f"{spec} puts parts of the cover back, so it cannot be tried without it")
-    attacked = next(channel.arrivals(channel.saved(file.image)))
-    found, sent = (
-        Search(readers, attacked, key).found,
-        (secret, coder.accepted(coder.as_named(secret), key)),
-    )
-    recoveries = (coder.compared(x.typed, each, attacked.size) for x in found for each in sent)
-    return attacked, found, next(filter(None, recoveries), None)
+def fits_clearly(picture: Picture, room: int) -> bool:
+    """Returns whether so many bytes leave enough of the picture for `hide` to accept it."""
+    payload = picture_within(picture.value, room, LEAST_PICTURE_PSNR)
+    if payload is None or not isinstance(compressed := secret_of(payload), Picture):
+        return False
+    enlarged = compressed.value.resize(picture.value.size, Image.Resampling.BICUBIC)
+    return psnr(enlarged, picture.value) >= LEAST_PICTURE_PSNR
+
+
+class Arrival(NamedTuple):
+    """A container after an attack."""
+
+    image: Image.Image
+    found: list[Revealed]
+    has_secret: bool
+
+
+class Trial:
+    """Puts a container through a spec, and reads it as a receiver does."""
+
+    def __init__(
+        self, readers: Readers, container: Image.Image, spec: str, secret: Secret, key: str | None
+    ) -> None:
+        self._readers = readers
+        self._channel = Channel(container, spec)
+        self._saved = self._channel.saved(container)
+        self._coder = readers[-1]
+        self._secret = secret
+        self._as_hidden = self._coder.accepted(self._coder.as_named(secret), key)
+        self._key = key
+
+    def first_arrival(self) -> Arrival:
+        return self._read(next(self._channel.arrivals(self._saved)))
+
+    def worst_arrival(self) -> Arrival:
+        """Returns an arrival that has lost the secret, or else the first.
+
+        A spec can stand for several ways, as `chat` does for each app, and a crop for each place.
+        """
+        first = self.first_arrival()
+        if first.has_secret:
+            for image in islice(self._channel.arrivals(self._saved), 1, None):
+                forms = (self._secret, self._as_hidden)
+                if not any(self._coder.read_back(image, each, self._key) for each in forms):
+                    return Arrival(image, [], has_secret=False)
+        return first
+
+    def _read(self, image: Image.Image) -> Arrival:
+        found = Search(self._readers, image, self._key).found
+        has_secret = any(
+            self._coder.compared(each.typed, sent, image.size)
+            for each in found
+            for sent in (self._secret, self._as_hidden)
+        )
+        return Arrival(image, found, has_secret)

@@ -1,11 +1,13 @@
 """The page's words for what the command says in specs, flags and decibels."""
 
+import math
 import re
-from typing import Any
 
 from stego.attacks.app_chains import CHAT, LOSSLESS
-from stego.remedies import Advice, Remedy
-from stego.secrets import THIS_PHOTO, Sighting
+from stego.images.geometry import Size, scaled_size
+from stego.remedies import Advice
+from stego.revealing import Revealed
+from stego.secrets import THIS_PHOTO
 
 # Each spec's name in a list, and in a sentence.
 JOURNEYS = {
@@ -38,14 +40,19 @@ _STEPS = {
     "turn": "a turn of {:g}°",
 }
 _SPEC = re.compile(r"(?:(?<=outlast )|(?<=after )|(?<= or ))[a-z][\w.:+-]*\w")
-_TERMS = {"cover": "photo", "container": "new photo", "model": "method"}
-_FORMATS = {".jpg": "JPEG", ".png": "PNG"}
+_TERMS = {"cover": "photo", "container": "new photo"}
+_MODEL_NAME = re.compile(r" \([a-z]+-\d+\)")
 _BYTES_A_WORD = 6
+_NOTABLY_MORE = 1.2
+# At one bit a pixel, AVIF gives a typical photo back at over 32 dB.
+_SHARP_PIXELS_A_BYTE = 8
 
 
 def journey(spec: str) -> str:
     if spec in JOURNEYS:
         return JOURNEYS[spec][1]
+    if spec.endswith(f"+{CHAT}"):
+        return f"{journey(spec.removesuffix(f'+{CHAT}'))}, then {journey(CHAT)}"
     steps = [re.fullmatch(r"(\w+):(-?\d+\.?\d*)", step) for step in spec.split("+")]
     if not all(step and step[1] in _STEPS for step in steps):
         return spec
@@ -53,43 +60,15 @@ def journey(spec: str) -> str:
 
 
 def sentence(text: str) -> str:
-    """For stego's own words, which hold none of a user's."""
-    text = _SPEC.sub(lambda spec: journey(spec[0]), text)
+    """Puts a remark or a tip of the command's into the page's terms. It holds no user's words."""
+    text = _SPEC.sub(lambda spec: journey(spec[0]), _MODEL_NAME.sub("", text))
     text = re.sub(rf"\b({'|'.join(_TERMS)})\b", lambda term: _TERMS[term[0]], text)
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
-def advised(advice: Advice) -> dict[str, Any]:
-    """A remedy that sets a control becomes a button. One with no control is left out."""
-    tips = [sentence(f"try {each.value}") for each in advice.remedies if not each.setting]
-    buttons = [button for each in advice.remedies if (button := _button(each))]
-    if unknown := [each.value for each in advice.remedies if each.setting == "plugin"]:
-        example = "write steps such as crop:0.5+jpeg:80"
-        way = f"Choose a journey from the list, or {example}."
-        return {"text": f"There is no step {unknown[0]!r}. {way}"}
-    return {"text": " ".join([sentence(advice.cause), *tips]), "buttons": buttons}
-
-
-def _button(remedy: Remedy) -> dict[str, str] | None:
-    match remedy:
-        case ("survive" | "milder", spec):
-            label = f"Hide it {'only ' * (remedy.setting == 'milder')}for {journey(spec)}"
-            return {"label": label, "control": "survive", "value": spec}
-        case ("strength", name):
-            return {"label": "Hide it more strongly", "control": "strength", "value": name}
-        case ("format", suffix):
-            return {
-                "label": f"Save it as a {_FORMATS[suffix]}",
-                "control": "suffix",
-                "value": suffix,
-            }
-        case ("kind", kind):
-            return {"label": f"Hide it as a {kind}", "control": "kind", "value": kind}
-        case ("authorship", _):
-            return {"label": "Keep the author and rights", "control": "authorship", "value": "keep"}
-        case ("quality", quality) if quality.isdecimal():
-            return {"label": "Make a smaller file", "control": "suffix", "value": f".jpg:{quality}"}
-    return None
+def tips(advice: Advice) -> list[str]:
+    """Returns the remedies that are only words, and set no control."""
+    return [sentence(f"try {each.value}") for each in advice.remedies if not each.setting]
 
 
 def look(visibility: float) -> str:
@@ -108,26 +87,58 @@ def likeness(psnr: float) -> str:
 
 
 def room(faint: int, most: int, spec: str) -> str:
-    faint, most = _rough(faint), _rough(most)
-    if not (faint or most):
-        return f"To outlast {journey(spec)}, this photo has room for a few words at most."
-    fits = (
-        f"about {faint or most:,} bytes, or {_rough((faint or most) // _BYTES_A_WORD + 1):,} words"
+    """`faint` is what the faintest model holds, and `most` what any does."""
+    start = f"To outlast {journey(spec)}, this photo has room for"
+    if not most:
+        return f"{start} a few words at most."
+    usual = _rough(faint or most)
+    fits = f"about {usual:,} bytes ({_rough(usual // _BYTES_A_WORD + 1):,} words)"
+    if most > _NOTABLY_MORE * usual:
+        return f"{start} {fits}, or {_rough(most):,} bytes with a visible grain."
+    return f"{start} {fits}."
+
+
+def picture_room(most: int, shape: Size, spec: str) -> str:
+    """Gives the size at which a photo of this shape comes back sharp."""
+    if not most:
+        return (
+            f"To outlast {journey(spec)}, this photo has no room for a picture. Try a larger one."
+        )
+    scale = math.sqrt(most * _SHARP_PIXELS_A_BYTE / math.prod(shape))
+    width, height = map(_rough, scaled_size(shape, scale))
+    return (
+        f"To outlast {journey(spec)}, this photo has room for a picture of about {width:,} by "
+        f"{height:,} pixels. A larger one comes back softer."
     )
-    more = f" Up to {most:,} bytes fit with a visible grain." * (0 < 1.2 * faint < most)
-    return f"To outlast {journey(spec)}, this photo has room for {fits}.{more}"
+
+
+def too_detailed(spec: str) -> str:
+    return (
+        f"This picture has too much detail to outlast {journey(spec)} in this photo. "
+        "Crop it to what matters, or try a larger photo."
+    )
 
 
 def _rough(estimate: int) -> int:
+    """Rounds down to two digits."""
     unit: int = 10 ** max(0, len(str(estimate)) - 2)
     return estimate // unit * unit
 
 
-def origin(sighting: Sighting) -> str:
-    if sighting.origin is None:
+def origin(mark: Revealed) -> str:
+    if mark.origin is None:
         return "It has no key, so anyone could have made it, or copied it from another photo."
-    if sighting.origin != THIS_PHOTO:
-        return "Too little is left to tell whether it was made for this photo."
-    if sighting.changed:
-        return "It was made for this photo. The parts in dashed red were changed afterwards."
-    return "It was made for this photo. A small edit, or one in a smooth part, would not show."
+    if mark.origin != THIS_PHOTO:
+        verdict = (
+            "There is no telling whether it was made for this photo: too little of the photo "
+            "is left, or its colours or tones were changed."
+        )
+    elif mark.is_partial:
+        verdict = "Made for the part in the box. It says nothing about the rest of this picture."
+    else:
+        verdict = "It was made for this photo."
+    if mark.changed:
+        return f"{verdict} The parts in dashed red were changed after it was marked."
+    if mark.origin == THIS_PHOTO and not mark.is_partial:
+        return f"{verdict} A small edit would not show."
+    return verdict

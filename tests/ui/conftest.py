@@ -1,19 +1,45 @@
-import threading
+import re
+from pathlib import Path
 
 import pytest
 
-import stego
 from stego.ui.server import local_server
 
-from page_steps import COVER, MARKUP, upload
+from helpers import photo
+from page_steps import COVER, MARKUP, serving, upload
+
+# The browser logs each refusal, and each request that a test has cut off.
+REFUSED = re.compile("status of 422|ERR_FAILED")
 
 
 @pytest.fixture(scope="module")
 def address(trained):
-    server = local_server(0, [stego.load(trained, device="cpu")], "cpu")
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
+    with serving(local_server(0, [str(trained)], "cpu")) as address:
+        yield address
+
+
+# A plug-in that makes the search in one photo last for an hour.
+ENDLESS_SEARCH = """
+import pathlib, time
+from stego.ui import jobs
+
+def search(readers, photo, key, search=jobs.Search):
+    if photo.size == (99, 99):
+        pathlib.Path(__file__).with_name("begun").touch()
+        time.sleep(3600)
+    return search(readers, photo, key)
+
+jobs.Search = search
+"""
+
+
+@pytest.fixture
+def slow_address():
+    """Its server never finishes with endless.png, and makes the file `begun` when it starts."""
+    Path("endless.py").write_text(ENDLESS_SEARCH)
+    photo(0, (99, 99)).save("endless.png")
+    with serving(local_server(0, device="cpu", plugins=["endless.py"])) as address:
+        yield address
 
 
 @pytest.fixture
@@ -32,7 +58,7 @@ def page(browser, address):
     yield page
     ours = (f"{address}/", f"blob:{address}/", "data:")
     assert [each for each in urls if not each.startswith(ours)] == []
-    assert [each for each in faults if "status of 422" not in str(each)] == []
+    assert [each for each in faults if not REFUSED.search(str(each))] == []
     assert page.evaluate("[document.cookie, localStorage.length, sessionStorage.length]") == [
         "",
         0,

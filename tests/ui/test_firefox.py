@@ -77,3 +77,18 @@ def test_each_kind_is_hidden_tried_and_revealed(firefox, downloads, address, kin
         assert find("#revealed pre").text == revealed.decode() == MARKUP[:32]
         find("#revealed button").click()
         Wait(firefox, 10).until(lambda _: find("#revealed button").text == "Copied")
+
+
+def test_a_cancelled_job_holds_up_no_other(firefox, slow_address):
+    def find(selector):
+        return firefox.find_element(By.CSS_SELECTOR, selector)
+
+    firefox.navigate(slow_address)
+    find("[name=job][value=reveal]").click()
+    find("[name=photo]").send_keys(str(Path("endless.png").resolve()))
+    Wait(firefox, 60).until(lambda _: Path("begun").exists())
+    find("#reveal .cancel").click()
+    find("[name=photo]").clear()
+    find("[name=photo]").send_keys(str(Path("endless.py").resolve()))
+    Wait(firefox, 60).until(expected.element_present(By.CSS_SELECTOR, "#revealed h2"))
+    assert find("#revealed h2").text == "endless.py: Not read"

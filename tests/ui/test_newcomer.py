@@ -15,11 +15,13 @@ from stego.images.writing import encode
 from helpers import ROOT, needed, photo
 from page_steps import (
     COVER,
+    JARGON,
     MARKUP,
     SECRET,
     choose,
     choose_more,
     downloaded,
+    hide,
     reveal,
     submit,
     upload,
@@ -27,15 +29,7 @@ from page_steps import (
 
 pytestmark = [pytest.mark.xdist_group("page"), pytest.mark.slow]
 
-JARGON = re.compile(
-    r"(?i)container|\bcover|residual|\bdB\b|--[a-z]|(mark|file|message)-\d|[a-z]:\d"
-)
 PHONE = {"width": 360, "height": 640}
-
-
-def hide(page, kind="mark", secret="ANN-0042"):
-    choose(page, kind, secret)
-    assert submit(page, "hide") == ""
 
 
 def has_focus_in_view(locator):
@@ -65,7 +59,7 @@ def test_journeys_are_chosen_in_plain_words_and_specs_are_for_experts(page):
     expect(page.locator("#verdicts")).to_contain_text("comes back after a screenshot")
     journeys.select_option("own")
     page.fill("[name=survive]", "WhatsApp")
-    assert submit(page, "hide").startswith("There is no step 'whatsapp'. Choose a journey")
+    assert submit(page, "hide").startswith("There is no step “whatsapp”. Choose a journey")
 
 
 def test_a_remark_and_a_refusal_offer_the_pages_own_controls(page):
@@ -103,9 +97,8 @@ def test_a_picture_is_shown_as_its_receiver_will_get_it(page):
 def test_a_loss_is_plain_and_in_view_and_says_what_would_outlast_it(page):
     hide(page, "text", "noon")
     verdict, colours = page.locator(".verdict h3"), set()
-    for crop, expected in [("1", "Came back"), ("0.05", "Lost")]:
-        page.fill("[name=crop]", crop)
-        page.fill("[name=resize]", str(max(0.5, float(crop))).removesuffix(".0"))
+    for quality, expected in [("80", "Came back"), ("20", "Lost")]:
+        page.fill("[name=jpeg]", quality)
         assert (submit(page, "attack"), verdict.text_content()) == ("", expected)
         has_focus_in_view(verdict)
         colours.add(verdict.evaluate("x => getComputedStyle(x).color"))
@@ -203,7 +196,8 @@ def test_several_photos_show_where_each_mark_is_whose_it_is_and_what_changed(pag
     broken, framed, edited, copied = page.locator("#revealed section").all()
     expect(broken.locator("h2")).to_have_text("broken.png: Not read")
     expect(copied.locator("h2")).to_have_text("copied.png: Copied mark")
-    expect(framed).to_contain_text("It was made for this photo. A small edit")
+    expect(framed).to_contain_text("Made for the part in the box.")
+    expect(edited).to_contain_text("It was made for this photo. The parts in dashed red")
     expect(framed.locator(".box")).to_have_text("<b>ANN</b>")
     whole, box = (framed.locator(x).bounding_box() for x in (".framed", ".box"))
     assert (box["x"] - whole["x"]) / whole["width"] == pytest.approx(280 / 800, abs=0.08)

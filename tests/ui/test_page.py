@@ -2,7 +2,6 @@
 
 import io
 import random
-import threading
 from pathlib import Path
 
 import pytest
@@ -15,13 +14,13 @@ from stego.hiding import Hiding
 from stego.images.reading import read_image_file
 from stego.images.writing import encode
 from stego.secrets import Text
-from stego.ui import views
 
 from helpers import photo, psnr
 from page_steps import (
     COVER,
     MARKUP,
     SECRET,
+    Gate,
     choose,
     choose_more,
     downloaded,
@@ -90,18 +89,15 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     expect(shown).to_have_js_property("naturalWidth", 384)
 
 
-def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained, monkeypatch):
+def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained):
     choose(page, "picture", b"")
-    assert 'cannot read "plan" é.zip: it is not a JPEG' in submit(page, "hide")
+    assert '“"plan" é.zip” is empty' in submit(page, "hide")
     choose(page, "picture", encode(SECRET, "PNG"))
     page.select_option("#model", str(trained))
-    may_go_on = threading.Event()
-    monkeypatch.setattr(
-        views, "ContainerMaker", lambda *x: may_go_on.wait(60) and ContainerMaker(*x)
-    )
+    gate = Gate(page, "hide")
     page.click("#hide .primary")
     expect(page.locator("#hide .progress")).to_be_visible()
-    may_go_on.set()
+    gate.let_through()
     expect(page.locator("#figures")).to_contain_text(str(trained))
     expect(page.locator("#hide .progress")).to_be_hidden()
     assert page.text_content("#hide .error") == ""
@@ -126,23 +122,6 @@ EDITS = {
 }
 
 
-class Gate:
-    """Holds a job's requests back until they are answered."""
-
-    def __init__(self, page, job):
-        self._page, self._held = page, []
-        page.route(f"**/{job}", lambda route: self._held.append(route))
-
-    def wait(self):
-        while not self._held:
-            self._page.wait_for_timeout(10)
-
-    def answer(self, body):
-        self.wait()
-        self._held.pop(0).fulfill(body=body, content_type="application/json")
-        self._page.wait_for_timeout(150)
-
-
 def answered(page, form):
     with page.expect_response(f"**/{form}", timeout=60_000) as response:
         page.click(f"#{form} .primary")
@@ -154,7 +133,7 @@ def test_an_edit_of_any_field_withdraws_the_container_and_drops_one_on_its_way(p
     fields = page.eval_on_selector_all("#hide [name]", "all => all.map(each => each.name)")
     assert {*fields, "model"} == set(EDITS)
     choose(page, "text", "noon")
-    page.route("**/room", lambda route: route.fulfill(json={"room": ""}))
+    page.route("**/room", lambda route: route.fulfill(json={"text": ""}))
     body, made, gate = answered(page, "hide"), page.locator("#made"), Gate(page, "hide")
     for kind, edit in EDITS.values():
         for is_running in (False, True):
@@ -192,24 +171,21 @@ def test_an_edit_of_the_attack_withdraws_its_verdict(page, field, value):
 
 
 @pytest.mark.slow
-def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page, monkeypatch):
+def test_the_newest_photo_and_key_are_the_ones_that_are_answered(page):
     cover = photo(3, (160, 128))
     first, second = (
         encode(stego.hide(cover, x, key=y), "PNG") for x, y in [("1", None), ("2", "k")]
     )
-    may_go_on, reveal_file = threading.Event(), views.reveal_file
-    monkeypatch.setattr(views, "reveal_file", lambda *x: may_go_on.wait(60) and reveal_file(*x))
     page.check("[name=job][value=reveal]")
     for name, content in [("first.png", first), (f"{MARKUP}.png", second)]:
         with page.expect_request("**/reveal"):
             upload(page, "photo", name, content)
     with page.expect_request("**/reveal"):
         page.fill("#reveal [name=key]", "k")
-    may_go_on.set()
     expect(page.locator("#revealed pre")).to_have_text("2")
     assert page.text_content("#revealed h2") == f"{MARKUP}.png"
     page.fill("#reveal [name=key]", "other")
     assert page.locator("#revealed pre").count() == 0
-    expect(page.locator("#revealed")).to_contain_text("Nothing found with this key")
+    expect(page.locator("#revealed")).to_contain_text("Nothing was found with this key")
     page.select_option("#model", index=0)
     expect(page.locator("#revealed .blank")).to_be_visible()

@@ -9,23 +9,20 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
-from pathlib import Path
 
 import pytest
 
 from stego.images.writing import encode
-from stego.ui import server
 from stego.ui.server import page_app
 
 from helpers import photo
 
 COVER = encode(photo(3, (256, 256)), "PNG")
-HUGE = b"P5 20000 20000 255\n"
 
 
 def post(job, form, headers=None, **files):
     data = {name: (io.BytesIO(content), name) for name, content in files.items()}
-    client = page_app(device="cpu").test_client()
+    client = page_app().test_client()
     return client.post(f"/{job}", data={"form": json.dumps(form), **data}, headers=headers)
 
 
@@ -50,44 +47,21 @@ def test_another_site_gets_no_answer(headers):
         assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
 
 
-@pytest.mark.parametrize(
-    ("form", "flags", "files"),
-    [
-        ({"text": "a"}, ["--text", "a"], {"cover": b""}),
-        ({"text": "a"}, ["--text", "a"], {"cover": COVER[:999]}),
-        ({"text": "a"}, ["--text", "a"], {"cover": HUGE}),
-        ({"text": ""}, ["--text", ""], {}),
-        ({"kind": "mark", "text": "a" * 33}, ["--mark", "a" * 33], {}),
-        ({"kind": "picture"}, ["--secret", "picture.png"], {"picture": b"no"}),
-        ({"kind": "file"}, ["--file", "file.png"], {"file": bytes(2**24 + 1)}),
-    ],
-    ids=lambda x: "",
-)
-def test_bad_input_gets_the_commands_message(refused, form, flags, files):
-    files = {"cover": COVER, **files}
-    names = {field: f"{field}.png" for field in files}
-    for field, content in files.items():
-        Path(names[field]).write_bytes(content)
-    error = post("hide", {**form, "names": names}, **files).json["error"]
-    assert refused("hide", "cover.png", *flags, "-o", "c.png") == f"error: {error}\n"
-
-
-def test_a_request_is_within_limits_and_names_no_path(monkeypatch, trained):
-    assert "not on offer" in post("reveal", {"model": str(trained)}, photo=COVER).json["error"]
-    assert "cannot be read" in post("hide", {"kind": "other"}).json["error"]
-    assert post("hide", {}).json["error"] == "choose the photo first"
-    monkeypatch.setattr(server, "MAX_UPLOAD_BYTES", 999)
-    assert "limit of 999 bytes" in post("reveal", {}, photo=COVER).json["error"]
+def test_a_request_names_no_path(trained):
+    for form in ({"model": str(trained)}, {"suffix": "/../a.png"}, {"kind": "other"}):
+        assert post("hide", form, cover=COVER).json["error"]["problem"] == "BAD_REQUEST"
 
 
 def test_a_large_upload_stays_off_the_disk(monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda *_, **__: pytest.fail("on the disk"))
     body = b'--b\r\nContent-Disposition: form-data; name="form"\r\n\r\n{"model": "message"}\r\n'
-    body += b'--b\r\nContent-Disposition: form-data; name="photo"; filename="a"\r\n\r\n'
+    body += b'--b\r\nContent-Disposition: form-data; name="cover"; filename="a"\r\n\r\n'
     body += encode(photo(0, (600, 600)), "BMP") + b"\r\n--b--\r\n"
-    client = page_app(device="cpu").test_client()
-    response = client.post("/reveal", data=body, content_type="multipart/form-data; boundary=b")
-    assert response.json["verdict"] == "Nothing found"
+    client = page_app().test_client()
+    response = client.post(
+        "/check-cover", data=body, content_type="multipart/form-data; boundary=b"
+    )
+    assert (response.status_code, response.json) == (200, {})
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")

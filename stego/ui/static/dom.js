@@ -29,6 +29,16 @@ export function fill(parent, ...children) {
 
 export const picture = (base64, alt) => point(element("img", { alt }), "src", blobOf(base64, "image/png"));
 
+// A click is lost if its button moves while it is pressed. So what comes unasked waits for this.
+let released = Promise.resolve();
+export const whenStill = () => released;
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.closest?.("button, a, summary")) return;
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+  });
+});
+
 // On a phone, or by keyboard, a result would otherwise go unnoticed.
 export function present(heading, whole = heading.parentElement) {
   heading.focus({ preventScroll: true });

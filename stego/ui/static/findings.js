@@ -1,7 +1,7 @@
 // Showing what was revealed.
 
-import { blobOf, element, picture, point } from "./dom.js";
-import { advice } from "./jobs.js";
+import { element, picture } from "./dom.js";
+import { saves } from "./saving.js";
 
 function copyButton(text) {
   const button = element("button", { type: "button", ariaLive: "polite" }, "Copy");
@@ -15,7 +15,7 @@ function copyButton(text) {
 }
 
 export function card({ kind, text, note, download }, title = `Hidden ${kind}`) {
-  const link = point(element("a", { download: download.name }, "Save"), "href", blobOf(download.content));
+  const link = saves(element("a", {}, "Save"), download);
   return element(
     "figure",
     { className: "secret" },
@@ -25,9 +25,6 @@ export function card({ kind, text, note, download }, title = `Hidden ${kind}`) {
     note && element("p", {}, element("bdi", {}, note)),
   );
 }
-
-export const cards = (found) => found.map((each) => card(each));
-export const remarkItems = (remarks) => remarks.map((each) => element("li", {}, ...advice(each)));
 
 export function marksOn({ preview, boxes }) {
   const frame = ({ edges: [left, top, right, bottom], label }) => {
