@@ -152,5 +152,11 @@ Side = Annotated[WholeRange, within(8, 65535, "whole number")]
 QualityRange = Annotated[WholeRange, within(1, 100, "whole number")]
 
 
+def range_fields(attack: Attack) -> list[str]:
+    """Returns the names of the attack's settings that are ranges to draw from."""
+    fields = type(attack).model_fields
+    return [name for name, each in fields.items() if _AS_WRITTEN in each.metadata]
+
+
 def draw_whole(ends: WholeRange, random: Generator) -> int:
     return int(random.integers(*ends, endpoint=True))

@@ -52,7 +52,7 @@ def parse_attacks(specs: Iterable[str]) -> dict[str, Attack]:
     return {spec: parse_attack(spec) for spec in specs}
 
 
-def parse_attack(spec: str) -> Attack:
+def parse_attack(spec: str) -> ChainAttack:
     source = f"attack {spec!r}"
     written = (text.strip() for text in spec.split("+"))
     texts = (text for each in written for text in APP_CHAINS.get(each.lower(), each).split("+"))

@@ -18,11 +18,14 @@ from stego.secrets import Recovery
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
+    from stego.attacks.chain import ChainAttack
 
 ReadBack = Callable[[Image.Image], Recovery | None]
 """Takes what a receiver gets. Returns None if the secret is lost."""
 
 _PILLOWS_QUALITY = 75
+# After the harshest of a spec's chains, the others meet its worst cases only up to this many.
+_MOST_FURTHER_CASES = 8
 
 
 class Saved(NamedTuple):
@@ -44,8 +47,16 @@ class Channel:
 
     @cached_property
     def attacks(self) -> list["Attack"]:
-        """A secret must outlast each."""
-        return attacks_of(self.spec)
+        """A secret must outlast each: the spec's worst cases first, and then its seeded draws."""
+        if not (chains := attacks_of(self.spec)):
+            return []
+
+        from stego.attacks.worst_cases import worst_cases
+
+        harshest, *others = (worst_cases(chain, self.cover.size) for chain in chains)
+        others = others[: _MOST_FURTHER_CASES // len(harshest)]
+        cases = [*harshest, *(case for each in others for case in each)]
+        return [*cases, *(chain for chain in chains if chain not in cases)]
 
     @property
     def has_plain_save(self) -> bool:
@@ -65,12 +76,15 @@ class Channel:
     def attacked(self, image: Image.Image, attack: "Attack") -> Image.Image:
         return attack.on_image(image, *self._cover_and_seed).image
 
+    def sent(self, saved: Saved) -> list[Image.Image]:
+        """Returns the pictures that an attack may start from, the most damaged first."""
+        # An app lays a transparent picture on white, and so loses the signal in its clear parts.
+        image = saved.image if self.spec == LOSSLESS else on_white(saved.image)
+        return [through_jpeg(image, _PILLOWS_QUALITY), image] if self.has_plain_save else [image]
+
     def arrivals(self, saved: Saved) -> Iterator[Image.Image]:
         """Yields each picture that a receiver may get, and last the saved one itself."""
-        # An app lays a transparent picture on white, and so loses the signal in its clear parts.
-        sent = [saved.image if self.spec == LOSSLESS else on_white(saved.image)]
-        if self.has_plain_save:
-            sent.insert(0, through_jpeg(sent[0], _PILLOWS_QUALITY))
+        sent = self.sent(saved)
         seen = set()
         for image, attacks in zip(sent, (self.attacks, self.attacks[:1]), strict=False):
             for arrival in (self.attacked(image, attack) for attack in attacks):
@@ -96,7 +110,7 @@ class Channel:
         return flat, checksum(flat)
 
 
-def attacks_of(spec: str | None) -> list["Attack"]:
+def attacks_of(spec: str | None) -> list["ChainAttack"]:
     """In any spec, `chat` stands for all of its chains."""
     if not isinstance(spec, str | None):
         raise InputError(f"survive must be a spec such as 'chat', not a {type(spec).__name__}")

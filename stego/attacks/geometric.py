@@ -28,7 +28,10 @@ class CropAttack(Attack):
     it is the picture's."""
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
-        return cropped(picture, draw_box(picture.size, self.keep, random, self.aspect))
+        return cropped(picture, self.draw_box(picture.size, random))
+
+    def draw_box(self, size: Size, random: Generator) -> Box:
+        return draw_box(size, self.keep, random, self.aspect)
 
 
 def cropped(picture: AttackedImage, box: Box) -> AttackedImage:

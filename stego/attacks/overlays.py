@@ -104,7 +104,11 @@ class CaptionAttack(Attack):
 
     def draw(self, size: Size, random: Generator) -> Image.Image:
         """Returns what is laid over the whole picture, in mode LA."""
-        band = size[0], max(1, round(size[1] * random.uniform(*self.height)))
-        layer, place = Image.new("LA", size), draw_place(band, size, random)
-        layer.paste(caption_band(band, random), place)
+        layer = Image.new("LA", size)
+        _, top, _, bottom = place = self.draw_box(size, random)
+        layer.paste(caption_band((size[0], bottom - top), random), place)
         return layer
+
+    def draw_box(self, size: Size, random: Generator) -> Box:
+        band = size[0], max(1, round(size[1] * random.uniform(*self.height)))
+        return draw_place(band, size, random)

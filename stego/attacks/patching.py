@@ -7,7 +7,7 @@ from PIL import Image
 
 from stego.attacks.base import Attack, AttackedImage, Share
 from stego.attacks.geometric import draw_box
-from stego.images.geometry import cut_out
+from stego.images.geometry import Box, Size, cut_out
 
 
 class _PatchingAttack(Attack):
@@ -26,10 +26,13 @@ class CropoutAttack(_PatchingAttack):
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         assert picture.cover
-        box = draw_box(picture.image.size, self.keep, random)
+        box = self.draw_box(picture.size, random)
         patched = picture.cover.copy()
         patched.paste(cut_out(picture.image, box), box)
         return picture.with_image(patched)
+
+    def draw_box(self, size: Size, random: Generator) -> Box:
+        return draw_box(size, self.keep, random)
 
 
 class DropoutAttack(_PatchingAttack):

@@ -84,8 +84,11 @@ class StretchAttack(ScalingAttack):
 
     def draw(self, size: Size, random: Generator) -> tuple[Size, Image.Resampling]:
         width, height = scaled_size(size, random.uniform(*self.factor))
-        stretched = (width, size[1]) if random.integers(2) else (size[0], height)
+        stretched = (width, size[1]) if self.draw_is_across(random) else (size[0], height)
         return stretched, Image.Resampling.BICUBIC
+
+    def draw_is_across(self, random: Generator) -> bool:
+        return bool(random.integers(2))
 
 
 def resized(picture: AttackedImage, size: Size, resampling: Image.Resampling) -> AttackedImage:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import cached_property
 
 from PIL import Image
 
 from stego.attacks.app_chains import CHAT
-from stego.attacks.channel import Channel
+from stego.attacks.channel import Channel, attacks_of
 from stego.formats.coder import Received
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.pattern import Pattern
@@ -45,20 +45,24 @@ class Trial:
     def has_ample_margin(self) -> bool:
         return _AMPLE_MARGIN < self.margin < math.inf
 
+    @cached_property
+    def sent(self) -> Image.Image:
+        """The container as an attack gets it: saved, and laid on white."""
+        return self._channel.sent(self._channel.saved(self.container))[0]
+
     def recovery(self, recovery: Recovery, arrival: Image.Image) -> Recovery | None:
-        may_move = self._channel.spec not in (None, CHAT) or max(self._view.size) > VIEW_SIDE
-        return recovery if self._holds(arrival, may_move) else None
+        """Tests one of the channel's arrivals."""
+        if self._channel.spec not in (None, CHAT):
+            return recovery if self._holds(arrival, may_move=True) else None
+        return recovery if self._holds_after_chat(arrival) else None
 
     def first_lost(self, specs: Sequence[str]) -> str | None:
-        if not specs:
-            return None
-        saved = self._channel.saved(self.container)
+        """Returns the first spec whose seeded draw loses the frame."""
         for spec in specs:
-            arrival = next(replace(self._channel, spec=spec).arrivals(saved))
+            arrival = self._channel.attacked(self.sent, attacks_of(spec)[0])
             # In place, the reader cannot tell by how much a small photo was shrunk.
-            if not self._holds(
-                arrival, max(self._view.size) != VIEW_SIDE and arrival.size != saved.image.size
-            ):
+            may_move = max(self._view.size) != VIEW_SIDE and arrival.size != self.container.size
+            if not self._holds(arrival, may_move):
                 return spec
         return None
 
@@ -67,31 +71,48 @@ class Trial:
         reading = next(self._readings(arrival, may_move=True), None)
         return information(reading.bit_logits(), self._word) if reading else 0
 
-    def _holds(self, arrival: Image.Image, may_move: bool) -> bool:
-        """Rnet is spared a picture that is nearer the container than one with a wide margin."""
-        bits, size = self._frame.form.frame_bits, self._view.size
-        is_comparable = view_size(arrival.size) == size
-        arrival = view_of(arrival) if is_comparable and not may_move else arrival
-        nearness = psnr(view_of(arrival), self._view) if is_comparable else 0
-        if nearness >= self._ample_psnr:
+    def _holds_after_chat(self, arrival: Image.Image) -> bool:
+        """Skips the reading if a more distorted copy has already passed easily.
+
+        That is only sound among JPEGs of the whole photo: WebP wipes out a faint pattern with
+        little error, and the error of a crop says nothing of the part that was kept.
+        """
+        may_move = max(self._view.size) > VIEW_SIDE
+        if view_size(arrival.size) != self._view.size:
+            return self._holds(arrival, may_move)
+        view = view_of(arrival)
+        if (nearness := psnr(view, self._view)) >= self._ample_psnr:
             return True
+        holds, margin = self._read(arrival if may_move else view, may_move)
+        self.margin = min(self.margin, margin)
+        if self._is_wide(margin):
+            self._ample_psnr = nearness
+        return holds
+
+    def _holds(self, arrival: Image.Image, may_move: bool) -> bool:
+        holds, margin = self._read(arrival, may_move)
+        self.margin = min(self.margin, margin)
+        return holds
+
+    def _read(self, arrival: Image.Image, may_move: bool) -> tuple[bool, float]:
+        """Returns whether the frame comes back, and with what margin."""
         best = 0.0
         for reading in self._readings(arrival, may_move):
             for logits in reading.weighings():
-                best = max(best, margin := information(logits, self._word) / bits)
-                is_wide = margin > _WIDE_MARGIN + _SPARE_BITS / bits
-                if is_wide and nearness:
-                    self._ample_psnr = nearness
-                if is_wide or (
+                margin = information(logits, self._word) / self._frame.form.frame_bits
+                best = max(best, margin)
+                if self._is_wide(margin) or (
                     margin > LEAST_MARGIN
                     and self._pattern.keys.decoded(reading.form, logits) == self._frame
                 ):
-                    self.margin = min(self.margin, margin)
-                    return True
+                    return True, margin
             if not self._frame.form.is_short:
                 break
-        self.margin = min(self.margin, best)
-        return False
+        return False, best
+
+    def _is_wide(self, margin: float) -> bool:
+        """With such a margin, decoding would only cost time."""
+        return margin > _WIDE_MARGIN + _SPARE_BITS / self._frame.form.frame_bits
 
     def _readings(self, arrival: Image.Image, may_move: bool) -> Iterator[Reading]:
         reader = Reader(self._runtime, Received(arrival), self._pattern)
