@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,6 +26,7 @@ ReadBack = Callable[[Image.Image], Recovery | None]
 _PILLOWS_QUALITY = 75
 # After the harshest of a spec's chains, the others meet its worst cases only up to this many.
 _MOST_FURTHER_CASES = 8
+_HARSH_CHAINS = 3
 
 
 class Saved(NamedTuple):
@@ -44,6 +45,9 @@ class Channel:
     encode: Callable[[Image.Image], bytes] | None = None
     """Makes the container's file. Without it, the container is taken as it is."""
     is_saved_by_caller: bool = False
+    _last_saved: list[tuple[Image.Image, Saved]] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     @cached_property
     def attacks(self) -> list["Attack"]:
@@ -59,6 +63,12 @@ class Channel:
         return [*cases, *(chain for chain in chains if chain not in cases)]
 
     @property
+    def likely_harshest(self) -> list["Attack"]:
+        """The attacks that a room is estimated with: all but the draws of the milder chains."""
+        milder = attacks_of(self.spec)[_HARSH_CHAINS:]
+        return [attack for attack in self.attacks if attack not in milder]
+
+    @property
     def has_plain_save(self) -> bool:
         """A caller may use Pillow's plain `save`, unless a milder spec says how it saves."""
         quality = re.fullmatch(r"jpeg:(\d+)[:\d]*", self.spec or "")
@@ -66,6 +76,12 @@ class Channel:
         return self.is_saved_by_caller and not is_milder
 
     def saved(self, container: Image.Image) -> Saved:
+        """A writer's trials and the last check ask for the same container, so the last is kept."""
+        if not self._last_saved or self._last_saved[0][0] is not container:
+            self._last_saved[:] = [(container, self._newly_saved(container))]
+        return self._last_saved[0][1]
+
+    def _newly_saved(self, container: Image.Image) -> Saved:
         if self.cover.mode == "RGBA":
             container = container.convert("RGBA")
             container.putalpha(self.cover.getchannel("A"))

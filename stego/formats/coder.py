@@ -53,6 +53,8 @@ class Request(Generic[SecretT]):
     """For a trial: a picture that comes back so well is not worth the search for a better one."""
     notes: dict[Any, Any] = field(default_factory=dict)
     """What writers have worked out of this cover, for further secrets in it."""
+    is_trial: bool = False
+    """Whether the only question is if the secret fits. The container's looks then do not matter."""
 
 
 class Candidate(NamedTuple):
@@ -61,14 +63,16 @@ class Candidate(NamedTuple):
     """A quicker or stricter test than a blind reading, from a writer that knows its bits."""
     is_proven: bool = False
     """Whether one just like it came through with much to spare. It is then read back only once."""
+    misses: Callable[[], tuple[str, ...]] = tuple
+    """Returns the promised attacks that it does not outlast. That takes trials, so it waits."""
 
 
 class NoRoom(Exception):
     """Ends the candidates of a writer that can say how much would have fitted."""
 
-    def __init__(self, measure: Callable[[], str | None] = lambda: None) -> None:
+    def __init__(self, measure: Callable[[], int] = lambda: 0) -> None:
         self.measure = measure
-        """That takes trials, so it waits to be asked."""
+        """Returns the bytes of a packed payload that fits. That takes trials, so it waits."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,7 @@ class Coder(ABC, Generic[SecretT]):
         """
 
     def estimated_room(self, request: Request[Any]) -> int:
-        """Returns about how many bytes of a file it holds, if it hides files."""
+        """Returns about how many bytes of a file it holds at most, and the same each time."""
         raise NotImplementedError
 
     def visibility(self, container: Image.Image, cover: Image.Image) -> float:

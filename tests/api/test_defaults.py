@@ -11,6 +11,8 @@ from PIL import Image, ImageDraw
 
 import stego
 from stego.attacks.app_chains import CHAT_CHAINS
+from stego.formats.promises import promised_edits
+from stego.secrets import Text
 from stego.signal import keys
 
 from helpers import after, photo, psnr, reopened, screenshot
@@ -184,11 +186,10 @@ def test_a_cut_out_that_would_lose_its_text_on_white_is_refused(cli, model):
     assert cli(*hide, "c.png", "--survive", "none").status == cli(*hide, "c.jpg").status == 0
 
 
-def test_a_refusal_names_the_users_kind_and_no_strength_past_the_strongest(cli):
+def test_a_refusal_names_the_users_kind_and_no_strength_that_would_fail_too(cli):
     hide = ["hide", "cover.png", "--survive", "resize:0.1+jpeg:5", "-o", "c.png"]
     assert "the picture does not outlast" in cli(*hide, *FLAGS["picture"]).err
-    assert "--strength strong" in cli(*hide, *FLAGS["text"]).err
-    assert "strength" not in cli(*hide, *FLAGS["text"], "--strength", "strong").err
+    assert cli(*hide, *FLAGS["text"]).err.endswith("; try a milder attack for it to outlast\n")
 
 
 @pytest.mark.slow
@@ -248,7 +249,7 @@ def test_a_strip_that_chat_would_crush_is_refused_without_many_trials(monkeypatc
 def test_a_short_text_outlasts_what_is_promised_or_hide_says_which_it_does_not(recwarn):
     text, specs = (
         random.Random(0).randbytes(20).hex(),
-        ["resize:0.5+jpeg:70", "resize:0.5", "jpeg:50"],
+        ["resize:0.5+jpeg:70", "resize:0.5", "jpeg:50", "webp:75"],
     )
     for cover in (photo(3, (640, 512)), screenshot((640, 512), font_size=11)):
         recwarn.clear()
@@ -259,5 +260,5 @@ def test_a_short_text_outlasts_what_is_promised_or_hide_says_which_it_does_not(r
             for spec in str(each.message).split("outlast ")[-1].split(" or ")
         ]
         lost = [x for x in specs if not stego.reveal_all(after(x, container), model="mark-2")]
-        assert set(lost) <= set(said) <= set(specs)
+        assert set(lost) <= set(said) <= {*specs, *promised_edits(Text(text))}
     assert lost

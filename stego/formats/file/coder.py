@@ -1,8 +1,11 @@
 """A file, a text or a compressed picture, at the rate that its channel has room for."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from stego.attacks.channel import attacks_of
 from stego.errors import NothingFound
+from stego.formats import promises
 from stego.formats.coder import STRENGTHS, Candidate, Coder, Finding, NoRoom, Received, Request
 from stego.formats.file import frame as frames
 from stego.formats.file.dither import PLAIN_DITHER, Dither, keyed_dither
@@ -14,7 +17,6 @@ from stego.formats.payload import (
     packed,
     payload_of,
     picture_within,
-    room_refusal,
     secret_of,
 )
 from stego.images.difference import error_at
@@ -38,7 +40,7 @@ class FileCoder(Coder[Secret]):
         return secret
 
     def write(self, request: Request[Secret]) -> Iterator[Candidate]:
-        secret, channel, writers = request.secret, request.channel, self._writers(request)
+        secret, writers = request.secret, self._writers(request)
         if isinstance(secret, Picture):
             for writer in writers:
                 yield from self._ever_smaller(secret, writer, request)
@@ -46,15 +48,28 @@ class FileCoder(Coder[Secret]):
         body, failed = packed(payload_of(secret)), []
         frame = frames.sealed(body, request.key)
         for writer in writers:
-            yield from writer.candidates(frame, Recovery(secret.kind))
+            for candidate in writer.candidates(frame, Recovery(secret.kind)):
+                yield candidate._replace(misses=partial(self._misses, candidate, request))
             failed.append(writer)
 
-        def measure() -> str | None:
+        def measure() -> int:
             best = max(failed, key=lambda writer: writer.estimated_room, default=None)
             room = best.proven_room(len(frame)) if best else 0
-            return room_refusal(secret, channel.spec, room - (len(frame) - len(body)))
+            return room - (len(frame) - len(body))
 
         raise NoRoom(measure)
+
+    def _misses(self, candidate: Candidate, request: Request[Secret]) -> tuple[str, ...]:
+        """A small secret comes here when the mark model has no room, and its promises with it."""
+        secret, channel = request.secret, request.channel
+        if not promises.are_made_for(channel.spec):
+            return ()
+        sent, lost = channel.sent(channel.saved(candidate.container))[0], []
+        for spec in promises.promised_compressions(secret, channel.cover.size):
+            if not self.read_back(channel.attacked(sent, attacks_of(spec)[0]), secret, request.key):
+                lost.append(spec)
+        # The lattice is not found again once the photo has moved in its frame.
+        return *lost, *promises.promised_edits(secret)
 
     def estimated_room(self, request: Request[Secret]) -> int:
         overhead = frames.frame_size(b"", request.key is not None)

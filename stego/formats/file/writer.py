@@ -94,7 +94,7 @@ class GridWriter:
         most = min(self.estimated_room, _PROMISED * too_many)
         for length in filter(None, (int(share * most) for share in _ROOM_SHARES)):
             frame = np.random.default_rng(0).bytes(length)
-            for container, read_back, _ in self.candidates(frame, Recovery(File.kind)):
+            for container, read_back, *_ in self.candidates(frame, Recovery(File.kind)):
                 if read_back and self._channel.recovery(self._channel.saved(container), read_back):
                     return int(_PROMISED * length)
         return 0

@@ -32,7 +32,6 @@ from stego.formats.payload import (
     packed,
     payload_of,
     picture_within,
-    room_refusal,
     secret_of,
 )
 from stego.images.arrays import net_input
@@ -67,7 +66,7 @@ class Mark2Coder(BitCoder):
         return secret
 
     def write(self, request: Request[Any]) -> Iterator[Candidate]:
-        secret, channel, pattern = request.secret, request.channel, pattern_of(request.key)
+        secret, pattern = request.secret, pattern_of(request.key)
         writer, recovery = self._writer(request), Recovery(secret.kind)
         if isinstance(secret, Mark):
             mark = pattern.keys.mark_frame(secret.value)
@@ -80,9 +79,7 @@ class Mark2Coder(BitCoder):
             if frame := pattern.keys.payload_frame(body):
                 yield from writer.candidates(frame, recovery, hopes_for(request, frame.form))
             if not (frame and frame.form.is_short):
-                raise NoRoom(
-                    lambda: room_refusal(secret, channel.spec, writer.proven_room(len(body)))
-                )
+                raise NoRoom(lambda: writer.proven_room(len(body)))
 
     def estimated_room(self, request: Request[Any]) -> int:
         return self._writer(request).estimated_room
@@ -106,7 +103,7 @@ class Mark2Coder(BitCoder):
     ) -> Iterator[Candidate]:
         secret, enough = request.secret, min(request.enough_psnr, _ENOUGH_PSNR)
         for number in range(_PICTURE_TRIES):
-            room = int(writer.estimated_room * _PICTURE_SHRINKAGE**number)
+            room = int(writer.faint_room * _PICTURE_SHRINKAGE**number)
             if not (payload := picture_within(secret.value, room, enough)):
                 return
             recovery = self.compared(secret_of(payload), secret, request.channel.cover.size)
