@@ -49,7 +49,7 @@ def boxes(found: Sequence[Revealed], size: Size) -> Iterator[Answer]:
 def remarks(notes: Sequence[Remark], promised: Sequence[str] = ()) -> list[Answer]:
     return [
         {
-            "text": " ".join([wording.sentence(advice.cause), *wording.tips(advice)]),
+            "text": f"{wording.sentence(advice.cause)} {wording.tip(advice)}".rstrip(),
             "remedies": proposals(advice.remedies, promised),
         }
         for advice in (each.advice for each in notes)

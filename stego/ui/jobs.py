@@ -157,7 +157,7 @@ def _container(form: Form, cover: ImageFile, hiding: Hiding) -> Container:
             remedies.proposals(error.advice.remedies, promised),
             kind=kind,
             journey=wording.journey(promised[0] if promised else LOSSLESS),
-            tips=" ".join(wording.tips(error.advice)) or "Try another photo.",
+            tip=wording.tip(error.advice) or "Try another photo.",
         ) from None
 
 

@@ -64,8 +64,8 @@ class Problem(Enum):
     LONG_TEXT = "This {kind} is too long for this model. Shorten it, or choose another model."
 
     # Hiding.
-    DOES_NOT_FIT = "Your {kind} does not fit in this photo well enough to outlast {journey}. {tips}"
-    TOO_BLURRED = "In this photo your picture would be too blurred after {journey}. {tips}"
+    DOES_NOT_FIT = "Your {kind} does not fit in this photo well enough to outlast {journey}. {tip}"
+    TOO_BLURRED = "In this photo your picture would be too blurred after {journey}. {tip}"
     LOST = "Your {kind} does not outlast {journey}. Try a smaller one, or a larger photo."
     REFUSED = "stego cannot do this with this photo. Choose another, or read the cause below."
 

@@ -40,7 +40,7 @@ _STEPS = {
     "turn": "a turn of {:g}°",
 }
 _SPEC = re.compile(r"(?:(?<=outlast )|(?<=after )|(?<= or ))[a-z][\w.:+-]*\w")
-_TERMS = {"cover": "photo", "container": "new photo"}
+_TERMS = {"cover": "photo", "container": "new photo", "attack": "journey"}
 _MODEL_NAME = re.compile(r" \([a-z]+-\d+\)")
 _BYTES_A_WORD = 6
 _NOTABLY_MORE = 1.2
@@ -60,15 +60,16 @@ def journey(spec: str) -> str:
 
 
 def sentence(text: str) -> str:
-    """Puts a remark or a tip of the command's into the page's terms. It holds no user's words."""
+    """Puts a remark or a tip of the command's into the page's terms."""
     text = _SPEC.sub(lambda spec: journey(spec[0]), _MODEL_NAME.sub("", text))
     text = re.sub(rf"\b({'|'.join(_TERMS)})\b", lambda term: _TERMS[term[0]], text)
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
-def tips(advice: Advice) -> list[str]:
-    """Returns the remedies that are only words, and set no control."""
-    return [sentence(f"try {each.value}") for each in advice.remedies if not each.setting]
+def tip(advice: Advice) -> str:
+    """Words the remedies that set no control as one sentence. It is empty if there are none."""
+    ways = ", or ".join(each.value for each in advice.remedies if not each.setting)
+    return sentence(f"try {ways}") if ways else ""
 
 
 def look(visibility: float) -> str:
