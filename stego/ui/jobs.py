@@ -148,6 +148,8 @@ def _container(form: Form, cover: ImageFile, hiding: Hiding) -> Container:
         return maker.make()
     except StegoError as error:
         if error.advice is None:
+            if isinstance(error, InputError) and (mark := _earlier_mark(hiding, cover)):
+                raise PageError(Problem.ALREADY_MARKED, error, mark=mark) from None
             raise
         promised = [hiding.survive or CHAT] if hiding.survive or not hiding.is_named else []
         kind = form.fields.kind
@@ -159,6 +161,14 @@ def _container(form: Form, cover: ImageFile, hiding: Hiding) -> Container:
             journey=wording.journey(promised[0] if promised else LOSSLESS),
             tip=wording.tip(error.advice) or "Try another photo.",
         ) from None
+
+
+def _earlier_mark(hiding: Hiding, cover: ImageFile) -> str | None:
+    """Returns the mark in the cover that a new one would have had to replace."""
+    if not isinstance(hiding.secret, Mark):
+        return None
+    found = (each.typed for each in Search(hiding.coders, cover.image, hiding.key).found)
+    return next((each.value for each in found if isinstance(each, Mark)), None)
 
 
 def attack(form: Form) -> Answer:

@@ -67,6 +67,10 @@ class Problem(Enum):
     DOES_NOT_FIT = "Your {kind} does not fit in this photo well enough to outlast {journey}. {tip}"
     TOO_BLURRED = "In this photo your picture would be too blurred after {journey}. {tip}"
     LOST = "Your {kind} does not outlast {journey}. Try a smaller one, or a larger photo."
+    ALREADY_MARKED = (
+        "This photo already holds the mark “{mark}”, which cannot be taken off. "
+        "Choose the original photo instead."
+    )
     REFUSED = "stego cannot do this with this photo. Choose another, or read the cause below."
 
     # Revealing.

@@ -15,7 +15,7 @@ from PIL.PngImagePlugin import PngInfo
 from playwright.sync_api import expect
 
 import stego
-from stego.errors import StegoError
+from stego.errors import InputError, StegoError
 from stego.images.writing import encode
 from stego.lab.nets.hidden import HiddenSettings
 from stego.ui import jobs, server
@@ -120,7 +120,13 @@ FAILURES = {
     Problem.PLUGIN_FAILED: KeyError("mine"),
     Problem.UNEXPECTED: KeyError("theirs"),
 }
-OTHERS = {Problem.HUGE_UPLOAD, Problem.OTHER_SITE, Problem.STOPPED, Problem.NO_ANSWER}
+OTHERS = {
+    Problem.ALREADY_MARKED,
+    Problem.HUGE_UPLOAD,
+    Problem.OTHER_SITE,
+    Problem.STOPPED,
+    Problem.NO_ANSWER,
+}
 
 
 @pytest.fixture
@@ -169,6 +175,16 @@ def test_each_failure_is_named_plainly(views, monkeypatch, problem):
     monkeypatch.setattr(jobs, "ContainerMaker", fail)
     monkeypatch.setattr(jobs, "plugin_failure", lambda x: "mine.py" if "mine" in x.args else None)
     assert problem_of(views, *hide()) == problem
+
+
+def test_a_mark_that_cannot_be_replaced_is_named_plainly(views, monkeypatch):
+    def refuse(_):
+        raise InputError("it cannot be taken off")
+
+    cover = encode(marked(), "PNG")
+    monkeypatch.setattr(jobs.ContainerMaker, "make", refuse)
+    assert problem_of(views, *hide(cover=cover, kind="mark", key="k")) == Problem.ALREADY_MARKED
+    assert problem_of(views, *hide(kind="mark", key="k")) == Problem.REFUSED
 
 
 def test_the_servers_own_refusals_are_named_plainly(views, monkeypatch):
