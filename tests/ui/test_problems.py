@@ -32,7 +32,7 @@ pytestmark = pytest.mark.xdist_group("page")
 
 SMALL = photo(3, (160, 128))
 TINY = encode(photo(3, (100, 60)), "PNG")
-NOISE = Image.frombytes("RGB", (64, 64), random.Random(0).randbytes(3 * 64 * 64))
+NOISE = Image.frombytes("RGB", (32, 32), random.Random(0).randbytes(3 * 32 * 32))
 ACTION = re.compile(
     r"(^|\. )(Choose|Save|Scale|Type|Shorten|Use|Give|Remove|Try|Check|Enter|Close|Mend|Do not)\b"
     r"[^.]*(\.\S[^.]*)*\.$|: ask for the file itself\.$"
@@ -103,8 +103,12 @@ REQUESTS = {
     Problem.TAKES_NO_KEY: lambda: hide(model="own", key="k"),
     Problem.ONLY_BITS: lambda: hide(model="bits"),
     Problem.LONG_TEXT: lambda: hide("a" * 999, model="message"),
-    Problem.DOES_NOT_FIT: lambda: hide(kind="file", file=random.Random(0).randbytes(9999)),
-    Problem.TOO_BLURRED: lambda: hide(kind="picture", picture=encode(NOISE, "PNG")),
+    Problem.DOES_NOT_FIT: lambda: hide(
+        kind="file", file=random.Random(0).randbytes(9999), survive="jpeg:70"
+    ),
+    Problem.TOO_BLURRED: lambda: hide(
+        kind="picture", picture=encode(NOISE, "PNG"), survive="jpeg:70"
+    ),
     Problem.LOST: lambda: hide(model="message", must_outlast=["crop:0.05"]),
     Problem.NOTHING_WITHOUT_KEY: lambda: reveal(TINY, "message"),
     Problem.NOTHING_WITH_KEY: lambda: reveal(TINY, "message", "k"),
