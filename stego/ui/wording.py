@@ -4,6 +4,7 @@ import math
 import re
 
 from stego.attacks.app_chains import CHAT, LOSSLESS
+from stego.formats import promises
 from stego.images.geometry import Size, scaled_size
 from stego.remedies import Advice
 from stego.revealing import Revealed
@@ -31,8 +32,18 @@ _LOOKS = (
     (4.4, "It has a faint grain, which shows on sky or skin if you look closely."),
     (float("inf"), "It has a grain or a mottle that people may notice."),
 )
+# The edits that a remark may name, where this photo cannot be made to outlast them.
+_PROMISES = {
+    promises.TRIM: "a slight trim",
+    promises.HALF: "a crop to half",
+    promises.TILT: "a tilt of 10°",
+    promises.FILTER: "a black-and-white filter",
+    promises.THUMBNAIL: "being made a thumbnail",
+    promises.HALF_SIZE: "a resize to half",
+}
 _STEPS = {
     "jpeg": "JPEG at quality {:g}",
+    "webp": "WebP at quality {:g}",
     "resize": "a resize to {:.0%}",
     "fit": "a resize to {:,g} pixels",
     "crop": "a crop to {:.0%}",
@@ -61,7 +72,8 @@ def journey(spec: str) -> str:
 
 def sentence(text: str) -> str:
     """Puts a remark or a tip of the command's into the page's terms."""
-    text = _SPEC.sub(lambda spec: journey(spec[0]), _MODEL_NAME.sub("", text))
+    text = _MODEL_NAME.sub("", text)
+    text = _SPEC.sub(lambda spec: _PROMISES.get(spec[0]) or journey(spec[0]), text)
     text = re.sub(rf"\b({'|'.join(_TERMS)})\b", lambda term: _TERMS[term[0]], text)
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 

@@ -37,14 +37,14 @@ def buttons_in(page, place):
 
 
 def test_a_button_under_lost_has_worked_and_keeps_what_the_photo_outlasted(page):
-    hide(page)
-    page.fill("[name=spec]", "resize:0.02")
+    hide(page, "text", "noon")
+    page.fill("[name=spec]", "jpeg:20")
+    page.route("**/hide", lambda route: route.fulfill(status=422, json={"error": {"text": "No."}}))
     submit(page, "attack")
     assert (page.text_content(".verdict h3"), buttons_in(page, ".verdict")) == ("Lost", [])
     expect(page.locator("#download")).to_be_visible()
 
-    hide(page, "text", "noon")
-    page.fill("[name=spec]", "jpeg:20")
+    page.unroute("**/hide")
     submit(page, "attack")
     button = page.get_by_role("button", name="Hide it more strongly")
     expect(button).to_be_visible()
@@ -75,7 +75,8 @@ def test_a_refusal_brings_back_the_last_good_result_and_says_what_a_remedy_gives
 
 
 def test_the_room_is_steady_and_near_what_fits_in_a_screenshot(page):
-    cover, lines = encode(screenshot((480, 320)), "PNG"), set()
+    cover, lines = encode(screenshot((320, 256)), "PNG"), set()
+    page.select_option("#hide [name=journey]", "jpeg:80")
     page.check("[name=kind][value=file]")
     for name in ("a.png", "b.png"):
         upload(page, "cover", name, cover)
@@ -89,6 +90,7 @@ def test_the_room_is_steady_and_near_what_fits_in_a_screenshot(page):
 
 
 def test_the_room_for_a_picture_is_a_size_that_comes_back_well(page):
+    page.select_option("#hide [name=journey]", "jpeg:80")
     page.check("[name=kind][value=picture]")
     expect(page.locator("#room")).to_contain_text("room for a picture of about")
     size = tuple(map(int, re.search(r"(\d+) by (\d+)", page.text_content("#room")).groups()))
@@ -172,8 +174,8 @@ def test_the_button_stays_where_it_is_while_notes_come_and_go(page, width):
 
 def test_unkeyed_results_stay_beside_keyed_ones_and_are_labelled(page):
     photos = {
-        "open.png": encode(stego.hide(SMALL, "for all"), "PNG"),
-        "keyed.png": encode(stego.hide(SMALL, "for Ann", key="k"), "PNG"),
+        "open.png": encode(stego.hide(SMALL, "for all", survive="none"), "PNG"),
+        "keyed.png": encode(stego.hide(SMALL, "for Ann", key="k", survive="none"), "PNG"),
     }
     reveal(page, photos)
     expect(page.locator("#revealed pre")).to_have_text(["for all"])
@@ -203,6 +205,7 @@ def test_a_space_at_a_keys_end_gets_a_hint(page):
 def test_copies_and_marks_are_saved_under_names_that_differ(page):
     both, names = Image.new("RGB", (784, 288), "white"), []
     upload(page, "cover", "a.b.jpg", COVER)
+    page.select_option("#hide [name=journey]", "none")
     for left, mark in [(0, "ANN"), (400, "BOB")]:
         hide(page, secret=mark)
         name, content = downloaded(page, "#download")

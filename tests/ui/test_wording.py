@@ -2,10 +2,13 @@
 
 import pytest
 
+from stego.formats import promises
 from stego.remedies import Remedy
 from stego.revealing import Revealed
-from stego.secrets import THIS_PHOTO, UNSURE, Mark, Sighting
-from stego.ui import answers, remedies
+from stego.secrets import THIS_PHOTO, UNSURE, Mark, Sighting, Text
+from stego.ui import answers, remedies, wording
+
+from page_steps import JARGON
 
 
 def mark(origin, changed=()):
@@ -24,6 +27,18 @@ def test_unsure_also_fits_a_photo_whose_colours_were_changed():
     note = answers.described(mark(UNSURE), "a")["note"]
     assert note.startswith("There is no telling")
     assert "colours" in note
+
+
+def test_each_promise_that_a_remark_can_name_has_plain_words():
+    specs = [
+        *promises.promised_edits(Mark("a")),
+        *promises.promised_compressions(Text("a"), (800, 600)),
+    ]
+    said = wording.sentence(
+        f"in this cover the mark cannot be made to outlast {' or '.join(specs)}"
+    )
+    assert said.startswith("In this photo the mark cannot be made to outlast a slight trim or")
+    assert not JARGON.search(said)
 
 
 def test_after_a_loss_only_a_remedy_that_says_so_gives_up_what_was_outlasted():
