@@ -39,6 +39,7 @@ class Alignment(NamedTuple):
     to_tile: Array
     presence: Array
     """For each patch, from 0 to 1: how much of what is there is the mark."""
+    polarity: int
 
     def window(self, least: float) -> Window:
         """Returns the rectangle of pixels that best holds those with more than such a presence."""
@@ -93,7 +94,7 @@ class _Patches:
         self._noise, self._reach = np.zeros(rows * columns), -1.0
         near = self._measured(candidate.to_tile, self._distances <= _GROWTH * candidate.radius)
         is_left = np.abs(pilots.tones @ candidate.to_tile[:2, :2]).max(axis=1) < HIGHEST_FREQUENCY
-        self._scales = is_left / (np.linalg.norm(near, axis=0) + 1e-20)
+        self._scales = candidate.polarity * is_left / (np.linalg.norm(near, axis=0) + 1e-20)
 
     def grown(self, doubts: Array) -> _Fit:
         # Tiles are counted from the candidate's, so that a change of scale is little of a shift.
@@ -115,7 +116,8 @@ class _Patches:
             return None
         self._measure(fit.to_tile, np.inf)
         to_tile, _ = self._fitted(fit.to_tile, self._presence(fit.to_tile), fit.doubts)
-        return Alignment(fit.deviations, to_tile, self._presence(to_tile).reshape(self._shape))
+        presence = self._presence(to_tile).reshape(self._shape)
+        return Alignment(fit.deviations, to_tile, presence, self._candidate.polarity)
 
     def _measure(self, to_tile: Array, radius: float) -> None:
         is_chosen = (self._distances <= radius) & (self._follows | (self._distances > self._reach))

@@ -26,6 +26,8 @@ class Candidate(NamedTuple):
     centre: Array
     """Of the window where they do."""
     radius: float
+    polarity: int = 1
+    """-1 if the pilots are negated, as in a photo whose colours were inverted."""
 
 
 def candidates(
@@ -57,21 +59,25 @@ def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list
     windows, guesses = highest(powers, min(_CHECKED_PAIRS, powers.size))
     chosen = values[windows, guesses]
     cosines, sines = pilots.shifted
-    # A half turn changes the sign of every sine.
+    # A half turn changes the sign of every sine, and inverting the photo that of the cosines too.
+    may_be_inverted = not pilots.is_all_periodic  # mark-1's reader takes no inverted photos.
     best, shifts = np.zeros(len(chosen)), np.zeros(len(chosen), int)
     for pairs in spread(len(chosen), _PAIRS_AT_ONCE, 0):
         agreements = chosen.imag[pairs].copy() @ sines
         np.abs(agreements, out=agreements)
-        agreements += chosen.real[pairs].copy() @ cosines
+        even = chosen.real[pairs].copy() @ cosines
+        agreements += np.abs(even, out=even) if may_be_inverted else even
         shifts[pairs] = agreements.argmax(axis=1)
         best[pairs] = agreements[np.arange(len(agreements)), shifts[pairs]]
     best /= math.sqrt(len(cosines) / 2)
     found, maps = [], np.broadcast_to(maps, (*powers.shape, 2, 2))
     for pair in np.argsort(-best)[:count]:
-        odd = chosen.imag[pair] @ sines[:, shifts[pair]]
+        is_inverted = may_be_inverted and chosen.real[pair] @ cosines[:, shifts[pair]] < 0
+        polarity = -1 if is_inverted else 1
+        odd = polarity * chosen.imag[pair] @ sines[:, shifts[pair]]
         linear = maps[windows[pair], guesses[pair]] * math.copysign(1, odd)
         centre = spectra.centres[windows[pair]]
         origin = np.array(divmod(shifts[pair], SHIFTS)) / SHIFTS - linear @ centre
         to_tile = np.vstack([np.column_stack([linear, origin]), [0, 0, 1]])
-        found.append(Candidate(float(best[pair]), to_tile, centre, spectra.side / 2))
+        found.append(Candidate(float(best[pair]), to_tile, centre, spectra.side / 2, polarity))
     return found

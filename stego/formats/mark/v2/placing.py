@@ -38,6 +38,8 @@ _WHOLE_CANVAS, _PRESENT, _MARGIN = 2_600_000, 0.25, 64
 # A photo is read again at its view's own size, if that differs by more.
 _WORTH_RESIZING = 1.12
 _SOFT_SCALE = 0.5
+# A z-score. Pilots that disagree so clearly with a guess are there, in an inverted photo.
+_INVERTED_Z_SCORE = -3.5
 _SLANT = 0.02
 # So near its coarse view, a photo is read as it is, since shrinking it would blur the chips.
 _THUMBNAIL_SCALE = 0.6
@@ -62,6 +64,8 @@ class Placed:
     """Of the picture that Rnet saw, against the view."""
     centre: Array
     """Of the pattern, in the photo."""
+    polarity: int
+    """-1 if the photo's colours were inverted. The logits and the cells have that undone."""
 
     @property
     def is_slanted(self) -> bool:
@@ -99,15 +103,14 @@ class Placings:
             is_thumbnail = scale == scales[-1] and scale > _THUMBNAIL_SCALE
             level = self._level(1 if is_thumbnail else min(1, scale))
             upright = level.stretched_to(scaled_size(size, scale))
-            yield level.placed(*self._refined(level, upright), is_in_place=True)
+            yield self._refined(level, upright)
             for view in _roundings(size, scale) if is_thumbnail else ():
                 yield level.placed(level.stretched_to(view), None, is_in_place=True)
             if math.prod(size) < _SMALL_PIXELS:
                 guesses = _turns(upright, level.size)[1:] + self._inside_borders(scale)
                 agreements = [self._pilots.agreement(level.evidence, each) for each in guesses]
-                if max(agreements) > _WORTH_TURNING:
-                    guess = guesses[int(np.argmax(agreements))]
-                    yield level.placed(*self._refined(level, guess), is_in_place=True)
+                if np.abs(agreements).max() > _WORTH_TURNING:
+                    yield self._refined(level, guesses[int(np.abs(agreements).argmax())])
 
     def searched(
         self, is_slanted: bool = False, known: list[Placed] | None = None
@@ -125,7 +128,7 @@ class Placings:
             for found in find(level.evidence, self._pilots, shortest):
                 to_tile, centre = found.to_tile @ level.from_photo, factor * _centre_of(found)
                 if not any(is_same(to_tile, each.to_tile, centre) for each in known or ()):
-                    yield level.placed(found.to_tile, found, is_in_place=False)
+                    yield level.placed(found.to_tile, found, False, found.polarity)
 
     def at_own_size(self, placed: Placed) -> Placed | None:
         """Reads it again from a size that suits Rnet better, if the photo has one."""
@@ -143,8 +146,7 @@ class Placings:
             return None
         level = self._level(scale)
         guess = placed.to_tile @ np.linalg.inv(level.from_photo)
-        refined = self._refined(level, guess, placed.centre * scale)
-        return level.placed(*refined, is_in_place=placed.is_in_place)
+        return self._refined(level, guess, placed)
 
     def _level(self, scale: float) -> "_Level":
         whole = self._photo.image.size
@@ -153,22 +155,28 @@ class Placings:
             self._levels[size] = _Level(self._runtime, view_of(self._photo.rgb, size), scales)
         return self._levels[size]
 
-    def _refined(
-        self, level: "_Level", guess: Array, centre: Array | None = None
-    ) -> tuple[Array, Alignment | None]:
-        """An app's resize shifts a photo by a pixel or so, which clear pilots show."""
-        centre = np.array(level.size) / 2 if centre is None else centre
+    def _refined(self, level: "_Level", guess: Array, earlier: Placed | None = None) -> Placed:
+        """Reads the chips near a guess, which is in place unless an `earlier` reading gave it.
+
+        An app's resize shifts a photo by a pixel or so, which clear pilots show.
+        """
+        if earlier:
+            centre = earlier.centre * level.from_photo.diagonal()[:2]
+            is_in_place, polarity = earlier.is_in_place, earlier.polarity
+        else:
+            centre, is_in_place = np.array(level.size) / 2, True
+            is_inverted = self._pilots.agreement(level.evidence, guess) < _INVERTED_Z_SCORE
+            polarity = -1 if is_inverted else 1
         tile = moved_points(guess, centre[None])[0]
         slopes = _slopes(guess, centre)
         flat = np.vstack([np.column_stack([slopes, tile - slopes @ centre]), [0, 0, 1]])
-        found = aligned(
-            level.evidence, self._pilots, Candidate(0, flat, centre, max(level.size) / 3)
-        )
+        candidate = Candidate(0, flat, centre, max(level.size) / 3, polarity)
+        found = aligned(level.evidence, self._pilots, candidate)
         if found is None:
-            return guess, None
+            return level.placed(guess, None, is_in_place, polarity)
         back = np.eye(3)
         back[:2, 2] = np.rint(tile - moved_points(found.to_tile, centre[None])[0])
-        return back @ found.to_tile, found
+        return level.placed(back @ found.to_tile, found, is_in_place, polarity)
 
     def _inside_borders(self, scale: float) -> list[Array]:
         boxes = self._photo.inner_boxes if scale == 1 else []
@@ -186,13 +194,17 @@ class _Level:
     def stretched_to(self, view: Size) -> Array:
         return np.diag([*np.divide(view, self.size) / PERIOD, 1])
 
-    def placed(self, to_tile: Array, found: Alignment | None, is_in_place: bool) -> Placed:
+    def placed(
+        self, to_tile: Array, found: Alignment | None, is_in_place: bool, polarity: int = 1
+    ) -> Placed:
         centre = _centre_of(found) if found else np.array(self.size) / 2
         start, stop = self._extent(to_tile, found, centre)
         to_level = np.linalg.inv(to_tile) @ IN_PLACE
         across, down = (np.arange(*ends, dtype="f") + 0.5 for ends in zip(start, stop, strict=True))
         run, scale = self._runtime.run, _scale_at(to_tile, centre)
         planes, is_inside = run("place", self._planes, to_level[None].astype("f"), across, down)
+        if polarity < 0:
+            planes = np.stack([-planes[:, 0], 255 - planes[:, 1]], axis=1)
         logits = run("logits", planes, np.array([scale], "f").clip(_LEAST_SCALE, 1.5))[0]
         is_whole = cell_means(is_inside[0, ..., 0], CELL // BLOCK) == 1
         presence = np.ones_like(is_inside[0])
@@ -212,6 +224,7 @@ class _Level:
             is_in_place=is_in_place,
             scale=scale,
             centre=centre / self.from_photo.diagonal()[:2],
+            polarity=polarity,
         )
 
     def _extent(
