@@ -46,6 +46,23 @@ class PolarCode:
         data = _transformed(words[np.argsort(penalties)].T)[self._is_data]
         return [column.tobytes() for column in np.packbits(data, axis=0).T]
 
+    def log_likelihood_ratios(self, logits: Logits, word: Bits) -> NDArray[np.float64]:
+        """Returns, for each row of logits, how much likelier `word` is than a random word, in nats.
+
+        Its likelihood is the chance that successive cancellation draws each of its data bits in
+        turn. Those chances add up to 1 over the code's words, so the ratio's mean is 1 for any
+        logits at all.
+        """
+        rows = len(logits)
+        for_word = logits * (2.0 * word - 1)
+        for level in range(len(word).bit_length() - 1):
+            first, second = for_word.reshape(rows, 2**level, 2, -1).transpose(2, 0, 1, 3)
+            of_sum = np.logaddexp(0, first + second) - np.logaddexp(first, second)
+            for_word = np.stack([of_sum, first + second], axis=2)
+        for_data = for_word.reshape(rows, -1)[:, self._is_data]
+        ratios: NDArray[np.float64] = (np.log(2) - np.logaddexp(0, -for_data)).sum(axis=1)
+        return ratios
+
 
 def polarisation_weights(raw_bits: int) -> NDArray[np.float64]:
     """Reliabilities that suit short words in any noise (He and others, 2017)."""

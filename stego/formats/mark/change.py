@@ -41,6 +41,9 @@ class Change:
             low, high = (gain, high) if is_marked(image) else (low, gain)
         return image
 
+    def subtracted(self) -> Image.Image:
+        return image_of(self._paint(-1)[0])
+
     def gain_at(self, decibels: float) -> float:
         return math.sqrt(error_at(decibels)) / self._rms
 

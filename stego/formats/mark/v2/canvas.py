@@ -19,6 +19,7 @@ from stego.formats.mark.views import view_of, view_size
 from stego.images.arrays import Array, net_input
 from stego.images.difference import error_at
 from stego.images.geometry import Size
+from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits
 
@@ -65,7 +66,9 @@ class Canvas:
         self._visibility *= (
             _MARK_FAINTNESS[len(sizes) - 1] if form.is_mark else float(np.interp(load, *_FAINTNESS))
         )
-        self._fine, pilots = _View(view_of(cover)), float(np.interp(load, *_PILOT_SHARES))
+        self._fine = View(
+            view_of(cover), view_of(on_white(cover)) if cover.mode == "RGBA" else None
+        )
         scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
         if middle:
             views = [(self._fine.shrunk(middle), _MIDDLE_SCALE)]
@@ -74,12 +77,10 @@ class Canvas:
                 (self._fine, scale),
                 *((self._fine.shrunk(x), _COARSE_SCALE) for x in sizes[1:]),
             ]
-        self._layers = [_Layer(runtime, view, own, pilots) for view, own in views]
+        self._layers = [Layer(runtime, view, own, load) for view, own in views]
         self._gains: list[float] = []
 
-    def change(
-        self, word: Bits, frame: Frame | None = None, only_layer: int | None = None
-    ) -> Change:
+    def change(self, word: Bits, frame: Frame | None = None) -> Change:
         """A keyed mark needs its frame, to bind it."""
         signs = [layer.signs(self._pattern, self._form, word, frame) for layer in self._layers]
         residuals = self._residuals(signs)
@@ -90,8 +91,6 @@ class Canvas:
             if self._layers[0].view is self._fine and abs(price - _PRICE) > _WORTH_ASKING_AGAIN:
                 self._layers[0].set_price(price)
                 self._gains = self._gains_of(residuals := self._residuals(signs))
-        if only_layer is not None:
-            residuals = [each * (number == only_layer) for number, each in enumerate(residuals)]
         width, height = self._fine.image.size
         return Change(self._cover, 255 * self._sum(residuals)[0, 0, :height, :width])
 
@@ -115,37 +114,67 @@ class Canvas:
         return total
 
 
-class _View:
-    def __init__(self, image: Image.Image) -> None:
+class View:
+    """A cover at the size at which a layer is written."""
+
+    def __init__(self, image: Image.Image, on_white: Image.Image | None = None) -> None:
+        """`on_white` is how a cover with transparency shows, which is what a mark is bound to."""
         self.image, self.pixels = image, net_input(image, BLOCK)
+        self._on_white = on_white
 
-    def shrunk(self, size: Size) -> "_View":
-        return _View(view_of(self.image, size))
+    def shrunk(self, size: Size) -> "View":
+        return View(view_of(self.image, size), self._on_white and view_of(self._on_white, size))
+
+    @cached_property
+    def cells(self) -> Array:
+        return cell_means(np.asarray((self._on_white or self.image).convert("F")))
 
 
-class _Layer:
-    def __init__(self, runtime: Runtime, view: _View, scale: float, pilots: float) -> None:
-        self._runtime, self.view, self._scale, self._pilot_share = runtime, view, scale, pilots
+class Layer:
+    """Hnet's analysis of a view, from which it draws any chips."""
+
+    def __init__(self, runtime: Runtime, view: View, scale: float, load: float) -> None:
+        """`scale` is how far the photo may be shrunk, and `load` the secret's bits for each chip."""
+        self._runtime, self.view, self._scale = runtime, view, scale
+        self._pilot_share = float(np.interp(load, *_PILOT_SHARES))
         self.set_price(_PRICE)
 
     def set_price(self, price: float) -> None:
         aim = np.array([[self._scale, price]], "f")
         self._masks = self._runtime.run("masks", self.view.pixels, aim)
 
-    def signs(self, pattern: Pattern, form: Form, word: Bits, frame: Frame | None) -> Array:
-        layout = pattern.layout(form, (0, 0), self._masks[2].shape[1:3])
+    def signs(
+        self,
+        pattern: Pattern,
+        form: Form,
+        word: Bits,
+        frame: Frame | None,
+        corner: tuple[int, int] = (0, 0),
+    ) -> Array:
+        """Returns each chip's sign, for blocks from the pattern's row and column `corner`."""
+        layout = pattern.layout(form, corner, self._masks[2].shape[1:3])
         values = pattern.header_values(form, layout)
         values += layout.is_data * (2 * word.astype(np.float32) - 1)[layout.bit_numbers]
         if frame and pattern.binds(form):
-            values += binding_values(pattern, frame, layout, self._cells)
+            values += binding_values(pattern, frame, layout, self.view.cells)
         signs: Array = values * layout.signs
         return signs
 
-    def residuals(self, pattern: Pattern, signs: Array, fine: _View) -> Array:
-        rows, columns = (np.arange(side) % PERIOD for side in self.view.pixels.shape[2:])
+    def pilots(self, pattern: Pattern, corner: tuple[int, int] = (0, 0)) -> Array:
+        rows, columns = (
+            (BLOCK * start + np.arange(side)) % PERIOD
+            for start, side in zip(corner, self.view.pixels.shape[2:], strict=True)
+        )
         amplitude = math.sqrt(self._pilot_share / (1 - self._pilot_share))
-        pilots = (amplitude * pattern.pilots.tile)[np.ix_(rows, columns)]
-        [residuals] = self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])
+        pilots: Array = (amplitude * pattern.pilots.tile)[np.ix_(rows, columns)]
+        return pilots
+
+    def drawn(self, signs: Array, pilots: Array) -> Array:
+        """Returns Hnet's residuals (1, 1, H, W), at no set strength."""
+        return self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])[0]
+
+    def residuals(self, pattern: Pattern, signs: Array, fine: View) -> Array:
+        residuals = self.drawn(signs, self.pilots(pattern))
         if self.view is fine:
             return residuals
         box, (width, height) = (0, 0, *self.view.image.size), fine.image.size
@@ -155,7 +184,3 @@ class _Layer:
         padded = np.zeros_like(fine.pixels[:, :1])
         padded[0, 0, :height, :width] = np.asarray(enlarged)
         return padded
-
-    @cached_property
-    def _cells(self) -> Array:
-        return cell_means(np.asarray(self.view.image.convert("F")))

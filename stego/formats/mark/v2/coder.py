@@ -12,18 +12,18 @@ from stego.errors import Copied, InputError, NothingFound
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, NoRoom, Received, Request, Strength
 from stego.formats.mark.search.tiles import may_lie_in_place, shows_pilots
-from stego.formats.mark.v2.among import named
-from stego.formats.mark.v2.binding import COPIED
+from stego.formats.mark.v2.among import table_of
 from stego.formats.mark.v2.canvas import Canvas
 from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.forms import Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.hopes import hopes_for
 from stego.formats.mark.v2.layers import MIN_SIDE, middle_size
+from stego.formats.mark.v2.origin import COPIED
 from stego.formats.mark.v2.pattern import Pattern, pattern_of
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
-from stego.formats.mark.v2.sightings import Seen, merged, seen
+from stego.formats.mark.v2.sightings import Detection, localise, merged
 from stego.formats.mark.v2.writer import Writer
 from stego.formats.mark.views import view_of
 from stego.formats.mark_text import checked_mark
@@ -36,7 +36,7 @@ from stego.formats.payload import (
 )
 from stego.images.arrays import net_input
 from stego.images.geometry import check_cover_side
-from stego.secrets import THIS_PHOTO, File, Mark, Picture, Recovery, Secret, Sighting, Text
+from stego.secrets import File, Mark, Picture, Recovery, Secret, Sighting, Text
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import key_advice
 
@@ -112,22 +112,24 @@ class Mark2Coder(BitCoder):
             yield from writer.candidates(frame, recovery, may_raise=number > 0)
 
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
-        pattern, size = pattern_of(key), photo.image.size
+        pattern = pattern_of(key)
         if is_quick and not _may_hold(photo.rgb, pattern):
             return
-        reader, marks, others = Reader(self.runtime, photo, pattern), list[Seen](), set[Frame]()
+        reader = Reader(self.runtime, photo, pattern)
+        marks, others = list[Detection](), set[Frame]()
         for reading, frame in reader.frames(may_search=not is_quick):
             if frame.form.is_mark:
-                marks.append(seen(reading, frame, size))
+                marks.append(localise(reading, frame, photo.image))
             elif frame not in others:
                 others.add(frame)
                 yield _opened(pattern, frame)
         if not is_quick:
             photo.notes[self.runtime, pattern] = reader.tried
-        for reading, frame, p_value in (
-            named(pattern, photo.among, reader.tried) if photo.among else ()
-        ):
-            marks.append(seen(reading, frame, size, p_value))
+        if photo.among:
+            table = table_of(pattern, photo.among)
+            marks = [x._replace(p_value=table.p_value_of_decoded(x.frame)) for x in marks]
+            for reading, frame, p_value in table.named(reader.tried, [x.frame for x in marks]):
+                marks.append(localise(reading, frame, photo.image)._replace(p_value=p_value))
         for each in sorted(merged(marks), key=lambda each: (each.box[1], each.box[0])):
             yield _mark(pattern, each)
         if not (marks or others):
@@ -189,15 +191,11 @@ def _opened(pattern: Pattern, frame: Frame) -> Finding:
         return error
 
 
-def _mark(pattern: Pattern, mark: Seen) -> Finding:
-    origin = mark.likeness.origin if pattern.keys.is_secret else None
-    if origin == COPIED:
+def _mark(pattern: Pattern, mark: Detection) -> Finding:
+    if mark.origin == COPIED:
         return Copied(
             "the photo has a mark of this key that was made for another photo, and copied"
         )
-    changed = mark.changed if origin == THIS_PHOTO else ()
-    found, sighting = (
-        _opened(pattern, mark.frame),
-        Sighting(mark.box, origin, mark.p_value, changed),
-    )
+    found = _opened(pattern, mark.frame)
+    sighting = Sighting(mark.box, mark.origin, mark.p_value, mark.changed)
     return Mark(found.value, sighting) if isinstance(found, Mark) else found

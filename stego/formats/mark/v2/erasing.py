@@ -1,49 +1,250 @@
-"""Taking off a secret that lies where a new one of the same key will: their chips would cancel."""
+"""Taking an older secret of the same key off a cover.
 
-from PIL import Image
+A mark is taken off wherever it lies, since a photo that is handed on must name one client. Any
+other secret is taken off where a new one would lie on it, since their chips would cancel.
+"""
 
-from stego.formats.coder import DEFAULT_STRENGTH, Received
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from stego.errors import InputError, NothingFound
+from stego.formats.coder import Received
+from stego.formats.mark.change import Change, rms
 from stego.formats.mark.search.tiles import may_lie_in_place
-from stego.formats.mark.v2.canvas import Canvas
+from stego.formats.mark.v2.canvas import Layer, View, load_of
+from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.layers import layer_sizes, middle_size
 from stego.formats.mark.v2.pattern import Pattern
-from stego.formats.mark.v2.placing import Placings
+from stego.formats.mark.v2.placing import Placings, read_again, warped
+from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import Header, Headers, Reading
 from stego.formats.mark.views import view_of
-from stego.images.geometry import Size
+from stego.images.arrays import Array, as_rgb, net_input
+from stego.images.difference import psnr
+from stego.images.geometry import scaled_size
+from stego.images.homographies import scaling
 from stego.runtime.contract import Runtime
+
+_MOST_PASSES = 2
+_LEAST_PSNR = 30
+# `--among` names a mark from a z-score of about 5.5.
+_TRACE_Z_SCORE = 5
+_GONE_Z_SCORE = 1
+# Further below zero, the secret's negative could be decoded.
+_OVERDONE_Z_SCORE = -12
+
+# The first round subtracts one grey level from a secret with this z-score, and less from a fainter.
+_CLEAR_Z_SCORE = 100
+_SHAPING_ROUNDS = 4
+_DAMPING = 0.7
+_LEAST_SHARE_TAKEN = 0.25
+_MOST_GREY_LEVELS = 8
+_CHIP_FACTORS = (0.7, 1.5)
+_PILOT_FACTORS = (0.3, 1.7)
+_BISECTIONS = 5
+# A region or a kind of chip with under this share of the typical votes never had the secret.
+_FAINT_SHARE = 0.1
+_REGION_BLOCKS = 8
+# Pilots that go below zero pass for an inverted photo's. Those of a moved mark must all but go, so
+# that the search does not find its place. A new secret has an unmoved one's pilots anyway.
+_MOVED_PILOTS_TAKEN = 0.95
+_UNMOVED_PILOTS_TAKEN = 0.8
+_HNET_SCALE = 0.6
 
 
 def without_secret(
     runtime: Runtime, pattern: Pattern, cover: Image.Image, is_mark: bool
 ) -> Image.Image:
     """A mark only replaces a mark, and any other secret only such a one."""
-    middle = None if is_mark else middle_size(cover.size)
-    for size in dict.fromkeys([None, middle]):
-        if not may_lie_in_place(view := view_of(cover, size), pattern.pilots):
-            continue
-        placed = Placings(runtime, Received(view), pattern.pilots).unmoved()
-        for header in Headers(pattern, placed).clear():
+    erased = (_without_marks if is_mark else _without_payload)(runtime, pattern, cover)
+    if erased is not cover and cover.mode == "RGBA":
+        erased.putalpha(cover.getchannel("A"))
+    return erased
+
+
+def _without_marks(runtime: Runtime, pattern: Pattern, cover: Image.Image) -> Image.Image:
+    """Reads the cover as `reveal` would, until no trace of a mark is left in any placing."""
+    frames, original = dict[Frame, None](), as_rgb(cover)
+    for passes_left in reversed(range(_MOST_PASSES + 1)):
+        reader = Reader(runtime, Received(cover), pattern)
+        decoded = [(reading, frame) for reading, frame in reader.frames() if frame.form.is_mark]
+        frames |= dict.fromkeys(frame for _, frame in decoded)
+        traces = decoded + [trace for frame in frames for trace in _traces(reader, pattern, frame)]
+        if not traces or not passes_left:
+            break
+        for reading, frame in traces:
+            cover = _erased(runtime, cover, reading, frame)
+    if decoded or (frames and psnr(cover, original) < _LEAST_PSNR):
+        raise InputError(
+            f"it already holds {_name_of(pattern, next(iter(frames)))}, which cannot be taken off; "
+            "mark the original photo instead"
+        )
+    return cover
+
+
+def _traces(reader: Reader, pattern: Pattern, frame: Frame) -> Iterator[tuple[Reading, Frame]]:
+    """Yields the readings in which a known mark is heard, though perhaps not decoded."""
+    for placed, headers in reader.tried:
+        for header in headers.likeliest(frame.form, 2):
             reading = Reading(pattern, placed, header)
-            is_replaced = header.tiles == (0, 0) and header.form.is_mark == is_mark
-            is_there = is_replaced and reading.could_decode(header.deviations)
-            if is_there and (frame := pattern.keys.decoded(header.form, reading.bit_logits())):
-                return _erased(runtime, pattern, cover, frame, size)
+            if _z_score(reading.agreement(frame.word)) > _TRACE_Z_SCORE:
+                yield reading, frame
+
+
+def _name_of(pattern: Pattern, frame: Frame) -> str:
+    try:
+        return f"the mark {pattern.keys.secret_in(frame).value!r}"
+    except NothingFound:
+        return "a mark"
+
+
+def _without_payload(runtime: Runtime, pattern: Pattern, cover: Image.Image) -> Image.Image:
+    for middle in dict.fromkeys([None, middle_size(cover.size)]):
+        if frame := _unmoved_payload(runtime, pattern, view_of(cover, middle)):
+            for size in [middle] if middle else layer_sizes(cover.size, frame.form):
+                placed = Placings(runtime, Received(cover), pattern.pilots).unmoved(size)
+                reading = Reading(pattern, placed, Header(frame.form, (0, 0), 0))
+                cover = _erased(runtime, cover, reading, frame)
+            break
     return cover
 
 
-def _erased(
-    runtime: Runtime, pattern: Pattern, cover: Image.Image, frame: Frame, middle: Size | None
-) -> Image.Image:
-    """Each layer by itself, since the cover may have lost more of one."""
-    for number, size in enumerate([middle] if middle else layer_sizes(cover.size, frame.form)):
+def _unmoved_payload(runtime: Runtime, pattern: Pattern, view: Image.Image) -> Frame | None:
+    if not may_lie_in_place(view, pattern.pilots):
+        return None
+    placed = Placings(runtime, Received(view), pattern.pilots).unmoved(view.size)
+    for header in Headers(pattern, placed).clear():
+        reading = Reading(pattern, placed, header)
+        is_replaced = header.tiles == (0, 0) and not header.form.is_mark
+        is_there = is_replaced and reading.could_decode(header.deviations)
+        if is_there and (frame := pattern.keys.decoded(header.form, reading.bit_logits())):
+            return frame
+    return None
 
-        def is_marked(image: Image.Image, size: Size = size) -> bool:
-            placed = Placings(runtime, Received(view_of(image, size)), pattern.pilots).unmoved()
-            reading = Reading(pattern, placed, Header(frame.form, (0, 0), 0))
-            return bool(reading.agreement(frame.word).sum() > 0)
 
-        canvas = Canvas(runtime, cover, pattern, frame.form, DEFAULT_STRENGTH, middle)
-        cover = canvas.change(frame.word, frame, only_layer=number).erased(is_marked)
-    return cover
+def _erased(runtime: Runtime, cover: Image.Image, reading: Reading, frame: Frame) -> Image.Image:
+    """Subtracts one layer of a secret, and corrects the gains until Rnet no longer hears it.
+
+    Each region and each kind of chip has its own gain. One for all would leave some of the secret in
+    one part or band, and its negative in another, so that a crop or a JPEG would bring it back.
+    """
+    layer = _OldLayer(runtime, cover, reading, frame)
+    readings = layer.votes(layer.picture)
+    z_score = max(map(_z_score, readings))
+    if z_score < _TRACE_Z_SCORE:
+        return cover  # Another reading of the same layer has taken it off.
+    first = votes = _pooled(readings)
+    gains, step = np.zeros_like(first), min(1, z_score / _CLEAR_Z_SCORE)
+    for number in range(_SHAPING_ROUNDS):
+        if number:
+            votes = _pooled(layer.votes(layer.without(layer.chips(gains) + layer.pilots(gains))))
+        if number == 1:  # The first round shows how strong the secret is.
+            step *= _DAMPING / max(_LEAST_SHARE_TAKEN, 1 - votes.sum() / first.sum())
+        gains = (gains + step * _shares_left(votes, first)).clip(0, _MOST_GREY_LEVELS)
+    chips, pilots = layer.chips(gains), layer.pilots(gains)
+
+    def are_pilots_heard(factor: float) -> bool:
+        return layer.hears(pilots, layer.without(chips + factor * pilots))
+
+    pilots_taken = _least_factor(are_pilots_heard, *_PILOT_FACTORS) * pilots
+    pilots_taken *= _UNMOVED_PILOTS_TAKEN if reading.placed.is_in_place else _MOVED_PILOTS_TAKEN
+
+    def are_chips_heard(factor: float) -> bool:
+        readings = layer.votes(layer.without(factor * chips + pilots_taken))
+        z_scores = [_z_score(votes) for votes in readings]
+        return max(z_scores) > _GONE_Z_SCORE and min(z_scores) > _OVERDONE_Z_SCORE
+
+    chips_taken = _least_factor(are_chips_heard, *_CHIP_FACTORS) * chips
+    return Change(cover, chips_taken + pilots_taken).subtracted()
+
+
+def _least_factor(is_heard: Callable[[float], bool], low: float, high: float) -> float:
+    """Bisects for the factor of a signal whose subtraction just silences it."""
+    for _ in range(_BISECTIONS):
+        factor = (low + high) / 2
+        low, high = (factor, high) if is_heard(factor) else (low, factor)
+    return (low + high) / 2
+
+
+class _OldLayer:
+    """One layer of a secret that lies in a cover: what it looks like, and how well it is heard."""
+
+    def __init__(
+        self, runtime: Runtime, cover: Image.Image, reading: Reading, frame: Frame
+    ) -> None:
+        self._runtime, self._reading, self._word = runtime, reading, frame.word
+        pattern, placed, self._cover_size = reading.pattern, reading.placed, cover.size
+        self.picture = view_of(cover, scaled_size(cover.size, min(1, 1 / placed.photo_scale)))
+        """The cover, with no more pixels than the layer has."""
+        grid = placed.on_grid(cover)
+        view = View(grid if placed.polarity > 0 else ImageOps.invert(grid))
+        self._layer = Layer(runtime, view, _HNET_SCALE, load_of(frame.form, grid.size))
+        self._signs = self._layer.signs(pattern, frame.form, frame.word, frame, reading.corner)
+        self._pilots = self._layer.pilots(pattern, reading.corner)
+        # Hnet also takes out some of the cover's own detail, whatever the chips say.
+        self._blank = self._layer.drawn(0 * self._signs, 0 * self._pilots)
+        self._rms = rms(self._layer.drawn(self._signs, self._pilots) - self._blank)
+
+    def chips(self, gains: Array) -> Array:
+        """Returns the chips' grey levels on `picture`, at gains (rows, columns, chips)."""
+        return self._on_picture(self._layer.drawn(gains * self._signs, 0 * self._pilots))
+
+    def pilots(self, gains: Array) -> Array:
+        """Returns the pilots' grey levels on `picture`, at each block's mean gain."""
+        means = gains.mean(axis=-1).repeat(BLOCK, axis=0).repeat(BLOCK, axis=1)
+        return self._on_picture(self._layer.drawn(0 * self._signs, means * self._pilots))
+
+    def without(self, levels: Array) -> Image.Image:
+        return Change(self.picture, levels).subtracted()
+
+    def hears(self, levels: Array, picture: Image.Image) -> bool:
+        """Whether Rnet's evidence in a picture correlates with these grey levels."""
+        [planes] = self._runtime.run("planes", net_input(picture, BLOCK))
+        return bool(np.vdot(planes[0, 0, : picture.height, : picture.width], levels) > 0)
+
+    def votes(self, picture: Image.Image) -> list[Array]:
+        """Returns the chips' votes for it, as they are read at full size and at half."""
+        pattern, placed, header = self._reading.pattern, self._reading.placed, self._reading.header
+        half = scaled_size(self._cover_size, min(1, 0.5 / placed.photo_scale))
+        images = (view_of(picture, size) for size in dict.fromkeys([picture.size, half]))
+        readings = (read_again(self._runtime, placed, self._cover_size, x) for x in images)
+        return [Reading(pattern, each, header).agreement(self._word) for each in readings]
+
+    def _on_picture(self, drawn: Array) -> Array:
+        placed, size = self._reading.placed, self.picture.size
+        to_grid = np.linalg.inv(placed.from_grid) @ scaling(size, self._cover_size)
+        plane = Image.fromarray(placed.polarity * (drawn - self._blank)[0, 0] / self._rms)
+        return np.asarray(warped(plane, to_grid, size))
+
+
+def _shares_left(votes: Array, first_votes: Array) -> Array:
+    """Returns the share (rows, columns, chips) of a secret that is left, and 0 where it never was."""
+
+    def shares(now: Array, at_first: Array) -> tuple[Array, Array]:
+        floor = _FAINT_SHARE * np.average(at_first, weights=at_first.clip(0))
+        return now / np.maximum(at_first, floor), (at_first / floor).clip(0, 1)
+
+    by_region, in_region = shares(*(_smoothed(x.sum(axis=-1)) for x in (votes, first_votes)))
+    by_chip, in_chip = shares(*(x.sum(axis=(0, 1)) for x in (votes, first_votes)))
+    overall = votes.sum() / first_votes.sum()
+    left: Array = by_region[..., None] * in_chip
+    return left + in_region[..., None] * (by_chip - overall * in_chip)
+
+
+def _pooled(readings: list[Array]) -> Array:
+    """Adds readings up, each at a norm of 1, since Rnet's votes shrink as a secret fades."""
+    pooled: Array = np.sum([votes / (np.linalg.norm(votes) + 1e-20) for votes in readings], axis=0)
+    return pooled
+
+
+def _smoothed(blocks: Array) -> Array:
+    plane = Image.fromarray(blocks)
+    regions = plane.resize(scaled_size(plane.size, 2 / _REGION_BLOCKS), Image.Resampling.BILINEAR)
+    return np.asarray(regions.resize(plane.size, Image.Resampling.BILINEAR))
+
+
+def _z_score(votes: Array) -> float:
+    return float(votes.sum() / (np.linalg.norm(votes) + 1e-20))

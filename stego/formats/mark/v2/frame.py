@@ -28,7 +28,7 @@ from stego.signal.keys import fixed_keys
 _NONCE_BYTES = 12
 _END = b"\x80"
 # A long word takes a while, so a short list is tried first.
-_LIST_SIZES = (8, 32)
+LIST_SIZES = (8, 32)
 
 
 class Frame(NamedTuple):
@@ -79,7 +79,7 @@ class Keys:
         return body if is_sound else None
 
     def decoded(self, form: Form, logits: Logits) -> Frame | None:
-        for size in _LIST_SIZES[form.is_short :]:
+        for size in LIST_SIZES[form.is_short :]:
             for frame in (Frame(form, content) for content in form.code.decode(logits, size)):
                 if self.body_of(frame) is not None:
                     return frame

@@ -24,9 +24,9 @@ from stego.formats.mark.views import (
     view_of,
     view_scale,
 )
-from stego.images.arrays import Array, net_input
+from stego.images.arrays import Array, as_rgb, net_input
 from stego.images.geometry import Box, Size, scaled_size
-from stego.images.homographies import moved_points
+from stego.images.homographies import moved_points, scaling, shift
 from stego.runtime.contract import Runtime
 
 # Any smaller against its view, a photo has nothing left of the chips.
@@ -73,11 +73,29 @@ class Placed:
         tilt = np.abs(self.to_tile[2, :2]) @ self.centre / abs(self.to_tile[2] @ [*self.centre, 1])
         return bool(tilt > _SLANT)
 
+    @property
+    def photo_scale(self) -> float:
+        """How many of the photo's pixels there are for one of the view's."""
+        return _scale_at(self.to_tile, self.centre)
+
+    @property
+    def from_grid(self) -> Array:
+        """The homography from the blocks' own pixels, counted from the first block, to the photo's."""
+        row, column = self.corner
+        from_grid: Array = (
+            np.linalg.inv(self.to_tile) @ IN_PLACE @ shift(BLOCK * column, BLOCK * row)
+        )
+        return from_grid
+
+    def on_grid(self, photo: Image.Image, step: int = 1) -> Image.Image:
+        """Returns the photo as it lies on the blocks, with a pixel for each `step` of theirs."""
+        rows, columns = (BLOCK * count // step for count in self.logits.shape[:2])
+        return warped(as_rgb(photo), self.from_grid @ np.diag([step, step, 1]), (columns, rows))
+
     def box(self, cells: tuple[slice, slice], photo: Size) -> Box:
         rows, columns = cells
-        start = BLOCK * np.array(self.corner[::-1])
-        corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL + start
-        points = moved_points(np.linalg.inv(self.to_tile), corners / PERIOD).clip(0, photo)
+        corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL
+        points = moved_points(self.from_grid, corners).clip(0, photo)
         left, top, right, bottom = (
             np.rint([*points.min(axis=0), *points.max(axis=0)]).astype(int).tolist()
         )
@@ -91,9 +109,9 @@ class Placings:
         self._runtime, self._photo, self._pilots = runtime, photo, pilots
         self._levels: dict[Size, _Level] = {}
 
-    def unmoved(self) -> Placed:
-        """Reads a view exactly as it lies."""
-        return self._level(1).placed(IN_PLACE, None, is_in_place=True)
+    def unmoved(self, view: Size) -> Placed:
+        """Reads the photo's view of this size exactly as it lies."""
+        return self._level_at(view).placed(IN_PLACE, None, is_in_place=True)
 
     def in_place(self) -> Iterator[Placed]:
         """As if it had only been resized, which also reads pilots too faint for the search."""
@@ -149,8 +167,11 @@ class Placings:
         return self._refined(level, guess, placed)
 
     def _level(self, scale: float) -> "_Level":
+        return self._level_at(scaled_size(self._photo.image.size, scale))
+
+    def _level_at(self, size: Size) -> "_Level":
         whole = self._photo.image.size
-        if (size := scaled_size(whole, scale)) not in self._levels:
+        if size not in self._levels:
             scales = size[0] / whole[0], size[1] / whole[1]
             self._levels[size] = _Level(self._runtime, view_of(self._photo.rgb, size), scales)
         return self._levels[size]
@@ -195,10 +216,15 @@ class _Level:
         return np.diag([*np.divide(view, self.size) / PERIOD, 1])
 
     def placed(
-        self, to_tile: Array, found: Alignment | None, is_in_place: bool, polarity: int = 1
+        self,
+        to_tile: Array,
+        found: Alignment | None,
+        is_in_place: bool,
+        polarity: int = 1,
+        extent: tuple[Array, Array] | None = None,
     ) -> Placed:
         centre = _centre_of(found) if found else np.array(self.size) / 2
-        start, stop = self._extent(to_tile, found, centre)
+        start, stop = extent or self._extent(to_tile, found, centre)
         to_level = np.linalg.inv(to_tile) @ IN_PLACE
         across, down = (np.arange(*ends, dtype="f") + 0.5 for ends in zip(start, stop, strict=True))
         run, scale = self._runtime.run, _scale_at(to_tile, centre)
@@ -243,6 +269,26 @@ class _Level:
         )
         start, stop = np.floor(points.min(0) / CELL + 0.25), np.ceil(points.max(0) / CELL - 0.25)
         return CELL * start, CELL * stop
+
+
+def read_again(runtime: Runtime, placed: Placed, photo: Size, image: Image.Image) -> Placed:
+    """Reads the same blocks from an edited copy of the photo, which may be of another size."""
+    level = _Level(runtime, image, (image.width / photo[0], image.height / photo[1]))
+    start = BLOCK * np.array(placed.corner[::-1])
+    stop = start + BLOCK * np.array(placed.logits.shape[1::-1])
+    to_tile = placed.to_tile @ np.linalg.inv(level.from_photo)
+    return level.placed(to_tile, None, placed.is_in_place, placed.polarity, (start, stop))
+
+
+def warped(image: Image.Image, to_image: Array, size: Size) -> Image.Image:
+    """Returns a picture of `size`, each of whose points comes from where `to_image` takes it."""
+    # Pillow's transform does not antialias, so the image is shrunk first.
+    shrinkage = math.sqrt(abs(np.linalg.det(_slopes(to_image, np.array(size) / 2))))
+    shrunk = image.resize(scaled_size(image.size, 1 / max(1, shrinkage)), Image.Resampling.LANCZOS)
+    to_shrunk = scaling(image.size, shrunk.size) @ to_image
+    coefficients = (to_shrunk / to_shrunk[2, 2]).ravel()[:8].tolist()
+    bicubic = Image.Resampling.BICUBIC
+    return shrunk.transform(size, Image.Transform.PERSPECTIVE, coefficients, bicubic)
 
 
 def _roundings(size: Size, scale: float) -> list[Size]:

@@ -6,7 +6,7 @@ from itertools import islice, product
 import numpy as np
 
 from stego.formats.coder import Received
-from stego.formats.mark.v2.frame import Frame
+from stego.formats.mark.v2.frame import LIST_SIZES, Frame
 from stego.formats.mark.v2.pattern import Pattern
 from stego.formats.mark.v2.placing import Placed, Placings
 from stego.formats.mark.v2.reading import SURE_HEADER, Headers, Reading
@@ -15,6 +15,7 @@ from stego.signal.code import Logits
 
 MOST_DECODES = 256
 """Of one photo. Each is one more list of chances for a wrong secret."""
+MOST_GUESSES = MOST_DECODES * sum(LIST_SIZES)
 
 _MOST_PLACINGS = 48
 # The parts that are decoded by themselves, where copies may have been spliced: in quarters.

@@ -85,12 +85,15 @@ class Reading:
     def __init__(self, pattern: Pattern, placed: Placed, header: Header) -> None:
         self.pattern, self.placed, self.header, self.form = pattern, placed, header, header.form
 
+    @property
+    def corner(self) -> tuple[int, int]:
+        """The first block's row and column in the whole pattern."""
+        (row, column), (down, across) = self.placed.corner, self.header.tiles
+        return row + TILE * down, column + TILE * across
+
     @cached_property
     def layout(self) -> Layout:
-        row, column = (
-            x + TILE * n for x, n in zip(self.placed.corner, self.header.tiles, strict=True)
-        )
-        return self.pattern.layout(self.form, (row, column), self.placed.logits.shape)
+        return self.pattern.layout(self.form, self.corner, self.placed.logits.shape)
 
     @cached_property
     def votes(self) -> Array:
