@@ -35,9 +35,9 @@ STATED = {
     "file-1": (72, 72),
     "message-1": (44, 60),
     "mark-1": (33, 97),
-    "picture-1": (38, 38),
+    "picture-1": (52, 52),
 }
-STATED_FOR_ALL = (33, 38)
+STATED_FOR_ALL = (33, 50)
 
 
 def noise(count):

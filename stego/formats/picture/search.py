@@ -11,9 +11,9 @@ from stego.images.arrays import Array, pixels_of, to_floats, turned
 from stego.images.geometry import BLOCK
 from stego.runtime.contract import Runtime
 
-# Chance gets all five words this far in (256 exp(-51 x 0.5^2))^5 < 1e-15, and there are under
-# 200 tries. So the search adds next to nothing to the bound for a photo that has not moved.
-_MIN_SEARCHED_FIT = 0.5
+# By Chernoff's bound, chance gives any header this mean fit less than once in 2^58 tries, and a
+# reveal makes at most 61. A searched place needs it of each word, and not only of their mean.
+_SURE_FIT = 0.5
 _UNTOUCHED_FIT = 0.95
 _TURNED_BOXES = 2
 _BRIGHTNESSES = np.geomspace(0.45, 1.55, 15).tolist()
@@ -31,14 +31,15 @@ class GridSearch:
     def find(self, photo: Received) -> tuple[Array, float] | None:
         """Returns the upright container's pixels, and what its brightness was multiplied by."""
         pixels = pixels_of(photo.image)
-        if (fits := self._fits(pixels)(1)).min() >= MIN_FIT:
+        fits = self._fits(pixels)(1)
+        if fits.min() >= MIN_FIT and fits.mean() >= _SURE_FIT:
             return pixels, 1 if fits.mean() > _UNTOUCHED_FIT else self.brightness(pixels)
         for guess, brightnesses in _guesses(photo, pixels):
             rows, columns = (side // BLOCK for side in guess.shape[1:3])
             if rows * columns >= HEADER_SYMBOLS:
                 fits_at = self._fits(guess)
                 for brightness in brightnesses:
-                    if fits_at(brightness).min() >= _MIN_SEARCHED_FIT:
+                    if fits_at(brightness).min() >= _SURE_FIT:
                         return guess, self.brightness(guess, brightness)
         return None
 
