@@ -14,6 +14,7 @@ from stego.cli.listing import Listing
 from stego.cli.mark_table import read_table
 from stego.containers import reveal_file
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
+from stego.formats.chosen_bits import reading_digits
 from stego.images.reading import ImageFile, read_image_file
 from stego.model import readers_of
 from stego.revealing import Readers, Revealed, check_readers
@@ -50,6 +51,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_encoding(parser, "--among")
     options.add_model(parser, "--model", "try each")
+    parser.add_argument(
+        "--count",
+        metavar="N",
+        type=int,
+        help="for a model of few raw bits: how many 0s and 1s were hidden (default: all its bits)",
+    )
     options.add_key(parser)
 
 
@@ -73,6 +80,8 @@ def run(args: Namespace) -> int:
 
     def load_models() -> Readers:
         check_readers(readers := readers_of(args.model, args.device), key, among)
+        if args.count is not None:
+            return [reading_digits(reader, args.count) for reader in readers]
         return readers
 
     def reveal_one(readers: Readers, file: ImageFile, job: Job) -> None:

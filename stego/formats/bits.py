@@ -23,6 +23,8 @@ class BitCoder(Coder[Text]):
     remedy = "a shorter text"
     has_own_code: ClassVar[bool] = False
     """Whether its nets are made for a code, and not to bring every raw bit back."""
+    digits_to_read: int | None = None
+    """The length of the text of 0s and 1s that was repeated, if the receiver knows it."""
 
     @property
     def bits(self) -> int:
@@ -54,7 +56,7 @@ class BitCoder(Coder[Text]):
         if self.holds_text:
             yield from self.decode(self.readings(photo), key)
         elif not is_quick:
-            yield self.read_digits(photo, self.bits)
+            yield self.read_digits(photo, self.digits_to_read or self.bits)
 
     def read_digits(self, photo: Received, count: int) -> Text:
         """Returns the payload of `count` bits that was repeated, as a text of 0s and 1s."""

@@ -5,6 +5,7 @@ for that is a file, whose name counts its bits unless they are whole bytes.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -36,6 +37,15 @@ def checked_count(count: int | None, most: int) -> int:
     if count is not None and not (isinstance(count, Integral) and 0 < count <= most):
         raise InputError(f"count should be from 1 to {most:,}, not {count!r}")
     return count or most
+
+
+def reading_digits(coder: Coder[Any], count: int) -> BitCoder:
+    """Returns a coder that reads a text of `count` 0s and 1s, by a vote among its copies."""
+    if not isinstance(coder, BitCoder) or coder.holds_text:
+        raise InputError("--count needs a --model that takes its text as 0s and 1s")
+    reader = copy(coder)
+    reader.digits_to_read = checked_count(count, coder.bits)
+    return reader
 
 
 def checked_bits(given: ArrayLike) -> Bits:

@@ -3,7 +3,6 @@
 import errno
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import threading
@@ -14,9 +13,6 @@ from typing import TextIO
 
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_CONTROLS = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
-
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-"""Ctrl-C, a scheduler's request, and where there is one, the closing of the terminal."""
 
 reader_left = threading.Event()
 """Set once nobody reads what is printed."""

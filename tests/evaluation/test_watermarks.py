@@ -385,6 +385,9 @@ def test_the_command_takes_the_bits_that_python_reads_by_a_vote(cli, recwarn):
     assert "".join(map(str, model.reveal_bits(container, count=16))) == text
     assert same_pixels(model.hide(photo(3), text), container)
     assert not recwarn.list
+    assert cli("reveal", "c.png", "--model", name, "--count", 16).out.strip() == text
+    for model_name, count in [(name, 0), (name, SIDE + 1), ("lsb", 16)]:
+        assert cli("reveal", "c.png", "--model", model_name, "--count", count).status == 2
     raw = model.reveal_bits(container)
     assert cli("reveal", "c.png", "--model", name).out.strip() == "".join(map(str, raw))
     assert np.mean(raw == list(map(int, text * 4))) == pytest.approx(0.84, abs=0.005)
