@@ -151,6 +151,7 @@ def test_a_batchs_record_takes_another_cover(path, cli):
     added = [entry for entry in now if entry["cover"] == "other.png"]
     assert [entry["mark"] for entry in added] == [entry["mark"] for entry in then]
     assert added[0].keys() >= then[0].keys()
+    assert fields_of(then, [x for x in now if x["cover"] == "holiday.jpg"]) == then
     for entry in then:
         assert Path(entry["file"]).read_bytes() == (path / entry["file"]).read_bytes()
 

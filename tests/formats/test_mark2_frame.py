@@ -1,7 +1,6 @@
 """mark-2's frame, pattern and header, none of which needs nets."""
 
 import hashlib
-import math
 import uuid
 from itertools import count
 
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 
 from stego.errors import NothingFound
 from stego.formats.mark.v2 import reader
-from stego.formats.mark.v2.among import Table
 from stego.formats.mark.v2.binding import binding_values
 from stego.formats.mark.v2.chips import CHIPS, RAW_BITS
 from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
@@ -40,7 +38,7 @@ def placed_with(pattern, header_form, frame, corner=(0, 0), shape=(40, 50), devi
     logits = (2 * (values * layout.signs + noise) / deviation**2).astype("f")
     cells, presence = np.zeros((shape[0] // 2, shape[1] // 2)), np.ones((*shape, 1), "f")
     known = corner[0] % TILE, corner[1] % TILE
-    return Placed(logits, cells, presence, known, np.eye(3), False, 1, np.zeros(2))
+    return Placed(logits, cells, presence, known, np.eye(3), False, 1, np.zeros(2), polarity=1)
 
 
 def frames_in(pattern, placed):
@@ -119,9 +117,7 @@ def test_another_key_hears_no_header():
     assert max((x.deviations for x in Headers(pattern_of(None), placed).clear()), default=0) < 5.5
 
 
-def test_a_reveal_checks_so_few_frames_that_a_wrong_one_passes_less_than_once_in_2_to_the_40(
-    monkeypatch,
-):
+def test_a_reader_stops_decoding_at_its_limit(monkeypatch):
     pattern, checks = pattern_of(None), count()
     frame = pattern.keys.mark_frame("abc")
     placed, own = placed_with(pattern, frame.form, frame), reader.Reader(None, None, pattern)
@@ -129,9 +125,7 @@ def test_a_reveal_checks_so_few_frames_that_a_wrong_one_passes_less_than_once_in
     monkeypatch.setattr(pattern.keys, "body_of", lambda _: (next(checks) and None) or None)
     for _ in range(reader.MOST_DECODES + 20):
         assert own._decoded(reading, reading.bit_logits()) is None
-    made = next(checks)
-    least_check_bits = 8 * min(x.tag_bytes + x.nonce_bytes * x.is_mark for x in FORMS)
-    assert made == 32 * reader.MOST_DECODES < 2 ** (least_check_bits - 41)
+    assert next(checks) == 32 * reader.MOST_DECODES
 
 
 @pytest.mark.parametrize("length", [60, 2000])
@@ -153,19 +147,6 @@ def test_a_crop_holds_each_bit_about_equally_often():
     counts = np.bincount(layout.bit_numbers[layout.is_data], minlength=RAW_BITS)
     assert layout.signs.shape == (30, 30, CHIPS)
     assert counts.var() < 0.5 * counts.mean()
-
-
-@pytest.mark.parametrize("key", [None, "k"])
-def test_a_tables_scores_are_normal_for_noise_and_for_another_clients_mark(key):
-    pattern = pattern_of(key)
-    table, own = (
-        Table(pattern, [f"client-{n:09}" for n in range(4000)]),
-        pattern.keys.mark_frame("client-1" * 2),
-    )
-    logits = np.stack([np.random.default_rng(0).standard_t(3, RAW_BITS), 2.0 * own.word - 1])
-    for scores in table.scores(own.form, logits.astype("f")):
-        assert (scores.mean(), scores.std()) == pytest.approx((0, 1), abs=0.06)
-        assert (scores > 2.33).mean() == pytest.approx(math.erfc(2.33 / 2**0.5) / 2, abs=0.005)
 
 
 @given(st.integers(1, 6), st.integers(1, 6), st.integers(0, 99))

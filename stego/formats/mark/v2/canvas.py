@@ -134,7 +134,7 @@ class Layer:
     """Hnet's analysis of a view, from which it draws any chips."""
 
     def __init__(self, runtime: Runtime, view: View, scale: float, load: float) -> None:
-        """`scale` is how far the photo may be shrunk, and `load` the secret's bits for each chip."""
+        """`scale` is how far the photo may be shrunk, and `load` the secret's bits a chip."""
         self._runtime, self.view, self._scale = runtime, view, scale
         self._pilot_share = float(np.interp(load, *_PILOT_SHARES))
         self.set_price(_PRICE)

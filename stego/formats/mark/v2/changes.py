@@ -56,7 +56,7 @@ class CellVotes(NamedTuple):
 
 
 def contradicting_parts(votes: CellVotes, gain: float) -> Iterator[Window]:
-    """Yields the parts, of any size, that Rnet reads clearly and in which it reads something else."""
+    """Yields the parts, of any size, in which Rnet clearly reads something else."""
     odds = votes.log_odds(gain)
     odds += ODDS_BIAS * np.abs(odds).mean()
     for _ in range(_MOST_CHANGES):

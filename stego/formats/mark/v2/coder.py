@@ -21,6 +21,7 @@ from stego.formats.mark.v2.hopes import hopes_for
 from stego.formats.mark.v2.layers import MIN_SIDE, middle_size
 from stego.formats.mark.v2.origin import COPIED
 from stego.formats.mark.v2.pattern import Pattern, pattern_of
+from stego.formats.mark.v2.placing import read_again
 from stego.formats.mark.v2.reader import Reader
 from stego.formats.mark.v2.reading import SURE_HEADER, Reading
 from stego.formats.mark.v2.sightings import Detection, localise, merged
@@ -36,6 +37,7 @@ from stego.formats.payload import (
 )
 from stego.images.arrays import net_input
 from stego.images.geometry import check_cover_side
+from stego.images.pixels import on_white
 from stego.secrets import File, Mark, Picture, Recovery, Secret, Sighting, Text
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import key_advice
@@ -139,11 +141,23 @@ class Mark2Coder(BitCoder):
             )
 
     def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
-        """Stops at the secret, and does not ask where it lies."""
+        """Stops at the secret. A mark that `reveal` would call copied has not come back."""
         pattern = pattern_of(key)
-        frames = Reader(self.runtime, Received(image), pattern).frames()
-        recoveries = (self.compared(_opened(pattern, x), secret, image.size) for _, x in frames)
-        return next(filter(None, recoveries), None)
+        for reading, frame in Reader(self.runtime, Received(image), pattern).frames():
+            if recovery := self.compared(_opened(pattern, frame), secret, image.size):
+                is_accused = pattern.binds(frame.form) and self._is_copied(reading, frame, image)
+                return None if is_accused else recovery
+        return None
+
+    def _is_copied(self, reading: Reading, frame: Frame, image: Image.Image) -> bool:
+        """Whether a mark is called copied as it is, or once its picture is laid on white."""
+        origins = [localise(reading, frame, image).origin]
+        if image.mode == "RGBA":
+            flat = on_white(image)
+            placed = read_again(self.runtime, reading.placed, image.size, flat)
+            on_ground = Reading(reading.pattern, placed, reading.header)
+            origins.append(localise(on_ground, frame, flat).origin)
+        return COPIED in origins
 
     def sized_for(self, text: str) -> Self:
         sized = copy(self)

@@ -128,8 +128,8 @@ def _unmoved_payload(runtime: Runtime, pattern: Pattern, view: Image.Image) -> F
 def _erased(runtime: Runtime, cover: Image.Image, reading: Reading, frame: Frame) -> Image.Image:
     """Subtracts one layer of a secret, and corrects the gains until Rnet no longer hears it.
 
-    Each region and each kind of chip has its own gain. One for all would leave some of the secret in
-    one part or band, and its negative in another, so that a crop or a JPEG would bring it back.
+    Each region and each kind of chip has its own gain. One for all would leave some of the secret
+    in one part or band, and its negative in another, so that a crop or a JPEG would bring it back.
     """
     layer = _OldLayer(runtime, cover, reading, frame)
     readings = layer.votes(layer.picture)
@@ -221,7 +221,7 @@ class _OldLayer:
 
 
 def _shares_left(votes: Array, first_votes: Array) -> Array:
-    """Returns the share (rows, columns, chips) of a secret that is left, and 0 where it never was."""
+    """Returns the share (rows, columns, chips) of a secret that is left, or 0 if it had none."""
 
     def shares(now: Array, at_first: Array) -> tuple[Array, Array]:
         floor = _FAINT_SHARE * np.average(at_first, weights=at_first.clip(0))

@@ -66,7 +66,9 @@ class Likeness(NamedTuple):
 class Binding:
     """What a mark's binding chips were read to say, and the picture that they were read from."""
 
-    def __init__(self, reading: Reading, frame: Frame, photo: Image.Image, is_inside: Array):
+    def __init__(
+        self, reading: Reading, frame: Frame, photo: Image.Image, is_inside: Array
+    ) -> None:
         """`is_inside` (rows, columns) picks the cells of the part that has the mark."""
         self._chips = chips = BindingChips(reading.pattern, frame, reading.layout)
         self._photo, self._placed, self._is_inside = photo, reading.placed, is_inside
@@ -84,7 +86,7 @@ class Binding:
         self.likeness = self._likeness(self._cells)
 
     def agreement(self) -> Array:
-        """Returns each chip's vote (rows, columns, chips) for what the picture would have it say."""
+        """Returns each chip's vote (rows, columns, chips) for the picture's value of it."""
         return self._chips.laid_out(self._values(self._cells) * self._votes)
 
     def origin(self, is_silent: Array) -> str:

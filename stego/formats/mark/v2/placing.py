@@ -80,7 +80,7 @@ class Placed:
 
     @property
     def from_grid(self) -> Array:
-        """The homography from the blocks' own pixels, counted from the first block, to the photo's."""
+        """The homography from the blocks' pixels, counted from the first block, to the photo's."""
         row, column = self.corner
         from_grid: Array = (
             np.linalg.inv(self.to_tile) @ IN_PLACE @ shift(BLOCK * column, BLOCK * row)
@@ -273,6 +273,8 @@ class _Level:
 
 def read_again(runtime: Runtime, placed: Placed, photo: Size, image: Image.Image) -> Placed:
     """Reads the same blocks from an edited copy of the photo, which may be of another size."""
+    if placed.photo_scale * image.width / photo[0] > _WORTH_RESIZING:
+        image = view_of(image, scaled_size(photo, 1 / placed.photo_scale))
     level = _Level(runtime, image, (image.width / photo[0], image.height / photo[1]))
     start = BLOCK * np.array(placed.corner[::-1])
     stop = start + BLOCK * np.array(placed.logits.shape[1::-1])

@@ -17,7 +17,6 @@ from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.origin import COPIED, Binding
 from stego.formats.mark.v2.placing import Placed
 from stego.formats.mark.v2.reading import WHOLE, Reading
-from stego.images.arrays import Array
 from stego.images.geometry import Box
 from stego.secrets import THIS_PHOTO, UNSURE
 from stego.signal.rectangles import Window, best_rectangle
