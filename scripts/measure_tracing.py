@@ -3,7 +3,6 @@
 python scripts/measure_tracing.py KODAK LARGE
 """
 
-import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,19 +13,17 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import stego
 from stego.attacks.chain import parse_attack
+from stego.attacks.lettering import text_page
 from stego.attacks.suites import SUITES
 from stego.formats.coder import Received
-from stego.formats.mark.v2.among import Table
-from stego.formats.mark.v2.pattern import pattern_of
-from stego.formats.mark.v2.reader import Reader
-from stego.formats.mark.v2.reading import Reading
 from stego.images.arrays import Array, image_of_levels, net_input
 from stego.images.difference import psnr
 from stego.images.geometry import Size
+from stego.images.pixels import on_white
 from stego.images.writing import DEFAULT_QUALITY, through_jpeg
 from stego.secrets import THIS_PHOTO, UNSURE, Mark
 
@@ -34,6 +31,7 @@ from tables import photos_in, print_table
 
 MODEL, KEY, SIZE = stego.load("mark-2"), "a few words", (768, 512)
 VERDICTS = (THIS_PHOTO, UNSURE, "copied", "not read")
+GROUNDS = ("white", "black", "grey", "navy", "red", "yellow")
 CLIENTS = [f"client-{number:09}" for number in range(10_000)]
 
 Photos = Sequence[Image.Image]
@@ -185,23 +183,67 @@ def print_collages(covers: Photos) -> None:
     print_table(["Picture", "Marks named", "Others named"], rows)
 
 
-def print_p_values(cases: Sequence[Case]) -> None:
-    """Takes every score that `--among` would, before it allows for their number."""
-    pattern = pattern_of(KEY)
-    table, rates = Table(pattern, CLIENTS), (1e-2, 1e-3, 1e-4, 1e-5)
-    [form], rows = table.frames, []
-    for name, field in [("Unmarked photos", 0), ("Other clients' copies", 1)]:
-        readers = (Reader(MODEL.coder.runtime, Received(x[:2][field]), pattern) for x in cases)
-        logits = [
-            Reading(pattern, placed, header).bit_logits(is_weighed=True)
-            for reader in readers
-            for placed, headers in reader.placings()
-            for header in headers.likeliest(form, 2)
-        ]
-        scores = table.scores(form, np.stack(logits)).ravel()
-        p_values = np.vectorize(math.erfc)(scores / math.sqrt(2)) / 2
-        rows.append([name, f"{len(scores):,}", *(f"{(p_values < x).mean():.1e}" for x in rates)])
-    print_table(["Scores of", "Count", *(f"Under {rate:.0e}" for rate in rates)], rows)
+def with_hue_turned(image: Image.Image, degrees: int) -> Image.Image:
+    hue, *others = image.convert("HSV").split()
+    turned = hue.point(lambda level: (level + degrees * 256 // 360) % 256)
+    return Image.merge("HSV", (turned, *others)).convert("RGB")
+
+
+def recoloured(image: Image.Image, chance: Random) -> Iterator[Image.Image]:
+    """Yields it inverted, in dark mode, after two turns of hue, and after five tone curves."""
+
+    def curve() -> list[int]:
+        knots = [chance.uniform(0, 255) for _ in range(6)]
+        return [round(x) for x in np.interp(range(256), np.linspace(0, 255, 6), knots)]
+
+    yield from (edit(image) for edit in (ImageOps.invert, ImageOps.equalize, ImageOps.solarize))
+    yield with_hue_turned(ImageOps.invert(image), 180)
+    yield from (with_hue_turned(image, chance.randrange(30, 330)) for _ in range(2))
+    yield image.point(lambda level: 255 * (level / 255) ** 3)
+    yield image.point(curve() * 3)
+    yield image.point(curve() + curve() + curve())
+
+
+def drawn_covers(photos: Photos, chance: Random) -> dict[str, list[Image.Image]]:
+    """Returns cut-outs of the photos, logos on a clear ground, and screenshots."""
+
+    def colour() -> tuple[int, ...]:
+        return tuple(chance.randrange(256) for _ in range(3))
+
+    def shapes(image: Image.Image, count: int) -> Image.Image:
+        for _ in range(count):
+            left, top = chance.randrange(20, 480), chance.randrange(20, 260)
+            box = left, top, left + chance.randrange(80, 260), top + chance.randrange(80, 230)
+            draw = ImageDraw.Draw(image)
+            chance.choice([draw.ellipse, draw.rectangle])(box, colour())
+        return image
+
+    def cut_out(photo: Image.Image) -> Image.Image:
+        clear = Image.new("RGBA", SIZE)
+        return Image.composite(photo.convert("RGBA"), clear, shapes(clear.copy(), 6))
+
+    pages = (text_page(SIZE, np.random.default_rng(seed)) for seed in range(8))
+    return {
+        "Cut-outs": [cut_out(photo) for photo in photos[:8]],
+        "Logos": [shapes(Image.new("RGBA", SIZE), 12) for _ in range(8)],
+        "Screenshots": [shapes(page, 2) for page in pages],
+    }
+
+
+def print_recoloured(photos: Photos) -> None:
+    chance, rows = Random(0), []
+    for name, covers in {"Photos": photos, **drawn_covers(photos, chance)}.items():
+        verdicts = []
+        for number, cover in enumerate(covers):
+            text = f"photo-{number:010}"
+            case = Case(cover, MODEL.hide(cover, text, key=KEY, survive="chat"), text)
+            images = list(recoloured(on_white(case.container), chance))
+            if cover.mode == "RGBA":
+                grounds = (Image.new("RGBA", SIZE, colour) for colour in GROUNDS)
+                images += [Image.alpha_composite(x, case.container) for x in grounds]
+            verdicts += [verdict(case, saved(floats(x.convert("RGB")))) for x in images]
+        rows.append(verdict_row(name, verdicts))
+    print_table(["Recoloured or flattened", *VERDICTS], rows)
 
 
 def print_removal(cases: Sequence[Case], covers: Photos) -> None:
@@ -237,5 +279,5 @@ if __name__ == "__main__":
     print_copies(marked(level(kodak)))
     print_origins(cases, marked(large))
     print_collages(level(kodak))
-    print_p_values(cases)
+    print_recoloured(level(kodak))
     print_removal(cases, level(kodak))

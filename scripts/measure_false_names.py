@@ -1,0 +1,119 @@
+"""Counts how often `--among` names a mark that is not in the photo.
+
+python scripts/measure_false_names.py PHOTOS [MILLIONS_OF_IDS]
+
+Real containers are read, and their logits are scored against millions of consecutive IDs, none of
+which is theirs. Each reading gets the whole of the p-value, which a reveal shares among several.
+"""
+
+import math
+import string
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import stego
+from stego.formats.coder import Received
+from stego.formats.mark.v2.among import (
+    CANDIDATE_Z_SCORE,
+    NAMING_P_VALUE,
+    Table,
+    p_value_of,
+    without_marks,
+)
+from stego.formats.mark.v2.frame import Frame
+from stego.formats.mark.v2.pattern import pattern_of
+from stego.formats.mark.v2.reader import Reader
+from stego.formats.mark.v2.reading import Reading
+from stego.images.arrays import Array, image_of_levels
+from stego.images.writing import through_jpeg
+
+from tables import photos_in, print_table
+
+MODEL = stego.load("mark-2")
+KEY = "a few words"
+PATTERN = pattern_of(KEY)
+FORM = PATTERN.keys.mark_frame("0000").form
+TABLE_ROWS = (10, 100, 1000, 10_000)
+COPIES = 10
+IDS_AT_ONCE = 10_000
+
+DECODED = "Decoded, and subtracted"
+UNDECODED = "Faded or averaged, and not decoded"
+
+
+def consecutive_ids() -> Iterator[str]:
+    return map("".join, product(string.digits + string.ascii_letters, repeat=4))
+
+
+def edited(cover: Image.Image, copies: Sequence[Image.Image]) -> Iterator[Image.Image]:
+    """Yields each copy after JPEGs, faded ever further, and averaged with ever more others."""
+    levels, original = np.asarray(copies, np.float32), np.asarray(cover, np.float32)
+    for number, copy in enumerate(copies):
+        yield from (through_jpeg(copy, quality) for quality in (95, 85, 70, 50))
+        for share in (0.3, 0.2, 0.14):
+            yield image_of_levels(original + share * (levels[number] - original))
+        for count in (3, 5, 8):
+            yield image_of_levels(np.roll(levels, number, axis=0)[:count].mean(axis=0))
+
+
+def logits_by_case(covers: Sequence[Image.Image]) -> dict[str, Array]:
+    """Returns the logits (readings, bits) that `--among` would score."""
+    cases: dict[str, list[Array]] = {DECODED: [], UNDECODED: []}
+    for number, cover in enumerate(covers):
+        marks = [f"#{(number * COPIES + copy) % 1000:03}" for copy in range(COPIES)]
+        copies = MODEL.hide_many([cover] * COPIES, marks, KEY, survive="none")
+        for image in edited(cover, copies):
+            reader = Reader(MODEL.coder.runtime, Received(image), PATTERN)
+            placed, headers = next(reader.placings())
+            reading = Reading(PATTERN, placed, headers.likeliest(FORM, 1)[0])
+            logits = reading.bit_logits(is_weighed=True)
+            if frame := PATTERN.keys.decoded(FORM, logits):
+                cases[DECODED].append(without_marks(logits[None], [frame])[0])
+            else:
+                cases[UNDECODED].append(logits)
+    return {case: np.stack(logits) for case, logits in cases.items()}
+
+
+def tables_that_name(frame: Frame, logits: Array) -> Iterator[int]:
+    """Yields the lengths of the tables in which this mark would be named."""
+    for rows in TABLE_ROWS:
+        p_value, _ = p_value_of(frame, logits[None], np.ones(1), rows)
+        if p_value > 1000 * NAMING_P_VALUE:
+            return  # A longer table only raises it.
+        if p_value <= NAMING_P_VALUE:
+            yield rows
+
+
+def print_false_names(cases: dict[str, Array], batches: int) -> None:
+    names, by_normal_tail = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
+    ids = consecutive_ids()
+    for _ in range(batches):
+        table = Table(PATTERN, list(islice(ids, IDS_AT_ONCE)))
+        for case, logits in cases.items():
+            z_scores = table.z_scores(FORM, logits)
+            for place in np.flatnonzero(z_scores > CANDIDATE_Z_SCORE):
+                reading, mark = divmod(int(place), IDS_AT_ONCE)
+                frame = table.frames[FORM][mark]
+                names.update((case, rows) for rows in tables_that_name(frame, logits[reading]))
+                tail = math.erfc(z_scores[reading, mark] / math.sqrt(2)) / 2
+                by_normal_tail.update((case, x) for x in TABLE_ROWS if x * tail <= NAMING_P_VALUE)
+    lines = []
+    for case, rows in product(cases, TABLE_ROWS):
+        tables = len(cases[case]) * batches * IDS_AT_ONCE // rows
+        counts = len(cases[case]), rows, tables, names[case, rows], by_normal_tail[case, rows]
+        lines.append([case, *(f"{count:,}" for count in counts)])
+    titles = ["True mark", "Readings", "Rows", "Tables", "False names", "By the normal tail"]
+    print_table(titles, lines)
+
+
+if __name__ == "__main__":
+    millions = float(sys.argv[2]) if len(sys.argv) > 2 else 14.7
+    print_false_names(
+        logits_by_case(photos_in(Path(sys.argv[1]))), round(millions * 1e6 / IDS_AT_ONCE)
+    )
