@@ -104,7 +104,7 @@ def p_value_of(frame: Frame, logits: Array, shares: Array, table_rows: int) -> t
     """
     # The logits are scaled to those of a mark that is just strong enough to be named.
     least_z_score = math.sqrt(2 * math.log(table_rows / NAMING_P_VALUE))
-    scaled = 2 * least_z_score * _normalised(logits)
+    scaled: Array = 2 * least_z_score * _normalised(logits)
     log_ratios = frame.form.code.log_likelihood_ratios(scaled, frame.word) + np.log(shares)
     log_p_value = math.log(table_rows) - np.logaddexp.reduce(log_ratios)
     return math.exp(min(0, log_p_value)), int(log_ratios.argmax())

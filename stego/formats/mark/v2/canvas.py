@@ -44,6 +44,12 @@ def load_of(form: Form, cover: Size) -> float:
     return form.frame_bits * BLOCK**2 / (CHIPS * math.prod(view_size(cover)))
 
 
+def least_scale(form: Form, cover: Size) -> float:
+    """Returns how far a cover's fine view is made to be shrunk. Hnet picks its chips by that."""
+    by_load = np.interp(load_of(form, cover), *_SCALES)
+    return float(np.clip(LEAST_SIDE / min(view_size(cover)), by_load, 1))
+
+
 class Canvas:
     """A cover, analysed once for all frames of a form. At a gain of 1 each has its strength."""
 
@@ -69,7 +75,7 @@ class Canvas:
         self._fine = View(
             view_of(cover), view_of(on_white(cover)) if cover.mode == "RGBA" else None
         )
-        scale = float(np.clip(LEAST_SIDE / min(sizes[0]), np.interp(load, *_SCALES), 1))
+        scale = least_scale(form, cover.size)
         if middle:
             views = [(self._fine.shrunk(middle), _MIDDLE_SCALE)]
         else:

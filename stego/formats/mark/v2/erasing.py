@@ -13,7 +13,7 @@ from stego.errors import InputError, NothingFound
 from stego.formats.coder import Received
 from stego.formats.mark.change import Change, rms
 from stego.formats.mark.search.tiles import may_lie_in_place
-from stego.formats.mark.v2.canvas import Layer, View, load_of
+from stego.formats.mark.v2.canvas import Layer, View, least_scale, load_of
 from stego.formats.mark.v2.chips import BLOCK
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.layers import layer_sizes, middle_size
@@ -30,19 +30,16 @@ from stego.runtime.contract import Runtime
 
 _MOST_PASSES = 2
 _LEAST_PSNR = 30
-# `--among` names a mark from a z-score of about 5.5.
-_TRACE_Z_SCORE = 5
+# A fainter layer is within the error of a subtraction, and its gains would be fitted to noise.
+_TRACE_Z_SCORE = 8
 _GONE_Z_SCORE = 1
 # Further below zero, the secret's negative could be decoded.
 _OVERDONE_Z_SCORE = -12
 
-# The first round subtracts one grey level from a secret with this z-score, and less from a fainter.
-_CLEAR_Z_SCORE = 100
-_SHAPING_ROUNDS = 4
-_DAMPING = 0.7
-_LEAST_SHARE_TAKEN = 0.25
-_MOST_GREY_LEVELS = 8
-_CHIP_FACTORS = (0.7, 1.5)
+_MOST_GREY_LEVELS = 6
+_SHAPING_ROUNDS = 3
+_DAMPING = 0.5
+_CHIP_FACTORS = (0.8, 1.25)
 _PILOT_FACTORS = (0.3, 1.7)
 _BISECTIONS = 5
 # A region or a kind of chip with under this share of the typical votes never had the secret.
@@ -52,7 +49,6 @@ _REGION_BLOCKS = 8
 # that the search does not find its place. A new secret has an unmoved one's pilots anyway.
 _MOVED_PILOTS_TAKEN = 0.95
 _UNMOVED_PILOTS_TAKEN = 0.8
-_HNET_SCALE = 0.6
 
 
 def without_secret(
@@ -66,15 +62,15 @@ def without_secret(
 
 
 def _without_marks(runtime: Runtime, pattern: Pattern, cover: Image.Image) -> Image.Image:
-    """Reads the cover as `reveal` would, until no trace of a mark is left in any placing."""
+    """Reads the cover as `reveal` would, and subtracts its marks until none is read."""
     frames, original = dict[Frame, None](), as_rgb(cover)
     for passes_left in reversed(range(_MOST_PASSES + 1)):
         reader = Reader(runtime, Received(cover), pattern)
         decoded = [(reading, frame) for reading, frame in reader.frames() if frame.form.is_mark]
         frames |= dict.fromkeys(frame for _, frame in decoded)
-        traces = decoded + [trace for frame in frames for trace in _traces(reader, pattern, frame)]
-        if not traces or not passes_left:
+        if not decoded or not passes_left:
             break
+        traces = decoded + [trace for frame in frames for trace in _traces(reader, pattern, frame)]
         for reading, frame in traces:
             cover = _erased(runtime, cover, reading, frame)
     if decoded or (frames and psnr(cover, original) < _LEAST_PSNR):
@@ -132,18 +128,18 @@ def _erased(runtime: Runtime, cover: Image.Image, reading: Reading, frame: Frame
     in one part or band, and its negative in another, so that a crop or a JPEG would bring it back.
     """
     layer = _OldLayer(runtime, cover, reading, frame)
-    readings = layer.votes(layer.picture)
-    z_score = max(map(_z_score, readings))
-    if z_score < _TRACE_Z_SCORE:
+    first = layer.votes(layer.picture)
+    if _z_score(first) < _TRACE_Z_SCORE:
         return cover  # Another reading of the same layer has taken it off.
-    first = votes = _pooled(readings)
-    gains, step = np.zeros_like(first), min(1, z_score / _CLEAR_Z_SCORE)
-    for number in range(_SHAPING_ROUNDS):
-        if number:
-            votes = _pooled(layer.votes(layer.without(layer.chips(gains) + layer.pilots(gains))))
-        if number == 1:  # The first round shows how strong the secret is.
-            step *= _DAMPING / max(_LEAST_SHARE_TAKEN, 1 - votes.sum() / first.sum())
-        gains = (gains + step * _shares_left(votes, first)).clip(0, _MOST_GREY_LEVELS)
+
+    def votes_left(gains: Array) -> Array:
+        return layer.votes(layer.without(layer.chips(gains) + layer.pilots(gains)))
+
+    presence = _shares_left(first, first)
+    gain = _least_factor(lambda x: votes_left(x * presence).sum() > 0, 0, _MOST_GREY_LEVELS)
+    gains = gain * presence
+    for _ in range(_SHAPING_ROUNDS):
+        gains = (gains + _DAMPING * gain * _shares_left(votes_left(gains), first)).clip(0, 2 * gain)
     chips, pilots = layer.chips(gains), layer.pilots(gains)
 
     def are_pilots_heard(factor: float) -> bool:
@@ -153,8 +149,8 @@ def _erased(runtime: Runtime, cover: Image.Image, reading: Reading, frame: Frame
     pilots_taken *= _UNMOVED_PILOTS_TAKEN if reading.placed.is_in_place else _MOVED_PILOTS_TAKEN
 
     def are_chips_heard(factor: float) -> bool:
-        readings = layer.votes(layer.without(factor * chips + pilots_taken))
-        z_scores = [_z_score(votes) for votes in readings]
+        picture = layer.without(factor * chips + pilots_taken)
+        z_scores = [_z_score(layer.votes(each)) for each in (picture, layer.halved(picture))]
         return max(z_scores) > _GONE_Z_SCORE and min(z_scores) > _OVERDONE_Z_SCORE
 
     chips_taken = _least_factor(are_chips_heard, *_CHIP_FACTORS) * chips
@@ -181,7 +177,8 @@ class _OldLayer:
         """The cover, with no more pixels than the layer has."""
         grid = placed.on_grid(cover)
         view = View(grid if placed.polarity > 0 else ImageOps.invert(grid))
-        self._layer = Layer(runtime, view, _HNET_SCALE, load_of(frame.form, grid.size))
+        scale, load = least_scale(frame.form, grid.size), load_of(frame.form, grid.size)
+        self._layer = Layer(runtime, view, scale, load)
         self._signs = self._layer.signs(pattern, frame.form, frame.word, frame, reading.corner)
         self._pilots = self._layer.pilots(pattern, reading.corner)
         # Hnet also takes out some of the cover's own detail, whatever the chips say.
@@ -205,13 +202,15 @@ class _OldLayer:
         [planes] = self._runtime.run("planes", net_input(picture, BLOCK))
         return bool(np.vdot(planes[0, 0, : picture.height, : picture.width], levels) > 0)
 
-    def votes(self, picture: Image.Image) -> list[Array]:
-        """Returns the chips' votes for it, as they are read at full size and at half."""
-        pattern, placed, header = self._reading.pattern, self._reading.placed, self._reading.header
-        half = scaled_size(self._cover_size, min(1, 0.5 / placed.photo_scale))
-        images = (view_of(picture, size) for size in dict.fromkeys([picture.size, half]))
-        readings = (read_again(self._runtime, placed, self._cover_size, x) for x in images)
-        return [Reading(pattern, each, header).agreement(self._word) for each in readings]
+    def halved(self, picture: Image.Image) -> Image.Image:
+        """Returns it at half the layer's size, as a reader tries it after a blur."""
+        scale = min(1, 0.5 / self._reading.placed.photo_scale)
+        return view_of(picture, scaled_size(self._cover_size, scale))
+
+    def votes(self, picture: Image.Image) -> Array:
+        """Returns each chip's vote for the secret."""
+        placed = read_again(self._runtime, self._reading.placed, self._cover_size, picture)
+        return Reading(self._reading.pattern, placed, self._reading.header).agreement(self._word)
 
     def _on_picture(self, drawn: Array) -> Array:
         placed, size = self._reading.placed, self.picture.size
@@ -231,13 +230,8 @@ def _shares_left(votes: Array, first_votes: Array) -> Array:
     by_chip, in_chip = shares(*(x.sum(axis=(0, 1)) for x in (votes, first_votes)))
     overall = votes.sum() / first_votes.sum()
     left: Array = by_region[..., None] * in_chip
-    return left + in_region[..., None] * (by_chip - overall * in_chip)
-
-
-def _pooled(readings: list[Array]) -> Array:
-    """Adds readings up, each at a norm of 1, since Rnet's votes shrink as a secret fades."""
-    pooled: Array = np.sum([votes / (np.linalg.norm(votes) + 1e-20) for votes in readings], axis=0)
-    return pooled
+    left += in_region[..., None] * (by_chip - overall * in_chip)
+    return left
 
 
 def _smoothed(blocks: Array) -> Array:

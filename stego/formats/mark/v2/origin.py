@@ -167,7 +167,7 @@ class Binding:
             return float((np.abs(np.fft.rfft2(picture)) ** 2 * photo_spectrum).sum())
 
         votes = self._votes * ~np.isnan(self._chips.patches(cells)).any(axis=1)
-        signs = np.random.default_rng(0).choice(np.int8([-1, 1]), (_SHUFFLES, len(votes)))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (_SHUFFLES, len(votes)))
         by_chance = [power(votes * each) for each in signs]
         excess = power(votes) - np.mean(by_chance)
         least_excess = _LEAST_PICTURE_SHARE * power(self._values(cells) * self._clarity)
