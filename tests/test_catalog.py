@@ -65,6 +65,7 @@ def test_each_model_is_opened_once_a_process(monkeypatch):
     assert stego.reveal_all(COVER) == []
 
 
+@pytest.mark.slow
 def test_the_modules_are_torchs_and_a_change_to_them_stays_with_their_model():
     model, before = stego.load("mark", device="cpu"), stego.load("mark").hide(COVER, "a")
     assert isinstance(model.rnet, torch.nn.Module)

@@ -67,6 +67,7 @@ def test_inference_needs_no_trainer_or_compiler(trained):
     assert not {"stego.lab.training", "torch._dynamo", "kornia", "matplotlib"} & set(modules)
 
 
+@pytest.mark.slow
 def test_hiding_and_revealing_import_no_torch_and_leave_nothing_at_home(tmp_path):
     photo(0, (256, 256)).save("cover.png")
     hide = ["hide", "cover.png", "--mark", "a", "--survive", "noise:0.01+blur:0.5", "-o", "c.jpg"]

@@ -142,6 +142,7 @@ def test_a_copy_that_was_sent_then_is_traced_by_its_table(path, cli):
 
 
 @having("batch")
+@pytest.mark.slow
 def test_a_batchs_record_takes_another_cover(path, cli):
     shutil.copytree(path, ".", dirs_exist_ok=True)
     COVER.save("other.png")

@@ -68,6 +68,7 @@ def test_a_flat_cover_holds_a_picture(colour):
     assert psnr(stego.reveal(reopened(container, "JPEG", quality=80)), secret) > 26
 
 
+@pytest.mark.slow
 def test_the_message_model_keeps_its_quality():
     attacks = ["jpeg:50", "webp:75", "brightness:1.1", "contrast:0.9"]
     result = stego.score(stego.load("message"), SAMPLE_FILES[:6], attacks)

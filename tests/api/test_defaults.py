@@ -104,6 +104,7 @@ def test_the_result_says_that_a_key_encrypts_and_that_it_outlasts_chat(cli, kind
         assert str(of_container) == str(of_cover).replace("cover.png", "c.png")
 
 
+@pytest.mark.slow
 def test_nor_does_a_file_that_is_too_large_for_a_mark_show_without_its_key():
     content = random.Random(0).randbytes(1500)
     container = stego.hide(COVER, content, key=KEY, survive="jpeg:80")
@@ -114,6 +115,7 @@ def test_nor_does_a_file_that_is_too_large_for_a_mark_show_without_its_key():
         assert error.type is stego.NothingFound
 
 
+@pytest.mark.slow
 def test_the_result_says_open_or_scrambled(cli):
     assert "; open" in cli("hide", "cover.png", *FLAGS["text"], "-o", "a.png").err
     named = ["--model", "picture", "--key", KEY]
@@ -186,6 +188,7 @@ def test_a_cut_out_that_would_lose_its_text_on_white_is_refused(cli, model):
     assert cli(*hide, "c.png", "--survive", "none").status == cli(*hide, "c.jpg").status == 0
 
 
+@pytest.mark.slow
 def test_a_refusal_names_the_users_kind_and_no_strength_that_would_fail_too(cli):
     hide = ["hide", "cover.png", "--survive", "resize:0.1+jpeg:5", "-o", "c.png"]
     assert "the picture does not outlast" in cli(*hide, *FLAGS["picture"]).err
@@ -200,6 +203,7 @@ def test_python_allows_for_pillows_plain_save():
         assert stego.reveal(after("chat", saved)) == content
 
 
+@pytest.mark.slow
 def test_python_never_picks_between_two_secrets_of_a_kind():
     old = stego.hide(photo(3, (512, 384)), "old", "strong", model="message")
     both = stego.hide(old, "new " * 30, "subtle", survive="none")
@@ -210,14 +214,15 @@ def test_python_never_picks_between_two_secrets_of_a_kind():
 
 @pytest.mark.slow
 def test_nor_between_two_marks():
-    model, cover = stego.load("mark"), photo(3, (768, 512))
-    shrunk = model.hide(cover, "old").resize((576, 384), Image.Resampling.LANCZOS)
-    both = model.hide(shrunk, "new").resize(cover.size, Image.Resampling.LANCZOS)
+    model, both = stego.load("mark"), Image.new("RGB", (768, 384))
+    for number, text in enumerate(["left", "right"]):
+        both.paste(model.hide(photo(3 + number, (384, 384)), text), (384 * number, 0))
     for reveal in (model.reveal, stego.reveal):
         with pytest.raises(stego.StegoError, match="holds 2 marks"):
             reveal(both)
 
 
+@pytest.mark.slow
 def test_a_psnr_may_be_text_and_a_model_may_be_loaded():
     model = stego.load("mark")
     container = stego.hide(COVER, "a", "40", model=model)
@@ -226,6 +231,7 @@ def test_a_psnr_may_be_text_and_a_model_may_be_loaded():
     assert stego.score(model, "cover.png", "none", strength="40")["strength"] == 40
 
 
+@pytest.mark.slow
 def test_a_key_with_a_fixed_salt_is_stretched_once(monkeypatch):
     calls, scrypt, model = [], keys.Scrypt, stego.load("mark")
     monkeypatch.setattr(keys, "Scrypt", lambda *x: calls.append(x) or scrypt(*x))

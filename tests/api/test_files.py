@@ -28,6 +28,7 @@ def file_of(image, image_format, **options):
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_bytes_and_paths_give_one_container_whose_figures_are_the_files(capsys):
     COVER.save("cover.png")
     made = made_with("picture", file_of(COVER, "PNG"), SECRET, quality=80)

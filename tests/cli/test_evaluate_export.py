@@ -77,6 +77,7 @@ def test_a_file_name_cannot_act_on_the_terminal(cli, trained):
     assert "\x1b" not in out
 
 
+@pytest.mark.slow
 def test_several_models_get_one_table_and_a_row_for_each_image(cli, trained, photos):
     flags = ["--images", photos, "--size", 128, "--attack", "none", "jpeg:80"]
     models = [str(trained), "message"]

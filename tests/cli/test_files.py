@@ -24,6 +24,7 @@ def _inputs(_own_folder):
     Path("plan é.zip").write_bytes(CONTENT)
 
 
+@pytest.mark.slow
 def test_a_file_comes_back_exactly_under_its_name(cli, refused):
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.jpg")
     assert "file exact, outlasts chat" in err
@@ -70,6 +71,7 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
     assert cli(*hide).status == 0
 
 
+@pytest.mark.slow
 def test_a_secret_that_fits_but_never_reads_back_is_refused(cli, monkeypatch):
     for writer in ("file.writer.GridWriter", "mark.v2.writer.Writer"):
         monkeypatch.setattr(f"stego.formats.{writer}.candidates", lambda *_: ())

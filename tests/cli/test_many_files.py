@@ -44,6 +44,7 @@ def test_in_place_no_cover_is_replaced_by_anothers_container(cli):
     assert psnr(Image.open("album/a.gif.png"), Image.open("album/a.gif").convert("RGB")) >= 33
 
 
+@pytest.mark.slow
 def test_no_kind_of_bad_file_stops_the_rest(cli):
     Path("out").mkdir()
     Path("out/a.JPG").write_text("precious")

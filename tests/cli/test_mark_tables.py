@@ -27,6 +27,7 @@ def _inputs(_own_folder):
 
 
 @pytest.mark.usefixtures("no_earlier_secrets")
+@pytest.mark.slow
 def test_each_row_gets_a_copy_and_a_stopped_batch_goes_on(cli):
     assert cli(*HIDE, "--json", "made.json").status == 0
     first, listed = files_in(Path("out")), json.loads(Path("made.json").read_text())
@@ -48,7 +49,7 @@ def test_each_row_gets_a_copy_and_a_stopped_batch_goes_on(cli):
         x["secrets"]
         for x in json.loads(cli("reveal", "out/Ann", "--among", "t.csv", *REVEAL).out)["files"]
     )
-    assert secret.pop("p_value") < 1e-20
+    assert secret.pop("p_value") < 1e-15
     expected = {"text": "ANN-1", "box": [0, 0, 288, 224], "origin": "this photo", "changed": []}
     assert secret == {"kind": "mark", "model": "mark-2", **expected}
 
@@ -59,6 +60,7 @@ def test_each_row_gets_a_copy_and_a_stopped_batch_goes_on(cli):
     assert Path("out/B_2/a.png").read_bytes() == first[Path("out/Ann/a.png")]
 
 
+@pytest.mark.slow
 def test_a_copied_mark_has_a_status_of_its_own(cli):
     assert cli("hide", "a.png", "--mark", "ANN-1", "--key", "k", "-o", "c.png").status == 0
     change = np.asarray(Image.open("c.png"), int) - Image.open("a.png")

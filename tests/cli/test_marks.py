@@ -16,6 +16,7 @@ def _cover():
     photo(3, (448, 320)).save("cover.png")
 
 
+@pytest.mark.slow
 def test_reveal_finds_a_mark_by_itself_after_a_crop_and_a_turn(cli):
     status, out, err = cli(*HIDE, "--mark", UUID)
     assert (status, out) == (0, "")
@@ -34,6 +35,7 @@ def test_only_its_key_opens_a_mark(cli):
         assert cause in err
 
 
+@pytest.mark.slow
 def test_a_strength_may_be_a_psnr(cli):
     assert cli("hide", "cover.png", "--mark", "a", "--strength", 38, "-o", "c.png").status == 0
     assert psnr(Image.open("c.png"), Image.open("cover.png")) == pytest.approx(38.05, abs=0.05)

@@ -54,6 +54,7 @@ def test_no_input_is_replaced_even_by_force(cli, command, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.slow
 def test_a_cover_is_marked_in_place_and_keeps_its_mode(cli):
     photo(0, SIZE).save("c.png")
     os.chmod("c.png", 0o600)
@@ -121,6 +122,7 @@ def test_of_two_commands_that_write_one_new_file_the_later_is_refused(cli, monke
     assert Path("out.png").read_text() == "the other's"
 
 
+@pytest.mark.slow
 def test_writing_among_the_inputs_gives_the_same_files_each_time(cli):
     Path("g").mkdir()
     for number, name in enumerate(["a.gif", "a.png", "b.gif"]):

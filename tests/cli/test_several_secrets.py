@@ -62,6 +62,7 @@ def test_hide_says_what_was_there_and_reveal_gives_all_that_is_left(cli, old, ne
     }
 
 
+@pytest.mark.slow
 def test_a_keyed_picture_over_an_open_one_says_whether_that_is_still_open(cli):
     COVER.save("cover.png")
     hide(cli, "picture-1", "cover.png", "old")

@@ -31,6 +31,7 @@ def test_a_text_comes_back_exactly_and_alone(cli, text):
     assert cli("reveal", "c.jpg") == (0, text, "")
 
 
+@pytest.mark.slow
 def test_on_a_terminal_its_control_characters_are_spelt_out(cli, monkeypatch):
     cli(*HIDE, "--text", UNRULY)
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
@@ -51,6 +52,7 @@ def test_a_text_file_that_no_encoding_fits_is_refused(refused):
     assert "text.txt would come out garbled" in refused(*HIDE, "--text-file", "text.txt")
 
 
+@pytest.mark.slow
 def test_a_text_may_come_from_standard_input(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("été\n".encode())))
     assert cli(*HIDE, "--text-file", "-").status == 0
@@ -84,6 +86,7 @@ def test_only_the_right_key_reveals(cli, monkeypatch):
     assert cli("reveal", "c.jpg")[:2] == (0, "secret")
 
 
+@pytest.mark.slow
 def test_a_key_that_is_typed_for_hiding_is_typed_twice(cli, refused, monkeypatch):
     typed = iter(["one", "two", "one", "one", "one"])
     monkeypatch.setattr(getpass, "getpass", lambda prompt: next(typed))
@@ -117,6 +120,7 @@ def test_reveal_tells_pictures_from_texts_and_from_nothing(cli):
     assert cli("reveal", "in/text.png", "in/text.png", "in/plain.png").out.startswith("hello\n")
 
 
+@pytest.mark.slow
 def test_a_text_that_the_file_would_lose_is_not_written(cli):
     status, _, err = cli(*HIDE, "--text", "x" * 64, "--quality", 1)
     assert (status, Path("c.jpg").exists(), "a higher --quality" in err) == (3, False, True)

@@ -76,6 +76,7 @@ def test_a_coded_model_has_the_payload_asked_for_and_raw_bits_apart(name, count)
     assert lost["raw_bit_accuracy"] < 0.7 < kept["raw_bit_accuracy"] <= 1
 
 
+@pytest.mark.slow
 def test_a_file_model_hides_so_many_bits_and_a_refused_cover_is_no_perfect_container():
     photo(3, (640, 480)).save("a.png")
     photo(3, (256, 256)).save("b.png")
@@ -163,6 +164,7 @@ def test_only_a_keyed_mark_cannot_be_copied():
     assert [each["attacks"]["none"]["tpr"] for each in results] == [1, 1]
 
 
+@pytest.mark.slow
 def test_the_folder_has_tables_that_agree_and_each_curve(cli, evaluate):
     curves = "--curve", "jpeg=90,5", "crop:{}+jpeg:80=1,0.5", "psnr=30,55"
     odd = method("a_b")

@@ -71,6 +71,7 @@ def test_an_unshifted_container_is_read_without_the_fit(model, container, monkey
     assert model.reveal(after("fit:480+jpeg:70", container)) == CONTENT
 
 
+@pytest.mark.slow
 def test_the_fit_finds_nothing_in_plain_photos():
     for path, dither in zip(SAMPLE_FILES, cycle([PLAIN_DITHER, keyed_dither(None)])):
         assert (

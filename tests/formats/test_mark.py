@@ -85,10 +85,12 @@ def test_a_mark_too_faint_for_the_search_is_read_where_it_was_put(marks):
     assert marks.reveal(reopened(container, "JPEG", quality=80)) == "A-42"
 
 
-def test_a_cover_that_cannot_hold_it_says_so(marks):
-    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="B"))
-    with pytest.raises(stego.StegoError, match=r"cannot read the secret back .* a lower PSNR"):
-        marks.hide(noise, "x" * 32, 55)
+@pytest.mark.parametrize(("levels", "remedy"), [(48, r"--strength \d+"), (256, "another cover")])
+@pytest.mark.slow
+def test_a_cover_that_cannot_hold_it_says_so(marks, levels, remedy):
+    noise = np.random.default_rng(0).integers(levels, size=(256, 256, 3), dtype="B")
+    with pytest.raises(stego.StegoError, match=f"cannot read the secret back .* {remedy}"):
+        marks.hide(Image.fromarray(noise), "x" * 32, 55)
 
 
 @pytest.mark.slow
@@ -103,6 +105,7 @@ def test_a_panorama_holds_a_mark(marks):
     assert marks.reveal(marks.hide(photo(3, (2400, 256)), TEXT).crop((900, 0, 1500, 256))) == TEXT
 
 
+@pytest.mark.slow
 def test_plain_filters_tell_a_marked_cover_so_that_its_mark_is_taken_off(marks):
     covers = [photo(index, (640, 480)) for index in range(28)]
     assert sum(may_lie_in_place(each, layout().pilots) for each in covers) <= 5

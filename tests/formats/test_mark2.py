@@ -149,6 +149,7 @@ def test_a_new_mark_replaces_only_one_of_its_own_key(marks, copies):
         assert list(found_in(marks, marks.hide(copies[0], "x", "strong", key))) == [TEXT]
 
 
+@pytest.mark.slow
 def test_each_strength_is_stronger_than_the_last_and_keeps_its_floor(marks):
     cover = photo(0, (320, 256))
     psnrs = [psnr(marks.hide(cover, "a", strength), cover) for strength in FLOORS]
@@ -180,6 +181,7 @@ def test_a_file_outlasts_a_trim_and_a_turn(marks, cover):
     assert marks.reveal(after("crop:0.8+rotate:20+jpeg:80", container), KEY) == content
 
 
+@pytest.mark.slow
 def test_the_smallest_cover_is_read_after_any_turn_and_inside_a_border(marks):
     container = marks.hide(photo(3, (136, 128)), "noon")
     for image in (
@@ -202,6 +204,7 @@ def test_an_unmarked_picture_of_any_size_holds_nothing(marks, size):
         assert found_in(marks, picture, among=["a"]) == {}
 
 
+@pytest.mark.slow
 def test_many_covers_come_back_as_the_type_that_went_in(marks):
     images = [photo(n, (160, 128)) for n in (0, 3)]
     as_list, pixels = marks.hide_many(images, "a"), np.stack(images)
@@ -230,6 +233,7 @@ def test_a_wrong_batch_is_refused(marks, covers, secrets, message):
         marks.hide_many(covers, secrets)
 
 
+@pytest.mark.slow
 def test_a_cover_is_analysed_once_for_all_its_copies(marks, monkeypatch):
     stages, run = [], marks.coder.runtime.run
     monkeypatch.setattr(marks.coder.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))

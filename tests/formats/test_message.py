@@ -67,6 +67,7 @@ def test_sharp_edges_in_a_large_cover_cost_no_bits(model):
     assert np.array_equal(logits_in(model, container) > 0, bits)
 
 
+@pytest.mark.slow
 def test_transparency_is_kept_and_does_not_harm_the_text(model):
     cover = photo(2, (900, 400))
     cover.putalpha(Image.linear_gradient("L").resize(cover.size))

@@ -46,6 +46,7 @@ def test_any_text_that_fits_comes_back(data, raw_bits, key):
 
 
 @pytest.mark.parametrize(("key", "most"), [(None, 120), ("k", 110)])
+@pytest.mark.slow
 def test_every_length_fits_up_to_the_capacity_and_none_is_cut(key, most):
     for length in range(1, most + 1):
         text = "\0" * length

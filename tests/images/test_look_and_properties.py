@@ -140,6 +140,7 @@ def test_hdr_colours_are_not_hidden_pale(refused):
         assert "hdr.png has HDR colours" in refused("hide", *arguments, "-o", "c.png")
 
 
+@pytest.mark.slow
 def test_a_much_larger_container_gets_a_remark(cli):
     RGB.save("cover.jpg", quality=75)
     err = cli("hide", "cover.jpg", "--text", "a", "-o", "c.jpg").err
@@ -161,6 +162,7 @@ def test_a_pillow_without_avif_says_so(refused, monkeypatch, request):
 @pytest.mark.parametrize(
     ("text", "encoding"), [("Привет", "cp1251"), ("こんにちは", "shift_jis"), ("noon", "utf-16-le")]
 )
+@pytest.mark.slow
 def test_a_text_file_that_is_not_plainly_unicode_is_not_hidden_garbled(cli, text, encoding):
     RGB.save("cover.png")
     Path("a.txt").write_text(text, encoding)

@@ -92,6 +92,7 @@ def test_a_run_of_own_parts_resumes_exactly_with_loader_workers(cli, train, forg
     assert model.hnet.eye is model.rnet.eye
 
 
+@pytest.mark.slow
 def test_someone_elses_run_imports_no_code_and_names_the_flag(cli, refused, train, forget, photos):
     Path("theirs.py").write_text(EXAMPLE.read_text() + "\nopen('imported', 'w').close()\n")
     assert cli(*train("theirs.py", OWN_PARTS), "--resume", "run").status == 0

@@ -81,6 +81,7 @@ def test_too_few_bits_for_a_text_are_scored_but_hide_none(hidden_run, cli, refus
     assert "a text needs at least 240" in refused(*hide)
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_trains(photos):
     overrides = {"data.image_size": 32, "data.val_size": 32, "data.batch_size": 2}
     run = run_of("hidden", photos, "run", {**overrides, "train.max_steps": 12})
@@ -163,6 +164,7 @@ def test_each_adversarial_loss_reaches_only_its_own_net():
     assert adversary.head.weight.grad.any()
 
 
+@pytest.mark.slow
 def test_a_picture_model_takes_an_adversary_and_resumes_with_it(cli, photos):
     def train(name, overrides):
         constant = {"train.schedule": "constant", "out_dir": name}

@@ -218,6 +218,7 @@ def test_senseless_numbers_in_the_metrics_are_a_damaged_line(begun, field):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.slow
 def test_names_that_are_not_utf8_go_through_every_command(cli):
     odd = os.fsdecode(b"caf\xe9")
     for number in range(6):

@@ -89,6 +89,7 @@ def test_the_download_is_the_commands_container_and_the_viewer_flips(page):
     expect(shown).to_have_js_property("naturalWidth", 384)
 
 
+@pytest.mark.slow
 def test_after_a_bad_upload_the_page_goes_on_with_ones_own_model(page, trained):
     choose(page, "picture", b"")
     assert '“"plan" é.zip” is empty' in submit(page, "hide")
