@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 import stego
 from stego.formats.coder import Received
 from stego.formats.mark.v2 import canvas, erasing
+from stego.images.pixels import on_white
 from stego.secrets import Mark
 
 from helpers import photo, reopened, screenshot
@@ -143,6 +144,20 @@ def test_a_new_ground_is_shown_as_changed():
     assert found == Mark(MARK)
     assert share_changed(found.sighting, (0, 0, 64, 320)) > 0.7
     assert share_changed(found.sighting, (160, 100, 290, 220)) == 0
+
+
+@pytest.mark.parametrize("mark", ["ANN-0042", "BOB-7", "C3"])
+@pytest.mark.slow
+def test_a_ground_of_four_fifths_is_changed_only_if_it_is_new(mark):
+    mask, small = Image.new("L", (512, 512)), Image.new("RGBA", (512, 512))
+    ImageDraw.Draw(mask).ellipse((150, 100, 360, 410), 255)
+    small.paste(photo(3, small.size), mask=mask)
+    as_it_was = finding_in(on_white(hidden(small, mark))).sighting
+    assert (as_it_was.origin, as_it_was.changed) == ("this photo", ())
+    found = finding_in(on_navy(hidden(on_white(small), mark)))
+    assert found == Mark(mark)
+    assert share_changed(found.sighting, (0, 0, 128, 320)) > 0.7
+    assert share_changed(found.sighting, (210, 180, 300, 320)) == 0
 
 
 @pytest.mark.parametrize("kind", ["box", "label", "blur", "sky"])

@@ -23,6 +23,8 @@ _HEARD_Z_SCORE = 3
 _SILENT_ENERGY = 0.05
 _LARGE_SHARE = 0.05
 _LEAST_LARGE_SIDE = 4
+# A silent ground of this share of the cells, as around a small product, is found by its silence.
+_DOMINANT_SHARE = 0.5
 
 
 class CellVotes(NamedTuple):
@@ -77,6 +79,10 @@ def large_unmarked_parts(votes: CellVotes) -> Iterator[Window]:
     # Half way between an unmarked cell and a faintly marked one.
     middle = min(1, np.percentile(z_scores[is_known], 75) / 3)
     scores = np.where(is_known, middle - z_scores, -middle)
+    if (is_silent := votes.is_silent())[is_known].mean() > _DOMINANT_SHARE:
+        # The marked cells are then too few to set the middle, or to keep a rectangle off them.
+        middle = 1 / 2
+        scores = np.where(is_known & is_silent, middle, -_HEARD_Z_SCORE)
     for _ in range(_MOST_CHANGES):
         total, window = best_rectangle(scores)
         if 2 * middle * total < _LEAST_ODDS_AGAINST:

@@ -113,7 +113,15 @@ class Binding:
         values = self._values(self._cells)
         is_flat = np.square(values[shares == 1]).sum() < _FLAT_ENERGY * (shares == 1).sum()
         outline = self._likeness_of(values * (shares >= _OUTLINE_SHARE))
-        return bool(is_flat) and outline.is_own and outline.value > _LEAST_OUTLINE_LIKENESS
+        if all(side.any() for side in (*is_ground[[0, -1]], *is_ground.T[[0, -1]])):
+            # A ground all around is no box, and a small cut-out's outline has few chips.
+            least = 1 - _Z_SCORE_MARGIN * outline.standard_error
+            is_confirmed = outline.value > np.clip(
+                least, _MOST_COPIED_LIKENESS, _LEAST_OWN_LIKENESS
+            )
+        else:
+            is_confirmed = outline.is_own and outline.value > _LEAST_OUTLINE_LIKENESS
+        return bool(is_flat and is_confirmed)
 
     def _values(self, cells: Array) -> Array:
         return values_at(self._chips.distances(cells))
