@@ -55,10 +55,10 @@ def edited(cover: Image.Image, copies: Sequence[Image.Image]) -> Iterator[Image.
     """Yields each copy after JPEGs, faded ever further, and averaged with ever more others."""
     levels, original = np.asarray(copies, np.float32), np.asarray(cover, np.float32)
     for number, copy in enumerate(copies):
-        yield from (through_jpeg(copy, quality) for quality in (95, 85, 70, 50))
-        for share in (0.3, 0.2, 0.14):
+        yield from (through_jpeg(copy, quality) for quality in (90, 50))
+        for share in (0.14, 0.12, 0.1):
             yield image_of_levels(original + share * (levels[number] - original))
-        for count in (3, 5, 8):
+        for count in (3, 8):
             yield image_of_levels(np.roll(levels, number, axis=0)[:count].mean(axis=0))
 
 
@@ -113,7 +113,7 @@ def print_false_names(cases: dict[str, Array], batches: int) -> None:
 
 
 if __name__ == "__main__":
-    millions = float(sys.argv[2]) if len(sys.argv) > 2 else 14.7
+    millions = float(sys.argv[2]) if len(sys.argv) > 2 else 10
     print_false_names(
         logits_by_case(photos_in(Path(sys.argv[1]))), round(millions * 1e6 / IDS_AT_ONCE)
     )
