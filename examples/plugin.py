@@ -1,4 +1,4 @@
-"""One part of each kind, as a researcher might write them. docs/plugins.md puts them to work.
+"""Parts of several kinds, as a researcher might write them. docs/plugins.md puts them to work.
 
 stego train --plugin plugin.py --config blocks --set model.kind=twin
 """

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from stego.lab.evaluation.evaluator import score
     from stego.lab.evaluation.pictures import export_pictures
     from stego.lab.plugins.register import (
+        register_adversary,
         register_attack,
+        register_callback,
+        register_dataset,
         register_loss,
         register_method,
         register_metric,
@@ -30,8 +33,9 @@ if TYPE_CHECKING:
 __all__ = [
     "JPEG", "Copied", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
     "__version__", "export_onnx", "export_pictures", "fit", "hide", "load", "load_onnx",
-    "load_settings", "register_attack", "register_loss", "register_method", "register_metric",
-    "register_model", "register_sampler", "report", "reveal", "reveal_all", "score",
+    "load_settings", "register_adversary", "register_attack", "register_callback",
+    "register_dataset", "register_loss", "register_method", "register_metric", "register_model",
+    "register_sampler", "report", "reveal", "reveal_all", "score",
 ]  # fmt: skip
 
 # Imported on first use. Not by lazy_loader, which has no hook for before torch is imported.

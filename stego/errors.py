@@ -1,8 +1,10 @@
 """The errors that stego raises on purpose, each with its exit status, and remarks."""
 
 import re
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from stego.remedies import Advice
@@ -81,6 +83,16 @@ def naming(culprit: object) -> Iterator[None]:
         named = type(error)(f"{culprit}: {error}")
         named.advice = error.advice
         raise named from None
+
+
+def describe_failure(error: Exception) -> str:
+    """Describes in one line an exception from a caller's code, with its first place there."""
+    ours = Path(__file__).parent
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = (x for x in frames if not Path(x.filename).is_relative_to(ours))
+    frame = next((x for x in theirs if Path(x.filename).name != "contextlib.py"), None)
+    place = f" ({frame.filename}, line {frame.lineno})" if frame else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}{place}"
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,7 +1,7 @@
 """Every part that is chosen by name. A built-in part is imported when it is first asked for."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stego.errors import InputError
@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from stego.attacks.base import Attack
     from stego.formats.coder import Coder
     from stego.formats.methods import MethodSettings
+    from stego.lab.adversaries import AdversarySettings
+    from stego.lab.callbacks import CallbackSettings
     from stego.lab.data.samplers import SamplerSettings
+    from stego.lab.data.settings import DatasetSettings
     from stego.lab.losses import Loss
     from stego.lab.metrics import Metric
     from stego.lab.nets.base import ModelSettings
+    from stego.lab.scorers.base import Scorer
     from stego.lab.tasks.base import Task
 
 PartT = TypeVar("PartT")
@@ -21,14 +25,14 @@ PartT = TypeVar("PartT")
 
 class Registry(Mapping[str, PartT]):
     def __init__(
-        self, noun: str, package: str, yields_names: bool = False, /, **built_in: str
+        self, noun: str, package: str, replaceable: Collection[str] = (), /, **built_in: str
     ) -> None:
         """Each of `built_in` is a `module:name` below `package`.
 
-        With `yields_names`, a plug-in may replace one of them.
+        A plug-in may take the name of one that is `replaceable`.
         """
         self.noun = noun
-        self._origins = {} if yields_names else dict.fromkeys(built_in, "stego")
+        self._origins = {kind: "stego" for kind in built_in if kind not in replaceable}
         self._parts: dict[str, PartT | str] = {
             kind: f"{package}{place}" for kind, place in built_in.items()
         }
@@ -74,7 +78,7 @@ MODELS: "Registry[type[ModelSettings]]" = Registry(
 
 # No stored file refers to a method, so a researcher's own baseline may take a built-in one's name.
 METHODS: "Registry[type[MethodSettings]]" = Registry(
-    "method", "stego.formats.methods:", True, lsb="Lsb"
+    "method", "stego.formats.methods:", ["lsb"], lsb="Lsb"
 )
 
 # Containers depend on each for ever: a change to one is a new version, beside it.
@@ -94,15 +98,25 @@ FORMATS: "Registry[type[Coder[Any]]]" = Registry(
     bits="generic:GenericBitCoder",
 )
 
-# By the kind of secret that a format is trained for.
-TASKS: "Registry[type[Task[Any]]]" = Registry(
+# Both by the kind of secret that a format is trained for.
+TASKS: "Registry[type[Task]]" = Registry(
     "task",
     "stego.lab.tasks.",
     picture="pictures:PictureTask",
     text="bits:BitTask",
-    mark="marks:MarkTask",
+    mark="marks:TileTask",
     chips="marks:ChipTask",
     file="files:FileTask",
+)
+
+SCORERS: "Registry[type[Scorer[Any]]]" = Registry(
+    "scorer",
+    "stego.lab.scorers.",
+    picture="pictures:PictureScorer",
+    text="bits:BitScorer",
+    mark="bits:MarkScorer",
+    chips="bits:MarkScorer",
+    file="pictures:FileScorer",
 )
 
 ATTACKS: "Registry[type[Attack]]" = Registry(
@@ -148,6 +162,7 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
 LOSSES: "Registry[type[Loss]]" = Registry(
     "loss",
     "stego.lab.losses:",
+    ["lpips"],  # Plug-ins had this name before stego did.
     mse="Mse",
     l1="L1",
     ssim="Ssim",
@@ -155,6 +170,7 @@ LOSSES: "Registry[type[Loss]]" = Registry(
     ycbcr="YCbCr",
     masked="Masked",
     **{"low-pass": "LowPass"},
+    lpips="Lpips",
     cross_entropy="CrossEntropy",
     log_capacity="LogCapacity",
 )
@@ -171,3 +187,13 @@ SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     bits="BitSecrets",
     custom="CustomSecrets",
 )
+
+DATASETS: "Registry[type[DatasetSettings]]" = Registry(
+    "dataset", "stego.lab.data.settings:", custom="CustomDataset"
+)
+
+ADVERSARIES: "Registry[type[AdversarySettings]]" = Registry(
+    "adversary", "stego.lab.adversaries:", ["hidden"], hidden="HiddenAdversary"
+)
+
+CALLBACKS: "Registry[type[CallbackSettings]]" = Registry("callback", "")

@@ -18,7 +18,10 @@ import stego
 from stego.attacks.chain import parse_attack
 from stego.cli import main
 from stego.formats.coder import Received
+from stego.lab.attacks.differentiable import draw_plan
+from stego.lab.attacks.plans import apply_plan
 from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.tensors import as_saved
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "data" / "samples"
@@ -38,6 +41,7 @@ TINY = {
     "train.steps_per_epoch": 3,
 }
 TINY_LATTICE = {"model.kind": "lattice", "model.rnet_depth": 1, "data.val_size": 128}
+TINY_HIDDEN = {"model.kind": "hidden", "secret.kind": "bits", "data.image_size": 16}
 # One of each kind.
 ATTACK_SPECS = [
     *["none", "jpeg:70", "webp:70", "resize:0.7", "crop:0.5", "cropout:0.5", "dropout:0.5"],
@@ -96,9 +100,10 @@ def write_photos(folder, count, size=(64, 48), first=0):
 
 
 def tiny_settings(photos, out_dir, overrides=None):
-    return stego.load_settings(
-        {}, {**TINY, "data.train": photos, "out_dir": out_dir, **(overrides or {})}
-    )
+    values = {**TINY, "data.train": photos, "out_dir": out_dir, **(overrides or {})}
+    if values["model.kind"] == "hidden":
+        del values["model.width"], values["model.depth"]
+    return stego.load_settings({}, values)
 
 
 def set_flags(settings):
@@ -167,6 +172,26 @@ def same_pixels(picture, other):
 
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def in_training(attack, images, covers, seed=None, shapes=()):
+    """Returns what an attack's differentiable form does. Without a seed, torch's draws one."""
+    random = np.random.default_rng(int(torch.randint(2**62, ())) if seed is None else seed)
+    plan = draw_plan(attack, images, random, shapes)
+    return plan.with_image(apply_plan(plan, as_saved(images), covers))
+
+
+def random_vgg(folder, monkeypatch):
+    """Gives LPIPS a VGG-16 with random weights, so that a test needs no download."""
+    from torchvision.models import vgg
+
+    features = vgg.make_layers(vgg.cfgs["D"])
+    for layer in (each for each in features if isinstance(each, torch.nn.Conv2d)):
+        torch.nn.init.kaiming_normal_(layer.weight)
+    net = torch.nn.ModuleDict({"features": features})
+    safetensors.torch.save_file(net.state_dict(), folder / "model.safetensors")
+    monkeypatch.setenv("STEGO_LPIPS", str(folder))
+    return net
 
 
 def after(spec, image):

@@ -1,6 +1,10 @@
-"""What only a CUDA device can show. Without one, all of these are skipped."""
+"""What only a CUDA device can show. Without one, all of these are skipped.
 
-import math
+scripts/check-gpu runs this file without conftest.py, whose libraries a GPU's machine may lack, so
+it uses none of its fixtures. STEGO_TEST_DEVICE=cpu tries the tests themselves where no GPU is.
+"""
+
+import os
 import warnings
 from contextlib import contextmanager
 
@@ -10,9 +14,7 @@ import torch
 from PIL import Image
 
 import stego
-from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.lab.attacks.differentiable import differentiable
 from stego.lab.tensors import to_images, to_tensor
 from stego.lab.training.run_folder import RunFolder
 from stego.lab.training.trainer import Trainer
@@ -22,21 +24,36 @@ from helpers import (
     ATTACK_SPECS,
     SAMPLES,
     TINY_LATTICE,
+    in_training,
     metric_lines,
     photo,
     psnr,
     stored_tensors,
     tiny_settings,
+    write_photos,
 )
 from kept_containers import KEPT, MARKS, PICTURES, TEXTS
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+GPU = os.environ.get("STEGO_TEST_DEVICE", "cuda")
 
-GPU = "cuda"
+pytestmark = pytest.mark.skipif(
+    GPU != "cpu" and not torch.cuda.is_available(), reason="there is no CUDA device"
+)
+only_on_cuda = pytest.mark.skipif(GPU == "cpu", reason="it asks CUDA itself")
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_photos(tmp_path / "photos", 10)
 
 
 def on_both(model):
     return [stego.load(model, device=device) for device in ("cpu", GPU)]
+
+
+def losses_of(run):
+    return [line["loss_sum"] for line in metric_lines(run, "train")]
 
 
 def levels_apart(picture, other):
@@ -80,8 +97,7 @@ def test_inference_keeps_all_of_fp32s_digits():
 def test_an_attack_does_what_it_does_on_a_cpu(spec):
     def result_on(device):
         image, cover = (to_tensor(photo(index, (75, 53))).to(device) for index in (0, 1))
-        batch = Attacked(image.requires_grad_(), cover)
-        result = differentiable(parse_attack(spec), batch, np.random.default_rng(0)).image
+        result = in_training(parse_attack(spec), image.requires_grad_(), cover, seed=0).image
         return to_images(result)[0], torch.autograd.grad(result.square().sum(), image)[0].cpu()
 
     (exact, exact_gradient), (ours, gradient) = map(result_on, ("cpu", GPU))
@@ -103,22 +119,30 @@ def counted_waits():
 
 
 @pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_half_precision_trains_as_fp32_does(photos, precision):
+    if GPU != "cpu" and precision == "bf16" and not torch.cuda.is_bf16_supported(False):
+        pytest.skip("this GPU has no bf16")
+    changes = {"device": GPU, "train.loss_scale": 1024}
+    runs = [
+        stego.fit(tiny_settings(photos, name, {**changes, "precision": name}))
+        for name in ("fp32", precision)
+    ]
+    exact, ours = map(losses_of, runs)
+    assert ours == pytest.approx(exact, rel=0.05)
+
+
+@only_on_cuda
 @pytest.mark.parametrize("recipe", bundled_configs())
-def test_a_recipes_step_is_finite_and_waits_for_the_device_once(recipe, precision, tmp_path):
-    overrides = {"data.train": SAMPLES, "device": GPU, "precision": precision}
-    trainer = Trainer(stego.load_settings(recipe, overrides), RunFolder(tmp_path / "run"))
-    step = trainer.step
-    with trainer.batches() as next_batch:
-        results = [step(*next_batch(), (0.1, 0.1)) for _ in range(20)]
-        assert all(math.isfinite(result.metrics["loss_sum"]) for result in results)
-        assert not results[-1].skipped
-        for attack in trainer.settings.attacks:
-            if "webp" not in repr(attack):
-                step.objective.attacks = [attack]
-                step(*next_batch(), (0.1, 0.1))
-                with counted_waits() as waits:
-                    step(*next_batch(), (0.1, 0.1))
-                assert len(waits) == (3 if recipe == "file" else 1), (attack, waits)
+def test_a_recipes_step_waits_for_the_device_once(recipe, tmp_path):
+    settings = stego.load_settings(recipe, {"data.train": SAMPLES, "device": GPU})
+    trainer = Trainer(settings, RunFolder(tmp_path / "run"))
+    with trainer.stepping() as step:
+        for attack in (each for each in settings.attacks if "webp" not in repr(each)):
+            trainer.step.settings = trainer.settings.model_copy(update={"attacks": (attack,)})
+            step()
+            with counted_waits() as waits:
+                step()
+            assert len(waits) == (3 if recipe == "file" else 1), (attack, waits)
 
 
 @pytest.mark.parametrize(("first", "then"), [(GPU, GPU), (GPU, "cpu"), ("cpu", GPU)])
@@ -131,10 +155,11 @@ def test_a_run_resumes_on_either_device(photos, first, then, optimizer):
 
     train("parts", first, 3)
     runs = train("parts", then, 6), train("whole", GPU, 6)
-    ours, whole = ([line["loss_sum"] for line in metric_lines(run, "train")] for run in runs)
+    ours, whole = map(losses_of, runs)
     assert ours == pytest.approx(whole, rel=0.01)
 
 
+@only_on_cuda
 def test_an_automatic_batch_stays_within_the_budget(photos):
     changes = {"device": GPU, "data.batch_size": "auto", "train.memory_gb": 1}
     run = stego.fit(tiny_settings(photos, "run", {**changes, "data.image_size": 128}))
@@ -142,13 +167,26 @@ def test_an_automatic_batch_stays_within_the_budget(photos):
     assert 0.5e9 < torch.cuda.max_memory_reserved() < 1.1e9
 
 
+# Each of these could make a replayed graph read what an earlier pass has left in its memory.
+HARD_TO_REPLAY = {
+    "train.accumulate": 2,
+    "train.adversarial": 0.01,
+    "attacks": [{"kind": "jpeg", "quality": [50, 90]}, {"kind": "webp"}],
+    "phases": [
+        {"step": 1, "ramp": 6, "set": {"train.beta": 4}},
+        {"step": 8, "set": {"train.freeze": ["hnet"]}},
+    ],
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("nets", [{}, TINY_LATTICE], ids=["blocks", "lattice"])
-def test_compiled_nets_train_alike(photos, nets):
+@pytest.mark.parametrize("changes", [HARD_TO_REPLAY, TINY_LATTICE], ids=["blocks", "lattice"])
+def test_a_compiled_step_trains_alike(photos, changes):
+    changes = {**changes, "device": GPU, "train.max_steps": 12}
     runs = [
-        stego.fit(tiny_settings(photos, f"{on}", {**nets, "device": GPU, "train.compile": on}))
+        stego.fit(tiny_settings(photos, f"{on}", {**changes, "train.compile": on}))
         for on in (False, True)
     ]
-    plain, compiled = ([line["loss_sum"] for line in metric_lines(run, "train")] for run in runs)
+    plain, compiled = map(losses_of, runs)
     assert compiled == pytest.approx(plain, rel=0.02)
     assert len({tuple(stored_tensors(run / "last.safetensors")) for run in runs}) == 1

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
-from pydantic import PlainSerializer, WrapValidator
+from pydantic import Field, PlainSerializer, WrapValidator
 
 from stego.attacks.limits import Extent
-from stego.config.fields import ByKind, Int, Part, Positive
+from stego.config.fields import ByKind, Int, Part
 from stego.images.arrays import checksum
 from stego.images.geometry import Box, Size
 from stego.images.homographies import Homography, scaling, shift
@@ -88,8 +88,8 @@ class Attack(Part):
     is_built_in: ClassVar[bool] = True
     """If not, a spec may leave all settings out, and their values keep their case."""
 
-    weight: Positive = 1.0
-    """How often this attack is drawn, against the others' weights. One is drawn per batch."""
+    weight: Annotated[float, Field(ge=0)] = 1.0
+    """How often it is drawn, against the others' weights; with 0, never. A batch draws one."""
 
     @property
     def needs_cover(self) -> bool:

@@ -9,6 +9,11 @@ from stego.system.terminal import remark, say
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, default="quickstart")
+    parser.add_argument(
+        "--profile",
+        action="store_true",
+        help="measure only the training step, and give its time and operations by part",
+    )
     add_json(parser)
 
 
@@ -29,7 +34,7 @@ def run(args: Namespace) -> int:
     with explaining_failures():
         trainer = Trainer(settings, RunFolder.with_new_name())  # Never written.
         remark("Measuring; this takes half a minute, or longer with large nets")
-        result = benchmark(trainer)
+        result = benchmark(trainer, args.profile)
     for line in table_lines(result):
         say(line)
     if output:

@@ -68,6 +68,8 @@ def _advice_on_kind(kind: object, kinds: list[str], plugin: object) -> str:
             f"{_show(kind)} is from a plug-in that is not loaded; "
             f"if you trust its code, add --plugin {quoted(plugin[:_LONGEST_NAME])}"
         )
+    if not kinds:
+        return f"should name a part of a plug-in, not {_show(kind)}; add --plugin"
     nearest = difflib.get_close_matches(str(kind), kinds, 1)
     remedy = f"did you mean {nearest[0]}?" if nearest else "for a kind of your own, add --plugin"
     return f"should be one of {', '.join(map(repr, kinds))}, not {_show(kind)}; {remedy}"

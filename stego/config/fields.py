@@ -51,15 +51,17 @@ class ByKind:
         return [kind for kind in self.classes if kind != self.excluded]
 
     def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
-        return core_schema.no_info_before_validator_function(self._check, core_schema.any_schema())
+        return core_schema.no_info_before_validator_function(self.checked, core_schema.any_schema())
 
-    def _check(self, value: Any) -> Part:
+    def checked(self, value: Any) -> Part:
         if isinstance(value, str):
             value = {"kind": value}
         fields = vars(value) if isinstance(value, Part) else value
         kind = fields.get("kind", self.default) if isinstance(fields, Mapping) else self.default
-        if kind not in self.kinds:
-            context = {"kind": kind, "kinds": self.kinds, "plugin": fields.get("plugin")}
+        plugin = fields.get("plugin") if isinstance(fields, Mapping) else None
+        # A plug-in's part may have a built-in one's name, which must not stand in for it.
+        if kind not in self.kinds or (plugin and "plugin" not in self.classes[kind].model_fields):
+            context = {"kind": kind, "kinds": self.kinds, "plugin": plugin}
             raise PydanticCustomError("unknown_kind", "there is no such kind", context)
         return self.classes[kind].model_validate(value)
 
@@ -90,11 +92,11 @@ def _input_path(value: Any) -> Path:
     return folder.joinpath(os.path.expanduser(value)).resolve()
 
 
-def _input_paths(value: Any) -> list[Path]:
+def input_paths(value: Any) -> tuple[Path, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     if not items or not all(map(_is_path, items)):
         raise ValueError("should be a path or a list of paths")
-    return [_input_path(item) for item in items]
+    return tuple(_input_path(item) for item in items)
 
 
 def word_or_number(word: str, low: float, high: float, number: str = "whole number") -> Any:
@@ -110,7 +112,7 @@ def word_or_number(word: str, low: float, high: float, number: str = "whole numb
     return WrapValidator(check)
 
 
-def _dump_paths(paths: tuple[Path, ...]) -> str | list[str]:
+def dump_paths(paths: tuple[Path, ...]) -> str | list[str]:
     return str(paths[0]) if len(paths) == 1 else [str(path) for path in paths]
 
 
@@ -118,6 +120,4 @@ Int = Annotated[int, BeforeValidator(_whole_number)]
 Count = Annotated[Int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 InputPath = Annotated[Path, BeforeValidator(_input_path)]
-InputPaths = Annotated[
-    tuple[Path, ...], BeforeValidator(_input_paths), PlainSerializer(_dump_paths)
-]
+InputPaths = Annotated[tuple[Path, ...], BeforeValidator(input_paths), PlainSerializer(dump_paths)]

@@ -100,7 +100,7 @@ class Coder(ABC, Generic[SecretT]):
     hides: ClassVar[tuple[type[Secret], ...]]
     """The first is what it is trained and scored for."""
     trained_for: ClassVar[str] = ""
-    """Its entry in `TASKS`, if that is not the first's kind."""
+    """Its entry in `TASKS` and `SCORERS`, if that is not the first's kind."""
     remedy: ClassVar[str]
     """What to try if a secret cannot be read back."""
     strengths: ClassVar[tuple[str, ...]] = (DEFAULT_STRENGTH,)

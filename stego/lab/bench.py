@@ -14,10 +14,13 @@ from PIL import Image
 from stego.images.finding import find_photos
 from stego.lab.attacks.jpeg.layer import JPEG
 from stego.lab.data.holdout import read_example
-from stego.lab.devices import describe_device, fastest_convolutions
+from stego.lab.devices import describe_device, wait_for
 from stego.lab.memory import describe_peaks, peak_memory
 from stego.lab.nets.base import count_parameters
+from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.scorers.base import scorer_for
 from stego.lab.tensors import to_tensor
+from stego.lab.training.profiling import profile, profile_lines
 from stego.lab.training.trainer import Trainer
 from stego.system.bundled import SAMPLES
 from stego.version import __version__
@@ -56,22 +59,26 @@ def _turn(job: Callable[[], object], device: torch.device) -> list[float]:
     while not times or sum(times) < TURN_SECONDS:
         began = time.perf_counter()
         job()
-        if device.type != "cpu":
-            torch.accelerator.synchronize(device)
+        wait_for(device)
         times.append(time.perf_counter() - began)
     return times
 
 
-def benchmark(trainer: Trainer) -> dict[str, Any]:
-    """Returns what `stego bench --json` saves."""
-    photos = [read_example(photo, _SIDE).image for photo in find_photos([SAMPLES])[:BATCH]]
-    return {
+def benchmark(trainer: Trainer, is_profile: bool = False) -> dict[str, Any]:
+    """Returns what `stego bench --json` saves. A profile has the training step alone, by part."""
+    result: dict[str, Any] = {
         "version": FORMAT_VERSION,
         "stego_version": __version__,
         "libraries": {name: version(name) for name in ("torch", "pillow", "kornia")},
         "device": describe_device(trainer.device),
         "parameters": {name: count_parameters(net) for name, net in trainer.nets.named_children()},
         "training": _time_training(trainer),
+    }
+    if is_profile:
+        return {**result, "profile": profile(trainer)}
+    photos = [read_example(photo, _SIDE).image for photo in find_photos([SAMPLES])[:BATCH]]
+    return {
+        **result,
         "inference": _time_inference(trainer, photos),
         # A peak cannot be reset, so it is read before the JPEG layer's large batch raises it.
         "peak_memory_bytes": peak_memory(trainer.device),
@@ -81,11 +88,8 @@ def benchmark(trainer: Trainer) -> dict[str, Any]:
 
 def _time_training(trainer: Trainer) -> dict[str, Any]:
     shape = trainer.shards.shape_at(0)
-    factors = trainer.settings.train.schedule.factors(trainer.progress, 0)
-    with trainer.batches() as next_batch, fastest_convolutions():
-        times = time_jobs({"step": lambda: trainer.step(*next_batch(), factors)}, trainer.device)[
-            "step"
-        ]
+    with trainer.stepping() as step:
+        times = time_jobs({"step": step}, trainer.device)["step"]
     return {
         "precision": trainer.precision.name,
         "batch_size": shape.batch_size,
@@ -96,7 +100,7 @@ def _time_training(trainer: Trainer) -> dict[str, Any]:
 
 
 def _time_inference(trainer: Trainer, photos: Sequence[Image.Image]) -> dict[str, Any]:
-    hide, reveal = trainer.task.timed_jobs(*photos[:2])
+    hide, reveal = scorer_for(coder_of(trainer.nets)).timed_jobs(*photos[:2])
     jobs: dict[str, Callable[[], object]] = {"hide_ms": hide, "reveal_ms": partial(reveal, hide())}
     times = time_jobs(jobs, trainer.device)
     return {"size": _SIDE, **{name: 1000 * median(each) for name, each in times.items()}}
@@ -129,21 +133,23 @@ def time_jpeg(photos: Sequence[Image.Image], device: torch.device) -> dict[str, 
 
 
 def table_lines(result: dict[str, Any]) -> list[str]:
-    training, inference, counts = result["training"], result["inference"], result["parameters"]
+    training, counts = result["training"], result["parameters"]
     rows = {
         "Device": result["device"],
         "Parameters": f"Hnet {counts['hnet']:,}, Rnet {counts['rnet']:,}",
         "Training": f"{training['images_per_second']:,.1f} images a second (batch "
         f"{training['batch_size']}, {training['image_size']} pixels, {training['precision']})",
-        "Hide": f"{inference['hide_ms']:,.1f} ms ({inference['size']} pixels)",
-        "Reveal": f"{inference['reveal_ms']:,.1f} ms ({inference['size']} pixels)",
-        "Peak memory": describe_peaks(result["peak_memory_bytes"]),
     }
-    return [
-        *(f"{title:13}{text}" for title, text in rows.items()),
-        "",
-        *_jpeg_lines(result["jpeg"]),
-    ]
+    if "profile" in result:
+        details = profile_lines(result["profile"])
+    else:
+        inference, details = result["inference"], _jpeg_lines(result["jpeg"])
+        rows |= {
+            "Hide": f"{inference['hide_ms']:,.1f} ms ({inference['size']} pixels)",
+            "Reveal": f"{inference['reveal_ms']:,.1f} ms ({inference['size']} pixels)",
+            "Peak memory": describe_peaks(result["peak_memory_bytes"]),
+        }
+    return [*(f"{title:13}{text}" for title, text in rows.items()), "", *details]
 
 
 def _jpeg_lines(jpeg: dict[str, Any]) -> list[str]:

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from stego.images.arrays import LUMA_SHARES, Array
-from stego.lab.tensors import table_like
+from stego.images.arrays import LUMA_SHARES
+from stego.lab.tensors import Table, as_table, table_like
 
 _RED, _, _BLUE = LUMA_SHARES
 
@@ -16,7 +16,7 @@ def rgb_to_ycbcr_matrix() -> Tensor:
     return torch.stack([luma, (blue - luma) / (2 - 2 * _BLUE), (red - luma) / (2 - 2 * _RED)])
 
 
-_TO_YCBCR = (rgb_to_ycbcr_matrix() * 255).float().numpy()
+_TO_YCBCR = as_table((rgb_to_ycbcr_matrix() * 255).float().numpy())
 
 
 def luma_of(images: Tensor) -> Tensor:
@@ -29,7 +29,7 @@ def chroma_of(images: Tensor) -> Tensor:
     return _mixed(images, _TO_YCBCR[1:])
 
 
-def _mixed(images: Tensor, matrix: Array) -> Tensor:
+def _mixed(images: Tensor, matrix: Table) -> Tensor:
     matrices = table_like(matrix, images).expand(images.shape[0], -1, -1)
     mixed: Tensor = torch.bmm(matrices, images.flatten(2)).unflatten(2, images.shape[2:])
     return mixed

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, ClassVar, Literal
 
 import torch
@@ -13,6 +13,7 @@ from torch.nn import functional
 from stego.config.fields import ByKind, Part, Positive
 from stego.lab.colour import chroma_of, luma_of
 from stego.lab.metrics import SSIM_WINDOW
+from stego.lab.pretrained import lpips_on
 from stego.registry import LOSSES
 
 LOGITS_PER_UNIT = 4
@@ -25,9 +26,14 @@ _MS_SSIM_POWERS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
 Weight = Annotated[float, Field(ge=0)]
 
 
+Measure = Callable[[Tensor, Tensor], Tensor]
+"""Takes a batch of outputs and their targets, and returns a scalar."""
+
+
 class Loss(Part):
     tasks: ClassVar[tuple[str, ...]] = ("pictures",)
     """The tasks whose secrets it can compare. With none, it suits any."""
+    is_compilable: ClassVar[bool] = True
 
     weight: Weight = 1.0
     """This term's factor in the sum. With 0, it is only logged."""
@@ -35,23 +41,21 @@ class Loss(Part):
     @abstractmethod
     def __call__(self, output: Tensor, target: Tensor) -> Tensor: ...
 
+    def on(self, device: torch.device) -> Measure:
+        """Returns the loss as a graph can take it, with any weights of its own on `device`."""
+        return self
+
 
 Losses = Annotated[tuple[Annotated[Loss, ByKind(LOSSES, "mse")], ...], Field(min_length=1)]
 
 
-def weighted_sum(
-    losses: Sequence[Loss], output: Tensor, target: Tensor
-) -> tuple[Tensor, dict[str, Tensor]]:
-    """Returns the sum, and each term without its weight. A kind's second term is `KIND_2`."""
-    terms = {}
+def term_names(losses: Sequence[Loss]) -> list[str]:
+    """Returns what the logs call each term. A kind's second term is `KIND_2`."""
+    names = []
     for number, loss in enumerate(losses):
         earlier = sum(each.kind == loss.kind for each in losses[:number])
-        terms[f"{loss.kind}_{earlier + 1}" if earlier else loss.kind] = loss(output, target)
-    first, *others = (
-        term if loss.weight == 1 else loss.weight * term
-        for loss, term in zip(losses, terms.values(), strict=True)
-    )
-    return sum(others, first), terms
+        names.append(f"{loss.kind}_{earlier + 1}" if earlier else loss.kind)
+    return names
 
 
 class Mse(Loss):
@@ -131,6 +135,17 @@ class LowPass(Loss):
 
     def __call__(self, output: Tensor, target: Tensor) -> Tensor:
         return functional.avg_pool2d(output - target, 2).square().mean()
+
+
+class Lpips(Loss):
+    kind: Literal["lpips"] = "lpips"
+    """LPIPS on VGG-16, as `evaluate --metric lpips` has it. It needs `stego[lpips]`."""
+
+    def __call__(self, output: Tensor, target: Tensor) -> Tensor:
+        return self.on(output.device)(output, target)
+
+    def on(self, device: torch.device) -> Measure:
+        return lpips_on(device)
 
 
 class CrossEntropy(Loss):

@@ -1,16 +1,17 @@
-"""Others' trained nets, for a metric and an attack: from the Hugging Face hub, or from a folder."""
+"""Others' trained nets, for LPIPS and an attack: from the Hugging Face hub, or from a folder."""
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 from safetensors import SafetensorError, safe_open
+from torch import Tensor
 from torch.nn import functional
 
 from stego.errors import InputError
@@ -60,12 +61,22 @@ SOURCES = (_VGG, _VAE)
 @torch.no_grad()
 def lpips(picture: Image.Image, original: Image.Image) -> float:
     """Measures LPIPS (Zhang and others, 2018), version 0.1, on VGG-16."""
-    if min(original.size) < _LEAST_JUDGED:
-        raise InputError(f"lpips needs {_LEAST_JUDGED} pixels a side")
-    net, pair = _lpips_net(_VGG.name), [picture.copy(), original.copy()]
+    device, pair = pick_device("auto"), [picture.copy(), original.copy()]
     for image in pair:
         image.thumbnail((_LONGEST_JUDGED,) * 2, Image.Resampling.LANCZOS, reducing_gap=None)
-    return float(net(*(to_tensor(x).to(pick_device("auto")) for x in pair), normalize=True))
+    return float(lpips_on(device)(*(to_tensor(image).to(device) for image in pair)))
+
+
+def lpips_on(device: torch.device) -> Callable[[Tensor, Tensor], Tensor]:
+    """Returns the mean LPIPS of two batches there, as a function that gradients pass through."""
+    return partial(_mean_lpips, _lpips_net(_VGG.name, device))
+
+
+def _mean_lpips(net: Any, pictures: Tensor, originals: Tensor) -> Tensor:
+    if min(originals.shape[-2:]) < _LEAST_JUDGED:
+        raise InputError(f"lpips needs {_LEAST_JUDGED} pixels a side")
+    distances: Tensor = net(pictures, originals, normalize=True)
+    return distances.mean()
 
 
 @torch.no_grad()
@@ -83,7 +94,7 @@ def through_vae(image: Image.Image) -> Image.Image:
 
 
 @cache
-def _lpips_net(name: str) -> Any:
+def _lpips_net(name: str, device: torch.device) -> Any:
     with _opened(_VGG, name) as folder, torch.random.fork_rng([]):
         from lpips import LPIPS
 
@@ -94,7 +105,7 @@ def _lpips_net(name: str) -> Any:
             # Its slices keep the layers' numbers, as in slice2.5.weight.
             names = {key: f"features.{key.partition('.')[2]}" for key in net.net.state_dict()}
             net.net.load_state_dict({key: file.get_tensor(x) for key, x in names.items()})
-    return net.to(pick_device("auto"))
+    return net.to(device).eval().requires_grad_(False)
 
 
 @cache

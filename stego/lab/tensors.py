@@ -14,6 +14,9 @@ from stego.images.arrays import pixels_of
 
 _CHUNK_PIXELS = 2**19
 
+Table = tuple[tuple[float, ...], ...]
+"""A constant matrix. The compiler would take a NumPy array for an input that lies on the host."""
+
 
 def from_bytes(pixels: Tensor) -> Tensor:
     """Converts uint8 (N, H, W, 3) to float (N, 3, H, W)."""
@@ -68,20 +71,32 @@ def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
     return sent_to(torch.from_numpy(np.array(values)).to(other.dtype), other.device)
 
 
-def table_like(table: ArrayLike, other: Tensor) -> Tensor:
+def as_table(matrix: ArrayLike) -> Table:
+    return tuple(map(tuple, np.asarray(matrix).tolist()))
+
+
+def table_like(table: Table, other: Tensor) -> Tensor:
     """As `constant_like`, for values that every step uses: a device gets them once."""
-    if other.is_cpu or torch.compiler.is_compiling():
-        return constant_like(table, other)
-    values = np.asarray(table)
-    return _table(tuple(values.ravel().tolist()), values.shape, other.dtype, other.device)
+    if torch.compiler.is_compiling():
+        return torch.tensor(table, dtype=other.dtype, device=other.device)
+    return _stored_table(table, other.dtype, other.device)
 
 
 @cache
-def _table(
-    values: tuple[float, ...], shape: tuple[int, ...], dtype: torch.dtype, device: torch.device
-) -> Tensor:
+def _stored_table(table: Table, dtype: torch.dtype, device: torch.device) -> Tensor:
     with torch.inference_mode(False):  # Or no later step could take a gradient through it.
-        return torch.tensor(values, dtype=dtype).view(shape).to(device)
+        return torch.tensor(table, dtype=dtype).to(device)
+
+
+def gathered(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Picks rows and columns by number. Unlike a slice's, the numbers may change in a graph."""
+    return images.index_select(-2, rows).index_select(-1, columns)
+
+
+def with_edges_repeated(canvases: Tensor, size: Tensor) -> Tensor:
+    """Repeats the last row and column of a picture of `size` (width, height) over its canvas."""
+    rows, columns = (torch.arange(side, device=size.device) for side in canvases.shape[-2:])
+    return gathered(canvases, rows.minimum(size[1] - 1), columns.minimum(size[0] - 1))
 
 
 def with_mps_fallback(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
@@ -114,7 +129,7 @@ def in_chunks(compute: Callable[[slice], Tensor], images: Tensor) -> Tensor:
     intermediate results stay in the cache, and reuse the same memory.
     """
     length = max(1, _CHUNK_PIXELS // images.shape[-2:].numel())
-    if not images.is_cpu or len(images) <= length:
+    if not images.is_cpu or len(images) <= length or torch.compiler.is_compiling():
         return compute(slice(None))
     result = empty_floats_like(images)
     for start in range(0, len(images), length):

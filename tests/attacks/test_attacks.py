@@ -8,11 +8,10 @@ from PIL import Image
 import stego
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.lab.attacks.differentiable import differentiable, draw_attack, on_batch
 from stego.lab.tensors import to_images, to_tensor
 from stego.registry import ATTACKS
 
-from helpers import ATTACK_SPECS, photo, psnr
+from helpers import ATTACK_SPECS, in_training, photo, psnr
 
 FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 
@@ -22,9 +21,9 @@ def attacks(*entries):
 
 
 def both_forms(spec, container, cover):
-    attack, start = parse_attack(spec), Attacked(to_tensor(container), to_tensor(cover))
+    attack = parse_attack(spec)
     real = attack.real(Attacked(container, cover), np.random.default_rng(0))
-    return real, differentiable(attack, start, np.random.default_rng(0))
+    return real, in_training(attack, to_tensor(container), to_tensor(cover), seed=0)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +82,7 @@ def test_both_random_forms_have_the_stated_strength(spec, mean, deviation):
 def test_the_gradient_predicts_what_the_real_operation_does_to_a_change(spec):
     torch.manual_seed(0)
     attack, grey = parse_attack(spec), torch.full((1, 3, 48, 64), 128 / 255, requires_grad=True)
-    before = on_batch(attack, grey, grey).image
+    before = in_training(attack, grey, grey).image
     weights = torch.randn(before.shape)
     [gradient] = torch.autograd.grad(before, grey, weights)
     change = 20 / 255 * gradient.sign()
@@ -106,7 +105,7 @@ def test_the_gradient_predicts_the_real_operation_on_a_colour(spec):
     torch.manual_seed(0)
     attack, colour = parse_attack(spec), Image.new("RGB", (64, 48), (170, 110, 70))
     start = to_tensor(colour).requires_grad_()
-    result = differentiable(attack, Attacked(start, start), np.random.default_rng(0)).image
+    result = in_training(attack, start, start, seed=0).image
     weights = torch.randn(result.shape)
     [gradient] = torch.autograd.grad(result, start, weights)
     change = 8 / 255 * gradient.sign()
@@ -121,14 +120,14 @@ def test_the_gradient_predicts_the_real_operation_on_a_colour(spec):
 def test_pixels_that_tie_for_the_median_share_its_gradient():
     levels = torch.tensor([[0, 9, 5], [5, 1, 8], [2, 5, 7]])
     image = (levels / 255).expand(1, 3, 3, 3).clone().requires_grad_()
-    on_batch(parse_attack("median:3"), image, image).image[0, 0, 1, 1].backward()
+    in_training(parse_attack("median:3"), image, image).image[0, 0, 1, 1].backward()
     assert image.grad[0, 0].allclose((levels == 5) / 3)
 
 
 @pytest.mark.parametrize("spec", ["gamma:0.1", "hue:30", "saturation:4"])
 def test_black_has_a_bounded_gradient(spec):
     black = torch.zeros(1, 3, 2, 2, requires_grad=True)
-    on_batch(parse_attack(spec), black, black).image.sum().backward()
+    in_training(parse_attack(spec), black, black).image.sum().backward()
     assert 0 < black.grad.abs().max() < 20
 
 
@@ -156,7 +155,7 @@ def test_both_forms_give_a_sliver_the_same_size(spec, size):
 def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
     torch.manual_seed(0)
     containers = (1.2 * torch.rand(4, 3, *size) - 0.1).requires_grad_()
-    result = on_batch(parse_attack(spec), containers, torch.rand(4, 3, *size)).image
+    result = in_training(parse_attack(spec), containers, torch.rand(4, 3, *size)).image
     result.square().sum().backward()
     assert result.equal((result.clamp(0, 1) * 255).round() / 255)
     assert 0 < containers.grad.norm() < torch.inf
@@ -165,7 +164,7 @@ def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
 @pytest.mark.parametrize("spec", [spec for spec in ATTACK_SPECS if "webp" not in spec])
 def test_off_the_cpu_nothing_is_read_back(spec):
     containers = torch.empty(2, 3, 32, 32, device="meta", requires_grad=True)
-    on_batch(parse_attack(spec), containers, containers.detach()).image.sum().backward()
+    in_training(parse_attack(spec), containers, containers.detach()).image.sum().backward()
     assert containers.grad.is_meta
 
 
@@ -173,7 +172,7 @@ def test_a_ranged_quality_covers_both_ends_within_a_batch():
     torch.manual_seed(0)
     images = to_tensor(photo(size=(16, 16))).expand(30, -1, -1, -1)
     [attack] = attacks({"quality": [11, 13]})
-    results = on_batch(attack, images, images).image
+    results = in_training(attack, images, images).image
     drawn = {
         q for q in range(10, 16) if (results == stego.JPEG()(images, q)).flatten(1).all(1).any()
     }
@@ -184,7 +183,7 @@ def test_a_ranged_strength_is_drawn_for_each_image():
     torch.manual_seed(0)
     images = torch.full((200, 3, 2, 2), 0.4)
     [attack] = attacks({"kind": "brightness", "factor": [0.5, 1.5]})
-    means = on_batch(attack, images, images).image.mean((1, 2, 3))
+    means = in_training(attack, images, images).image.mean((1, 2, 3))
     assert means.quantile(torch.tensor([0, 0.5, 1])).tolist() == pytest.approx(
         [0.2, 0.4, 0.6], abs=0.03
     )
@@ -194,16 +193,9 @@ def test_a_resize_draws_its_scale_and_its_filter_for_each_batch():
     torch.manual_seed(0)
     stripes = (torch.arange(20.0) % 2).expand(1, 3, 20, 20)
     [attack] = attacks({"kind": "resize", "scale": [0.5, 0.6], "filter": ["nearest", "bilinear"]})
-    results = [on_batch(attack, stripes, stripes).image for _ in range(60)]
+    results = [in_training(attack, stripes, stripes).image for _ in range(60)]
     assert {result.shape[-1] for result in results} == {10, 11, 12}
     assert {bool(result.frac().any()) for result in results} == {True, False}
-
-
-def test_attacks_are_drawn_by_weight():
-    torch.manual_seed(0)
-    choices = attacks({"kind": "jpeg", "weight": 3}, "none")
-    share = sum(draw_attack(choices).kind == "jpeg" for _ in range(2000)) / 2000
-    assert share == pytest.approx(0.75, abs=0.03)
 
 
 def test_the_layers_options_are_settings():
@@ -211,4 +203,4 @@ def test_the_layers_options_are_settings():
     options = {"subsampling": "444", "backend": "imitation", "gradient": "mask"}
     [attack] = attacks(options)
     expected = stego.JPEG(**options)(images, 80)
-    assert on_batch(attack, images, images).image.equal(expected)
+    assert in_training(attack, images, images).image.equal(expected)

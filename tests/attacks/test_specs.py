@@ -8,9 +8,8 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 import stego
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.lab.attacks.differentiable import on_batch
 
-from helpers import photo, reopened, same_pixels
+from helpers import in_training, photo, reopened, same_pixels
 
 
 def draws(spec, image, count=40):
@@ -167,7 +166,7 @@ def test_nothing_is_enlarged_past_the_pixel_limit(spec, monkeypatch):
     with pytest.raises(stego.InputError, match=r"picture of \d+x\d+, over the limit of 1 mega"):
         attack.on_image(image, image)
     with pytest.raises(stego.InputError, match="over the limit"):
-        on_batch(attack, *torch.zeros(2, 1, 3, 500, 600))
+        in_training(attack, *torch.zeros(2, 1, 3, 500, 600))
     assert parse_attack("fit:200+resize:4").on_image(image, image).size == (800, 668)
 
 

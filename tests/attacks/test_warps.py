@@ -6,10 +6,9 @@ import torch
 
 from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attack
-from stego.lab.attacks.differentiable import differentiable
 from stego.lab.tensors import to_images, to_tensor
 
-from helpers import photo, same_pixels
+from helpers import in_training, photo, same_pixels
 
 SPECS = [
     *["blur:1", "resize:0.7", "fit:50", "stretch:1.3", "crop:0.7", "crop:0.7:2", "flip"],
@@ -27,8 +26,8 @@ def centre_of(light):
     return np.average(columns, weights=light), np.average(rows, weights=light)
 
 
-def in_training(attack, images):
-    batch = differentiable(attack, Attacked(images, images), np.random.default_rng(0))
+def as_tensors(attack, images):
+    batch = in_training(attack, images, images, seed=0)
     return batch.image, batch.warp
 
 
@@ -38,7 +37,7 @@ def for_real(attack, images):
     return [to_tensor(each.image)[0] for each in results], np.stack([each.warp for each in results])
 
 
-@pytest.mark.parametrize("form", [in_training, for_real])
+@pytest.mark.parametrize("form", [as_tensors, for_real])
 @pytest.mark.parametrize("spec", SPECS)
 def test_the_warp_follows_a_bright_dot(spec, form):
     # The difference leaves out borders and pages.
@@ -58,5 +57,5 @@ def test_the_cover_is_moved_with_the_container(spec):
 
 @pytest.mark.parametrize("spec", ["perspective:0.05", "rotate:-30..30"])
 def test_each_image_of_a_batch_gets_its_own_warp(spec):
-    _, warp = in_training(parse_attack(spec), DOTS)
+    _, warp = as_tensors(parse_attack(spec), DOTS)
     assert len(np.unique(warp, axis=0)) == 3

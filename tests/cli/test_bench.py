@@ -1,10 +1,12 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 import torch
 
+import stego
 from stego.lab import bench
 from stego.lab.memory import peak_memory
 
@@ -68,3 +70,30 @@ def test_jobs_take_turns_and_the_warm_up_is_not_counted(monkeypatch):
 def test_peak_memory_is_in_bytes():
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
     assert 0.9 * resident < peak_memory(torch.device("cpu"))["host"] < 100 * resident
+
+
+def test_a_profile_charges_both_passes_to_each_part(cli, monkeypatch, unregister):
+    @stego.register_loss("padded")
+    def padded(output, target, products: int = 0):
+        for _ in range(products):
+            output = output * 1
+        return (output - target).square().mean()
+
+    monkeypatch.setattr(bench, "TURN_SECONDS", 0)
+    monkeypatch.setattr(bench, "ROUNDS", 1)
+    monkeypatch.setattr("stego.lab.training.profiling._MOST_STEPS", 2)
+
+    def operations(products):
+        changes = {"train.secret_loss": f"[{{kind: padded, products: {products}}}]"}
+        flags = set_flags({**TINY, **changes, "train.adversarial": 0.1})
+        status, out, _ = cli("bench", "--profile", *flags, "--json", f"{products}.json")
+        assert status == 0
+        parts = json.loads(Path(f"{products}.json").read_text())["profile"]["parts"]
+        for name, part in parts.items():
+            assert part["ms"] > 0
+            assert re.search(rf"(?m)^{name.capitalize()} +{part['ms']:,.2f} ", out)
+        return {name: part["operations"] for name, part in parts.items()}
+
+    few, many = operations(0), operations(50)
+    assert list(few) == ["data", "hnet", "attack", "rnet", "losses", "adversary", "update"]
+    assert many == {**few, "losses": few["losses"] + 2 * 50}

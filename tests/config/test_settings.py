@@ -102,7 +102,8 @@ def test_bundled_recipes_load_and_survive_being_written_out(name):
 
 def test_the_shipped_models_recipe_asks_for_photos():
     with pytest.raises(stego.InputError, match=r"data\.train is missing; .* --set data\.train="):
-        stego.load_settings("picture")
+        stego.fit("picture")
+    assert not Path("runs").exists()
 
 
 def test_a_bundled_name_wins_over_a_path():

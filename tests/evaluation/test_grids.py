@@ -4,7 +4,7 @@ import stego
 from stego.attacks.chain import parse_attacks
 from stego.lab.data.holdout import Example
 from stego.lab.evaluation.grids import trial_rows
-from stego.lab.tasks.base import task_for
+from stego.lab.scorers.base import scorer_for
 
 from helpers import photo
 
@@ -20,6 +20,6 @@ from helpers import photo
     ],
 )
 def test_a_pictures_caption_has_its_label(name, label, caption):
-    example, task = Example(name, label, photo()), task_for(stego.load("lsb").coder)
-    rows = trial_rows([task.trial(example, example, parse_attacks(["none"]), "normal")], "none")
+    example, scorer = Example(name, label, photo()), scorer_for(stego.load("lsb").coder)
+    rows = trial_rows([scorer.trial(example, example, parse_attacks(["none"]), "normal")], "none")
     assert [rows[title][0][1] for title in ("cover", "secret")] == [caption] * 2

@@ -9,16 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-import torchvision
-from safetensors.torch import save_file
 
 import stego
 from stego.attacks.chain import parse_attack
 from stego.lab import pretrained
-from stego.lab.attacks.differentiable import on_batch
 from stego.lab.tensors import to_images, to_tensor
 
-from helpers import after, photo, psnr, python, same_pixels
+from helpers import after, in_training, photo, psnr, python, random_vgg, same_pixels
 
 pytestmark = pytest.mark.slow
 
@@ -26,12 +23,7 @@ pytestmark = pytest.mark.slow
 def test_lpips_is_the_packages_own(monkeypatch, tmp_path):
     import lpips
 
-    features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
-    for layer in (each for each in features if isinstance(each, torch.nn.Conv2d)):
-        torch.nn.init.kaiming_normal_(layer.weight)
-    vgg = torch.nn.ModuleDict({"features": features})
-    save_file(vgg.state_dict(), "model.safetensors")
-    monkeypatch.setenv("STEGO_LPIPS", str(tmp_path))
+    vgg = random_vgg(tmp_path, monkeypatch)
     photo(0).save("a.png")
     result = stego.score(stego.load("lsb"), "a.png", "none", size=0, metrics="lpips")
 
@@ -61,7 +53,7 @@ def test_vae_redraws_a_picture_of_any_size_and_trains(monkeypatch, tmp_path, has
     assert psnr(after("vae", photo(0)), expected) > nearness
     assert after("vae+jpeg:80", photo(0, (37, 21))).size == (37, 21)
     images = to_tensor(photo(0)).requires_grad_()
-    attacked = on_batch(parse_attack("vae"), images, images).image
+    attacked = in_training(parse_attack("vae"), images, images).image
     attacked.sum().backward()
     assert same_pixels(to_images(attacked.detach())[0], after("vae", photo(0)))
     assert images.grad.min() == 1

@@ -13,7 +13,7 @@ import stego
 from stego.attacks.chain import parse_attacks
 from stego.lab.data.holdout import Example
 from stego.lab.evaluation.grids import trial_rows
-from stego.lab.tasks.base import Task, task_for
+from stego.lab.scorers.base import Scorer, scorer_for
 
 from helpers import metric_lines, photo, tiny_settings, train_command, write_photos
 
@@ -25,11 +25,13 @@ def refusing(monkeypatch):
     """Makes every model refuse the covers for which the given test is true."""
 
     def arrange(is_refused=lambda cover: True):
-        hidden = Task.hidden
+        hidden = Scorer.hidden
         monkeypatch.setattr(
-            Task,
+            Scorer,
             "hidden",
-            lambda task, cover, *rest: None if is_refused(cover) else hidden(task, cover, *rest),
+            lambda scorer, cover, *rest: (
+                None if is_refused(cover) else hidden(scorer, cover, *rest)
+            ),
         )
 
     return arrange
@@ -105,7 +107,7 @@ def test_pictures_show_no_container_for_a_refused_cover(photos, refusing):
     files = stego.export_pictures(model, photos / "00.png", "out", size=32)
     assert not {"container.png", "residual.png"} & {file.name for file in files}
     example = Example("a.png", ".", photo())
-    trial = task_for(model.coder).trial(example, example, parse_attacks(["none"]), "normal")
+    trial = scorer_for(model.coder).trial(example, example, parse_attacks(["none"]), "normal")
     assert [caption for _, caption in trial_rows([trial], "none")["container"]] == ["refused"]
 
 

@@ -16,8 +16,8 @@ import stego
 from stego.formats.chosen_bits import the_bits_in
 from stego.lab.evaluation.intervals import interval
 from stego.lab.evaluation.journal import Journal
-from stego.lab.tasks.equal_psnr import at_psnr
-from stego.lab.tasks.payloads import p_value
+from stego.lab.scorers.equal_psnr import at_psnr
+from stego.lab.scorers.payloads import p_value
 from stego.secrets import Mark, Text
 
 from helpers import files_in, photo, psnr, same_pixels, set_flags, write_photos

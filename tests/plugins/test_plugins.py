@@ -11,12 +11,12 @@ import torch
 import stego
 from stego import plugins as loading
 from stego.attacks.chain import parse_attack
-from stego.lab.attacks.differentiable import on_batch
 
 from helpers import (
     ROOT,
     SAMPLE_FILES,
     TINY,
+    in_training,
     metric_lines,
     photo,
     same_pixels,
@@ -212,7 +212,7 @@ def test_an_error_in_a_plugin_shows_its_file_and_line(cli, train):
 def test_an_attack_without_a_gradient_passes_one_straight_through_and_is_seeded():
     stego.register_attack("rough")(lambda images: images.detach() * 0.5 + torch.rand(1) / 4)
     attack, images = parse_attack("rough"), torch.rand(2, 3, 8, 8, requires_grad=True)
-    on_batch(attack, images, images).image.sum().backward()
+    in_training(attack, images, images).image.sum().backward()
     assert torch.equal(images.grad, torch.ones_like(images))
     assert same_pixels(*(attack.on_image(photo(), photo()).image for _ in range(2)))
 

@@ -11,9 +11,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from PIL import Image
 
-from helpers import ROOT, logged_steps, photo, python
+from helpers import ROOT, logged_steps, metric_lines, photo, python, random_vgg, stored_tensors
 
 # One process for all, since each start would wait for torch.
 SHELL = """
@@ -40,9 +41,10 @@ def run_commands(page, env, shortened, flags):
     lines = "".join(blocks("sh", page)).replace("\\\n", "").splitlines()
     shorter = [line.replace(f"{shortened} ", f"{shortened} --set {flags} ", 1) for line in lines]
     python("-c", SHELL, json.dumps(list(map(shlex.split, shorter))), env=env)
-    table, curve = re.findall(r"\\(?:input|includegraphics).*{(.*)}", *blocks("latex", page))
-    assert Path(table).is_file()
-    assert Path(curve).is_file()
+    for latex in blocks("latex", page):
+        table, curve = re.findall(r"\\(?:input|includegraphics).*{(.*)}", latex)
+        assert Path(table).is_file()
+        assert Path(curve).is_file()
 
 
 @pytest.fixture
@@ -81,6 +83,25 @@ def test_the_watermark_tutorial_ends_in_a_table_and_a_curve_beside_mark(env):
         assert float(row["container_psnr"]) == pytest.approx(42, abs=0.02)
         assert row["jpeg:80_tpr"] == "1"
     assert [row["crop:0.5_exact"] for row in rows.values()] == ["0", "0", "1"]
+
+
+def test_the_staged_tutorial_ramps_and_then_leaves_hnet_as_it_is(env, tmp_path, monkeypatch):
+    random_vgg(tmp_path, monkeypatch)
+    shutil.copy(ROOT / "examples/staged.py", ".")
+    Path("staged.yaml").write_text(*blocks("yaml", "stages"))
+    shorter = "train.max_steps=12 train.checkpoint_every=2 data.val_count=2 data.val_size=64"
+    shorter += " phases.0.step=2 phases.0.ramp=5 phases.1.step=10"
+    run_commands("stages", {**env, "STEGO_LPIPS": str(tmp_path)}, "stego train", shorter)
+
+    lines = metric_lines("runs/staged", "train")
+    assert [line["loss_h"] > 0 for line in lines] == 3 * [False] + 9 * [True]
+    assert all(line["loss_h_lpips"] > 0 for line in lines)
+    frozen = stored_tensors("runs/staged/checkpoints/step_00000010.safetensors")
+    last = stored_tensors("runs/staged/last.safetensors")
+    kept = {name for name in last if torch.equal(last[name], frozen[name])}
+    assert kept == {name for name in last if name.startswith("hnet.")}
+    assert any("running_var" in name for name in kept)
+    assert Path("results.json").is_file()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="torchrun needs more set-up there")

@@ -8,8 +8,8 @@ from PIL import Image
 from torch import nn
 
 import stego
+from stego.lab.adversaries import adversarial_losses
 from stego.lab.nets.hidden import Adversary
-from stego.lab.training.objective import adversarial_losses
 
 from helpers import (
     SAMPLE_FILES,

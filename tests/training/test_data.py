@@ -11,9 +11,9 @@ from stego.lab.data.samplers import FolderSampler
 from stego.lab.data.settings import Shape
 from stego.lab.data.shards import ShardSchedule
 from stego.lab.data.stream import CropStream
+from stego.lab.tasks.base import task_of
 from stego.lab.tensors import to_bytes
 from stego.lab.training.data import RunData
-from stego.lab.training.objective import task_of
 
 from helpers import tiny_settings, write_photos
 

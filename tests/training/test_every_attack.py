@@ -27,7 +27,9 @@ def test_a_step_and_a_score_are_finite(recipe, side, photos, tmp_path):
     with trainer.batches() as next_batch:
         batch = next_batch()
     for spec in SPECS:
-        trainer.step.objective.attacks = [parse_attack(spec)]
+        trainer.step.settings = trainer.settings.model_copy(
+            update={"attacks": [parse_attack(spec)]}
+        )
         result = trainer.step(*batch, (0.1, 0.1))
         assert math.isfinite(result.metrics["loss_sum"]), spec
         assert not result.skipped, spec

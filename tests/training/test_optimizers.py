@@ -28,7 +28,7 @@ def step(nets, optimizers, seed):
     random = torch.Generator().manual_seed(seed)
     for weight in nets.parameters():
         weight.grad = torch.empty_like(weight).copy_(torch.randn(weight.shape, generator=random))
-    optimizers.step((0.1, 0.1))
+    optimizers.step((0.1, 0.1, 0.1))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_adamw_decays_matrices_alone():
     before = copy.deepcopy(nets.state_dict())
     for weight in nets.parameters():
         weight.grad = torch.zeros_like(weight)
-    Optimizers(nets, AdamWSettings(weight_decay=0.5), torch.float32).step((0.1, 0.1))
+    Optimizers(nets, AdamWSettings(weight_decay=0.5), torch.float32).step((0.1, 0.1, 0.1))
     for name, weight in nets.state_dict().items():
         torch.testing.assert_close(weight, before[name] * (1 if "bias" in name else 0.95))
 

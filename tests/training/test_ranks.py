@@ -62,3 +62,46 @@ def test_a_signal_to_torchrun_saves_every_step(photos, name):
     assert output.count(f"Saved at step {step};") == 1
     assert (run / f"checkpoints/step_{step:08}.safetensors").is_file()
     assert json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["step"] == step
+
+
+DATASET_PLUGIN = """
+import os, pathlib, signal, torch, stego
+
+@stego.register_dataset("noise")
+class Noise:
+    def __len__(self):
+        return 30
+
+    def __getitem__(self, index):
+        return torch.rand(3, 40, 40) / 2 + index / 60
+
+@stego.register_callback("killer")
+def killer(record):
+    if record["step"] == 7 and os.path.exists("kill"):
+        os.remove("kill")
+        os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.slow
+def test_phases_and_a_dataset_in_two_processes_resume_to_the_same_bits_after_a_kill():
+    ramp = {"train.beta": 3, "attacks.0.quality": [30, 60], "train.adversarial": 0.1}
+    phases = [
+        {"step": 2, "ramp": 6, "set": ramp},
+        {"step": 5, "set": {"train.freeze": ["hnet"]}},
+        {"step": 9, "set": {"train.freeze": []}},
+    ]
+    changes = {"phases": phases, "train.max_steps": 11, "train.checkpoint_every": 4}
+    changes |= {"data.workers": 1, "train.average": 0.9}
+    values = tiny_settings(None, None, changes).model_dump(mode="json")
+    values["data"]["train"], values["train"]["callbacks"] = {"kind": "noise"}, [{"kind": "killer"}]
+    Path("mine.yaml").write_text(json.dumps(values))
+    Path("parts.py").write_text(DATASET_PLUGIN)
+    Path("kill").touch()
+    for run, is_killed in [("broken", True), ("broken", False), ("whole", False)]:
+        train = ["-m", "stego.train", "--plugin", "parts.py", "--config", "mine.yaml"]
+        process = torchrun(*train, "--resume", run)
+        output = output_of(process)
+        assert bool(process.returncode) == is_killed, output
+    assert same_weights("whole", "broken")
+    assert logged_steps("broken") == list(range(1, 12))

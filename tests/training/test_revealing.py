@@ -9,7 +9,8 @@ from stego.attacks.base import Attacked
 from stego.attacks.chain import parse_attacks
 from stego.lab.data.holdout import Example
 from stego.lab.nets.base import Nets
-from stego.lab.tasks.base import task_for
+from stego.lab.scorers.base import scorer_for
+from stego.lab.tasks.base import Plan, task_of
 from stego.lab.tensors import to_images, to_tensor
 
 from helpers import model_of, photo, psnr, same_pixels
@@ -18,7 +19,7 @@ COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 
 
 def trial_of(model, spec):
-    trial = task_for(model.coder).trial(COVER, SECRET, parse_attacks([spec]), "normal")
+    trial = scorer_for(model.coder).trial(COVER, SECRET, parse_attacks([spec]), "normal")
     received = parse_attacks([spec])[spec].on_image(trial.container, COVER.image)
     return trial.outcomes[spec].revealed, received
 
@@ -34,10 +35,14 @@ def trial_of(model, spec):
 def test_training_reveals_what_scoring_does(model, spec):
     revealed, received = trial_of(model, spec)
     batch = Attacked(to_tensor(received.image), None, received.margins)
+    task, plan = (
+        task_of(Nets(model.hnet, model.rnet)),
+        Plan(torch.empty(1, 3, 64, 96), batch, {}, {}),
+    )
+    images = task.rnet_input(batch.image)
+    assert images.shape[:1:-1] == task.rnet_size(batch.size)
     with torch.no_grad():
-        in_training = task_for(model.coder).reveal_batch(
-            model.rnet, batch, torch.empty(1, 3, 64, 96)
-        )
+        in_training = task.aligned(model.rnet(images), plan)
     assert psnr(to_images(in_training)[0], revealed) > 40
 
 

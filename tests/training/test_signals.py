@@ -1,8 +1,12 @@
 """Which signals stop a run, and when. test_resuming.py sends them to whole processes."""
 
+import os
+import re
 import runpy
 import signal
+import subprocess
 import sys
+import time
 from enum import IntEnum
 from pathlib import Path
 
@@ -12,7 +16,7 @@ import stego
 from stego.lab.data import stop_signals
 from stego.lab.training.checkpoints import Saver
 
-from helpers import logged_steps, tiny_settings, train_command
+from helpers import ROOT, logged_steps, tiny_settings, train_command
 
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 
@@ -73,3 +77,34 @@ def test_only_the_signals_that_a_system_has_are_used(monkeypatch):
     of_windows = IntEnum("Signals", {"SIGINT": 2, "SIGTERM": 15, "SIGBREAK": 21, "SIGABRT": 22})
     monkeypatch.setattr(signal, "Signals", of_windows)
     assert runpy.run_path(stop_signals.__file__)["STOP_SIGNALS"] == [2, 15, 21]
+
+
+@needs_signals
+@pytest.mark.slow
+def test_the_manuals_slurm_job_saves_requeues_and_resumes(photos):
+    [script] = re.findall(r"(?s)```bash\n(.*?)```", (ROOT / "docs/long-runs.md").read_text())
+    Path("job.sh").write_text(script)
+    stand_ins = {"scontrol": 'echo "$@" > asked', "stego": f'exec "{sys.executable}" -m stego "$@"'}
+    for name, line in stand_ins.items():
+        Path(name).write_text(f"#!/bin/sh\n{line}\n")
+        Path(name).chmod(0o755)
+    env = {**os.environ, "SLURM_JOB_ID": "7", "PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
+
+    def submit(steps):
+        settings = tiny_settings(photos, None, {"train.max_steps": steps})
+        Path("mine.yaml").write_text(settings.model_dump_json())
+        return subprocess.Popen(["bash", "job.sh"], env=env)
+
+    job, log = submit(10**6), Path("runs/7/train.log")
+    while job.poll() is None and not (log.exists() and log.stat().st_size):
+        time.sleep(0.05)
+    job.send_signal(signal.SIGUSR1)
+    job.wait(120)
+    step = logged_steps("runs/7")[-1]
+    assert Path(f"runs/7/checkpoints/step_{step:08}.safetensors").is_file()
+    assert Path("asked").read_text() == "requeue 7\n"
+
+    Path("asked").unlink()
+    assert submit(step + 2).wait(120) == 0
+    assert logged_steps("runs/7") == list(range(1, step + 3))
+    assert not Path("asked").exists()

@@ -1,17 +1,16 @@
 import copy
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
 import stego
-from stego.attacks.codecs import JpegAttack
 from stego.lab.nets.base import Nets
 from stego.lab.nets.blocks import BlockSettings
 from stego.lab.tensors import to_tensor
 from stego.lab.training import precision as precision_module
 from stego.lab.training.precision import Precision
-from stego.lab.training.settings import TrainSettings
 from stego.lab.training.step import Step
 
 from helpers import photo, train_command
@@ -25,7 +24,7 @@ def make_step(precision="fp32", norm=nn.BatchNorm2d, **settings):
     torch.manual_seed(0)
     nets = BlockSettings(width=16, depth=1).build()
     nets = Nets(nets.hnet, nn.Sequential(norm(3), nets.rnet))
-    return Step(nets, [JpegAttack()], TrainSettings(**settings), Precision(precision, CPU))
+    return Step(nets, stego.load_settings({"train": settings}), Precision(precision, CPU))
 
 
 def changed(net, before):
@@ -46,6 +45,14 @@ def test_every_precision_computes_in_its_type_and_learns(precision, dtype):
     assert seen == {dtype}
     assert losses[-1] < 0.7 * losses[0]
     assert (step.loss_scale.value > 1) == (precision == "fp16")
+
+
+def test_attacks_are_drawn_by_weight():
+    attacks = [{"kind": "jpeg", "weight": 3}, "none", {"kind": "flip", "weight": 0}]
+    objective, settings = make_step().objective, stego.load_settings({"attacks": attacks})
+    plans = [objective.draw(COVERS, SECRETS, settings).batch.attack for _ in range(1000)]
+    assert np.mean([len(x.image.operations) for x in plans]) == pytest.approx(0.75, abs=0.04)
+    assert all(x.warp[0, 0] == 1 for x in plans)
 
 
 def gradient(step):

@@ -1,10 +1,10 @@
-"""Each attack's differentiable form. It takes and gives 8-bit values, as the real one does."""
+"""Draws the plan of an attack's differentiable form, which gives 8-bit values as the real one."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
@@ -14,14 +14,17 @@ from stego.attacks.camera import LENS, SENSOR, CameraAttack
 from stego.attacks.chain import ChainAttack
 from stego.attacks.codecs import JpegAttack, WebpAttack
 from stego.attacks.regeneration import VaeAttack
+from stego.images.geometry import Size
 from stego.images.writing import through_webp
-from stego.lab.attacks.geometric import AttackedBatch, moved, photographed
+from stego.lab.attacks.geometric import photographed, plan_geometric
 from stego.lab.attacks.host import on_host
-from stego.lab.attacks.jpeg.layer import JPEG
+from stego.lab.attacks.jpeg.layer import JPEG, tensor_jpeg
 from stego.lab.attacks.jpeg.straight import straight_through
-from stego.lab.attacks.photometric import changed
+from stego.lab.attacks.jpeg.tables import quantisation_steps
+from stego.lab.attacks.photometric import multiply, plan_photometric
+from stego.lab.attacks.plans import AttackPlan, PlannedBatch
 from stego.lab.pretrained import through_vae
-from stego.lab.tensors import as_saved, constant_like, with_gradient_of
+from stego.lab.tensors import as_saved, with_gradient_of
 
 
 class TensorAttack(Attack):
@@ -31,48 +34,74 @@ class TensorAttack(Attack):
     def on_tensors(self, images: Tensor) -> Tensor: ...
 
 
-def draw_attack(attacks: Sequence[Attack]) -> Attack:
-    weights = torch.tensor([attack.weight for attack in attacks], dtype=torch.float64)
-    return attacks[int(torch.multinomial(weights, 1))]
+class StepShapes(NamedTuple):
+    """What gives one step of an attack tensors of the same shapes, whatever it draws."""
+
+    canvas: Size | None = None
+    """What its pictures are left on. With None, they fill their tensors."""
+    blur_reach: int = 0
 
 
-def on_batch(attack: Attack, images: Tensor, covers: Tensor, seed: int = -1) -> AttackedBatch:
-    """Attacks (N, 3, H, W). Without a seed, it draws one from torch's global generator."""
-    random = np.random.default_rng(int(torch.randint(2**62, ())) if seed < 0 else seed)
-    batch = Attacked(as_saved(images), covers if attack.needs_cover else None)
-    return differentiable(attack, batch, random)
+def steps_of(attack: Attack) -> Sequence[Attack]:
+    return attack.steps if isinstance(attack, ChainAttack) else [attack]
 
 
-def differentiable(attack: Attack, batch: AttackedBatch, random: Generator) -> AttackedBatch:
-    images = batch.image
+def draw_plan(
+    attack: Attack, images: Tensor, random: Generator, shapes: Sequence[StepShapes] = ()
+) -> AttackPlan:
+    """Plans an attack on a batch of the shape and device of `images`, whose values are not read.
+
+    `shapes`, if given, has an entry for each of the attack's steps.
+    """
+    count, _, height, width = images.shape
+    plan = Attacked(PlannedBatch(count, (width, height), images.device))
+    for number, step in enumerate(steps_of(attack)):
+        plan = _with_step(step, plan, random, shapes[number] if shapes else StepShapes())
+    return plan
+
+
+def _with_step(
+    attack: Attack, plan: AttackPlan, random: Generator, shapes: StepShapes
+) -> AttackPlan:
+    batch = plan.image
     match attack:
         case NoAttack():
-            return batch
-        case ChainAttack():
-            for step in attack.steps:
-                batch = differentiable(step, batch, random)
-            return batch
+            return plan
         case JpegAttack() | WebpAttack():
-            qualities = random.integers(*attack.quality, len(images), endpoint=True).tolist()
-            return batch.with_image(_compressed(attack, images, qualities))
+            qualities = random.integers(*attack.quality, batch.count, endpoint=True).tolist()
+            return plan.with_image(_compressed(attack, batch, qualities))
         case CameraAttack():
-            frame, view, light = attack.draw(batch.size, random)
-            batch = differentiable(LENS, photographed(batch, frame, view), random)
-            lit = as_saved(batch.image * constant_like(light.transpose(2, 0, 1), images))
-            return differentiable(SENSOR, batch.with_image(lit), random)
+            frame, view, light = attack.draw(plan.size, random)
+            plan = photographed(plan, frame, view, shapes.canvas)
+            batch = plan_photometric(LENS, plan.image, random)
+            batch = batch.then(multiply, batch.on_canvas(batch.tensor(light.transpose(2, 0, 1))))
+            return plan.with_image(plan_photometric(SENSOR, batch, random))
         case VaeAttack():
-            redrawn = on_host(lambda image, _: through_vae(image), images, [0] * len(images))
-            return batch.with_image(with_gradient_of(redrawn, images))
+            return plan.with_image(batch.then_outside_graphs(_through_vae))
         case TensorAttack():
-            return batch.with_image(as_saved(attack.on_tensors(images)))
-    return moved(attack, batch, random) or batch.with_image(
-        as_saved(changed(attack, batch, random))
-    )
+            # Its settings are Python's numbers, so in a ramp it would be compiled at every step.
+            return plan.with_image(
+                batch.then_outside_graphs(lambda images: as_saved(attack.on_tensors(images)))
+            )
+    moved = plan_geometric(attack, plan, random, shapes.canvas)
+    return moved or plan.with_image(plan_photometric(attack, batch, random, shapes.blur_reach))
 
 
-def _compressed(attack: JpegAttack | WebpAttack, images: Tensor, qualities: list[int]) -> Tensor:
-    if isinstance(attack, JpegAttack):
-        layer = JPEG(attack.subsampling, backend=attack.backend, gradient=attack.gradient)
-        return layer.forward(images, qualities)
-    # WebP has JPEG's luma, and halves and doubles chroma with the same weights.
-    return straight_through(partial(on_host, through_webp, qualities=qualities), images, "4:2:0")
+def _compressed(
+    attack: JpegAttack | WebpAttack, batch: PlannedBatch, qualities: list[int]
+) -> PlannedBatch:
+    if isinstance(attack, WebpAttack):
+        # WebP has JPEG's luma, and halves and doubles chroma with the same weights.
+        codec = partial(on_host, through_webp, qualities=qualities)
+        return batch.then_outside_graphs(partial(straight_through, codec, subsampling="4:2:0"))
+    layer = JPEG(attack.subsampling, backend=attack.backend, gradient=attack.gradient)
+    if layer.backend == "kornia" or layer.runs_libjpeg(batch.device):
+        return batch.then_outside_graphs(partial(layer, quality=qualities))
+    tables = batch.tensor(quantisation_steps(qualities), torch.int32)
+    options = layer.subsampling, layer.gradient, layer.is_imitation
+    return batch.then(tensor_jpeg, tables, *options, batch.size_on_canvas())
+
+
+def _through_vae(images: Tensor) -> Tensor:
+    redrawn = on_host(lambda image, _: through_vae(image), images, [0] * len(images))
+    return with_gradient_of(redrawn, images)

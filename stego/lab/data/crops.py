@@ -8,19 +8,21 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from stego.images.finding import Photo
+from stego.errors import StegoError
 from stego.images.reading import UnreadableImage
-from stego.lab.data.photo_set import PhotoSet, Pixels
+from stego.lab.data.photo_set import CropSource, Pixels
 from stego.lab.data.shards import ShardSchedule
 
-_SHUFFLE, _CROP = range(2)
+_SHUFFLE, _CROP, _READ = range(3)
 
 
 class Crops(NamedTuple):
     pixels: Tensor
-    """Empty if no photo can be read: an error from a worker would come with its traceback."""
     labels: Tensor
     problems: list[str]
+    """The photos that were skipped."""
+    failure: StegoError | None = None
+    """Why there are no crops. Raised in a worker, it would arrive with its traceback."""
 
 
 class CropBatches(Dataset[Crops]):
@@ -28,7 +30,7 @@ class CropBatches(Dataset[Crops]):
 
     def __init__(
         self,
-        photos: PhotoSet,
+        photos: CropSource,
         shards: ShardSchedule,
         flip: bool,
         seed: tuple[int, ...],
@@ -51,13 +53,14 @@ class CropBatches(Dataset[Crops]):
         labels = []
         problems: list[str] = []
         for crop, place in zip(crops, places, strict=True):
-            if (readable := self._first_readable(self._index_at(place), problems)) is None:
-                return Crops(torch.empty(0), torch.empty(0), problems[-1:])
-            photo, pixels = readable
+            try:
+                pixels, label = self._first_readable(place, problems)
+            except StegoError as error:
+                return Crops(torch.empty(0), torch.empty(0), [], error)
             # A colour at a time: NumPy is slow at copying a mirrored or turned crop in threes.
             for number, plane in enumerate(self._planes(pixels, size, random)):
                 crop[..., number] = plane
-            labels.append(self._label_numbers[photo.label])
+            labels.append(self._label_numbers[label])
         return Crops(torch.from_numpy(crops), torch.tensor(labels), problems)
 
     def _index_at(self, place: int) -> int:
@@ -67,14 +70,16 @@ class CropBatches(Dataset[Crops]):
             self._order_of_pass = {pass_number: random.permutation(len(self.photos))}
         return int(self._order_of_pass[pass_number][offset])
 
-    def _first_readable(self, index: int, problems: list[str]) -> tuple[Photo, Pixels] | None:
-        for offset in range(len(self.photos)):
-            photo = self.photos.photos[(index + offset) % len(self.photos)]
+    def _first_readable(self, place: int, problems: list[str]) -> tuple[Pixels, str]:
+        index, count = self._index_at(place), len(self.photos)
+        for offset in range(count):
             try:
-                return photo, self.photos.pixels(photo)
+                if item := self.photos.item((index + offset) % count, [*self._seed, _READ, place]):
+                    return item
             except UnreadableImage as error:
                 problems.append(str(error))
-        return None
+        cause = problems[-1] if problems else "all are copies of validation photos"
+        raise StegoError(f"no training photo can be read any more: {cause}")
 
     def _planes(self, pixels: Pixels, size: int, random: np.random.Generator) -> list[Pixels]:
         """Returns a random crop's three colours."""

@@ -76,11 +76,10 @@ def _read_to_score(photo: Photo, size: int) -> Example:
     return example
 
 
-def holdout_count(photos: Sequence[Photo]) -> int:
+def holdout_count(photos: int, labels: int = 1) -> int:
     """Returns a tenth: but two, so one can hide the other, and one per label, up to half."""
-    labels = len({photo.label for photo in photos})
-    wanted = max(2, math.ceil(len(photos) * _HELD_OUT_SHARE), min(labels, len(photos) // 2))
-    return min(wanted, len(photos) - 1)
+    wanted = max(2, math.ceil(photos * _HELD_OUT_SHARE), min(labels, photos // 2))
+    return min(wanted, photos - 1)
 
 
 def choose_examples(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -17,6 +17,23 @@ from stego.system.terminal import remark
 CHECKED_UP_TO = 2000
 
 Pixels = NDArray[np.uint8]
+
+
+class CropSource(Protocol):
+    """What training crops from: files, or a dataset."""
+
+    labels: list[str]
+
+    def __len__(self) -> int: ...
+
+    @property
+    def in_memory(self) -> bool: ...
+
+    def item(self, index: int, seed: Sequence[int]) -> tuple[Pixels, str] | None:
+        """Returns pixels (H, W, 3) and a label, or None for a copy of a held-out picture.
+
+        It raises UnreadableImage for one that is to be skipped. `seed` decides any chance in it.
+        """
 
 
 class Skipped:
@@ -66,6 +83,10 @@ class PhotoSet:
     @property
     def in_memory(self) -> bool:
         return len(self._cache) == len(self)
+
+    def item(self, index: int, seed: Sequence[int]) -> tuple[Pixels, str]:
+        photo = self.photos[index]
+        return self.pixels(photo), photo.label
 
     def pixels(self, photo: Photo, *, quiet: bool = True) -> Pixels:
         """Returns (H, W, 3), or raises UnreadableImage."""

@@ -1,13 +1,34 @@
 """The `data` settings."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, WrapSerializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    WrapSerializer,
+    model_validator,
+)
 
-from stego.config.fields import Count, InputPaths, Int, Section, word_or_number
+from stego.config.fields import (
+    ByKind,
+    Count,
+    InputPaths,
+    Int,
+    Part,
+    Section,
+    dump_paths,
+    input_paths,
+    word_or_number,
+)
+from stego.errors import InputError
+from stego.registry import DATASETS
 
 MIN_SIDE = 16
 MAX_SIDE = 8192
@@ -50,9 +71,45 @@ class ShapeChange(Section):
     batch_size: Annotated[Count, Field(le=MAX_BATCH)] | None = None
 
 
+class DatasetSettings(Part):
+    @abstractmethod
+    def build(self) -> Any:
+        """Returns an object with `__len__` and `__getitem__`, whose items are pictures."""
+
+
+class CustomDataset(DatasetSettings):
+    kind: Literal["custom"] = "custom"
+    """Your own dataset. `stego.fit` sets this when it is given `covers`."""
+
+    def build(self) -> Any:
+        raise InputError(
+            "data.train.kind is custom: pass your dataset to stego.fit as `covers` in Python"
+        )
+
+
+def _paths_or_dataset(value: Any) -> Any:
+    if isinstance(value, Mapping | DatasetSettings):
+        return ByKind(DATASETS, "custom").checked(value)
+    return None if value is None else input_paths(value)
+
+
+def _dump_covers(value: Any, info: SerializationInfo) -> Any:
+    if isinstance(value, DatasetSettings):
+        return value.model_dump(mode=info.mode)
+    return value and dump_paths(value)
+
+
+_Covers = Annotated[
+    tuple[Path, ...] | DatasetSettings | None,
+    PlainValidator(_paths_or_dataset),
+    PlainSerializer(_dump_covers),
+]
+
+
 class DataSettings(Section):
-    train: InputPaths
-    """The covers: a folder, a text file that lists images, or a list of these."""
+    train: _Covers = None
+    """The covers: a folder, a text file that lists images, a list of these, or
+    [a dataset](own-parts.md#datasets). A run needs them."""
     val: NamedPaths | None = None
     """Photos to validate on, or named sets of them. With null, a tenth of `data.train`."""
     val_count: Count = 100
@@ -81,6 +138,14 @@ class DataSettings(Section):
         if any(first.step >= second.step for first, second in pairwise(self.progressive)):
             raise ValueError("the steps of data.progressive should rise")
         return self
+
+    def covers(self) -> tuple[Path, ...] | DatasetSettings:
+        """Returns `train`, which settings may leave out until a run needs it."""
+        if self.train is None:
+            raise InputError(
+                "data.train is missing; add it to the file, or pass --set data.train=..."
+            )
+        return self.train
 
     @property
     def shapes(self) -> list[Shape]:

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from stego.errors import StegoError
 from stego.lab.data.crops import CropBatches, Crops
 from stego.lab.data.photo_set import Skipped
 from stego.lab.data.stop_signals import STOP_SIGNALS
@@ -53,8 +52,8 @@ class CropStream:
 
     def next(self) -> tuple[Tensor, Tensor]:
         crops = next(self._batches)
-        if not len(crops.pixels):
-            raise StegoError(f"no training photo can be read any more: {crops.problems[-1]}")
+        if crops.failure is not None:
+            raise crops.failure
         for problem in crops.problems:
             self._skipped.add(problem)
         # Sent as bytes, a quarter of the floats' size.

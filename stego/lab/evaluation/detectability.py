@@ -13,7 +13,7 @@ from stego.images.finding import Photo
 from stego.images.geometry import BLOCK, middle
 from stego.lab.data.holdout import Example, read_pairs
 from stego.lab.evaluation.detector import Pair, detect
-from stego.lab.tasks.base import Task
+from stego.lab.scorers.base import Scorer
 
 MIN_PHOTOS = 8
 # With the next, it bounds the memory: 1.5 MB for each photo and attack.
@@ -31,7 +31,7 @@ def check_enough(photos: Sequence[Photo]) -> None:
 
 
 def detectability(
-    task: Task[Any],
+    scorer: Scorer[Any],
     photos: Sequence[Photo],
     attacks: Mapping[str, Attack],
     strength: Strength,
@@ -47,7 +47,7 @@ def detectability(
     random.Random(0).shuffle(chosen)
     del chosen[_MAX_PHOTOS:]
     training, testing = (
-        _saved_pairs(task, read_pairs(half, size, secrets[: len(half)]), attacks, strength)
+        _saved_pairs(scorer, read_pairs(half, size, secrets[: len(half)]), attacks, strength)
         for half in (chosen[::2], chosen[1::2])
     )
     first = next(iter(attacks))
@@ -59,13 +59,13 @@ def detectability(
 
 
 def _saved_pairs(
-    task: Task[Any],
+    scorer: Scorer[Any],
     examples: Iterable[tuple[Example, Example]],
     attacks: Mapping[str, Attack],
     strength: Strength,
 ) -> dict[str, list[Pair]]:
     pairs: dict[str, list[Pair]] = {spec: [] for spec in attacks}
-    for trial in (task.trial(*pair, {}, strength) for pair in examples):
+    for trial in (scorer.trial(*pair, {}, strength) for pair in examples):
         if trial.is_refused:
             continue
         cover = trial.cover.image

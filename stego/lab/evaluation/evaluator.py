@@ -29,8 +29,8 @@ from stego.lab.evaluation.journal import Journal
 from stego.lab.evaluation.results import figures_of
 from stego.lab.evaluation.scores import Score, measured, score_trial
 from stego.lab.evaluation.tampering import Tampering, checked_tests
-from stego.lab.tasks.base import Terms, Trial, task_for
-from stego.lab.tasks.pictures import PictureTask
+from stego.lab.scorers.base import Terms, Trial, scorer_for
+from stego.lab.scorers.pictures import PictureScorer
 from stego.model import Model, PathLike, checked_model
 from stego.registry import METRICS
 from stego.system.terminal import printable
@@ -132,10 +132,10 @@ class Evaluator:
             check_enough(self._photos)
 
     def check(self, model: Model) -> None:
-        task = task_for(checked_model(model).coder, self._terms)
-        task.check(self._strength)
-        if self._secrets and not isinstance(task, PictureTask):
-            raise InputError(f"this model hides {task.name}, so it takes no --secrets")
+        scorer = scorer_for(checked_model(model).coder, self._terms)
+        scorer.check(self._strength)
+        if self._secrets and not isinstance(scorer, PictureScorer):
+            raise InputError(f"this model hides {scorer.name}, so it takes no --secrets")
 
     def check_photos(self) -> None:
         """Tries the size, attacks and metrics on a pair, for a caller with long work before it."""
@@ -145,8 +145,8 @@ class Evaluator:
 
     def caveat(self, model: Model) -> str | None:
         """Says so if the model is given another kind of secret than it was trained on."""
-        kind, task = model.secret_kind, task_for(model.coder, self._terms)
-        if kind is None or self._secrets or not isinstance(task, PictureTask):
+        kind, scorer = model.secret_kind, scorer_for(model.coder, self._terms)
+        if kind is None or self._secrets or not isinstance(scorer, PictureScorer):
             return None
         return (
             f"{model.name} was trained on secrets of their own (secret.kind {kind}), and is "
@@ -155,17 +155,17 @@ class Evaluator:
 
     def trials(self, model: Model) -> Iterator[Trial]:
         self.check(model)
-        task = task_for(model.coder, self._terms)
+        scorer = scorer_for(model.coder, self._terms)
         for pair in self._with_progress(model):
-            yield task.trial(*pair, self.attacks, self._strength)
+            yield scorer.trial(*pair, self.attacks, self._strength)
 
     def scored(
         self, model: Model, journal: Journal | None = None
     ) -> Iterator[tuple[Score, Trial | None]]:
         """A score that the journal has already comes without its trial."""
         self.check(model)
-        task, unmarked = task_for(model.coder, self._terms), self._unmarked or self.count
-        tampering = Tampering(self._tests, task, self._photos, self.size, self._strength)
+        scorer, unmarked = scorer_for(model.coder, self._terms), self._unmarked or self.count
+        tampering = Tampering(self._tests, scorer, self._photos, self.size, self._strength)
         of_model = model.name, journal and self._fingerprint(model), __version__
         of_hiding = self._terms, self._strength, self.size
         of_scoring = [*self.attacks], self.metrics, self._tests, self._unmarked, self.count
@@ -175,10 +175,12 @@ class Evaluator:
             if entry and entry.score:
                 yield entry.score, None
                 continue
-            trial = task.trial(*pair, self.attacks, self._strength)
+            trial = scorer.trial(*pair, self.attacks, self._strength)
             with naming(trial.cover.name):
                 share = len(range(number, unmarked, self.count))
-                is_asked = (self._unmarked and trial.can_tell) or not isinstance(task, PictureTask)
+                is_asked = (self._unmarked and trial.can_tell) or not isinstance(
+                    scorer, PictureScorer
+                )
                 readings = read_unmarked(trial, share if is_asked else 0)
                 trial = tampering.added_to(trial, pair[1], number)
                 score = replace(score_trial(trial, self.metrics), unmarked=readings)
@@ -193,7 +195,7 @@ class Evaluator:
         """
         if model.sha256:
             return model.sha256
-        trial = task_for(model.coder).trial(*next(self._pairs()), {}, self._strength)
+        trial = scorer_for(model.coder).trial(*next(self._pairs()), {}, self._strength)
         digest = hashlib.sha256(trial.container.tobytes())
         with naming(trial.cover.name):
             # What is read from the bare cover shows a change to the reader best.
@@ -207,12 +209,12 @@ class Evaluator:
     def result(
         self, model: Model, scores: Sequence[Score], journal: Journal | None = None
     ) -> dict[str, Any]:
-        task, terms = task_for(model.coder, self._terms), self._terms
+        scorer, terms = scorer_for(model.coder, self._terms), self._terms
         stated = {
             "metrics": self.metrics,
             "survive": terms.survive,
             "psnr": terms.psnr,
-            "keyed": task.key is not None,
+            "keyed": scorer.key is not None,
             "quality": terms.quality,
             "curves": {
                 name: [{"value": value, "attack": spec} for value, spec in curve.items()]
@@ -227,13 +229,13 @@ class Evaluator:
             "size": self.size,
             "strength": self._strength,
             **self._figures(model, scores),
-            "task": task.name,
-            **task.description(),
+            "task": scorer.name,
+            **scorer.description(),
             **{name: value for name, value in stated.items() if value},
         }
         if self._saved_as:
             result["detectability"] = detectability(
-                task, self._photos, self._saved_as, self._strength, self.size, self._secrets
+                scorer, self._photos, self._saved_as, self._strength, self.size, self._secrets
             )
         return result
 
@@ -244,7 +246,7 @@ class Evaluator:
         return {"psnr": psnr, **other._figures(model, other.scores(model, journal))}
 
     def _figures(self, model: Model, scores: Sequence[Score]) -> dict[str, Any]:
-        bits = task_for(model.coder, self._terms).description().get("payload_bits", 1)
+        bits = scorer_for(model.coder, self._terms).description().get("payload_bits", 1)
         return figures_of(scores, self.attacks, self.metrics, self._fpr, bits)
 
     def _pairs(self) -> Iterator[tuple[Example, Example]]:

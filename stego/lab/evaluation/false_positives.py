@@ -10,7 +10,7 @@ from stego.attacks.base import Attacked
 from stego.images.arrays import checksum
 from stego.lab.evaluation.intervals import interval
 from stego.lab.evaluation.scores import Score, Unmarked
-from stego.lab.tasks.base import Trial
+from stego.lab.scorers.base import Trial
 
 DEFAULT_FPR = 0.001
 

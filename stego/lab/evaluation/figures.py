@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from stego.lab.tasks.base import Result
+from stego.lab.scorers.base import Result
 
 CONTAINER, MODEL = "container", "model"
 NO_FIGURE = "n/a"

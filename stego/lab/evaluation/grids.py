@@ -12,7 +12,7 @@ from torchvision.utils import make_grid
 
 from stego.images.difference import RESIDUAL_GAIN, psnr, residual
 from stego.lab.data.holdout import Example
-from stego.lab.tasks.base import Trial
+from stego.lab.scorers.base import Trial
 from stego.lab.tensors import to_images, to_tensor
 
 MAX_COLUMNS = 8

@@ -15,7 +15,7 @@ from stego.lab.data.holdout import Example
 from stego.lab.evaluation.scores import Score, Unmarked
 from stego.lab.metrics import Fidelity
 from stego.lab.pretrained import SOURCES
-from stego.lab.tasks.payloads import BitAccuracy
+from stego.lab.scorers.payloads import BitAccuracy
 from stego.plugins import plugin_sources
 
 NAME = "unfinished.jsonl"

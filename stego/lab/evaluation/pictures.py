@@ -12,7 +12,7 @@ from stego.images.difference import residual
 from stego.images.writing import encode
 from stego.lab.evaluation.evaluator import Evaluator, Paths, Specs, size_for
 from stego.lab.evaluation.grids import MAX_COLUMNS, labelled_grid, trial_rows
-from stego.lab.tasks.base import Trial
+from stego.lab.scorers.base import Trial
 from stego.model import Model, PathLike
 from stego.system.files import slug, write_folder
 

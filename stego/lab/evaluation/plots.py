@@ -15,7 +15,7 @@ from stego.lab.evaluation.drawing import (
     plain_style,
 )
 from stego.lab.evaluation.figures import CONTAINER, Figure, interval_of
-from stego.lab.tasks.base import Result, task_named
+from stego.lab.scorers.base import Result, scorer_named
 from stego.system.files import slug
 
 Groups = Mapping[str, Sequence[Result]]
@@ -47,11 +47,11 @@ def plots(groups: Groups) -> Iterator[Plot]:
     axes = {
         metric: axis
         for results in groups.values()
-        for metric, (_, axis) in task_named(results[0]["task"]).axes.items()
+        for metric, (_, axis) in scorer_named(results[0]["task"]).axes.items()
     }
 
     def having(metric: str) -> Groups:
-        return {x: own for x, own in groups.items() if metric in task_named(own[0]["task"]).axes}
+        return {x: own for x, own in groups.items() if metric in scorer_named(own[0]["task"]).axes}
 
     for name, points in first.get("curves", {}).items():
         panels = {

@@ -10,7 +10,7 @@ from stego.lab.evaluation.intervals import interval
 from stego.lab.evaluation.scores import Score
 from stego.lab.evaluation.tampering import TESTS
 from stego.lab.metrics import Metrics, average
-from stego.lab.tasks.payloads import BitAccuracy
+from stego.lab.scorers.payloads import BitAccuracy
 
 
 def figures_of(

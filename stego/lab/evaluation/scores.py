@@ -10,8 +10,8 @@ from PIL import Image
 
 from stego.errors import InputError
 from stego.lab.metrics import Fidelity, Metrics, compare
-from stego.lab.tasks.base import Trial
-from stego.lab.tasks.pictures import PictureOutcome
+from stego.lab.scorers.base import Trial
+from stego.lab.scorers.pictures import PictureOutcome
 from stego.lab.tensors import described
 from stego.registry import METRICS
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from stego.lab.evaluation.scores import Score
-from stego.lab.tasks.payloads import BitAccuracy
+from stego.lab.scorers.payloads import BitAccuracy
 from stego.system.terminal import printable
 
 FORMAT_VERSION = 1

@@ -25,7 +25,7 @@ from stego.lab.evaluation.typesetting import (
     markdown_table,
     markdown_text,
 )
-from stego.lab.tasks.base import Result
+from stego.lab.scorers.base import Result
 
 FORMAT_VERSION = 1
 

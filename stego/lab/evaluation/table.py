@@ -8,8 +8,8 @@ from stego.lab.evaluation.false_positives import least_photos
 from stego.lab.evaluation.figures import CONTAINER, NO_FIGURE, parts_of
 from stego.lab.evaluation.summary import summary_lines
 from stego.lab.evaluation.typesetting import aligned
-from stego.lab.tasks.base import Result, task_named
-from stego.lab.tasks.pictures import PictureTask, lost_in
+from stego.lab.scorers.base import Result, scorer_named
+from stego.lab.scorers.pictures import PictureScorer, lost_in
 from stego.system.terminal import counted
 
 _PSNR_MISS = 0.1
@@ -47,20 +47,27 @@ def _comparison_lines(results: Mapping[str, Result]) -> list[str]:
 
 
 def _worst_lines(result: Result) -> list[str]:
-    task, worst = task_named(result["task"]), {x: y["worst"] for x, y in result["attacks"].items()}
-    rows = [[spec, Path(x["image"]).name, task.cell(x, 1).split()[0]] for spec, x in worst.items()]
+    scorer, worst = (
+        scorer_named(result["task"]),
+        {x: y["worst"] for x, y in result["attacks"].items()},
+    )
+    rows = [
+        [spec, Path(x["image"]).name, scorer.cell(x, 1).split()[0]] for spec, x in worst.items()
+    ]
     return ["", *aligned([["After", "Worst image", ""], *rows])]
 
 
 def cells(result: Result, specs: Iterable[str] | None = None) -> list[str]:
     """Formats the container's metrics in short, and then those of `specs` or of every attack."""
-    task, images, parts = task_named(result["task"]), result["images"], parts_of(result)
+    scorer, images, parts = scorer_named(result["task"]), result["images"], parts_of(result)
 
     def cell(name: str) -> str:
         part = parts.get(name)
         if part is None or not _is_measured(part):
             return NO_FIGURE
-        usual = (PictureTask if name == CONTAINER else task).cell(part, part.get("images", images))
+        usual = (PictureScorer if name == CONTAINER else scorer).cell(
+            part, part.get("images", images)
+        )
         return " / ".join([usual, *_more(result, part)])
 
     return [cell(name) for name in (CONTAINER, *(specs or result["attacks"]))]
@@ -71,9 +78,9 @@ def _is_measured(part: Result) -> bool:
 
 
 def units(results: Iterable[Result]) -> str:
-    of_secrets = {task_named(x["task"]).units: x.get("metrics", ()) for x in results}
-    of_pictures = " / ".join([PictureTask.units, *next(iter(of_secrets.values()), ())])
-    return ", or ".join([of_pictures, *(x for x in of_secrets if x != PictureTask.units)])
+    of_secrets = {scorer_named(x["task"]).units: x.get("metrics", ()) for x in results}
+    of_pictures = " / ".join([PictureScorer.units, *next(iter(of_secrets.values()), ())])
+    return ", or ".join([of_pictures, *(x for x in of_secrets if x != PictureScorer.units)])
 
 
 def heading(result: Result) -> str:

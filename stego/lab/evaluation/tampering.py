@@ -15,7 +15,7 @@ from stego.images.arrays import Array, image_of_levels
 from stego.images.finding import Photo
 from stego.images.geometry import Size
 from stego.lab.data.holdout import Example, read_example
-from stego.lab.tasks.base import Outcome, Task, Trial
+from stego.lab.scorers.base import Outcome, Scorer, Trial
 from stego.system.files import digest_of
 
 COPIED, AVERAGED = "copied", "averaged"
@@ -33,12 +33,12 @@ class Tampering:
     def __init__(
         self,
         tests: Sequence[str],
-        task: Task[Any],
+        scorer: Scorer[Any],
         photos: Sequence[Photo],
         size: int,
         strength: Strength,
     ) -> None:
-        self._tests, self._task, self._photos = tests, task, photos
+        self._tests, self._scorer, self._photos = tests, scorer, photos
         self._size, self._strength = size, strength
         self._mean_change = lru_cache(4)(self._mean_change_of)
         self._digest = cache(digest_of)
@@ -90,7 +90,7 @@ class Tampering:
 
     def _with_one_secret(self, cover: Example) -> Trial:
         secret = read_example(self._photos[0], self._size)
-        return self._task.trial(cover, secret, {}, self._strength, seed=0)
+        return self._scorer.trial(cover, secret, {}, self._strength, seed=0)
 
     def _fitted(self, number: int, size: Size) -> Example:
         example = read_example(self._photo(number), self._size)

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from stego.config.fields import ByKind, Part
 from stego.errors import InputError
-from stego.images.geometry import padded_size
+from stego.images.geometry import Size, padded_size
 from stego.lab.tensors import described, with_mps_fallback
 from stego.registry import MODELS
 from stego.runtime.contract import Contract, contract_of
@@ -60,6 +60,13 @@ class Net(nn.Module):
         super().__init__()
         self.contract = contract
         self.bits = contract.bits  # The manual promises this of every Rnet of bits.
+
+    def draw(self, count: int, size: Size, device: torch.device) -> dict[str, Any]:
+        """Returns keyword arguments for `forward` on a training batch of `count` pictures.
+
+        It runs on the host before the pass, so it may do what a compiled graph cannot.
+        """
+        return {}
 
     def stages(self) -> dict[str, Stage]:
         """Returns its stages by name. One called `hnet` or `rnet` is used in place of `forward`."""
@@ -176,6 +183,16 @@ def padded(contract: Contract, images: Tensor) -> Tensor:
 
 def count_parameters(net: nn.Module) -> int:
     return sum(parameter.numel() for parameter in net.parameters())
+
+
+@contextmanager
+def keeping_buffers(net: nn.Module) -> Iterator[None]:
+    """Undoes what trial passes do to a net's buffers, such as batch norm's statistics."""
+    copies = {name: buffer.clone() for name, buffer in net.named_buffers()}
+    yield
+    for name, buffer in net.named_buffers():
+        if name in copies and buffer.shape == copies[name].shape:
+            buffer.detach().copy_(copies[name])
 
 
 @contextmanager

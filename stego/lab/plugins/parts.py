@@ -1,6 +1,8 @@
 """Fits each kind of plug-in function to the interface of its part, and checks what it returns."""
 
-from typing import ClassVar
+import inspect
+from functools import lru_cache
+from typing import Any, ClassVar
 
 import torch
 from numpy.random import Generator
@@ -8,9 +10,12 @@ from torch import Tensor, nn
 
 from stego.attacks.base import AttackedImage
 from stego.formats.methods import Method, MethodSettings
+from stego.lab.adversaries import AdversarySettings
 from stego.lab.attacks.differentiable import TensorAttack
+from stego.lab.callbacks import Callback, CallbackSettings
 from stego.lab.data.samplers import SamplerSettings, SecretSampler
-from stego.lab.losses import Loss
+from stego.lab.data.settings import DatasetSettings
+from stego.lab.losses import Loss, Measure
 from stego.lab.nets.base import ModelSettings, Nets
 from stego.lab.plugins.settings import PluginPart
 from stego.lab.seeding import seeded
@@ -29,16 +34,34 @@ class PluginModel(PluginPart, ModelSettings):
 
 
 class PluginLoss(PluginPart, Loss):
+    """A function of an output and its target, or a module class whose instances are one."""
+
     _registry_name: ClassVar[str] = "LOSSES"
     tasks: ClassVar[tuple[str, ...]] = ()
+    # Its settings are Python's numbers, so in a ramp it would be compiled at every step.
+    is_compilable: ClassVar[bool] = False
 
     def __call__(self, output: Tensor, target: Tensor) -> Tensor:
-        loss = self._call(output, target)
+        if inspect.isclass(self._function):
+            settings = self.model_dump_json(exclude={"weight"})
+            loss = _built_loss(type(self), settings, output.device)(output, target)
+        else:
+            loss = self._call(output, target)
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             raise self._wrong(f"should return a tensor of one number, not {described(loss)}")
         if output.requires_grad and torch.is_grad_enabled() and not loss.requires_grad:
             raise self._wrong("has no gradient; compute it from `output`, in torch")
         return loss.reshape(()).float()
+
+
+@lru_cache(maxsize=8)
+def _built_loss(kind: type[PluginLoss], settings: str, device: torch.device) -> Measure:
+    """Builds it once, alike in every process. A loss that learnt would learn to be small."""
+    with seeded(0):
+        loss: Measure = kind.model_validate_json(settings)._call()
+    if isinstance(loss, nn.Module):
+        loss.to(device).eval().requires_grad_(False)
+    return loss
 
 
 class PluginAttack(PluginPart, TensorAttack):
@@ -72,6 +95,33 @@ class PluginSampler(PluginPart, SamplerSettings):
         if not callable(getattr(sampler, "sample", None)):
             raise self._wrong(f"should return an object with sample(n), not {described(sampler)}")
         return sampler
+
+
+class PluginDataset(PluginPart, DatasetSettings):
+    _registry_name: ClassVar[str] = "DATASETS"
+
+    def build(self) -> Any:
+        with seeded(0):  # So that every process, and a resumed run, shuffles or splits it alike.
+            return self._call()
+
+
+class PluginAdversary(PluginPart, AdversarySettings):
+    _registry_name: ClassVar[str] = "ADVERSARIES"
+
+    def build(self) -> nn.Module:
+        if not isinstance(adversary := self._call(), nn.Module):
+            raise self._wrong(f"should return a module, not {described(adversary)}")
+        return adversary
+
+
+class PluginCallback(PluginPart, CallbackSettings):
+    """A function of a record, or a class whose instances are one."""
+
+    _registry_name: ClassVar[str] = "CALLBACKS"
+
+    def build(self) -> Callback:
+        callback: Callback = self._call() if inspect.isclass(self._function) else self._call
+        return callback
 
 
 class PluginMethod(PluginPart, MethodSettings):

@@ -1,5 +1,6 @@
 """The decorators that a plug-in uses. Each gives back what it decorates, unchanged."""
 
+import inspect
 import re
 import sys
 from collections.abc import Callable, Collection
@@ -10,15 +11,29 @@ from stego.catalog import model_names
 from stego.errors import InputError
 from stego.formats.chosen_bits import MOST_BITS
 from stego.lab.plugins.parts import (
+    PluginAdversary,
     PluginAttack,
+    PluginCallback,
+    PluginDataset,
     PluginLoss,
     PluginMethod,
     PluginModel,
     PluginSampler,
 )
-from stego.lab.plugins.settings import settings_class
+from stego.lab.plugins.settings import PluginPart, settings_class
 from stego.plugins import origin_of
-from stego.registry import ATTACKS, LOSSES, METHODS, METRICS, MODELS, SAMPLERS, Registry
+from stego.registry import (
+    ADVERSARIES,
+    ATTACKS,
+    CALLBACKS,
+    DATASETS,
+    LOSSES,
+    METHODS,
+    METRICS,
+    MODELS,
+    SAMPLERS,
+    Registry,
+)
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -41,9 +56,26 @@ def register_model(name: str) -> Decorator:
 
 
 def register_loss(name: str) -> Decorator:
-    """For a function of an output and its target that returns one number, as a tensor."""
-    given = ("output", "target")
-    return _decorator(LOSSES, name, lambda loss: settings_class(PluginLoss, name, loss, given))
+    """For a function of an output and its target that returns one number, as a tensor.
+
+    A loss with weights of its own is a module class, whose `forward` is such a function.
+    """
+    return _decorator(LOSSES, name, _function_or_class(PluginLoss, name, ("output", "target")))
+
+
+def register_dataset(name: str) -> Decorator:
+    """For a function or class that gives an object with `__len__` and `__getitem__`."""
+    return _decorator(DATASETS, name, lambda make: settings_class(PluginDataset, name, make, ()))
+
+
+def register_adversary(name: str) -> Decorator:
+    """For a function or class that gives a module from pictures to scores, high for a container."""
+    return _decorator(ADVERSARIES, name, lambda x: settings_class(PluginAdversary, name, x, ()))
+
+
+def register_callback(name: str) -> Decorator:
+    """For a function of a record of metrics.jsonl, or a class whose instances are called so."""
+    return _decorator(CALLBACKS, name, _function_or_class(PluginCallback, name, ("record",)))
 
 
 def register_attack(name: str) -> Decorator:
@@ -82,6 +114,13 @@ def register_method(name: str, bits: int | None = None) -> Decorator:
         return settings
 
     return _decorator(METHODS, name, with_spec, model_names())
+
+
+def _function_or_class(
+    base: type[PluginPart], name: str, given: tuple[str, ...]
+) -> Callable[[Callable[..., Any]], object]:
+    """A function takes `given` before its settings. A class is built from its settings alone."""
+    return lambda part: settings_class(base, name, part, () if inspect.isclass(part) else given)
 
 
 def _decorator(

@@ -37,6 +37,10 @@ class PluginPart(Part):
             return {key: value for key, value in values.items() if key != "plugin"}
         return values
 
+    def own_settings(self) -> tuple[str, ...]:
+        """Returns the names of the plug-in's keyword parameters."""
+        return self._parameters
+
     def _call(self, *given: object) -> Any:
         """Calls the plug-in with what stego gives it, and then its settings."""
         return self._function(*given, **{name: getattr(self, name) for name in self._parameters})

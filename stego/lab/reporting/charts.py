@@ -11,8 +11,8 @@ from stego.lab.evaluation.figures import CONTAINER, Figure, spreads
 from stego.lab.evaluation.plots import plots
 from stego.lab.reporting.findings import QUALITIES, Findings
 from stego.lab.reporting.history import History, Point
-from stego.lab.tasks.base import task_named
-from stego.registry import TASKS
+from stego.lab.scorers.base import scorer_named
+from stego.registry import SCORERS
 
 _MAX_MARKED_POINTS = 40
 
@@ -46,8 +46,8 @@ def swatch(number: int) -> tuple[str, str]:
 
 def training_series(histories: Iterable[History]) -> Iterator[Series]:
     charts = dict(_CURVES)
-    for task in TASKS.values():
-        key, (_, axis) = next(iter(task.axes.items()))
+    for scorer in SCORERS.values():
+        key, (_, axis) = next(iter(scorer.axes.items()))
         charts[f"secret.{key}"] = Chart("Secret in validation", "Step", axis)
     for history in histories:
         yield from (Series(charts[key], x) for key, x in history.curves.items() if key in charts)
@@ -57,7 +57,7 @@ def quality_series(seeds: Sequence[Findings], shown: str) -> Iterator[Series]:
     """The lines are the seeds' means, and the cloud is the first one's photos."""
     if not seeds:
         return
-    means, axes = spreads([x.result for x in seeds]), task_named(seeds[0].result["task"]).axes
+    means, axes = spreads([x.result for x in seeds]), scorer_named(seeds[0].result["task"]).axes
     for key, (what, axis) in axes.items():
         if Figure(shown, key) in means:
             points = [(level, means[Figure(spec, key)].mean) for level, spec in QUALITIES.items()]

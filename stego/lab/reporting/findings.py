@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stego.formats.coder import DEFAULT_STRENGTH
 from stego.lab.evaluation.evaluator import Evaluator, Options, Paths
 from stego.lab.evaluation.scores import Score
-from stego.lab.tasks.base import Result, Trial
+from stego.lab.scorers.base import Result, Trial
 from stego.model import Model
 
 QUALITIES = {quality: f"jpeg:{quality}" for quality in (30, 40, 50, 60, 70, 80, 90, 100)}

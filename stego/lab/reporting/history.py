@@ -14,7 +14,7 @@ from stego.lab.training.loggers.files import FORMAT_VERSION
 Point = tuple[float, float]
 
 _MAX_POINTS = 160
-_CURVES = {"train": ["loss_h", "loss_r", "lr"], "val": ["container.psnr"]}
+_CURVES = {"train": ["loss_h", "loss_r", "lr"], "val": ["container.psnr"], "change": []}
 
 
 @dataclass

@@ -31,8 +31,8 @@ from stego.lab.reporting.charts import (
 from stego.lab.reporting.findings import DEFAULT_ATTACKS, Examiner, Findings
 from stego.lab.reporting.groups import Group, grouped
 from stego.lab.reporting.subjects import Subject, default_photos, read_subject
-from stego.lab.tasks.base import task_named
-from stego.lab.tasks.pictures import PictureTask
+from stego.lab.scorers.base import scorer_named
+from stego.lab.scorers.pictures import PictureScorer
 from stego.model import PathLike
 from stego.system.files import ResultFile
 from stego.system.terminal import printable
@@ -105,8 +105,8 @@ def _page(groups: Sequence[Group], specs: Sequence[str], shown: str, about_photo
         "duration": lambda seconds: timedelta(seconds=round(seconds)),
     }
     environment.globals |= {
-        "picture_cell": PictureTask.cell,
-        "task_named": task_named,
+        "picture_cell": PictureScorer.cell,
+        "scorer_named": scorer_named,
         "residual": residual,
         "swatch": swatch,
     }

@@ -14,8 +14,8 @@ from stego.lab.evaluation.drawing import (
 )
 from stego.lab.evaluation.figures import CONTAINER, Figure
 from stego.lab.evaluation.plots import plot_files
+from stego.lab.scorers.base import scorer_named
 from stego.lab.sweeps.running import Row
-from stego.lab.tasks.base import task_named
 from stego.system.files import slug
 
 _ACROSS = Figure(CONTAINER, "psnr")
@@ -28,7 +28,7 @@ def curves(rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
         Figure(spec, metric): f"{axis}, after {spec}"
         for row in rows
         for result in row.results
-        for metric, (_, axis) in list(task_named(result["task"]).axes.items())[:1]
+        for metric, (_, axis) in list(scorer_named(result["task"]).axes.items())[:1]
         for spec in result["attacks"]
     }
     for figure, y_label in labels.items():

@@ -31,7 +31,8 @@ class Provenance:
     def of(self, settings: Settings) -> dict[str, str]:
         """Returns a digest for each source, under the words that name it."""
         data, secret = settings.data, settings.secret
-        sets = {"data.train": data.train, "data.val": data.val}
+        covers = data.covers()
+        sets = {"data.train": covers if isinstance(covers, tuple) else None, "data.val": data.val}
         if isinstance(secret, FolderSecrets):
             sets |= {"secret.path": secret.path, "secret.val": secret.val}
         photos = {f"the photos of {key}": self._photos(_paths(x)) for key, x in sets.items() if x}

@@ -10,9 +10,9 @@ from pathlib import Path
 from stego.errors import StegoError
 from stego.lab.evaluation.evaluator import Evaluator
 from stego.lab.evaluation.figures import Figure, Spread, spreads
+from stego.lab.scorers.base import Result
 from stego.lab.sweeps.plan import Combination, Run
 from stego.lab.sweeps.provenance import record
-from stego.lab.tasks.base import Result
 from stego.lab.training import run as training
 from stego.model import Model, load
 from stego.plugins import plugin_failure

@@ -1,1 +1,1 @@
-"""What a kind of secret means to training and scoring: sampling, loss, metrics and display."""
+"""How each kind of secret is trained: what is drawn for a step, and how Rnet meets a batch."""

@@ -1,130 +1,54 @@
-"""The interface that the trainer, the evaluator and the report use for every kind of secret."""
+"""The interface that the trainer uses for every kind of secret."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import torch
 from numpy.random import Generator
-from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
-from stego.attacks.app_chains import CHAT
-from stego.attacks.base import Attack, AttackedImage
-from stego.attacks.channel import Channel
-from stego.errors import naming
-from stego.formats.bits import is_uncoded
-from stego.formats.coder import DEFAULT_STRENGTH, PSNR_STRENGTHS, Coder, Request, Strength
-from stego.hiding import container_to_score
-from stego.images.arrays import checksum
-from stego.images.formats import JPEG
-from stego.images.writing import encode_as
-from stego.lab.attacks.differentiable import on_batch
-from stego.lab.attacks.geometric import AttackedBatch
+from stego.attacks.base import Attack
+from stego.images.geometry import Size
+from stego.lab.attacks.differentiable import StepShapes, draw_plan
+from stego.lab.attacks.plans import AttackPlan
 from stego.lab.data.holdout import Example
 from stego.lab.data.samplers import SecretSampler
-from stego.lab.metrics import Metrics
+from stego.lab.nets.base import Net, Nets
+from stego.lab.runtime.torch_runtime import coder_of
 from stego.lab.seeding import seeded
-from stego.lab.tasks.equal_psnr import at_psnr
 from stego.registry import TASKS
-from stego.secrets import File, Secret, Text
-
-Result = Mapping[str, Any]
-"""What `stego evaluate --json` saves, or a part of it."""
-
-Rnet = Callable[..., Tensor]
-CoderT = TypeVar("CoderT", bound=Coder[Any])
 
 
-@dataclass(frozen=True)
-class Outcome(ABC):
-    """What one attack left."""
+class Plan(NamedTuple):
+    """All that is drawn for one batch, on its device. The pass that follows it only computes."""
 
-    attacked: Image.Image
-    revealed: Image.Image
-    """A picture of what came back, at the size of the trial's secret."""
-    is_found: bool
-
-    @abstractmethod
-    def metrics(self) -> Metrics: ...
-
-    @abstractmethod
-    def output_and_target(self) -> tuple[Tensor, Tensor]:
-        """Returns what came back and what was hidden, as a loss takes them."""
-
-    @abstractmethod
-    def caption(self) -> str: ...
-
-    def p_value(self) -> float:
-        """Returns the chance of such an outcome without the secret, where that is known."""
-        return 1
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One cover and one secret, taken along the way that a user's file goes."""
-
-    cover: Example
-    secret: Example
-    container: Image.Image
-    outcome_of: Callable[[AttackedImage], Outcome]
-    """Reveals any picture, and compares what it gives with the secret."""
-    secret_is_photo: bool
-    """If not, `secret` only illustrates what was hidden."""
-    can_tell: bool
-    """Whether the outcomes' `is_found` means anything."""
-    is_refused: bool
-    """Then the container is the cover."""
-    hide_seconds: float = 0
-    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Terms:
-    """How each container of an evaluation is made."""
-
-    survive: str | None = None
-    psnr: float | None = None
-    payload_bits: int | None = None
-    keyed: bool = False
-    quality: int | None = None
-    """Of the JPEG that it is saved as."""
-    is_raw: bool = False
-    """Whether to score the nets' own bits, which training improves, even under a code."""
-
-
-_PLAIN = Terms()
-_KEY = "a few words"
-
-
-class Exchange(NamedTuple):
-    """A training batch's way from Hnet to Rnet."""
-
-    containers: Tensor
-    attacked: AttackedBatch
     secrets: Tensor
-    revealed: Tensor
+    attack: AttackPlan
+    hnet_arguments: dict[str, Any]
+    rnet_arguments: dict[str, Any]
+    """The keyword arguments of each net's `forward`."""
 
 
-class Task(ABC, Generic[CoderT]):
+class Task(ABC):
+    """Plans a pair of nets' training batches, and fits attacked pictures to their Rnet."""
+
     name: ClassVar[str]
-    """What results and settings call it."""
+    """What messages call its secrets."""
     default_sampler: ClassVar[str]
     nets_remedy: ClassVar[str]
     """How to get nets for this task."""
     shape_source: ClassVar[str]
     """What decides the shape of its secrets."""
-    units: ClassVar[str]
-    """What `cell` shows."""
-    axes: ClassVar[dict[str, tuple[str, str]]]
-    """For each metric that is charted, what it measures and its axis's label. The first leads."""
+    stall: ClassVar[str]
+    """What a remark says of a run whose `skill` stays near 0."""
+    has_steady_shapes: ClassVar[bool] = True
+    """Whether a compiled graph of its nets can serve every step."""
 
-    def __init__(self, coder: CoderT, terms: Terms = _PLAIN) -> None:
-        self.coder, self.terms = coder, terms
-
-    # Training
+    def __init__(self, nets: Nets) -> None:
+        self._nets = nets
+        self._rnet_contract = nets.contracts[1]
 
     @abstractmethod
     def secret_shapes(self, side: int) -> list[tuple[int, ...]]:
@@ -136,101 +60,58 @@ class Task(ABC, Generic[CoderT]):
             sampler.sample(1)  # So that a wrong one is refused before the run begins.
         return []
 
-    def exchange(
-        self, hnet: Rnet, rnet: Rnet, covers: Tensor, secrets: Tensor, draw: Callable[[], Attack]
-    ) -> Exchange:
-        containers = hnet(covers, secrets).float()
-        attacked = on_batch(draw(), containers, covers)
-        return Exchange(containers, attacked, secrets, self.reveal_batch(rnet, attacked, secrets))
+    def draw(
+        self, covers: Tensor, secrets: Tensor, attack: Attack, shapes: Sequence[StepShapes] = ()
+    ) -> Plan:
+        """Plans a batch, with a seed from torch's global generator."""
+        random = np.random.default_rng(int(torch.randint(2**62, ())))
+        attacked = draw_plan(attack, covers, random, shapes)
+        count, _, height, width = covers.shape
+        plan = Plan(
+            secrets,
+            attacked,
+            _drawn_by(self._nets.hnet, count, (width, height), covers.device),
+            _drawn_by(self._nets.rnet, count, self.rnet_size(attacked.size), covers.device),
+        )
+        return self._completed(plan, covers, random)
+
+    def _completed(self, plan: Plan, covers: Tensor, random: Generator) -> Plan:
+        """Adds what this task's nets must be told of the attack."""
+        return plan
 
     @abstractmethod
-    def reveal_batch(self, rnet: Rnet, attacked: AttackedBatch, secrets: Tensor) -> Tensor:
-        """Does what the coder and scoring do to an attacked container, differentiably."""
+    def rnet_size(self, attacked: Size) -> Size:
+        """Returns the size of `rnet_input` for pictures of this size."""
+
+    @abstractmethod
+    def rnet_input(self, attacked: Tensor) -> Tensor:
+        """Does to attacked containers what the coder does before Rnet, differentiably."""
+
+    def aligned(self, revealed: Tensor, plan: Plan) -> Tensor:
+        """Does to Rnet's output what scoring does before it compares that with the secrets."""
+        return revealed
 
     def batch_metrics(self, revealed: Tensor, secrets: Tensor) -> dict[str, Tensor]:
         """Returns what each step logs beside its losses."""
         return {}
 
+    @abstractmethod
+    def skill(self, revealed: Tensor, secrets: Tensor) -> Tensor:
+        """Returns 1 for perfect secrets, and about 0 or less for what a blind guess would give."""
+
     def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
         """Draws a batch's secrets and Rnet's outputs, for a result grid."""
         return secrets, revealed
 
-    # Scoring
 
-    def check(self, strength: Strength) -> None:
-        self.coder.check(strength, None)
-
-    def trial(
-        self,
-        cover: Example,
-        photo: Example,
-        attacks: Mapping[str, Attack],
-        strength: Strength,
-        seed: int | None = None,
-    ) -> Trial:
-        """Hides `photo`, or a secret that follows from the seed or the cover, then attacks it."""
-        psnr, (least, most) = self.terms.psnr, PSNR_STRENGTHS
-        # A model that can aim at a PSNR then needs little scaling, which its nets never saw.
-        if psnr and self.coder.takes_psnr and strength == DEFAULT_STRENGTH:
-            strength = min(most, max(least, psnr))
-        with naming(cover.name):
-            random = np.random.default_rng(checksum(cover.image) if seed is None else seed)
-            sent = self.sent(cover, photo, strength, random)
-            container = at_psnr(sent.container, cover.image, psnr) if psnr else sent.container
-            container = self._channel(cover.image).saved(container.copy()).image
-            outcomes = {
-                spec: sent.outcome_of(attack.on_image(container, cover.image))
-                for spec, attack in attacks.items()
-            }
-        return replace(sent, container=container, outcomes=outcomes)
-
-    @abstractmethod
-    def sent(self, cover: Example, photo: Example, strength: Strength, random: Generator) -> Trial:
-        """Returns a trial without outcomes."""
-
-    @property
-    def key(self) -> str | None:
-        takes_one = self.coder.key_effect and not is_uncoded(self.coder)
-        return _KEY if self.terms.keyed and takes_one else None
-
-    def hidden(self, cover: Image.Image, secret: Secret, strength: Strength) -> Image.Image | None:
-        """Hides as `hide` does. Returns None where that would refuse."""
-        request = Request(secret, strength, self.key, self._channel(cover))
-        return container_to_score(self.coder, request)
-
-    def _channel(self, cover: Image.Image) -> Channel:
-        """A picture model makes one container, whatever it must survive."""
-        spec = self.terms.survive if self.coder.needs_whole_photos else None
-        if self.coder.adapts_rate:
-            spec = self.terms.survive or CHAT
-        quality = self.terms.quality
-        return Channel(cover, spec, partial(encode_as, JPEG, quality=quality) if quality else None)
-
-    def description(self) -> dict[str, Any]:
-        """Returns what a result must say of the secrets."""
-        return {}
-
-    @abstractmethod
-    def timed_jobs(
-        self, cover: Image.Image, photo: Image.Image
-    ) -> tuple[Callable[[], Image.Image], Callable[[Image.Image], object]]:
-        """Returns a hiding and a revealing whose times do not depend on the nets' training."""
-
-    # Display
-
-    @staticmethod
-    @abstractmethod
-    def cell(metrics: Result, images: int) -> str:
-        """Formats an attack's metrics in short."""
+def _drawn_by(net: nn.Module, count: int, size: Size, device: torch.device) -> dict[str, Any]:
+    return net.draw(count, size, device) if isinstance(net, Net) else {}
 
 
-def task_for(coder: Coder[Any], terms: Terms = _PLAIN) -> Task[Any]:
-    """A model of files hides pictures, unless it is given a number of bits."""
-    hides_bits = terms.payload_bits and coder.hides[0] is File
-    return TASKS[Text.kind if hides_bits else coder.trained_for or coder.hides[0].kind](
-        coder, terms
-    )
+def task_of(nets: Nets) -> Task:
+    coder = coder_of(nets)
+    return TASKS[coder.trained_for or coder.hides[0].kind](nets)
 
 
-def task_named(name: str) -> type[Task[Any]]:
+def task_named(name: str) -> type[Task]:
     return next(task for task in TASKS.values() if task.name == name)

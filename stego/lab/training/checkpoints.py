@@ -110,7 +110,13 @@ def restore(checkpoint: Weights, step: Step) -> Progress:
     checkpoint.load_into(step.average.nets)
     checkpoint.load_into(step.nets, _LIVE if checkpoint.under(_LIVE) else "")
     if step.objective.adversary is not None and (stored := checkpoint.under(_ADVERSARY)):
-        step.objective.adversary.load_state_dict(stored)
+        try:
+            step.objective.adversary.load_state_dict(stored)
+        except RuntimeError:
+            raise InputError(
+                f"{checkpoint.path} has another adversary than train.adversary gives; name the "
+                "old one again, or start a new run with train.start_from"
+            ) from None
     step.average.updates = training["average_updates"]
     if training["optimizer"] == step.optimizers.kind:
         step.optimizers.load(checkpoint.under(_OPTIMIZER))
@@ -154,7 +160,9 @@ class Saver(Logger):
         self._unproven: Weights | None = None
         self._writing: Future[None] | None = None
         self._is_skipping = False
-        self._stored_loss = _loss_of_stored_best(folder, progress.criterion)
+        # The best weights may be newer than the checkpoint, and never be beaten again.
+        best = _described_in(folder.best)
+        self._stored_losses = best.val_loss if best and best.val_loss else {}
         self.saved_step = self._progress.step
         if not has_checkpoint:
             self._write(self._take())  # So that the first real one has one before it.
@@ -175,16 +183,20 @@ class Saver(Logger):
         self._save_best(validation.overall.loss_sum)
         self._write(self._take())  # It holds the loss to beat.
 
+    def record_stop(self) -> None:
+        if self._progress.step > self.saved_step and not self._is_skipping:
+            self._write(self._take())
+
     def close(self) -> None:
         """Writes the waiting checkpoint: a failure such as lack of memory is not its fault."""
         if self._unproven is not None and not self._is_skipping:
             self._write(self._unproven)
 
     def _save_best(self, loss: float) -> None:
-        if loss > self._stored_loss:
+        if loss > self._stored_losses.get(self._progress.criterion, math.inf):
             return
         self._check_weights()
-        val_loss = {self._progress.criterion: loss}
+        self._stored_losses = val_loss = {self._progress.criterion: loss}
         description = _described(self._settings, self._progress, val_loss=val_loss)
         tensors = snapshot(self._step.average.nets.state_dict())
         self._background.submit(partial(write_weights, self._folder.best, description, tensors))
@@ -212,9 +224,3 @@ class Saver(Logger):
     def _check_weights(self) -> None:
         if name := broken_weight(self._step):
             raise StegoError(f"training stopped: the weight {name} is not finite; lower train.lr")
-
-
-def _loss_of_stored_best(folder: RunFolder, criterion: str) -> float:
-    """Reads the best weights' loss: they may be newer than the checkpoint, and never be beaten."""
-    best = _described_in(folder.best)
-    return (best.val_loss if best and best.val_loss else {}).get(criterion, math.inf)

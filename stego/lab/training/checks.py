@@ -1,23 +1,26 @@
 """Whether a pair of nets suits a run's settings, and its parts return what they should."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
 from stego.attacks.chain import parse_attack
 from stego.errors import InputError, naming
-from stego.lab.losses import weighted_sum
+from stego.lab.adversaries import HiddenAdversary
 from stego.lab.nets.base import Nets, at_fixed_size, evaluating, output_and_terms
 from stego.lab.seeding import seeded
 from stego.lab.tasks.base import Task, task_named
 from stego.lab.tensors import described, to_images
-from stego.lab.training.objective import losses_of
+from stego.lab.training.freezing import Freezer
+from stego.lab.training.objective import losses_of, new_adversary
+from stego.lab.training.phases import Timeline
 from stego.lab.training.settings import Settings, TrainSettings
 from stego.registry import LOSSES
 from stego.system.terminal import remark
 
 
-def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.device) -> None:
+def check_nets(nets: Nets, task: Task, settings: Settings, device: torch.device) -> None:
     if (sampled := settings.secret.tasks) and task.name not in sampled:
         raise InputError(
             f"secret.kind is {settings.secret.kind}, but these nets (model.kind "
@@ -29,8 +32,36 @@ def check_nets(nets: Nets, task: Task[Any], settings: Settings, device: torch.de
     _try_parts(nets, task, settings, device)
     if not any(parameter.requires_grad for parameter in nets.parameters()):
         raise InputError("neither hnet nor rnet has a parameter to train")
-    if settings.train.rnet_lr not in (None, settings.train.lr):
+    stages = [stage.train for stage in Timeline(settings).stages]
+    if any(stage.rnet_lr not in (None, stage.lr) for stage in stages):
         _check_own_rate(nets)
+    for stage in stages:
+        Freezer(nets).check(stage.freeze)
+    _check_adversary(settings, stages, device)
+    if settings.train.compile and not task.has_steady_shapes:
+        remark(
+            "These nets take another form at each step, so train.compile covers only the attacks"
+        )
+
+
+def _check_adversary(
+    settings: Settings, stages: Sequence[TrainSettings], device: torch.device
+) -> None:
+    train, side = settings.train, settings.data.image_size
+    if not any(stage.adversarial for stage in stages):
+        if train.adversary != HiddenAdversary():
+            remark("train.adversarial is 0 throughout, so train.adversary is not used")
+        return
+    adversary = new_adversary(train, device)
+    if not any(weight.requires_grad for weight in adversary.parameters()):
+        raise InputError(f"the adversary {train.adversary.kind!r} has no parameter to train")
+    with torch.no_grad(), seeded(0):
+        scores = adversary(torch.rand(4, 3, side, side, device=device))
+    if not isinstance(scores, Tensor) or scores.shape[:1] != (4,):
+        raise InputError(
+            f"the adversary {train.adversary.kind!r} should return scores for each picture, as a "
+            f"tensor (N, ...); for 4 pictures it gave {described(scores)}"
+        )
 
 
 def _check_own_rate(nets: Nets) -> None:
@@ -57,7 +88,7 @@ def _check_sizes(nets: Nets, settings: Settings) -> None:
                 raise InputError(f"{key} should be {wanted} for these nets, not {size}")
 
 
-def _check_losses(task: Task[Any], settings: TrainSettings) -> None:
+def _check_losses(task: Task, settings: TrainSettings) -> None:
     for key, compared in (("container_loss", "pictures"), ("secret_loss", task.name)):
         for loss in getattr(settings, key) or ():
             if loss.tasks and compared not in loss.tasks:
@@ -68,7 +99,7 @@ def _check_losses(task: Task[Any], settings: TrainSettings) -> None:
                 )
 
 
-def _try_parts(nets: Nets, task: Task[Any], settings: Settings, device: torch.device) -> None:
+def _try_parts(nets: Nets, task: Task, settings: Settings, device: torch.device) -> None:
     """Calls each part alone, so that one which returns the wrong thing is the one to be named."""
     side = settings.data.image_size
     covers = torch.full((1, 3, side, side), 0.5, device=device)
@@ -87,8 +118,9 @@ def _try_parts(nets: Nets, task: Task[Any], settings: Settings, device: torch.de
                 shapes = f"{described(wanted)}, not {tuple(output.shape)}"
                 raise InputError(f"{name} should return {shapes}")
         of_containers, of_secrets = losses_of(task, settings.train)
-        weighted_sum(of_containers, covers, covers)
-        weighted_sum(of_secrets, secrets, secrets)
+        for losses, target in ((of_containers, covers), (of_secrets, secrets)):
+            for loss in losses:
+                loss(target, target)
     with naming("train.val_attack"):
         [cover] = to_images(torch.full((1, 3, *[settings.data.val_size] * 2), 0.5))
         parse_attack(settings.train.val_attack).on_image(cover, cover)

@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from stego.errors import InputError, naming
 from stego.images.finding import Photo, find_photos
+from stego.images.reading import UnreadableImage
 from stego.lab.data.crops import CropBatches
+from stego.lab.data.datasets import Dataset, DatasetCovers, checked_dataset
 from stego.lab.data.holdout import Example, choose_examples, holdout_count, paired, without
-from stego.lab.data.photo_set import PhotoSet, Skipped
+from stego.lab.data.photo_set import CropSource, PhotoSet, Skipped
 from stego.lab.data.samplers import (
     BatchSampler,
     CheckedSampler,
@@ -23,16 +24,18 @@ from stego.lab.data.samplers import (
     SamplerSettings,
     SecretSampler,
 )
-from stego.lab.data.settings import UNNAMED, DataSettings
+from stego.lab.data.settings import UNNAMED, DatasetSettings, DataSettings
 from stego.lab.data.shards import ShardSchedule
 from stego.lab.data.stream import CropStream
 from stego.lab.memory import GB
 from stego.lab.tasks.base import Task
 from stego.lab.tensors import sent_to
+from stego.lab.training.dataset_split import DatasetSplit
 from stego.lab.training.held_out import HeldOut, Record, located
 from stego.system.terminal import counted, remark
 
 _COVERS, _SECRETS = range(2)
+_DATASET = "dataset"
 
 Pairs = list[tuple[Example, Example]]
 NextBatch = Callable[[], tuple[Tensor, Tensor]]
@@ -53,11 +56,12 @@ class RunData:
         self,
         data: DataSettings,
         secret: SamplerSettings,
-        task: Task[Any],
+        task: Task,
         sampler: SecretSampler | None = None,
         before: Record | None = None,
+        dataset: Dataset | None = None,
     ) -> None:
-        """`before` is the record of the run that is resumed."""
+        """`before` is the record of the run that is resumed. `dataset` replaces `data.train`."""
         shapes = task.secret_shapes(data.image_size)
         self._sampler = secret.build(shapes[0]) if sampler is None else sampler
         if self._sampler is not None:
@@ -74,13 +78,21 @@ class RunData:
         self._before = before or {}
         self.record = dict(self._before)
 
-        splits = [self._split("data.train", data.train, "data.val", data.val)]
+        source = data.covers()
+        if isinstance(source, DatasetSettings):
+            splits = [self._with_val_sets(_Split("data.train", [], {}, []), "data.val", data.val)]
+        else:
+            splits = [self._split("data.train", source, "data.val", data.val)]
         if isinstance(secret, FolderSecrets):
             val = {UNNAMED: secret.val} if secret.val else None
             splits.append(self._split("secret.path", secret.path, "secret.val", val))
         held_out = [path for split in splits for path in split.held_out]
-        self.covers = self._training_set(splits[0], held_out)
         self._val_sets = splits[0].val
+        self.covers: CropSource
+        if isinstance(source, DatasetSettings):
+            self.covers = self._dataset_covers(source.build() if dataset is None else dataset)
+        else:
+            self.covers = self._training_set(splits[0], held_out)
         self.val_covers = [cover for covers in self._val_sets.values() for cover in covers]
         self.val_secrets: list[Example] = []
         """Empty if each set's covers hide each other."""
@@ -97,7 +109,7 @@ class RunData:
         """Starts reading. Each call of the result gives a step's covers and secrets."""
         with ExitStack() as streams:
 
-            def stream(photos: PhotoSet, flip: bool, purpose: int, augment: bool) -> CropStream:
+            def stream(photos: CropSource, flip: bool, purpose: int, augment: bool) -> CropStream:
                 batches = CropBatches(photos, shards, flip, (seed, purpose), augment)
                 crops = CropStream(batches, first_step, self._data.workers, self.skipped, device)
                 return streams.enter_context(closing(crops))
@@ -134,19 +146,13 @@ class RunData:
         val_key: str,
         val_sets: Mapping[str, Sequence[Path]] | None,
     ) -> _Split:
-        split = _Split(key, _find(key, sources), {}, [])
-        for name, val_sources in (val_sets or {}).items():
-            set_key = f"{val_key}.{name}" if name else val_key
-            pool = _find(set_key, val_sources)
-            split.val[name] = self._examples(set_key, val_sources, pool, len(pool))
-            split.held_out.extend(pool)
-            self._note(set_key, split.val[name])
+        split = self._with_val_sets(_Split(key, _find(key, sources), {}, []), val_key, val_sets)
         if key in self._before:
             # Also beside a validation set, so that the run can go back to its own.
             own = self._held_out_before(split, val_key, is_needed=not val_sets)
             split.val.update({} if val_sets else {UNNAMED: own})
         elif not val_sets:
-            count = holdout_count(split.candidates)
+            count = holdout_count(len(split.candidates), len({x.label for x in split.candidates}))
             if not count:
                 raise InputError(
                     f"{key}: {split.candidates[0].path} is the only photo, so none can be held "
@@ -158,6 +164,32 @@ class RunData:
             if any(each.startswith(val_key) for each in self._before):
                 remark(f"Without {val_key}, validation is on photos that the run has trained on")
         return split
+
+    def _with_val_sets(
+        self, split: _Split, val_key: str, val_sets: Mapping[str, Sequence[Path]] | None
+    ) -> _Split:
+        for name, val_sources in (val_sets or {}).items():
+            set_key = f"{val_key}.{name}" if name else val_key
+            pool = _find(set_key, val_sources)
+            split.val[name] = self._examples(set_key, val_sources, pool, len(pool))
+            split.held_out.extend(pool)
+            self._note(set_key, split.val[name])
+        return split
+
+    def _dataset_covers(self, given: object) -> DatasetCovers:
+        """Returns a dataset's training items. Unless `data.val` is set, it validates on others."""
+        dataset, data = checked_dataset(given), self._data
+        split = DatasetSplit(dataset, data, self._before.get(_DATASET), self.skipped)
+        if split.record:
+            self.record[_DATASET] = split.record
+        if not data.val:
+            self._val_sets = {UNNAMED: split.examples}
+        covers = DatasetCovers(dataset, split.held_out, data.largest_crop, data.short_side)
+        if not covers:
+            raise InputError("no item of the dataset is left to train on; add items")
+        with suppress(UnreadableImage):
+            covers.item(0, [0])  # So that a wrong type is refused before the run begins.
+        return covers
 
     def _note(self, key: str, examples: Sequence[Example]) -> None:
         self.record[key] = [HeldOut.of(example) for example in examples]

@@ -83,6 +83,21 @@ class Ranks:
             raise outcome[0]
         return cast(ResultT, outcome[0])
 
+    def together(self, work: Callable[[], ResultT]) -> ResultT:
+        """Does `work` in every process. If any fails, all raise its error, and none waits."""
+        if self.count == 1:
+            return work()
+        error = None
+        try:
+            result = work()
+        except StegoError as failure:
+            error = failure
+        if any(self.gather([error is not None])[0]):
+            errors: list[Any] = [None] * self.count
+            distributed.all_gather_object(errors, error, group=self.hosts)
+            raise error or next(filter(None, errors))
+        return result
+
     def gather(self, values: Sequence[float]) -> list[list[float]]:
         """Returns, for each of `values`, what every process has."""
         if self.count == 1:

@@ -16,11 +16,10 @@ from stego.system.terminal import counted
 
 def diverged(step: Step, covers: Tensor, secrets: Tensor) -> StegoError:
     """Explains a run that keeps skipping, by repeating its last step with the same seed."""
-    settings = step.settings
-    batches = zip(
-        covers.chunk(settings.accumulate), secrets.chunk(settings.accumulate), strict=True
+    settings = step.settings.train
+    places = (
+        place for batch in step.batches(covers, secrets) for place in _not_finite(step, *batch)
     )
-    places = (place for batch in batches for place in _not_finite(step, *batch))
     place = next(places, None)
     where = " in this process" if step.ranks.count > 1 else ""
     found = (
@@ -46,7 +45,8 @@ def check_mostly_finite(step: Step, progress: Progress) -> None:
     if progress.skipped - step.loss_scale.halvings > progress.step / 2:
         raise StegoError(
             f"training failed: {progress.skipped:,} of {counted(progress.step, 'step')} were not "
-            f"finite, and were skipped. Start a new run with a train.lr below {step.settings.lr:g}"
+            f"finite, and were skipped. Start a new run with a train.lr below "
+            f"{step.settings.train.lr:g}"
         )
 
 
@@ -76,7 +76,7 @@ def _not_finite(step: Step, covers: Tensor, secrets: Tensor) -> Iterator[str]:
         weights = {name: w for name, w in step.nets.named_parameters() if w.requires_grad}
         for name, weight in weights.items():
             undo.callback(weight.register_hook(partial(check, f"the gradient of {name}")).remove)
-        loss, _, _ = step.objective(covers, secrets)
+        loss = step.objective(covers, step.objective.draw(covers, secrets, step.settings)).loss
         check("the loss", loss)
         scaled = loss * step.loss_scale.value
         gradients = torch.autograd.grad(scaled, list(weights.values()), allow_unused=True)

@@ -30,7 +30,10 @@ class HeldOut(NamedTuple):
 
 
 Record = dict[str, list[HeldOut]]
-"""By the setting that named their source: `data.train` or `secret.path`, or else a `val` one."""
+"""By the setting that named their source: `data.train` or `secret.path`, or else a `val` one.
+
+A dataset's items are under `dataset`, with their count of pixels as `size`.
+"""
 
 
 def record_as_json(record: Record) -> dict[str, Any]:

@@ -9,9 +9,10 @@ import torch
 from stego.errors import InputError, is_out_of_memory, naming
 from stego.lab import memory
 from stego.lab.data.settings import MAX_BATCH
-from stego.lab.nets.base import Nets
+from stego.lab.nets.base import Nets, keeping_buffers
 from stego.lab.training.data import Pairs
 from stego.lab.training.distributed import Ranks
+from stego.lab.training.phases import Timeline
 from stego.lab.training.precision import Precision
 from stego.lab.training.settings import Settings
 from stego.lab.training.step import Step
@@ -42,12 +43,31 @@ class MemoryProbe:
             "loss_scale": 1.0,  # A skipped step would leave the optimizers' state unmade.
         }
         self._train = settings.train.model_copy(update=changes)
-        self._step = Step(nets, settings.attacks, self._train, precision)
+        stages = Timeline(settings.model_copy(update={"train": self._train})).stages
+        # The stage with the most to train, and an adversary if any has one.
+        most = {
+            "freeze": min((stage.train.freeze for stage in stages), key=len),
+            "adversarial": max(stage.train.adversarial for stage in stages),
+        }
+        self._probed = stages[-1].model_copy(
+            update={"train": stages[-1].train.model_copy(update=most)}
+        )
+        self._step = Step(nets, self._probed, precision)
+        self._attacks = {repr(attack): attack for stage in stages for attack in stage.attacks}
 
     def batch_size(self, val_sets: Mapping[str, Pairs]) -> int:
         """Returns `data.batch_size`, checked or found. All processes get the same answer."""
+        nets = self._step.nets
+        try:
+            with keeping_buffers(nets):
+                return self._batch_size(val_sets)
+        finally:
+            self._step.freezer.freeze(())
+            nets.zero_grad()
+            memory.start_afresh(self._device)
+
+    def _batch_size(self, val_sets: Mapping[str, Pairs]) -> int:
         step, data = self._step, self._settings.data
-        statistics = step.statistics.copy()
         one_pair = {name: pairs[:1] for name, pairs in val_sets.items()}
         with naming("data.val_size"):
             validating = self._peak(partial(validate, step.nets, one_pair, self._train))
@@ -68,9 +88,6 @@ class MemoryProbe:
                     "and raise train.accumulate to make up for it",
                 )
             auto_size = auto_size if wanted else largest
-        step.statistics.restore(statistics)
-        step.nets.zero_grad()
-        memory.start_afresh(self._device)
         return auto_size if data.batch_size == "auto" else data.batch_size
 
     def _need(self, image_size: int, batch_size: int) -> float:
@@ -81,8 +98,8 @@ class MemoryProbe:
             covers = torch.rand(shape, device=self._device).permute(0, 3, 1, 2)
             secret_shape = step.objective.task.secret_shapes(image_size)[0]
             secrets = torch.rand(len(covers), *secret_shape, device=self._device).round()
-            for attack in self._settings.attacks:
-                step.objective.attacks = [attack]
+            for attack in (each for each in self._attacks.values() if each.weight):
+                step.settings = self._probed.model_copy(update={"attacks": (attack,)})
                 step(covers, secrets, (0, 0))
 
         needed = self._peak(step_with_each_attack)

@@ -1,24 +1,28 @@
 """A whole run: resolve its settings, claim its folder, train, and say how it ended."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from torch import nn
 
-from stego.errors import InputError
+from stego.errors import InputError, listed
+from stego.lab.callbacks import Callback
+from stego.lab.data.datasets import Dataset
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.memory import describe_peaks, peak_memory
-from stego.lab.nets.base import Nets, own_nets
+from stego.lab.nets.base import own_nets
 from stego.lab.seeding import keeping_generators
+from stego.lab.training.checkpoints import newest_checkpoint
 from stego.lab.training.distributed import Ranks
 from stego.lab.training.failures import check_mostly_finite, explaining_failures
+from stego.lab.training.resuming import resumed_settings
 from stego.lab.training.run_folder import RunFolder
 from stego.lab.training.settings import Config, Settings, load_settings, settings_yaml
 from stego.lab.training.signals import exit_for
-from stego.lab.training.trainer import Trainer
+from stego.lab.training.trainer import NO_OWN_PARTS, OwnParts, Trainer
 from stego.system.files import check_writable_folder
 from stego.system.terminal import counted, printable, remark, say, say_exactly
 
@@ -30,6 +34,8 @@ def fit(
     sampler: SecretSampler | None = None,
     *,
     resume: str | os.PathLike[str] | None = None,
+    covers: Dataset | None = None,
+    callbacks: Callback | Iterable[Callback] = (),
 ) -> Path:
     """Runs the loop of `stego train`, and returns the run folder.
 
@@ -37,24 +43,28 @@ def fit(
     and `rnet(images)` map float RGB NCHW in [0, 1] to the same shape; they replace the `model`
     settings, and are trained in place. `sampler.sample(n)` returns `(secrets, labels)`, and
     replaces the `secret` settings. `resume` names a run folder to continue, or to start.
+    `covers` is a dataset of pictures, and replaces `data.train`. Each of `callbacks` is called
+    with every record of metrics.jsonl, as a dict, in the first process.
     """
-    nets = own_nets(hnet, rnet)
-    supplied = {"model": nets, "secret": sampler}
+    rule = "callbacks must be given as functions of one record"
+    functions = listed(callbacks, (Callable,), rule)  # type: ignore[arg-type]
+    own = OwnParts(own_nets(hnet, rnet), sampler, covers, functions)
+    supplied = {"model": own.nets, "secret": sampler, "data.train": covers}
     overrides = {key: {"kind": "custom"} for key, part in supplied.items() if part is not None}
-    return run(settings, overrides, resume, nets, sampler)
+    return run(settings, overrides, resume, own)
 
 
 def run(
     config: Config | None,
     overrides: Mapping[str, Any],
     resume: str | os.PathLike[str] | None,
-    nets: Nets | None = None,
-    sampler: SecretSampler | None = None,
+    own: OwnParts = NO_OWN_PARTS,
     *,
     dry_run: bool = False,
 ) -> Path:
     with explaining_failures(), keeping_generators(), Ranks.joined() as ranks, ExitStack() as stack:
-        settings, folder = ranks.from_first(lambda: resolve_run(config, overrides, resume))
+        # Only the first process reads the folder, so machines need not share a disk.
+        folder = ranks.from_first(lambda: _run_folder(config, overrides, resume))
 
         def claim() -> None:
             ranks.from_first(lambda: stack.enter_context(folder.claimed()))
@@ -62,7 +72,11 @@ def run(
         # A run is locked before its checkpoint is read. A new one is made only once all is sound.
         if folder.is_resumed and not dry_run:
             claim()
-        trainer = Trainer(settings, folder, nets, sampler, ranks)
+        checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
+        step = checkpoint.description.step if checkpoint else 0
+        settings = ranks.from_first(lambda: _settings_for(folder, config, overrides, step))
+        trainer = Trainer(settings, folder, own, ranks, checkpoint)
+        del checkpoint  # It is as large as the nets and their optimizers.
         if dry_run:
             # The summary is in comments, so that the whole output is a settings file.
             summary = "".join(f"# {printable(line)}\n" for line in trainer.summary())
@@ -81,6 +95,8 @@ def _train(trainer: Trainer) -> None:
         check_mostly_finite(trainer.step, trainer.progress)
         _tell(trainer, "The run has reached its limit; raise it with --set to train further")
         return
+    if trainer.settings.train.compile and trainer.ranks.is_first:
+        remark("Compiling before the first step, which can take some minutes")
     signal = trainer.train()
     if signal:
         if trainer.ranks.is_first:
@@ -107,44 +123,40 @@ def _tell(trainer: Trainer, *lines: str) -> None:
         say(line)
 
 
-def resolve_run(
+def _run_folder(
     config: Config | None, overrides: Mapping[str, Any], resume: str | os.PathLike[str] | None
-) -> tuple[Settings, RunFolder]:
-    """Returns the settings to train with, and a folder that is free or is the one to resume."""
+) -> RunFolder:
+    """Returns the folder to resume, or one that is free."""
     folder = None if resume is None else RunFolder(Path(resume).expanduser())
     if folder is not None and folder.holds_run():
         check_writable_folder(folder.path)
-        settings = _resumed_settings(folder, config, overrides)
         folder.is_resumed = True
-    elif config is None:
+        return folder
+    if config is None:
         where = "" if folder is None else f"{folder.path} holds no run to resume; "
         raise InputError(f"{where}give --config to start a run")
-    else:
-        settings = load_settings(config, overrides)
-        if folder is None and settings.out_dir is not None:
-            folder = RunFolder(settings.out_dir.expanduser())
-        folder = folder or RunFolder.with_new_name()
-        folder.check_free()
-    if (
-        resume is not None
-        and settings.out_dir
-        and settings.out_dir.resolve() != folder.path.resolve()
-    ):
-        remark(f"The run stays in {folder.path}; out_dir ({settings.out_dir}) is not used")
-    return settings, folder
+    out_dir = load_settings(config, overrides).out_dir
+    if folder is None:
+        folder = RunFolder(out_dir.expanduser()) if out_dir else RunFolder.with_new_name()
+    folder.check_free()
+    return folder
 
 
-def _resumed_settings(
-    folder: RunFolder, config: Config | None, overrides: Mapping[str, Any]
+def _settings_for(
+    folder: RunFolder, config: Config | None, overrides: Mapping[str, Any], step: int
 ) -> Settings:
-    before = load_settings(folder.config)
-    settings = load_settings(before if config is None else config, overrides)
-    if settings.model != before.model:
-        raise InputError(
-            f"{folder.path} was trained with model settings ({before.model}) that cannot change "
-            f"on resuming, to ({settings.model}); start a new run"
-        )
-    if settings.data.batch_size == "auto":
-        # A new search could end elsewhere, and the run would not go on as it began.
-        return settings.with_batch_size(before.data.batch_size)
+    """Returns the settings to train with in that folder, of whose run `step` steps are done."""
+    if folder.is_resumed:
+        before = load_settings(folder.config)
+        settings = resumed_settings(before, config, overrides, step)
+        if settings.model != before.model:
+            raise InputError(
+                f"{folder.path} was trained with model settings ({before.model}) that cannot "
+                f"change on resuming, to ({settings.model}); start a new run"
+            )
+    else:
+        assert config is not None
+        settings = load_settings(config, overrides)
+    if settings.out_dir and settings.out_dir.expanduser().resolve() != folder.path.resolve():
+        remark(f"The run stays in {folder.path}; out_dir ({settings.out_dir}) is not used")
     return settings

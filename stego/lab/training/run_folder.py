@@ -11,6 +11,9 @@ from filelock import FileLock, Timeout
 
 from stego.errors import InputError, StegoError
 from stego.images.finding import list_line, listed_path
+from stego.images.writing import encode
+from stego.lab.data.holdout import Example
+from stego.lab.data.settings import DatasetSettings
 from stego.lab.training.held_out import HeldOut, Record, read_record, record_as_json
 from stego.lab.training.settings import Settings, load_settings, settings_yaml
 from stego.plugins import plugin_flags
@@ -32,6 +35,7 @@ class RunFolder:
         self.config = path / CONFIG
         self.val_list = path / "val.txt"
         self.held_out = path / "held_out.json"
+        self.val_pictures = path / "held_out"
         self.loss_log = path / "train.log"
         self.metrics = path / "metrics.jsonl"
         self.pictures = path / "pictures"
@@ -57,7 +61,7 @@ class RunFolder:
                 f"or continue it with --resume {self.path}"
             )
         files = (self.config, self.val_list, self.loss_log, self.metrics, self.best, self.last)
-        for path in (*files, self.held_out, self.pictures, self.checkpoints):
+        for path in (*files, self.held_out, self.val_pictures, self.pictures, self.checkpoints):
             if path.exists() and not (path.is_dir() and not any(path.iterdir())):
                 raise InputError(f"a run would overwrite {path}; choose another out_dir")
 
@@ -89,11 +93,21 @@ class RunFolder:
         entries = [HeldOut(listed_path(os.fsdecode(path), self.path)) for path in paths]
         return {"data.train": entries} if entries else {}
 
-    def begin(self, settings: Settings, val_paths: Sequence[str], record: Record) -> None:
+    def begin(self, settings: Settings, val_covers: Sequence[Example], record: Record) -> None:
         for folder in (self.checkpoints, self.pictures):
             folder.mkdir(exist_ok=True)
         for folder in (self.path, self.checkpoints, self.pictures):
             remove_partial_files(folder)
         write_json(self.held_out, record_as_json(record))
         write_atomically(self.config, settings_yaml(settings).encode())
-        write_atomically(self.val_list, "".join(f"{list_line(x)}\n" for x in val_paths).encode())
+        paths = [each.name for each in val_covers]
+        if isinstance(settings.data.train, DatasetSettings) and not settings.data.val:
+            paths = list(map(self._saved, val_covers))
+        write_atomically(self.val_list, "".join(f"{list_line(x)}\n" for x in paths).encode())
+
+    def _saved(self, item: Example) -> str:
+        """Gives a dataset's held-out item a file for `val.txt` to list, and returns its path."""
+        self.val_pictures.mkdir(exist_ok=True)
+        path = self.val_pictures / f"{item.name.replace(' ', '_')}.png"
+        write_atomically(path, encode(item.image, "PNG", compress_level=1))
+        return path.relative_to(self.path).as_posix()

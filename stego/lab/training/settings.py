@@ -16,12 +16,15 @@ from stego.config.fields import Count, InputPath, Int, Positive, Section, word_o
 from stego.config.overrides import apply_overrides
 from stego.config.recipes import read_recipe
 from stego.errors import InputError
+from stego.lab.adversaries import AdversaryLoss, AnyAdversary
+from stego.lab.callbacks import AnyCallback
 from stego.lab.data.samplers import AnySampler, BatchSecrets
 from stego.lab.data.settings import DataSettings
 from stego.lab.losses import Losses
 from stego.lab.nets.base import AnyModel
 from stego.lab.training.optim.optimizers import AdamSettings, AnyOptimizer, Momentum
 from stego.lab.training.optim.schedules import AnySchedule, LinearSchedule
+from stego.lab.training.phases import Phase, Timeline
 
 FORMAT_VERSION = 1
 
@@ -30,6 +33,9 @@ _EPOCHS_WITHOUT_LIMIT = 100
 
 # Far past any rate that trains, and short of where the optimizers' own arithmetic overflows.
 Rate = Annotated[float, Field(gt=0, le=1e12)]
+_Prefix = Annotated[str, Field(min_length=1)]
+
+_MOST_PHASES = 1000
 
 
 def _real_attack(spec: str) -> str:
@@ -43,6 +49,10 @@ def _real_attack(spec: str) -> str:
 def _shipped_or_path(model: Any) -> Any:
     shipped = versions_of(model)
     return shipped[-1].weights if shipped else model
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
 
 
 def _known_version(version: int) -> int:
@@ -70,6 +80,8 @@ class TrainSettings(Section):
     schedule: AnySchedule = LinearSchedule()
     average: Momentum | None = None
     """Validate and save a moving average of the weights, with this decay, such as 0.999."""
+    freeze: Annotated[tuple[_Prefix, ...], BeforeValidator(_as_list)] = ()
+    """What keeps its weights and statistics: `hnet`, `rnet`, or prefixes of parameters' names."""
     accumulate: Annotated[Count, Field(le=4096)] = 1
     """Batches whose gradients are averaged for each step."""
     beta: Positive = 0.75
@@ -81,7 +93,13 @@ class TrainSettings(Section):
     bit_loss: Literal["cross_entropy", "mse", "log_capacity"] = "cross_entropy"
     """`loss_r` for bits: `cross_entropy`; HiDDeN's `mse`; or `log_capacity`, for the weakest."""
     adversarial: Annotated[float, Field(ge=0)] = 0.0
-    """Above 0, HiDDeN's adversary learns to spot containers, and this weighs Hnet's loss to it."""
+    """Above 0, an adversary learns to spot containers, and this weighs Hnet's loss to it."""
+    adversary: AnyAdversary = Field({}, validate_default=True)
+    """`hidden`, for HiDDeN's, or [a plug-in's](plugins.md#the-parts)."""
+    adversary_loss: AdversaryLoss = "logistic"
+    """`logistic`, `hinge`, or `wasserstein` with a gradient penalty."""
+    adversary_lr: Rate | None = None
+    """The adversary's own rate. With null, it has `train.lr` too."""
     clip_norm: Positive | None = 1.0
     """Clip the gradient of both nets together to this norm; null does not clip."""
     loss_scale: Annotated[
@@ -93,7 +111,7 @@ class TrainSettings(Section):
     memory_gb: Positive | None = None
     """The most memory that each process may need on its device. With null, what is free."""
     compile: bool = False
-    """Run both nets through `torch.compile`. On a CPU that needs a C++ compiler."""
+    """[Compile](devices.md#compiling) the nets, attacks and losses. A CPU needs a C++ compiler."""
     cover_jpeg: bool = False
     """Put each cover through JPEG before hiding in it, as real covers have been."""
     cover_quality: Annotated[Count, Field(le=100)] = 80
@@ -104,6 +122,8 @@ class TrainSettings(Section):
     """Steps between loss lines on the console, and TensorBoard's. The files get every step."""
     tensorboard: bool = False
     """Also log for TensorBoard, in the run folder. It needs `stego[tensorboard]`."""
+    callbacks: tuple[AnyCallback, ...] = ()
+    """[Plug-ins' callbacks](own-parts.md#callbacks), which get each record of `metrics.jsonl`."""
     picture_every: Count = 1000
     """Steps between result grids. The last step has one too."""
     checkpoint_every: Count = 1000
@@ -142,7 +162,11 @@ class Settings(Section):
     secret: AnySampler = BatchSecrets()
     model: AnyModel = Field({}, validate_default=True)
     attacks: tuple[AnyAttack, ...] = Field(({},), min_length=1, validate_default=True)
-    train: TrainSettings = TrainSettings()
+    train: TrainSettings = Field({}, validate_default=True)
+    phases: Annotated[
+        tuple[Phase, ...], BeforeValidator(_as_list), Field(max_length=_MOST_PHASES)
+    ] = ()
+    """[Later changes](training.md#phases): entries of a `step`, what to `set`, and any `ramp`."""
 
     @model_validator(mode="after")
     def _secret_differs_from_cover(self) -> Self:
@@ -152,6 +176,12 @@ class Settings(Section):
                 "data.batch_size should be at least 2 when secret.kind is batch, "
                 "or each cover would hide itself"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _phases_are_sound(self) -> Self:
+        # Stored as they were checked: YAML gives text for every value, and may give any order.
+        object.__setattr__(self, "phases", tuple(Timeline(self).phases))
         return self
 
     def with_batch_size(self, batch_size: int | str) -> Self:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from PIL import Image
@@ -18,13 +18,15 @@ from stego.lab.data.settings import UNNAMED
 from stego.lab.evaluation.grids import labelled_grid, trial_rows
 from stego.lab.evaluation.results import metrics_by_label
 from stego.lab.evaluation.scores import Score, score_trial
-from stego.lab.losses import Mse, weighted_sum
+from stego.lab.losses import Mse
 from stego.lab.metrics import Fidelity, Metrics, average
 from stego.lab.nets.base import Nets, output_and_terms
-from stego.lab.tasks.base import Task, Terms, Trial
+from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.scorers.base import Terms, Trial, scorer_for
+from stego.lab.tasks.base import Task, task_of
 from stego.lab.tensors import to_tensor
 from stego.lab.training.data import Pairs
-from stego.lab.training.objective import losses_of, task_of
+from stego.lab.training.objective import losses_of
 from stego.lab.training.settings import TrainSettings
 
 _GRID_COLUMNS = 4
@@ -56,18 +58,23 @@ class _Scored(NamedTuple):
 
 
 def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
-    spec, task = settings.val_attack, task_of(nets)
-    task.terms = Terms(survive=spec if task.coder.adapts_rate else None, is_raw=True)
+    spec, task, coder = settings.val_attack, task_of(nets), coder_of(nets)
+    scorer = scorer_for(coder, Terms(survive=spec if coder.adapts_rate else None, is_raw=True))
     scored: dict[str, list[_Scored]] = {name: [] for name in sets}
     attacks = parse_attacks([spec])
     shown, device = [], next(nets.parameters()).device
     with _returned_terms(nets) as terms:
         for name, pairs in sets.items():
             for pair in pairs:
-                trial = task.trial(*pair, attacks, DEFAULT_STRENGTH)
+                trial = scorer.trial(*pair, attacks, DEFAULT_STRENGTH)
                 if len(scored[name]) < max(1, _GRID_COLUMNS // len(sets)):
                     shown.append(trial)
-                loss = _loss(trial, task, settings, device) + sum(map(fmean, terms.values()))
+                if coder.adapts_rate:
+                    # The bits' loss says nothing at a rate that adapts. The picture that fits does.
+                    loss = float(mse_loss(*trial.outcomes[spec].output_and_target()))
+                else:
+                    loss = _loss(trial, task, settings, device)
+                loss += sum(map(fmean, terms.values()))
                 scored[name].append(_Scored(score_trial(trial), loss))
                 terms.clear()
     named = {name: _result([each], spec) for name, each in scored.items() if name != UNNAMED}
@@ -75,7 +82,7 @@ def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> 
     return Validation(spec, _result(list(scored.values()), spec), named, grid)
 
 
-def criterion(sets: Mapping[str, Pairs], task: Task[Any], settings: TrainSettings) -> str:
+def criterion(sets: Mapping[str, Pairs], task: Task, settings: TrainSettings) -> str:
     """Returns a digest that is equal whenever validation losses can be compared."""
     sizes = list(map(len, sets.values()))
     digest = hashlib.sha256(repr((settings.val_attack, settings.beta, sizes)).encode())
@@ -90,17 +97,14 @@ def criterion(sets: Mapping[str, Pairs], task: Task[Any], settings: TrainSetting
 
 
 @torch.no_grad()
-def _loss(trial: Trial, task: Task[Any], settings: TrainSettings, device: torch.device) -> float:
+def _loss(trial: Trial, task: Task, settings: TrainSettings, device: torch.device) -> float:
     """Returns the loss that is trained, of the 8-bit container and what the real attack left."""
-    if task.coder.adapts_rate:
-        # The bits' loss says nothing at a rate that adapts to it. The picture that fits does.
-        return float(mse_loss(*trial.outcomes[settings.val_attack].output_and_target()))
     pairs = (
         (to_tensor(trial.container), to_tensor(trial.cover.image)),
         trial.outcomes[settings.val_attack].output_and_target(),
     )
     loss_h, loss_r = (
-        float(weighted_sum(losses, output.to(device), target.to(device))[0])
+        sum(x.weight * float(x(output.to(device), target.to(device))) for x in losses if x.weight)
         for losses, (output, target) in zip(losses_of(task, settings), pairs, strict=True)
     )
     return loss_h + settings.beta * loss_r

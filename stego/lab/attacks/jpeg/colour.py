@@ -1,16 +1,15 @@
 """libjpeg's colour conversion, with 16-bit constants. All values are centred on zero."""
 
-import numpy as np
 from torch import Tensor
 
 from stego.lab.attacks.jpeg.fixed_point import descale, multiply
 
 _BITS = 16
-_TO_LUMA = np.array([[19595, 38470, 7471]], np.int32)
-_TO_CHROMA = np.array([[-11059, -21709, 32768], [32768, -27439, -5329]], np.int32)
-_FROM_CHROMA = np.array([[0, 91881], [-22554, -46802], [116130, 0]], np.int32)
+_TO_LUMA = ((19595, 38470, 7471),)
+_TO_CHROMA = ((-11059, -21709, 32768), (32768, -27439, -5329))
+_FROM_CHROMA = ((0, 91881), (-22554, -46802), (116130, 0))
 
-LUMA_WEIGHTS = _TO_LUMA[0] / 2**_BITS
+LUMA_WEIGHTS = tuple((weight / 2**_BITS,) for weight in _TO_LUMA[0])
 
 
 def split_colour(rgb: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,12 +6,10 @@ differentiable imitations.
 
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from stego.lab.tensors import table_like
+from stego.lab.tensors import Table, table_like
 
 
 def descale(values: Tensor, bits: int, bias: int | Tensor | None = None) -> Tensor:
@@ -21,10 +19,10 @@ def descale(values: Tensor, bits: int, bias: int | Tensor | None = None) -> Tens
     return values.add_(1 << (bits - 1) if bias is None else bias).bitwise_right_shift_(bits)
 
 
-def multiply(matrix: NDArray[np.int32], values: Tensor, axis: int = 0) -> Tensor:
+def multiply(matrix: Table, values: Tensor, axis: int = 0) -> Tensor:
     """Applies `matrix` along `axis`."""
     weights = table_like(matrix, values)
-    stacks = values.reshape(values.shape[:axis].numel(), matrix.shape[1], -1)
+    stacks = values.reshape(values.shape[:axis].numel(), len(matrix[0]), -1)
     if values.is_floating_point():
         result: Tensor = _FloatProduct.apply(weights, stacks)
     else:

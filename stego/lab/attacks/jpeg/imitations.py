@@ -1,7 +1,5 @@
 """Differentiable imitations of JPEG: each puts something else in the place of its rounding."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
@@ -11,12 +9,18 @@ from stego.lab.attacks.jpeg.transform import GAIN
 
 
 def imitate(
-    images: Tensor, qualities: Sequence[int], subsampling: Subsampling, gradient: Gradient
+    images: Tensor,
+    tables: Tensor,
+    subsampling: Subsampling,
+    gradient: Gradient,
+    size: Tensor | None = None,
 ) -> Tensor:
+    """Takes what `exact_jpeg` takes, and the name of what stands in for the rounding."""
+
     def quantise(coefficients: Tensor, steps: Tensor) -> Tensor:
         return _STAND_INS[gradient](coefficients / GAIN, steps)
 
-    return float_jpeg(images, qualities, subsampling, quantise)
+    return float_jpeg(images, tables, subsampling, quantise, size)
 
 
 def _straight(coefficients: Tensor, steps: Tensor) -> Tensor:

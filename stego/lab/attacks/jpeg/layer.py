@@ -1,7 +1,7 @@
 """The differentiable JPEG layer."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Real
 
@@ -10,14 +10,15 @@ import torch
 from kornia.enhance import jpeg_codec_differentiable
 from torch import Tensor, nn
 
-from stego.attacks.jpeg_options import Subsampling, check_options
+from stego.attacks.jpeg_options import Gradient, Subsampling, check_options
 from stego.errors import InputError
 from stego.images.writing import through_jpeg
 from stego.lab.attacks.host import on_host
 from stego.lab.attacks.jpeg.imitations import imitate
 from stego.lab.attacks.jpeg.straight import straight_through
+from stego.lab.attacks.jpeg.tables import quantisation_steps
 from stego.lab.attacks.jpeg.tensor_codec import exact_jpeg
-from stego.lab.tensors import constant_like, in_fp32, with_gradient_of
+from stego.lab.tensors import constant_like, in_fp32, sent_to, with_edges_repeated, with_gradient_of
 
 
 class JPEG(nn.Module):
@@ -48,22 +49,56 @@ class JPEG(nn.Module):
         if self.backend == "kornia":
             with in_fp32(images):
                 return jpeg_codec_differentiable(images, constant_like(qualities, images))
-        if self.backend == "imitation" or self.gradient == "noise":
-            imitated = imitate(images, qualities, self.subsampling, self.gradient)
-            return with_gradient_of(imitated.clamp(0, 1), imitated)
+        tables = sent_to(torch.from_numpy(quantisation_steps(qualities)), images.device)
+        if not self.runs_libjpeg(images.device):
+            return tensor_jpeg(images, tables, self.subsampling, self.gradient, self.is_imitation)
+        codec = partial(pillow_jpeg, qualities=qualities, subsampling=self.subsampling)
+        return _with_gradient(codec, images, tables, self.subsampling, self.gradient)
 
-        is_pillows = images.is_cpu if self.backend == "auto" else self.backend == "libjpeg"
-        exact = pillow_jpeg if is_pillows else exact_jpeg
-        codec = partial(exact, qualities=qualities, subsampling=self.subsampling)
-        if not (images.requires_grad and torch.is_grad_enabled()):
-            return codec(images)
-        if self.gradient == "straight":
-            return straight_through(codec, images, self.subsampling)
-        imitated = imitate(images, qualities, self.subsampling, self.gradient)
-        return with_gradient_of(codec(images.detach()), imitated)
+    @property
+    def is_imitation(self) -> bool:
+        return self.backend == "imitation" or self.gradient == "noise"
+
+    def runs_libjpeg(self, device: torch.device) -> bool:
+        is_chosen = device.type == "cpu" if self.backend == "auto" else self.backend == "libjpeg"
+        return is_chosen and not self.is_imitation
 
     def extra_repr(self) -> str:
         return f"{self.subsampling!r}, backend={self.backend!r}, gradient={self.gradient!r}"
+
+
+def tensor_jpeg(
+    images: Tensor,
+    tables: Tensor,
+    subsampling: Subsampling,
+    gradient: Gradient,
+    is_imitation: bool,
+    size: Tensor | None = None,
+) -> Tensor:
+    """The layer in tensor operations alone. `exact_jpeg` describes `tables` and `size`."""
+    if size is not None:
+        images = with_edges_repeated(images, size)
+    if is_imitation:
+        imitated = imitate(images, tables, subsampling, gradient, size)
+        return with_gradient_of(imitated.clamp(0, 1), imitated)
+    codec = partial(exact_jpeg, tables=tables, subsampling=subsampling, size=size)
+    return _with_gradient(codec, images, tables, subsampling, gradient, size)
+
+
+def _with_gradient(
+    codec: Callable[[Tensor], Tensor],
+    images: Tensor,
+    tables: Tensor,
+    subsampling: Subsampling,
+    gradient: Gradient,
+    size: Tensor | None = None,
+) -> Tensor:
+    if not (images.requires_grad and torch.is_grad_enabled()):
+        return codec(images)
+    if gradient == "straight":
+        return straight_through(codec, images, subsampling)
+    imitated = imitate(images, tables, subsampling, gradient, size)
+    return with_gradient_of(codec(images.detach()), imitated)
 
 
 def pillow_jpeg(images: Tensor, qualities: Sequence[int], subsampling: Subsampling) -> Tensor:

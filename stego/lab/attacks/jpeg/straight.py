@@ -41,7 +41,7 @@ class _StraightThrough(torch.autograd.Function):
 
 def _back(gradient: Tensor, axes: tuple[int, ...]) -> Tensor:
     gradient = gradient.contiguous()  # Quicker than working on interleaved channels.
-    weights = table_like(LUMA_WEIGHTS, gradient)[:, None, None]
+    weights = table_like(LUMA_WEIGHTS, gradient)[..., None]
     small = upsample_gradient(gradient, axes).div_(8 ** len(axes))
     small.addcmul_(weights, small.sum(1, keepdim=True), value=-1)
     of_chroma = downsample_gradient(small, axes, gradient.shape[-2:])

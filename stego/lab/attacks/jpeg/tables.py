@@ -25,8 +25,8 @@ _CHROMA = [
 _TABLES = np.array([_LUMA, _CHROMA])
 
 
-def quantisation_steps(qualities: Sequence[int]) -> NDArray[np.int64]:
+def quantisation_steps(qualities: Sequence[int]) -> NDArray[np.int32]:
     """Returns luma's steps and chroma's for each quality, as (2, 8, 8, N)."""
     percents = [5000 // quality if quality < 50 else 200 - 2 * quality for quality in qualities]
-    steps: NDArray[np.int64] = np.clip((_TABLES[..., None] * percents + 50) // 100, 1, 255)
-    return steps
+    steps = np.clip((_TABLES[..., None] * percents + 50) // 100, 1, 255)
+    return np.asarray(steps, np.int32)

@@ -4,7 +4,6 @@ Coefficients are (8, 8, N, C, rows, columns): with the frequencies first, every 
 over long stretches of memory.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,19 +15,17 @@ GAIN = 8
 
 # The butterflies multiplied out. Their 13-bit constants are rounded one by one, so some entries
 # differ by one from the rounded cosines.
-_DCT = np.array(
-    [
-        [8192, 8192, 8192, 8192, 8192, 8192, 8192, 8192],
-        [11363, 9633, 6437, 2260, -2260, -6437, -9633, -11363],
-        [10703, 4433, -4433, -10703, -10703, -4433, 4433, 10703],
-        [9633, -2259, -11362, -6436, 6436, 11362, 2259, -9633],
-        [8192, -8192, -8192, 8192, 8192, -8192, -8192, 8192],
-        [6437, -11362, 2261, 9633, -9633, -2261, 11362, -6437],
-        [4433, -10704, 10704, -4433, -4433, 10704, -10704, 4433],
-        [2260, -6436, 9633, -11363, 11363, -9633, 6436, -2260],
-    ],
-    np.int32,
+_DCT = (
+    (8192, 8192, 8192, 8192, 8192, 8192, 8192, 8192),
+    (11363, 9633, 6437, 2260, -2260, -6437, -9633, -11363),
+    (10703, 4433, -4433, -10703, -10703, -4433, 4433, 10703),
+    (9633, -2259, -11362, -6436, 6436, 11362, 2259, -9633),
+    (8192, -8192, -8192, 8192, 8192, -8192, -8192, 8192),
+    (6437, -11362, 2261, 9633, -9633, -2261, 11362, -6437),
+    (4433, -10704, 10704, -4433, -4433, 10704, -10704, 4433),
+    (2260, -6436, 9633, -11363, 11363, -9633, 6436, -2260),
 )
+_INVERSE_DCT = tuple(zip(*_DCT, strict=True))
 
 
 def to_coefficients(planes: Tensor) -> Tensor:
@@ -41,8 +38,8 @@ def to_coefficients(planes: Tensor) -> Tensor:
 
 def to_planes(coefficients: Tensor) -> Tensor:
     """Transforms the standard's coefficients to (N, C, 8 * rows, 8 * columns)."""
-    along_columns = descale(multiply(_DCT.T, coefficients), 11)
-    blocks = descale(multiply(_DCT.T, along_columns, axis=1), 18)
+    along_columns = descale(multiply(_INVERSE_DCT, coefficients), 11)
+    blocks = descale(multiply(_INVERSE_DCT, along_columns, axis=1), 18)
     return blocks.permute(2, 3, 4, 0, 5, 1).flatten(4, 5).flatten(2, 3)
 
 

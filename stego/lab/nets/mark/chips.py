@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.formats.mark.v2.chips import BLOCK, CHIPS, waves
+from stego.lab.nets.mark.filters import as_cells
 from stego.signal.orders import fixed_numbers
 
 _SCRAMBLED_BLOCKS = 37
@@ -26,7 +27,7 @@ class Chips(nn.Module):
 
     def analyse(self, planes: Tensor) -> Tensor:
         padded = functional.pad(planes, (BLOCK // 2,) * 4, "replicate")
-        chips = functional.conv2d(functional.pixel_unshuffle(padded, BLOCK), self.kernels)
+        chips = functional.conv2d(as_cells(padded, BLOCK), self.kernels)
         return chips.permute(0, 2, 3, 1)
 
     def synthesise(self, chips: Tensor) -> Tensor:

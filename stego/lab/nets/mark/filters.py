@@ -35,7 +35,7 @@ class FilterBank(nn.Module):
     def analyse(self, planes: Tensor) -> Tensor:
         """Converts (N, 1, H, W), with sides of whole cells, to (N, H / 4, W / 4, 2, bands)."""
         padded = functional.pad(planes, (CELL,) * 4, "replicate")
-        cells = functional.conv2d(functional.pixel_unshuffle(padded, CELL), self._kernels())
+        cells = functional.conv2d(as_cells(padded, CELL), self._kernels())
         return torch.unflatten(cells.permute(0, 2, 3, 1), -1, (2, BANDS))
 
     def synthesise(self, cells: Tensor) -> Tensor:
@@ -46,6 +46,14 @@ class FilterBank(nn.Module):
     def _kernels(self) -> Tensor:
         filters = (self.waves + _CHANGE_SCALE * self.change).view(-1, 1, _WINDOW, _WINDOW)
         return functional.pixel_unshuffle(filters, CELL)
+
+
+def as_cells(planes: Tensor, side: int) -> Tensor:
+    """Converts (N, 1, H, W) to (N, side * side, H / side, W / side), with its channels last.
+
+    The layers that follow have that layout, and arithmetic between two layouts is slow.
+    """
+    return functional.pixel_unshuffle(planes, side).contiguous(memory_format=torch.channels_last)
 
 
 def band_frequencies() -> Tensor:
@@ -59,6 +67,8 @@ def smoothed(planes: Tensor, sigma: float) -> Tensor:
     taps = torch.exp(-((torch.arange(-radius, radius + 1, device=planes.device) / sigma) ** 2) / 2)
     taps = (taps / taps.sum()).expand(1, 1, 1, -1)
     padded = functional.pad(planes, (radius,) * 4, "replicate")
+    # In the other layout, a CPU's convolution pads the one channel to sixteen.
+    padded = padded.squeeze(1).unsqueeze(-1).permute(0, 3, 1, 2)
     return functional.conv2d(functional.conv2d(padded, taps), taps.mT)
 
 

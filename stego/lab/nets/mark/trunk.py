@@ -1,13 +1,17 @@
 """What the nets of both marks share: layers over cells of 4x4 pixels, between two filter banks."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stego.images.geometry import Size
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, Net
 from stego.lab.nets.layers import BlockLayer, zeroed
 from stego.lab.nets.mark.filters import BANDS, CELL, FilterBank, band_frequencies, smoothed
+from stego.lab.nets.mark.strength import draw_jitter
 from stego.lab.tensors import in_fp32
 from stego.runtime.contract import Contract
 
@@ -52,6 +56,9 @@ class MaskingNet(_CellNet):
     def __init__(self, contract: Contract, width: int, depth: int, inputs: int = 0) -> None:
         super().__init__(contract, width, depth, inputs=3 + inputs, outputs=2 * BANDS + 1)
 
+    def draw(self, count: int, size: Size, device: torch.device) -> dict[str, Any]:
+        return {"jitter": draw_jitter(count, size, device)}
+
     def _masking(self, covers: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Returns the cells' gains, the cuts from their coefficients, and their features."""
         cells, variances, described = self._bands(covers)
@@ -61,9 +68,10 @@ class MaskingNet(_CellNet):
         outputs = self.head(features).float()[..., None, :]
         with in_fp32(covers):
             variances = (variances + _FLAT_FOR_HIDING)[..., None]
-            masks = variances**0.25 * factor(outputs[..., :1])
-            gains = masks * factor(outputs[..., 1 : BANDS + 1])
-            cuts = 0.1 * masks * variances.rsqrt() * outputs[..., BANDS + 1 :] * cells
+            of_cell, of_bands, shares = outputs.split([1, BANDS, BANDS], dim=-1)
+            masks = variances**0.25 * factor(of_cell)
+            gains = masks * factor(of_bands)
+            cuts = 0.1 * masks * variances.rsqrt() * shares * cells
             return gains, cuts, features
 
 
@@ -83,12 +91,13 @@ class CleaningNet(_CellNet):
         """Returns (N, 1, H, W), whose correlation with a pattern says how likely that one is."""
         cells, variances, described = self._bands(images)
         variances = (variances + _FLAT_FOR_READING)[..., None]
-        levelled = cells * self.whitening * variances.rsqrt()
+        levelled = cells * (self.whitening * variances.rsqrt())
         outputs = self.head(self._features([*described, levelled.flatten(3)])).float()
         with in_fp32(images):
-            trust = variances**-0.25 * factor(outputs[..., None, :1])
-            gains, fills = outputs[..., None, 1 : BANDS + 1], outputs[..., BANDS + 1 :]
-            cleaned = levelled * factor(gains) + 0.2 * fills.unflatten(-1, (2, BANDS))
+            of_cell, of_bands, fills = outputs.split([1, BANDS, 2 * BANDS], dim=-1)
+            trust = variances**-0.25 * factor(of_cell[..., None, :])
+            kept = levelled * factor(of_bands[..., None, :])
+            cleaned = kept.add(fills.unflatten(-1, (2, BANDS)), alpha=0.2)
             return self.synthesis.synthesise(trust * cleaned)
 
 

@@ -10,6 +10,7 @@ from stego.formats.mark.v1.format import BITS
 from stego.lab.nets.base import Input, ModelSettings, Nets, Stage
 from stego.lab.nets.layers import Depth, Width, zeroed
 from stego.lab.nets.mark.filters import CELL
+from stego.lab.nets.mark.strength import Jitter, gains_for, jittered_visibility
 from stego.lab.nets.mark.tile import RINGS, Tile
 from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture
 from stego.lab.nets.mark.visibility import visibility
@@ -19,8 +20,6 @@ from stego.runtime.contract import Contract
 # Training holds every mark to one cost: its visibility, and its squared error in grey levels.
 _COST = 1.75
 _COST_OF_ERROR = 0.08
-# It draws strengths this far to either side, as a logarithm.
-_STRENGTH_SPREAD = 0.3
 
 _CONTRACT = Contract(size_multiple=CELL, min_side=128, bits=BITS, format="mark-1")
 
@@ -54,21 +53,14 @@ class MarkHnet(MaskingNet):
             pattern = tile.draw(tile.coefficients(bits.float(), amplitudes), *covers.shape[-2:])
             return self.synthesis.synthesise(self.synthesis.analyse(pattern) * gains - cuts) / 255
 
-    def forward(self, covers: Tensor, bits: Tensor) -> Tensor:
+    def forward(self, covers: Tensor, bits: Tensor, jitter: Jitter | None = None) -> Tensor:
         """Hides at about the normal strength."""
         residuals = self.residuals(covers, bits)
         with in_fp32(covers):
             covers = covers.float()
-            # Off the cells' grid, or Hnet would learn what averages out in just those blocks.
-            top, left = torch.randint(2 * CELL, (2,)).tolist() if self.training else (0, 0)
-            shown = visibility(covers[..., top:, left:], residuals[..., top:, left:])
+            shown = jittered_visibility(covers, residuals, jitter)
             costs = shown + _COST_OF_ERROR * (255 * residuals).square().mean((1, 2, 3))
-            gains = (_COST / costs).sqrt()
-            if self.training:
-                # A photo has one gain for all its parts, so a batch's crops half share theirs.
-                gains = gains * (costs / costs.mean()) ** 0.25
-                gains = gains * torch.exp(_STRENGTH_SPREAD * (2 * torch.rand_like(gains) - 1))
-            return (covers + gains.view(-1, 1, 1, 1) * residuals).clamp(0, 1)
+            return (covers + gains_for(costs / _COST, jitter) * residuals).clamp(0, 1)
 
     def stages(self) -> dict[str, Stage]:
         covers, plane = picture(3), picture(1)

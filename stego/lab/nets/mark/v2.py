@@ -16,6 +16,7 @@ from stego.lab.nets.base import Axis, Input, ModelSettings, Nets, Stage
 from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
 from stego.lab.nets.mark.chips import Chips
 from stego.lab.nets.mark.filters import BANDS, CELL
+from stego.lab.nets.mark.strength import Jitter, gains_for, jittered_visibility
 from stego.lab.nets.mark.trunk import CleaningNet, MaskingNet, factor, picture
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import in_fp32, with_mps_fallback
@@ -25,8 +26,6 @@ _CONTRACT = Contract(size_multiple=BLOCK, min_side=128, bits=RAW_BITS, format="m
 
 # Training holds a container to this visibility, to this squared error, or to a blend of the two.
 _VISIBILITY, _ERROR = 1.6, 6.5
-# It draws strengths this far to either side, as a logarithm.
-_STRENGTH_SPREAD = 0.3
 _PLAIN_AIM = (0.5, 0.3)
 # For each chip: how Hnet's move bends with what the cover and the pattern have there.
 _BENDS = 3
@@ -93,7 +92,9 @@ class Mark2Hnet(MaskingNet):
             moved = self.chips.synthesise(signs * moves[..., 0, :] + moves[..., 1, :])
             return (masked + moved + base) / 255
 
-    def forward(self, covers: Tensor, bits: Tensor, aims: Tensor | None = None) -> Tensor:
+    def forward(
+        self, covers: Tensor, bits: Tensor, aims: Tensor | None = None, jitter: Jitter | None = None
+    ) -> Tensor:
         """Hides any number of bits at about the normal strength, with no pilots or header."""
         if aims is None:
             aims = covers.new_tensor(_PLAIN_AIM).expand(covers.shape[0], -1)
@@ -102,17 +103,10 @@ class Mark2Hnet(MaskingNet):
         residuals = self.residuals(gains, base, moves, signs, torch.zeros_like(base))
         with in_fp32(covers):
             covers, prices = covers.float(), aims[:, 1]
-            # Off the blocks' grid, or Hnet would learn what averages out in just those blocks.
-            top, left = torch.randint(BLOCK, (2,)).tolist() if self.training else (0, 0)
-            shown = visibility(covers[..., top:, left:], residuals[..., top:, left:])
+            shown = jittered_visibility(covers, residuals, jitter)
             errors = (255 * residuals).square().mean((1, 2, 3))
             costs = (1 - prices) * shown / _VISIBILITY + prices * errors / _ERROR
-            scales = costs.rsqrt()
-            if self.training:
-                # A photo has one gain for all its parts, so a batch's crops half share theirs.
-                scales = scales * (costs / costs.mean()) ** 0.25
-                scales = scales * torch.exp(_STRENGTH_SPREAD * (2 * torch.rand_like(scales) - 1))
-            return (covers + scales.view(-1, 1, 1, 1) * residuals).clamp(0, 1)
+            return (covers + gains_for(costs, jitter) * residuals).clamp(0, 1)
 
     def stages(self) -> dict[str, Stage]:
         covers, plane = picture(3), picture(1)

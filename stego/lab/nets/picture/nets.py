@@ -23,7 +23,7 @@ from stego.formats.picture.format import (
     WORDS,
     draw_layout,
 )
-from stego.images.geometry import BLOCK
+from stego.images.geometry import BLOCK, Size
 from stego.lab.nets.base import BATCH, Axis, Input, ModelSettings, Net, Nets, Stage
 from stego.lab.nets.block_transform import (
     ToCoefficients,
@@ -58,10 +58,11 @@ _HEIGHT, _WIDTH = Axis("height", 32 * BLOCK), Axis("width", 48 * BLOCK)
 
 
 @lru_cache(maxsize=4)
-def _training_interleaver(blocks: int, carriers: int, device: torch.device) -> Interleaver:
+def _training_layout(blocks: int, carriers: int, device: torch.device) -> tuple[Tensor, ...]:
     """Each step asks for the same one. It has no fingerprint, which changes with the weights."""
     with torch.inference_mode(False):
-        return Interleaver(draw_layout(b"", None, blocks, carriers), device)
+        layout = draw_layout(b"", None, blocks, carriers)
+        return tuple(torch.as_tensor(part).to(device) for part in layout)
 
 
 class LatticeSettings(ModelSettings):
@@ -98,18 +99,17 @@ class _LatticeNet(Net):
         outputs: Tensor = self.head(self.layers(self.stem(inputs)))
         return outputs.float()
 
-    def _interleaver(self, blocks: int) -> Interleaver:
-        """Returns the interleaver for containers without a key."""
-        # Not a decorator, which would import the compiler and double every command's start-up.
-        is_traced = torch.compiler.is_compiling()
-        make = torch.compiler.disable(self._new_interleaver) if is_traced else self._new_interleaver
-        interleaver: Interleaver = make(blocks)
-        return interleaver
+    def draw(self, count: int, size: Size, device: torch.device) -> dict[str, Any]:
+        blocks = size[0] * size[1] // BLOCK**2
+        return {"layout": _training_layout(blocks, self.carriers.count, device)}
 
-    def _new_interleaver(self, blocks: int) -> Interleaver:
+    def _interleaver(self, blocks: int, layout: Sequence[Tensor] | None) -> Interleaver:
+        """Returns the interleaver for containers without a key."""
         count, device = self.carriers.count, self.head.weight.device
+        if layout is not None:
+            return Interleaver(layout, device)
         if self.training:
-            return _training_interleaver(blocks, count, device)
+            return Interleaver(_training_layout(blocks, count, device), device)
         return Interleaver(draw_layout(self.fingerprint(), None, blocks, count), device)
 
     def _layout_inputs(self) -> dict[str, Input]:
@@ -140,10 +140,12 @@ class LatticeHnet(_LatticeNet):
         phases, weights = self._run(torch.cat([evened, energy.log() / 2], dim=-1)).chunk(2, dim=-1)
         return torch.cat([phases * _PHASE_SCALE, weights + _FIRST_WEIGHT], dim=-1)
 
-    def forward(self, covers: Tensor, secrets: Tensor) -> Tensor:
+    def forward(
+        self, covers: Tensor, secrets: Tensor, layout: Sequence[Tensor] | None = None
+    ) -> Tensor:
         """Hides without a key, and at one gain for all covers: about the normal strength."""
         size = min(secrets.shape[-1], MAX_SIDE), min(secrets.shape[-2], MAX_SIDE)
-        interleaver = self._interleaver(covers.shape[2:].numel() // BLOCK**2)
+        interleaver = self._interleaver(covers.shape[2:].numel() // BLOCK**2, layout)
         return self._hide(covers, secrets, interleaver, size)
 
     def _hide(
@@ -225,11 +227,11 @@ class LatticeRnet(_LatticeNet):
         difference: Tensor = self.to_pixels(evened * gain)
         return difference + 0.5
 
-    def forward(self, images: Tensor) -> Tensor:
+    def forward(self, images: Tensor, layout: Sequence[Tensor] | None = None) -> Tensor:
         """Reveals an unkeyed secret of the containers' shape. It cannot say if there is none."""
         with in_fp32(images):
             coefficients = self._coefficients(images)
-            interleaver = self._interleaver(coefficients.shape[1:3].numel())
+            interleaver = self._interleaver(coefficients.shape[1:3].numel(), layout)
             features = phase_features(
                 self.carriers, *interleaver.gather(coefficients.flatten(1, 2))
             )

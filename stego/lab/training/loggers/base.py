@@ -51,3 +51,6 @@ class Logger(ABC):
 
     def record_baseline(self, validation: Validation, step: int, /) -> None:  # noqa: B027
         """Takes the validation of the weights that training begins with, as the best so far."""
+
+    def record_stop(self) -> None:  # noqa: B027
+        """Takes note that the run must end between two steps, with its state whole."""

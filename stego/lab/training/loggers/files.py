@@ -3,8 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,18 @@ def loss_line(report: StepReport) -> str:
 
 
 class LogFiles(ExitStack, Logger):
-    def __init__(self, folder: RunFolder, progress: Progress, device: torch.device) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        progress: Progress,
+        device: torch.device,
+        listener: Callable[[str], None],
+    ) -> None:
+        """`listener` gets each new line of metrics.jsonl."""
         super().__init__()
+        self._listener = listener
+        kept_bytes = progress.log_sizes.get(folder.metrics.name, 0)
+        self._earlier_changes = _changes_after(kept_bytes, folder.metrics)
         self._progress = progress
         self._device = device
         self._losses = self._open(folder.loss_log)
@@ -69,6 +79,11 @@ class LogFiles(ExitStack, Logger):
         if not step:  # A later step is in the logs already.
             self._add_validation(validation, 0, is_best=True)
 
+    def record_changes(self, changes: dict[str, Any], epoch: int) -> None:
+        """Notes the settings that were changed on resuming, also on a try that saved no step."""
+        for each in filter(None, [*self._earlier_changes, changes]):
+            self._add("change", epoch, settings=each)
+
     def _add_validation(self, validation: Validation, epoch: int, is_best: bool) -> None:
         fields = _set_fields(validation.overall)
         if validation.sets:
@@ -84,7 +99,19 @@ class LogFiles(ExitStack, Logger):
             **fields,
             "seconds": round(self._progress.seconds, 4),
         }
-        _append(self._metrics, json.dumps(line))
+        _append(self._metrics, text := json.dumps(line))
+        self._listener(text)
+
+
+def _changes_after(offset: int, path: Path) -> list[dict[str, Any]]:
+    """Returns the changes in the part of metrics.jsonl that resuming cuts off."""
+    changes = []
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            with suppress(KeyError, TypeError, ValueError):  # The last line may be cut short.
+                changes.append(json.loads(line)["settings"])
+    return changes
 
 
 def _set_fields(result: SetResult) -> dict[str, Any]:

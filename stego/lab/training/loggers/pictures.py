@@ -1,7 +1,6 @@
 """The grids that a run draws."""
 
 from functools import partial
-from typing import Any
 
 from PIL import Image
 
@@ -20,7 +19,7 @@ class Pictures(Logger):
     def __init__(
         self,
         folder: RunFolder,
-        task: Task[Any],
+        task: Task,
         every: int,
         background: Background,
         board: TensorBoard | None,

@@ -4,6 +4,7 @@ torch's `AveragedModel` counts its updates on the device, and waits for that cou
 """
 
 import copy
+from collections.abc import Iterable
 
 import torch
 
@@ -17,6 +18,12 @@ class EMA:
         self.updates = 0
         self._decay = decay
         self._live = nets
+
+    @torch.no_grad()
+    def adopt(self, frozen: Iterable[str]) -> None:
+        """Gives frozen weights their average, so that the others train beside what is saved."""
+        for name in frozen if self._decay is not None else ():
+            self._live.get_parameter(name).copy_(self.nets.get_parameter(name))
 
     @torch.no_grad()
     def update(self) -> None:

@@ -93,9 +93,9 @@ class Optimizers:
             for net in ("hnet.", "rnet.", "adversary.")
         ]
 
-    def step(self, rates: tuple[float, float]) -> None:
-        """Steps at Hnet's rate and Rnet's. The adversary keeps pace with Hnet."""
-        for optimizers, rate in zip(self._by_net, (*rates, rates[0]), strict=True):
+    def step(self, rates: tuple[float, float, float]) -> None:
+        """Steps at Hnet's rate, Rnet's and the adversary's. A frozen weight has no gradient."""
+        for optimizers, rate in zip(self._by_net, rates, strict=True):
             for optimizer in optimizers:
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
