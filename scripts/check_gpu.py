@@ -109,6 +109,7 @@ def compiled_table(jobs: Sequence[Job]) -> str:
         *("Precision", "Plain step", "Compiled step", "Times as fast as plain", "Textbook loop"),
         *("Times as fast as that loop", "Compiling", "Graphs", "Graph breaks"),
         *("Graphs after the warm-up", "Graphs not replayed", "Losses differ by"),
+        "Gradient norms differ by",
     ]
 
     def column(job: Job) -> list[str]:
@@ -125,7 +126,8 @@ def compiled_table(jobs: Sequence[Job]) -> str:
             f"{textbook / compiled:.2f} (plain: {textbook / plain:.2f})" if textbook else "",
             f"{row['compile_seconds']:.0f} s",
             *(str(row[x]) for x in ("graphs", "graph_breaks", "late_graphs", "unreplayed_graphs")),
-            f"{row['loss_difference']:.2%}",
+            f"{row['loss_difference']:.3%}",
+            f"{row['gradient_difference']:.3%}",
         ]
 
     lines = zip(titles, *map(column, jobs), strict=True)

@@ -11,7 +11,7 @@ import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import product
 from statistics import fmean
@@ -37,6 +37,9 @@ HALF_PRECISIONS = ("bf16", "fp16")
 MOST_SETTLING_STEPS = 20
 TIMED_STEPS = 8
 COMPARED_STEPS = 5
+# Adam turns the least rounding of a gradient near zero into a whole step, so two trainings part
+# at once. With weights that stand still, the same passes can be compared.
+STANDING_STILL = {"train.lr": 1e-12, "train.rnet_lr": None, "train.adversary_lr": None}
 
 Row = dict[str, Any]
 Step = Callable[[], StepResult]
@@ -98,12 +101,16 @@ def textbook_step(trainer: Trainer, next_batch: NextBatch) -> Callable[[], float
     return step
 
 
-def first_losses(step: Step) -> list[float]:
-    losses = []
+def first_results(step: Step) -> list[StepResult]:
+    results = []
     for number in range(COMPARED_STEPS):
         with seeded(number):
-            losses.append(step().metrics["loss_sum"])
-    return losses
+            results.append(step())
+    return results
+
+
+def largest_difference(ours: Iterable[float], expected: Iterable[float]) -> float:
+    return max(abs(x / y - 1) for x, y in zip(ours, expected, strict=True))
 
 
 def in_rounds(step: Callable[[], object], steps: int) -> Callable[[], None]:
@@ -118,20 +125,27 @@ def in_rounds(step: Callable[[], object], steps: int) -> Callable[[], None]:
 
 
 def compare_compiled(recipe: str, overrides: Row) -> Row:
+    overrides = {**overrides, **STANDING_STILL}
     plain, compiled = (trainer_of(recipe, {**overrides, "train.compile": x}) for x in (False, True))
     with ExitStack() as stack:
         steps: dict[str, Any] = {
             "plain": stack.enter_context(plain.stepping()),
             "compiled": stack.enter_context(compiled.stepping()),
         }
-        expected, began = first_losses(steps["plain"]), time.perf_counter()
-        losses = first_losses(steps["compiled"])
+        expected, began = first_results(steps["plain"]), time.perf_counter()
+        results = first_results(steps["compiled"])
+        both = results, expected
         graphs = counters["stats"]["unique_graphs"]
         row = {
             "precision": plain.precision.name,
             "compile_seconds": time.perf_counter() - began,
             "graphs": graphs,
-            "loss_difference": max(abs(x / y - 1) for x, y in zip(losses, expected, strict=True)),
+            "loss_difference": largest_difference(
+                *([x.metrics["loss_sum"] for x in each] for each in both)
+            ),
+            "gradient_difference": largest_difference(
+                *([x.grad_norm for x in each] for each in both)
+            ),
         }
         print(json.dumps({"recipe": recipe, **row}), flush=True)
         sys.stdin.readline()

@@ -1,4 +1,5 @@
 import functools
+import shutil
 
 import pytest
 import torch
@@ -99,3 +100,22 @@ def test_a_plug_ins_net_may_break_its_graph(photos, compile_with, unregister):
     torch.testing.assert_close(
         *(stored_tensors(f"{x}/last.safetensors") for x in ("plain", "compiled"))
     )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("g++"), reason="the code generator needs a C++ compiler")
+def test_torchs_own_code_generator_serves_all_sizes_with_one_graph(photos, unregister):
+    class Hnet(torch.nn.Conv2d):
+        def forward(self, covers, secrets):
+            return covers + 0.1 * super().forward(secrets)
+
+    stego.register_model("own")(lambda: (Hnet(3, 3, 1), torch.nn.Conv2d(3, 3, 3, padding=1)))
+    steps = [{"kind": "blur", "sigma": 1}, {"kind": "crop", "keep": [0.3, 0.9]}]
+    changes = {"model": "own", "attacks": [{"kind": "chain", "steps": steps}]}
+    settings = tiny_settings(photos, "run", {**changes, "train.compile": True})
+    with Trainer(settings, RunFolder.with_new_name()).stepping() as step:
+        step()
+        graphs = counters["stats"]["unique_graphs"]
+        assert not any(step().skipped for _ in range(8))
+    assert counters["stats"]["unique_graphs"] == graphs
+    torch.compiler.reset()

@@ -62,6 +62,7 @@ class CompiledRunner(Runner):
     is_compiled = True
 
     def __init__(self, task: Task, device: torch.device) -> None:
+        _keep_convolution_gradients_general()
         self._task = task
         self.replays = device.type == "cuda"
         self._shapes: list[list[StepShapes]] = []
@@ -90,8 +91,12 @@ class CompiledRunner(Runner):
                 # DistributedDataParallel would cut each graph at its buckets.
                 optimize_ddp=False,
             ),
-            # A net that draws numbers of its own then draws the same ones as in a plain run.
-            inductor.patch(fallback_random=True),
+            inductor.patch(
+                # A net that draws numbers of its own then draws the same ones as in a plain run.
+                fallback_random=True,
+                # The nets are channels-last already, and a padding's gradient fails if it is moved.
+                layout_optimization=False,
+            ),
         ):
             yield
 
@@ -115,6 +120,14 @@ class CompiledRunner(Runner):
             self._compiled[function, replays] = torch.compile(function, dynamic=False, mode=mode)
         result: ResultT = self._compiled[function, replays](*arguments)
         return result
+
+
+def _keep_convolution_gradients_general() -> None:
+    """Leaves them to ATen. torch 2.14 ends up there too, but first ties the graph to one size."""
+    from torch._inductor import lowering
+
+    operation = torch.ops.aten.convolution_backward.default
+    lowering.lowerings[operation] = lowering.fallback_handler(operation)
 
 
 def _of_any_size(images: Tensor) -> Tensor:
