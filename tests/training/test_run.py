@@ -1,5 +1,7 @@
 import math
+import os
 import re
+import sys
 
 import pytest
 import torch
@@ -201,3 +203,14 @@ def test_the_reference_recipe_trains_on_a_cpu():
     lines = metric_lines(stego.fit(settings), "train")
     assert [math.isfinite(line["loss_sum"]) and not line["skipped"] for line in lines] == [True] * 2
     assert stego.score(stego.load("run"), "run/val.txt", "none", size=100)["images"] == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/fd")
+def test_settings_may_come_through_a_pipe_which_can_be_read_only_once(cli):
+    reading, writing = os.pipe()
+    os.write(writing, b"extends: blocks\nseed: 7\n")
+    os.close(writing)
+    status, out, _ = cli("train", "--dry-run", "--config", f"/dev/fd/{reading}")
+    os.close(reading)
+    assert status == 0
+    assert "seed: 7\n" in out

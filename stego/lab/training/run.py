@@ -64,7 +64,9 @@ def run(
 ) -> Path:
     with explaining_failures(), keeping_generators(), Ranks.joined() as ranks, ExitStack() as stack:
         # Only the first process reads the folder, so machines need not share a disk.
-        folder = ranks.from_first(lambda: _run_folder(config, overrides, resume))
+        folder, settings = ranks.from_first(
+            lambda: _folder_and_new_settings(config, overrides, resume)
+        )
 
         def claim() -> None:
             ranks.from_first(lambda: stack.enter_context(folder.claimed()))
@@ -73,8 +75,14 @@ def run(
         if folder.is_resumed and not dry_run:
             claim()
         checkpoint = ranks.from_first(lambda: newest_checkpoint(folder))
-        step = checkpoint.description.step if checkpoint else 0
-        settings = ranks.from_first(lambda: _settings_for(folder, config, overrides, step))
+        if settings is None:
+            step = checkpoint.description.step if checkpoint else 0
+            settings = ranks.from_first(
+                lambda: _settings_to_resume(folder, config, overrides, step)
+            )
+        out_dir = settings.out_dir
+        if ranks.is_first and out_dir and out_dir.expanduser().resolve() != folder.path.resolve():
+            remark(f"The run stays in {folder.path}; out_dir ({out_dir}) is not used")
         trainer = Trainer(settings, folder, own, ranks, checkpoint)
         del checkpoint  # It is as large as the nets and their optimizers.
         if dry_run:
@@ -123,40 +131,35 @@ def _tell(trainer: Trainer, *lines: str) -> None:
         say(line)
 
 
-def _run_folder(
+def _folder_and_new_settings(
     config: Config | None, overrides: Mapping[str, Any], resume: str | os.PathLike[str] | None
-) -> RunFolder:
-    """Returns the folder to resume, or one that is free."""
+) -> tuple[RunFolder, Settings | None]:
+    """Returns a free folder and a new run's settings, or the folder to resume and None."""
     folder = None if resume is None else RunFolder(Path(resume).expanduser())
     if folder is not None and folder.holds_run():
         check_writable_folder(folder.path)
         folder.is_resumed = True
-        return folder
+        return folder, None
     if config is None:
         where = "" if folder is None else f"{folder.path} holds no run to resume; "
         raise InputError(f"{where}give --config to start a run")
-    out_dir = load_settings(config, overrides).out_dir
+    settings = load_settings(config, overrides)
     if folder is None:
+        out_dir = settings.out_dir
         folder = RunFolder(out_dir.expanduser()) if out_dir else RunFolder.with_new_name()
     folder.check_free()
-    return folder
+    return folder, settings
 
 
-def _settings_for(
+def _settings_to_resume(
     folder: RunFolder, config: Config | None, overrides: Mapping[str, Any], step: int
 ) -> Settings:
-    """Returns the settings to train with in that folder, of whose run `step` steps are done."""
-    if folder.is_resumed:
-        before = load_settings(folder.config)
-        settings = resumed_settings(before, config, overrides, step)
-        if settings.model != before.model:
-            raise InputError(
-                f"{folder.path} was trained with model settings ({before.model}) that cannot "
-                f"change on resuming, to ({settings.model}); start a new run"
-            )
-    else:
-        assert config is not None
-        settings = load_settings(config, overrides)
-    if settings.out_dir and settings.out_dir.expanduser().resolve() != folder.path.resolve():
-        remark(f"The run stays in {folder.path}; out_dir ({settings.out_dir}) is not used")
+    """Returns the settings to go on with in that folder, of whose run `step` steps are done."""
+    before = load_settings(folder.config)
+    settings = resumed_settings(before, config, overrides, step)
+    if settings.model != before.model:
+        raise InputError(
+            f"{folder.path} was trained with model settings ({before.model}) that cannot "
+            f"change on resuming, to ({settings.model}); start a new run"
+        )
     return settings
