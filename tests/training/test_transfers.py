@@ -92,6 +92,10 @@ def transfers(recipe, side, spec, **overrides):
     return mode.counts["copies"], mode.counts["reads"]
 
 
+# These plans have a ground, a frame or a crop to send as well.
+MORE_COPIES = {"border:5": 5, "app-feed:20": 5, "page:0.8:96x72": 7, "camera": 10}
+
+
 def test_every_kind_is_counted():
     assert set(RECIPES) == set(MODELS) - {"custom"}
 
@@ -111,4 +115,4 @@ def test_only_webp_adds_a_read(spec):
     tiny = {"model.width": 16, "model.depth": 1, "train.average": 0.9, "train.accumulate": 1}
     copies, reads = transfers("blocks", 32, spec, **tiny)
     assert reads == 1 + spec.startswith("webp")
-    assert copies <= 10
+    assert copies <= MORE_COPIES.get(spec, 4)
