@@ -58,7 +58,10 @@ class Job:
 
     @property
     def has_passed(self) -> bool:
-        return self._process.returncode == 0 and not any("error" in row for row in self.rows())
+        return self._process.returncode == 0 and all(
+            "error" not in row and row.get("loss_difference", 0) <= MOST_LOSS_DIFFERENCE
+            for row in self.rows()
+        )
 
     def rows(self) -> list[Row]:
         lines = self._out.read_text(errors="replace").splitlines(keepends=True)
@@ -134,11 +137,6 @@ def compiled_table(jobs: Sequence[Job]) -> str:
     return markdown_table([["", *(job.name for job in jobs)], *lines])
 
 
-def has_passed(job: Job) -> bool:
-    differences = (row.get("loss_difference", 0) for row in job.rows())
-    return job.has_passed and all(each <= MOST_LOSS_DIFFERENCE for each in differences)
-
-
 def check(args: argparse.Namespace, device: torch.device, began: float) -> tuple[str, bool]:
     """Returns the report, and whether all went well."""
     settings = [f"device={device}", f"data.train={SAMPLES}", *args.set]
@@ -167,7 +165,7 @@ def check(args: argparse.Namespace, device: torch.device, began: float) -> tuple
             job.go_on()
             job.wait(deadline(1))
 
-        failed = [job for job in (precisions, *compiled, tests) if not has_passed(job)]
+        failed = [job for job in (precisions, *compiled, tests) if not job.has_passed]
         outcome = f"Failed: {', '.join(job.name for job in failed)}." if failed else "All passed."
         if any(job.is_late for job in failed):
             outcome += " Time ran out: give more --minutes. torch keeps what it has compiled."

@@ -22,6 +22,19 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def as_overrides(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Returns nested settings by their dotted keys, as `--set` would give them."""
+    overrides: dict[str, Any] = {}
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        # The named sets of `data.val` are one value, and replace the others.
+        if isinstance(value, Mapping) and value and key != "data.val":
+            overrides |= as_overrides(value, f"{key}.")
+        else:
+            overrides[key] = value
+    return overrides
+
+
 def apply_overrides(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     changed = copy.deepcopy(dict(settings))
     # Outer keys go first, then kinds, because each clears what lies under it.

@@ -1,11 +1,10 @@
 """Settings files, bundled or a user's own, and the ones that they extend."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stego.config.overrides import apply_overrides
+from stego.config.overrides import apply_overrides, as_overrides
 from stego.config.reader import MAX_DEPTH, Scalar, read_yaml
 from stego.errors import InputError, naming
 from stego.system.bundled import bundled_configs
@@ -23,7 +22,7 @@ def read_recipe(config: str | os.PathLike[str], depth: int = 0) -> dict[str, Any
         raise InputError(f"{path} extends itself, or more than {MAX_DEPTH} files in a row")
     inherited = read_recipe(base, depth + 1)
     with naming(path):
-        return apply_overrides(inherited, dict(_dotted(values)))
+        return apply_overrides(inherited, as_overrides(values))
 
 
 def recipe_summaries() -> dict[str, str]:
@@ -40,12 +39,3 @@ def _path_of(config: str | os.PathLike[str]) -> Path:
     if not os.path.exists(path):
         raise InputError(f"{path} is neither a file nor a bundled recipe ({', '.join(bundled)})")
     return path
-
-
-def _dotted(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        # The named sets of `data.val` are one value, and replace the others.
-        if isinstance(value, dict) and value and prefix + key != "data.val":
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

@@ -100,7 +100,7 @@ class Coder(ABC, Generic[SecretT]):
     hides: ClassVar[tuple[type[Secret], ...]]
     """The first is what it is trained and scored for."""
     trained_for: ClassVar[str] = ""
-    """Its entry in `TASKS` and `SCORERS`, if that is not the first's kind."""
+    """Its `task`, if that is not the first's kind."""
     remedy: ClassVar[str]
     """What to try if a secret cannot be read back."""
     strengths: ClassVar[tuple[str, ...]] = (DEFAULT_STRENGTH,)
@@ -120,6 +120,11 @@ class Coder(ABC, Generic[SecretT]):
 
     def __init__(self, runtime: Runtime, name: str = "") -> None:
         self.runtime, self.name = runtime, name
+
+    @property
+    def task(self) -> str:
+        """Its entry in `TASKS` and `SCORERS`."""
+        return self.trained_for or str(self.hides[0].kind)
 
     @abstractmethod
     def write(self, request: Request[SecretT]) -> Iterable[Candidate]:

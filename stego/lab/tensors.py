@@ -66,9 +66,14 @@ def as_saved(images: Tensor) -> Tensor:
     return with_gradient_of(to_levels(images).div_(255), images)
 
 
+def from_host(values: ArrayLike, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Returns a copy of host values as a tensor on `device`."""
+    return sent_to(torch.from_numpy(np.array(values, order="C")).to(dtype), device)
+
+
 def constant_like(values: ArrayLike, other: Tensor) -> Tensor:
     """Returns `values` with `other`'s type and device."""
-    return sent_to(torch.from_numpy(np.array(values)).to(other.dtype), other.device)
+    return from_host(values, other.dtype, other.device)
 
 
 def as_table(matrix: ArrayLike) -> Table:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
@@ -18,9 +17,8 @@ from stego.images.geometry import Size
 from stego.images.writing import through_webp
 from stego.lab.attacks.geometric import photographed, plan_geometric
 from stego.lab.attacks.host import on_host
-from stego.lab.attacks.jpeg.layer import JPEG, tensor_jpeg
+from stego.lab.attacks.jpeg.layer import JPEG, tables_on, tensor_jpeg
 from stego.lab.attacks.jpeg.straight import straight_through
-from stego.lab.attacks.jpeg.tables import quantisation_steps
 from stego.lab.attacks.photometric import multiply, plan_photometric
 from stego.lab.attacks.plans import AttackPlan, PlannedBatch
 from stego.lab.pretrained import through_vae
@@ -97,7 +95,7 @@ def _compressed(
     layer = JPEG(attack.subsampling, backend=attack.backend, gradient=attack.gradient)
     if layer.backend == "kornia" or layer.runs_libjpeg(batch.device):
         return batch.then_outside_graphs(partial(layer, quality=qualities))
-    tables = batch.tensor(quantisation_steps(qualities), torch.int32)
+    tables = tables_on(batch.device, qualities)
     options = layer.subsampling, layer.gradient, layer.is_imitation
     return batch.then(tensor_jpeg, tables, *options, batch.size_on_canvas())
 

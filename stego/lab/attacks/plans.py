@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -17,7 +16,7 @@ from torch.nn import functional
 
 from stego.attacks.base import Attacked
 from stego.images.geometry import Size
-from stego.lab.tensors import sent_to
+from stego.lab.tensors import from_host
 
 
 class Operation(NamedTuple):
@@ -72,7 +71,7 @@ class PlannedBatch:
 
     def tensor(self, values: ArrayLike, dtype: torch.dtype = torch.float32) -> Tensor:
         """Returns host values on the batch's device."""
-        return sent_to(torch.from_numpy(np.array(values, order="C")).to(dtype), self.device)
+        return from_host(values, dtype, self.device)
 
     def size_on_canvas(self) -> Tensor | None:
         """Returns the pictures' width and height, for an operation that must know their edges."""

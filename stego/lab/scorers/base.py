@@ -175,9 +175,7 @@ class Scorer(ABC, Generic[CoderT]):
 def scorer_for(coder: Coder[Any], terms: Terms = _PLAIN) -> Scorer[Any]:
     """A model of files hides pictures, unless it is given a number of bits."""
     hides_bits = terms.payload_bits and coder.hides[0] is File
-    return SCORERS[Text.kind if hides_bits else coder.trained_for or coder.hides[0].kind](
-        coder, terms
-    )
+    return SCORERS[Text.kind if hides_bits else coder.task](coder, terms)
 
 
 def scorer_named(name: str) -> type[Scorer[Any]]:

@@ -87,6 +87,11 @@ class Task(ABC):
     def rnet_input(self, attacked: Tensor) -> Tensor:
         """Does to attacked containers what the coder does before Rnet, differentiably."""
 
+    def _as_rnet_takes(self, attacked: Size) -> Size:
+        """Returns the size to which pictures are scaled, before any cutting or padding."""
+        side = self._rnet_contract.fixed_side
+        return (side, side) if side else attacked
+
     def aligned(self, revealed: Tensor, plan: Plan) -> Tensor:
         """Does to Rnet's output what scoring does before it compares that with the secrets."""
         return revealed
@@ -109,8 +114,7 @@ def _drawn_by(net: nn.Module, count: int, size: Size, device: torch.device) -> d
 
 
 def task_of(nets: Nets) -> Task:
-    coder = coder_of(nets)
-    return TASKS[coder.trained_for or coder.hides[0].kind](nets)
+    return TASKS[coder_of(nets).task](nets)
 
 
 def task_named(name: str) -> type[Task]:

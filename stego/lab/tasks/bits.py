@@ -23,8 +23,7 @@ class BitTask(Task):
         return [(self._rnet_contract.bits,)]
 
     def rnet_size(self, attacked: Size) -> Size:
-        side = self._rnet_contract.fixed_side
-        return padded_size((side, side) if side else attacked, self._rnet_contract.size_multiple)
+        return padded_size(self._as_rnet_takes(attacked), self._rnet_contract.size_multiple)
 
     def rnet_input(self, attacked: Tensor) -> Tensor:
         return padded(self._rnet_contract, at_fixed_size(self._rnet_contract, attacked))

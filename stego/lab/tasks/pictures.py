@@ -61,5 +61,4 @@ class PictureTask(Task):
         return 1 - functional.mse_loss(revealed, secrets) / (variance + _LEAST_VARIANCE)
 
     def _whole_blocks(self, attacked: Size) -> Size:
-        side = self._rnet_contract.fixed_side
-        return whole_part((side, side) if side else attacked, self._rnet_contract.size_multiple)
+        return whole_part(self._as_rnet_takes(attacked), self._rnet_contract.size_multiple)

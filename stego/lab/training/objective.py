@@ -129,10 +129,10 @@ class Objective(nn.Module):
                 inputs = self.adversary, given, containers
                 telling = telling + run("adversary", gradient_penalty, *inputs, is_compilable=False)
             loss_sum = loss + plan.factors[-1] * fooling
-            metrics |= {"loss_sum": loss_sum, "loss_fooling": fooling, "loss_adversary": telling}
+            logged = {"loss_sum": loss_sum, "loss_fooling": fooling, "loss_adversary": telling}
+            metrics |= {name: value.detach() for name, value in logged.items()}
             loss = loss_sum + telling
         rows = (covers, containers, attacked, batch.secrets, revealed)
-        metrics = {name: value.detach() for name, value in metrics.items()}
         return PassResult(loss, metrics, GridRows(*(row.detach() for row in rows)))
 
     def _hide(

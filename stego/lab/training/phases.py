@@ -10,7 +10,7 @@ from stego.attacks.base import Attack, range_fields
 from stego.attacks.chain import ChainAttack
 from stego.config.checking import check_settings
 from stego.config.fields import Section
-from stego.config.overrides import apply_overrides
+from stego.config.overrides import apply_overrides, as_overrides
 from stego.errors import InputError, naming
 from stego.lab.plugins.settings import PluginPart
 from stego.lab.training.optim.schedules import Steps
@@ -41,13 +41,7 @@ def _with_dotted_keys(changes: Any) -> Any:
     """Undoes the nesting that the YAML reader gives a key such as `train.lr`."""
     if not isinstance(changes, Mapping):
         raise ValueError("should hold `key: value` settings, as in {train.lr: 1e-4}")
-    flat: dict[str, Any] = {}
-    for key, value in changes.items():
-        if isinstance(value, Mapping) and value:
-            flat |= {f"{key}.{inner}": x for inner, x in _with_dotted_keys(value).items()}
-        else:
-            flat[str(key)] = value
-    return flat
+    return as_overrides(changes)
 
 
 class Phase(Section):

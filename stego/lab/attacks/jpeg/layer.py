@@ -18,7 +18,13 @@ from stego.lab.attacks.jpeg.imitations import imitate
 from stego.lab.attacks.jpeg.straight import straight_through
 from stego.lab.attacks.jpeg.tables import quantisation_steps
 from stego.lab.attacks.jpeg.tensor_codec import exact_jpeg
-from stego.lab.tensors import constant_like, in_fp32, sent_to, with_edges_repeated, with_gradient_of
+from stego.lab.tensors import (
+    constant_like,
+    from_host,
+    in_fp32,
+    with_edges_repeated,
+    with_gradient_of,
+)
 
 
 class JPEG(nn.Module):
@@ -49,11 +55,16 @@ class JPEG(nn.Module):
         if self.backend == "kornia":
             with in_fp32(images):
                 return jpeg_codec_differentiable(images, constant_like(qualities, images))
-        tables = sent_to(torch.from_numpy(quantisation_steps(qualities)), images.device)
+        options = self.subsampling, self.gradient
         if not self.runs_libjpeg(images.device):
-            return tensor_jpeg(images, tables, self.subsampling, self.gradient, self.is_imitation)
+            tables = tables_on(images.device, qualities)
+            return tensor_jpeg(images, tables, *options, self.is_imitation)
+
+        def imitation() -> Tensor:
+            return imitate(images, tables_on(images.device, qualities), *options)
+
         codec = partial(pillow_jpeg, qualities=qualities, subsampling=self.subsampling)
-        return _with_gradient(codec, images, tables, self.subsampling, self.gradient)
+        return _with_gradient(codec, imitation, images, *options)
 
     @property
     def is_imitation(self) -> bool:
@@ -67,6 +78,11 @@ class JPEG(nn.Module):
         return f"{self.subsampling!r}, backend={self.backend!r}, gradient={self.gradient!r}"
 
 
+def tables_on(device: torch.device, qualities: Sequence[int]) -> Tensor:
+    """Returns the `quantisation_steps` of these qualities, as the tensor codec takes them."""
+    return from_host(quantisation_steps(qualities), torch.int32, device)
+
+
 def tensor_jpeg(
     images: Tensor,
     tables: Tensor,
@@ -78,26 +94,27 @@ def tensor_jpeg(
     """The layer in tensor operations alone. `exact_jpeg` describes `tables` and `size`."""
     if size is not None:
         images = with_edges_repeated(images, size)
+    imitation = partial(imitate, images, tables, subsampling, gradient, size)
     if is_imitation:
-        imitated = imitate(images, tables, subsampling, gradient, size)
+        imitated = imitation()
         return with_gradient_of(imitated.clamp(0, 1), imitated)
     codec = partial(exact_jpeg, tables=tables, subsampling=subsampling, size=size)
-    return _with_gradient(codec, images, tables, subsampling, gradient, size)
+    return _with_gradient(codec, imitation, images, subsampling, gradient)
 
 
 def _with_gradient(
     codec: Callable[[Tensor], Tensor],
+    imitation: Callable[[], Tensor],
     images: Tensor,
-    tables: Tensor,
     subsampling: Subsampling,
     gradient: Gradient,
-    size: Tensor | None = None,
 ) -> Tensor:
+    """Returns `codec(images)`. The imitation is only run if the gradient comes from it."""
     if not (images.requires_grad and torch.is_grad_enabled()):
         return codec(images)
     if gradient == "straight":
         return straight_through(codec, images, subsampling)
-    imitated = imitate(images, tables, subsampling, gradient, size)
+    imitated = imitation()
     return with_gradient_of(codec(images.detach()), imitated)
 
 

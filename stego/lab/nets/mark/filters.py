@@ -67,7 +67,7 @@ def smoothed(planes: Tensor, sigma: float) -> Tensor:
     taps = torch.exp(-((torch.arange(-radius, radius + 1, device=planes.device) / sigma) ** 2) / 2)
     taps = (taps / taps.sum()).expand(1, 1, 1, -1)
     padded = functional.pad(planes, (radius,) * 4, "replicate")
-    # In the other layout, a CPU's convolution pads the one channel to sixteen.
+    # A CPU convolves one channel about twice as fast if it is laid out channels-last.
     padded = padded.squeeze(1).unsqueeze(-1).permute(0, 3, 1, 2)
     return functional.conv2d(functional.conv2d(padded, taps), taps.mT)
 
