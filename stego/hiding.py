@@ -1,77 +1,98 @@
-"""The one way to hide: choose a model, write, encode, and verify; or say why that fails."""
+"""The one way to hide: choose a model, write a container, encode it, and verify it."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
 from stego import catalog
-from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT, THUMBNAIL
-from stego.attacks.channel import Channel, Saved, attacks_of
+from stego.attacks.channel import ReadBack, Saved, attacks_of
 from stego.errors import InputError, StegoError
-from stego.formats.coder import Coder, NoRoom, Request, Strength, as_strength
+from stego.formats.base import Candidate, CheckedCandidate, Scheme, Strength, Writer, as_strength
+from stego.formats.requirements import Destination, Requirements, resolve_requirements
 from stego.images.geometry import Size
-from stego.refusals import Blurred, Failure, Lost, Refusal, as_mark, stronger
+from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, as_mark, stronger
 from stego.remedies import Remedy
-from stego.secrets import Mark, Picture, Recovery, Secret
+from stego.secrets import Mark, Recovery, Secret
 
-LEAST_PICTURE_PSNR = 20
-"""Below this, print is unreadable, and a photo has lost its detail."""
-# A picture that comes back so well is not worth a model that shows more.
+MIN_PICTURE_PSNR = 20
+"""Below this, print in a revealed picture is unreadable, and a photo has lost its detail."""
+# A picture that comes back with this PSNR is not worth trying a model that shows more.
 _GOOD_PICTURE_PSNR = 30
 
 
-class Hidden(NamedTuple):
+class Verified(NamedTuple):
+    """A candidate whose secret has come back from every picture that a receiver may get."""
+
+    candidate: Candidate
     saved: Saved
-    coder: Coder[Any]
+    recovery: Recovery
+
+
+class Hidden(NamedTuple):
+    """A finished container."""
+
+    saved: Saved
+    scheme: Scheme
     recovery: Recovery
     outlasts: str | None
-    """The spec of the attack that the secret was seen to come through."""
+    """The spec of the attack that the secret was seen to survive."""
 
     def caveats(self) -> Iterator[str]:
+        """Yields a remark if the secret does not survive all that the manual promises."""
         if specs := " or ".join(self.recovery.misses):
             yield f"in this cover the {self.recovery.kind} cannot be made to outlast {specs}"
 
 
 class Unverified(StegoError):
-    """The nets make a container, and cannot read it back."""
+    """A researcher's own nets have made a container, and cannot read it back."""
 
     container: Image.Image
 
 
-def attempt(
-    coder: Coder[Any], request: Request[Any], lists_misses: bool = False
-) -> Hidden | Lost | NoRoom:
-    """Keeps the first candidate whose secret comes back in every way that it may arrive.
+class PreparedCover:
+    """A cover with the writers that have analysed it, so that further secrets take less time.
 
-    With `lists_misses`, it is also tried after what the manual promises of such a secret.
+    All of its secrets must have the same strength and key.
     """
-    channel, failure = request.channel, None
-    blindly = partial(coder.read_back, secret=request.secret, key=request.key)
-    try:
-        for container, own_test, is_proven, misses in coder.write(request):
-            saved, read_back = channel.saved(container), own_test or blindly
-            recovery = read_back(saved.image) if is_proven else channel.recovery(saved, read_back)
+
+    def __init__(self, destination: Destination) -> None:
+        self.destination = destination
+        self._writers: dict[object, Writer] = {}
+
+    def writer(
+        self, scheme: Scheme, requirements: Requirements, strength: Strength, key: str | None
+    ) -> Writer:
+        purpose = scheme, requirements.channel.spec, requirements.preferred
+        if purpose not in self._writers:
+            self._writers[purpose] = scheme.writer(requirements, strength, key)
+        return self._writers[purpose]
+
+
+def attempt(scheme: Scheme, writer: Writer, secret: Secret) -> Verified | Lost | NoRoom:
+    """Returns the writer's first candidate whose secret comes back, or else how it failed."""
+    read_blindly = partial(scheme.reader.read_back, secret=secret, key=writer.key)
+    lost = None
+    for candidate in writer.candidates(secret):
+        saved = writer.channel.saved(candidate.container)
+        read_back: ReadBack = read_blindly
+        if not isinstance(candidate, CheckedCandidate):
+            recovery = writer.channel.recovery(saved, read_blindly)
+        elif candidate.is_proven:
+            read_back = candidate.read_back
+            recovery = read_back(saved.image)
+        else:
+            read_back = candidate.read_back
+            recovery = writer.channel.recovery(saved, read_back)
             # Whatever the writer's own test says, the file is read once as a receiver reads it.
-            if recovery and (own_test is None or is_proven or blindly(saved.image)):
-                if lists_misses:
-                    recovery = replace(recovery, misses=misses())
-                return Hidden(saved, coder, recovery, channel.spec)
-            failure = Lost(saved, read_back)
-    except NoRoom as no_room:
-        return no_room
-    return failure or NoRoom()
-
-
-def container_to_score(coder: Coder[Any], request: Request[Any]) -> Image.Image | None:
-    """Returns what `hide` gives, or None where it would refuse one of several candidates."""
-    # A lone one is scored either way, so reading it back would only cost time.
-    if isinstance(candidates := coder.write(request), Sized):
-        return next(iter(candidates)).container
-    result = attempt(coder, request)
-    return result.saved.container if isinstance(result, Hidden) else None
+            if recovery and not read_blindly(saved.image):
+                recovery = None
+        if recovery:
+            return Verified(candidate, saved, recovery)
+        lost = Lost(saved, read_back)
+    return NoRoom(writer) if lost is None or writer.is_limited_by_room(secret) else lost
 
 
 @dataclass(frozen=True)
@@ -82,9 +103,10 @@ class Hiding:
     strength: Strength
     key: str | None
     survive: str | None
-    coders: Sequence[Coder[Any]]
+    """The spec that the user has asked the container to survive, if any."""
+    schemes: Sequence[Scheme]
     is_named: bool
-    """Whether the user asked for the model. If not, the container is made for a chat app."""
+    """Whether the user has asked for the model. Then `schemes` has only that one."""
     device: str
 
     @classmethod
@@ -94,96 +116,99 @@ class Hiding:
         strength: Strength,
         key: str | None,
         survive: str | None,
-        named: Coder[Any] | None = None,
+        named: Scheme | None = None,
         device: str = "auto",
     ) -> "Hiding":
-        """Refuses what cannot be honoured, before any cover is read."""
+        """Makes one, and refuses what cannot be honoured before any cover is read."""
         attacks_of(survive)
-        coders, strength = [named] if named else [], as_strength(strength)
+        strength = as_strength(strength)
         if named:
-            secret = named.as_named(secret)
+            schemes, secret = [named], named.as_named(secret)
         else:
-            coders = list(catalog.writers(secret.kind, device))
-        coders[0].check(strength, key)
-        secret = coders[0].accepted(secret, key)
-        return cls(secret, strength, key, survive, coders, bool(named), device)
+            schemes = list(catalog.writers(secret.kind, device))
+        schemes[0].check(strength, key)
+        schemes[0].check_secret(secret, key)
+        return cls(secret, strength, key, survive, schemes, bool(named), device)
 
-    def into(
-        self,
-        channel: Channel,
-        saved_as: str = "",
-        has_own_quality: bool = False,
-        notes: dict[Any, Any] | None = None,
-    ) -> Hidden:
-        """The channel's spec is chosen here. The next two only word a refusal.
+    def into(self, cover: PreparedCover, saved_as: str = "", has_own_quality: bool = False) -> Hidden:
+        """Hides the secret in a cover, or raises an error that names the ways out.
 
-        With the same `notes`, further secrets in this cover take less time.
+        The last two arguments only word that error: the name of the container's file format, and
+        whether the user has chosen its quality.
         """
-        # A file model that is named takes whatever it has room for, and promises no more.
-        lists_misses = not (self.is_named and self.coders[0].adapts_rate)
-        for spec in self._specs():
-            request = self._request(replace(channel, spec=spec), {} if notes is None else notes)
-            if isinstance(result := self._best_attempt(request, lists_misses), Hidden):
+        for requirements in self._requirements(cover.destination):
+            result = self._best_attempt(cover, requirements)
+            if isinstance(result, Hidden):
                 return result
-            refusal = Refusal(self, request.channel, result, saved_as, has_own_quality)
-        raise self._error(refusal)
+        spec = requirements.channel.spec
+        refusal = Refusal(self, cover.destination, spec, result, saved_as, has_own_quality)
+        raise self._error(refusal, requirements.is_guaranteed)
 
-    def is_possible(self, channel: Channel) -> bool:
+    def is_possible(self, destination: Destination) -> bool:
         """Whether `into` would succeed. No time is spent on a better picture, or on remarks."""
-        requests = (self._request(replace(channel, spec=spec), {}) for spec in self._specs())
-        trials = (replace(x, enough_psnr=LEAST_PICTURE_PSNR + 1, is_trial=True) for x in requests)
-        return any(isinstance(self._best_attempt(each), Hidden) for each in trials)
+        cover = PreparedCover(destination)
+        trials = (each.as_trial(MIN_PICTURE_PSNR + 1) for each in self._requirements(destination))
+        return any(isinstance(self._best_attempt(cover, each), Hidden) for each in trials)
 
-    def _request(self, channel: Channel, notes: dict[Any, Any]) -> Request[Any]:
-        return Request(self.secret, self.strength, self.key, channel, notes=notes)
-
-    def _specs(self) -> Sequence[str | None]:
-        """A file model that was asked for by name takes the harshest that it has room for."""
-        if self.survive is not None or not self.is_named:
-            return [CHAT if self.survive is None else self.survive]
-        if not self.coders[0].adapts_rate:
-            return [None]
-        # A picture fits any room, so it would always take the first.
-        return [THUMBNAIL, CHAT, *MILDER_THAN_CHAT][isinstance(self.secret, Picture) :]
+    def _requirements(self, destination: Destination) -> list[Requirements]:
+        scheme = self.schemes[0]
+        named = scheme.format if self.is_named else None
+        is_shipped = bool(catalog.versions_of(scheme.name))
+        return resolve_requirements(self.secret, destination, self.survive, named, is_shipped)
 
     def _best_attempt(
-        self, request: Request[Any], lists_misses: bool = False
+        self, cover: PreparedCover, requirements: Requirements
     ) -> Hidden | list[Failure]:
-        """Returns the first model's that holds well, or else the best picture, or all failures."""
-        pictures, failures = list[tuple[float, Hidden]](), list[Failure]()
-        for coder in fitting(self.coders, request.channel.cover.size):
-            result = attempt(coder, request, lists_misses)
-            if not isinstance(result, Hidden):
+        """Tries each model until one holds the secret well.
+
+        If none holds a picture well, the clearest picture is returned. If none holds the secret at
+        all, each model's failure is.
+        """
+        pictures: list[Hidden] = []
+        failures: list[Failure] = []
+        for scheme in fitting(self.schemes, cover.destination.cover.size):
+            writer = cover.writer(scheme, requirements, self.strength, self.key)
+            result = attempt(scheme, writer, self.secret)
+            if not isinstance(result, Verified):
                 failures.append(result)
                 continue
-            psnr = result.recovery.psnr
-            if psnr is None or psnr >= min(_GOOD_PICTURE_PSNR, request.enough_psnr):
-                return result
-            if self.is_named or psnr >= LEAST_PICTURE_PSNR:
-                pictures.append((psnr, result))
+            misses = result.candidate.missed_attacks() if requirements.warn_if_missed else ()
+            recovery = replace(result.recovery, misses=misses)
+            hidden = Hidden(result.saved, scheme, recovery, requirements.channel.spec)
+            psnr = recovery.psnr
+            if psnr is None or psnr >= min(_GOOD_PICTURE_PSNR, requirements.enough_psnr):
+                return hidden
+            if self.is_named or psnr >= MIN_PICTURE_PSNR:
+                pictures.append(hidden)
             else:
-                failures.append(Blurred(coder.name, psnr, LEAST_PICTURE_PSNR))
-        return max(pictures, key=lambda each: each[0])[1] if pictures else failures
+                failures.append(Blurred(scheme.name, psnr, MIN_PICTURE_PSNR))
+        return max(pictures, key=lambda each: each.recovery.psnr or 0) if pictures else failures
 
-    def _error(self, refusal: Refusal) -> StegoError:
+    def _error(self, refusal: Refusal, is_guaranteed: bool) -> StegoError:
+        """Chooses the error's class, and so the exit status: is the input at fault, or the job?"""
         advice = refusal.advice()
-        if refusal.is_too_large or not (self.survive or self.is_named or refusal.is_lost_in_saving):
+        has_defaults = not (self.survive or self.is_named)
+        if refusal.is_too_large or (has_defaults and not refusal.is_lost_in_saving):
             return InputError.advising(advice)
-        if not isinstance(refusal.clearest, Lost) or refusal.is_lost_in_saving:
+        if is_guaranteed or refusal.is_lost_in_saving or not isinstance(refusal.clearest, Lost):
             return StegoError.advising(advice)
         error = Unverified.advising(advice)
         error.container = refusal.clearest.saved.container
         return error
 
 
-def fitting(coders: Sequence[Coder[Any]], cover: Size) -> list[Coder[Any]]:
-    """The first stays, since it says what is wrong with a cover too small for all."""
-    return [coders[0], *(x for x in coders[1:] if min(cover) >= x.runtime.hnet_contract.min_side)]
+def fitting(schemes: Sequence[Scheme], cover: Size) -> list[Scheme]:
+    """Leaves out the schemes for which a cover is too small.
+
+    The first always stays, since its writer says what is wrong with a cover too small for all.
+    """
+    first, *others = schemes
+    return [first, *(each for each in others if min(cover) >= each.runtime.hnet_contract.min_side)]
 
 
-def sturdier(coder: Coder[Any], secret: Secret, strength: Strength) -> list[Remedy]:
-    """Returns ways to make a secret outlast more. None has been tried."""
-    remedies = [Remedy("strength", str(each)) for each in stronger(coder, strength)[:1]]
-    if Mark in coder.hides and as_mark(secret):
+def sturdier(scheme: Scheme, secret: Secret, strength: Strength) -> list[Remedy]:
+    """Returns ways to make a secret survive more. Unlike a refusal's, they have not been tried."""
+    remedies = [Remedy("strength", str(each)) for each in stronger(scheme, strength)[:1]]
+    if Mark in scheme.format.hides and as_mark(secret):
         remedies.append(Remedy("kind", Mark.kind))
     return remedies

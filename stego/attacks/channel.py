@@ -1,6 +1,5 @@
 """The channel that a container goes through: it is saved, and then attacked."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +22,9 @@ if TYPE_CHECKING:
 ReadBack = Callable[[Image.Image], Recovery | None]
 """Takes what a receiver gets. Returns None if the secret is lost."""
 
-_PILLOWS_QUALITY = 75
+PILLOWS_QUALITY = 75
+"""The quality at which Pillow saves a JPEG, unless it is told another."""
+
 # After the harshest of a spec's chains, the others meet its worst cases only up to this many.
 _MOST_FURTHER_CASES = 8
 _HARSH_CHAINS = 3
@@ -44,7 +45,8 @@ class Channel:
     spec: str | None = None
     encode: Callable[[Image.Image], bytes] | None = None
     """Makes the container's file. Without it, the container is taken as it is."""
-    is_saved_by_caller: bool = False
+    has_plain_save: bool = False
+    """Whether the container may be saved as a JPEG of `PILLOWS_QUALITY` before it is attacked."""
     _last_saved: list[tuple[Image.Image, Saved]] = field(
         default_factory=list, init=False, repr=False, compare=False
     )
@@ -68,13 +70,6 @@ class Channel:
         milder = attacks_of(self.spec)[_HARSH_CHAINS:]
         return [attack for attack in self.attacks if attack not in milder]
 
-    @property
-    def has_plain_save(self) -> bool:
-        """A caller may use Pillow's plain `save`, unless a milder spec says how it saves."""
-        quality = re.fullmatch(r"jpeg:(\d+)[:\d]*", self.spec or "")
-        is_milder = self.spec == LOSSLESS or (quality and int(quality[1]) > _PILLOWS_QUALITY)
-        return self.is_saved_by_caller and not is_milder
-
     def saved(self, container: Image.Image) -> Saved:
         """A writer's trials and the last check ask for the same container, so the last is kept."""
         if not self._last_saved or self._last_saved[0][0] is not container:
@@ -96,7 +91,7 @@ class Channel:
         """Returns the pictures that an attack may start from, the most damaged first."""
         # An app lays a transparent picture on white, and so loses the signal in its clear parts.
         image = saved.image if self.spec == LOSSLESS else on_white(saved.image)
-        return [through_jpeg(image, _PILLOWS_QUALITY), image] if self.has_plain_save else [image]
+        return [through_jpeg(image, PILLOWS_QUALITY), image] if self.has_plain_save else [image]
 
     def arrivals(self, saved: Saved) -> Iterator[Image.Image]:
         """Yields each picture that a receiver may get, and last the saved one itself."""

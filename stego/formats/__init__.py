@@ -1,1 +1,1 @@
-"""How a secret lies in a container. A family has a folder, with a coder for each version."""
+"""The formats of containers. Each has a description, a reader and a writer: see base.py."""

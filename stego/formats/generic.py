@@ -1,4 +1,4 @@
-"""The coders for ordinary nets, which know only their contracts: no strengths, no search."""
+"""The schemes for ordinary nets, which declare only their contracts: no strengths, no search."""
 
 import math
 from abc import abstractmethod
@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from stego.errors import InputError
-from stego.formats.bits import BitCoder
-from stego.formats.coder import Candidate, Coder, Received, Request, Strength
+from stego.formats.base import Candidate, Format, Reader, ReceivedPhoto, Scheme, Strength, Writer
+from stego.formats.bits import BitScheme, Modem
+from stego.formats.requirements import Requirements
 from stego.images.arrays import (
     Array,
     image_of,
@@ -31,34 +32,61 @@ from stego.images.geometry import (
 )
 from stego.images.pixels import MID_GREY
 from stego.runtime.contract import Contract, Runtime
-from stego.secrets import Picture
+from stego.secrets import Picture, Secret
 from stego.signal.code import Bits, Logits
 from stego.signal.tiles import in_tiles
 
 _TILE_PIXELS = 512
 
 
-class FittingCoder(Coder[Picture]):
-    """The secret is fitted to the cover's size, on mid-grey, and is revealed that way."""
+class FittedPictureScheme(Scheme):
+    """Fits a secret picture to the cover's size, on mid-grey, and reveals it at that size."""
 
-    hides, remedy = (Picture,), "a larger cover"
-    key_effect, can_tell = None, False
+    format = Format(hides=(Picture,), remedy="a larger cover", key_effect=None, can_tell=False)
 
-    def write(self, request: Request[Picture]) -> list[Candidate]:
-        cover, secret = request.channel.cover, request.secret.value
-        left, top, right, bottom = _secret_box(secret.size, cover.size)
-        fitted, size = Image.new("RGB", cover.size, MID_GREY), (right - left, bottom - top)
-        fitted.paste(secret.resize(size, Image.Resampling.LANCZOS), (left, top))
-        return [Candidate(self.hide(cover, fitted))]
+    @property
+    def reader(self) -> Reader:
+        return _FittedPictureReader(self)
 
-    def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Picture]:
-        yield Picture(self.reveal(photo.rgb).resize(photo.image.size))
+    def writer(self, requirements: Requirements, strength: Strength, key: str | None) -> Writer:
+        return _FittedPictureWriter(self, requirements, strength)
 
     @abstractmethod
-    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image: ...
+    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
+        """Returns the container of a secret that has the cover's size."""
 
     @abstractmethod
-    def reveal(self, container: Image.Image) -> Image.Image: ...
+    def reveal(self, container: Image.Image) -> Image.Image:
+        """Returns the secret of an RGB container, at any size."""
+
+
+class _FittedPictureWriter(Writer):
+    has_one_candidate = True
+
+    def __init__(
+        self, scheme: FittedPictureScheme, requirements: Requirements, strength: Strength
+    ) -> None:
+        super().__init__(scheme.runtime, requirements, strength, key=None)
+        self._scheme = scheme
+
+    def candidates(self, secret: Secret) -> list[Candidate]:
+        assert isinstance(secret, Picture)
+        cover = self.channel.cover
+        left, top, right, bottom = _secret_box(secret.value.size, cover.size)
+        resized = secret.value.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
+        fitted = Image.new("RGB", cover.size, MID_GREY)
+        fitted.paste(resized, (left, top))
+        return [Candidate(self._scheme.hide(cover, fitted))]
+
+
+class _FittedPictureReader(Reader):
+    def __init__(self, scheme: FittedPictureScheme) -> None:
+        self._scheme = scheme
+
+    def read(
+        self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
+    ) -> Iterator[Picture]:
+        yield Picture(self._scheme.reveal(photo.rgb).resize(photo.image.size))
 
     def aligned(
         self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
@@ -70,7 +98,9 @@ class FittingCoder(Coder[Picture]):
         return super().aligned(part, secret_size, cover_size, cropped)
 
 
-class GenericPictureCoder(FittingCoder):
+class GenericPictureScheme(FittedPictureScheme):
+    """Serves any Hnet and Rnet that hide a picture."""
+
     def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
         contract = self.runtime.hnet_contract
 
@@ -103,8 +133,8 @@ class GenericPictureCoder(FittingCoder):
         return image_of(result[:, :height, :width])
 
 
-class GenericBitCoder(BitCoder):
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Candidate]:
+class _GenericModem(Modem):
+    def modulate(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Image.Image]:
         contract = self.runtime.hnet_contract
 
         def hide(taken: Image.Image) -> Image.Image:
@@ -112,9 +142,9 @@ class GenericBitCoder(BitCoder):
             containers = _same_shape(self.runtime, "hnet", self._untiled(contract, taken), secrets)
             return image_of(to_pixels(containers[..., : taken.height, : taken.width]))
 
-        return [Candidate(_at_hnets_size(contract, cover, hide))]
+        return [_at_hnets_size(contract, cover, hide)]
 
-    def readings(self, photo: Received) -> Iterator[Logits]:
+    def demodulate(self, photo: ReceivedPhoto) -> Iterator[Logits]:
         contract = self.runtime.rnet_contract
         images = self._untiled(contract, _at_fixed_size(contract, photo.rgb))
         yield self.runtime.run("rnet", images)[0][0]
@@ -126,6 +156,12 @@ class GenericBitCoder(BitCoder):
                 f"takes {limit:,} pixels; shrink it, or use the model `message`"
             )
         return net_input(photo, contract.size_multiple)
+
+
+class GenericBitScheme(BitScheme):
+    """Serves any Hnet and Rnet that hide bits."""
+
+    modem_class = _GenericModem
 
 
 def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:

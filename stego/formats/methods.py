@@ -1,7 +1,7 @@
 """Methods, which hide pictures or bits without nets or training, and the plainest of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
@@ -11,10 +11,12 @@ from pydantic import Field
 from stego.config.checking import check_settings
 from stego.config.fields import Count, Part
 from stego.errors import InputError
-from stego.formats.bits import BitCoder
-from stego.formats.coder import Candidate, Coder, Received, Strength
-from stego.formats.generic import FittingCoder
+from stego.formats.base import ReceivedPhoto, Scheme, Strength
+from stego.formats.bits import BitScheme, Modem
+from stego.formats.generic import FittedPictureScheme
+from stego.images.arrays import Array
 from stego.registry import METHODS
+from stego.runtime.contract import Contract, Runtime
 from stego.signal.code import Bits, Logits
 
 _SUREST = 1e6
@@ -55,17 +57,28 @@ class Lsb(MethodSettings):
         return Image.fromarray(np.asarray(container) << 8 - self.bits | 128 >> self.bits)
 
 
-class _Method:
-    """The method gets RGB copies, and what it returns is checked."""
+class _MethodRuntime(Runtime):
+    """Stands where nets would. The method gets RGB copies, and what it returns is checked."""
 
     def __init__(self, spec: str) -> None:
+        self._spec = spec
         self._kind, *values = spec.split(":")
         settings = METHODS[self._kind]
+        self.hnet_contract = self.rnet_contract = Contract(bits=settings.hidden_bits)
         if len(values) > len(settings.spec_fields):
             form = "".join(f"[:{field.upper()}]" for field in settings.spec_fields)
             raise InputError(f"method {spec!r}: write it as {self._kind}{form}")
         named = dict(zip(settings.spec_fields, values, strict=False))
         self._method = check_settings(settings, named, f"method {spec!r}").build()
+
+    def net(self, name: str) -> Any:
+        raise InputError(f"{self._spec} is a method, and has no nets")
+
+    def run(self, stage: str, *inputs: Array) -> list[Array]:
+        raise InputError(f"{self._spec} is a method, and has no stages")
+
+    def constants(self) -> Mapping[str, Any]:
+        return {}
 
     def container(self, cover: Image.Image, secret: object) -> Image.Image:
         container = self._picture("hide", self._method.hide(cover.convert("RGB"), secret))
@@ -104,33 +117,34 @@ class _Method:
         return InputError(f"the method {self._kind!r} should return {wanted}, not {got}")
 
 
-class _PictureMethodCoder(FittingCoder):
-    def __init__(self, spec: str) -> None:
-        self.name, self._method = spec, _Method(spec)
+class _PictureMethodScheme(FittedPictureScheme):
+    runtime: _MethodRuntime
 
     def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
-        return self._method.container(cover, fitted)
+        return self.runtime.container(cover, fitted)
 
     def reveal(self, container: Image.Image) -> Image.Image:
-        return self._method.picture(container)
+        return self.runtime.picture(container)
 
 
-class _BitMethodCoder(BitCoder):
-    def __init__(self, spec: str, bits: int) -> None:
-        self.name, self._method, self._bits = spec, _Method(spec), bits
+class _MethodModem(Modem):
+    runtime: _MethodRuntime
 
-    @property
-    def bits(self) -> int:
-        return self._bits
+    def modulate(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Image.Image]:
+        # The bits are signed, since a method's 2 * bits - 1 would wrap around in uint8.
+        return [self.runtime.container(cover, bits.astype(np.int64))]
 
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Candidate]:
-        # Signed, since 2 * bits - 1 would wrap around in uint8.
-        return [Candidate(self._method.container(cover, bits.astype(np.int64)))]
-
-    def readings(self, photo: Received) -> Iterator[Logits]:
-        yield self._method.scores(photo.rgb, self.bits)
+    def demodulate(self, photo: ReceivedPhoto) -> Iterator[Logits]:
+        yield self.runtime.scores(photo.rgb, self.bits)
 
 
-def method_coder(spec: str) -> Coder[Any]:
-    bits = METHODS[spec.partition(":")[0]].hidden_bits
-    return _BitMethodCoder(spec, bits) if bits else _PictureMethodCoder(spec)
+class _BitMethodScheme(BitScheme):
+    modem_class = _MethodModem
+
+
+def method_scheme(spec: str) -> Scheme:
+    """Returns the scheme of a method's spec, such as `lsb:2`."""
+    runtime = _MethodRuntime(spec)
+    if runtime.rnet_contract.bits:
+        return _BitMethodScheme(runtime, spec)
+    return _PictureMethodScheme(runtime, spec)

@@ -1,1 +1,59 @@
-"""mark-2: keyed chips that do not repeat, and hold anything from a mark to kilobytes."""
+"""mark-2: a mark, a text, a file or a picture, which only its key can find.
+
+| File | Job |
+|---|---|
+| format.py | What containers depend on, as docs/spec/mark-2.md specifies it |
+| tuning.py | The numbers that the writer and the reader are free to choose |
+| writer.py | Finds the faintest container that survives, with embedding.py, trials.py and erasing.py |
+| reader.py | Finds a photo's frames, with synchronisation.py and decoding.py |
+| localisation.py, origin.py, known_marks.py | Tracing: where a mark lies, whether it belongs there, and whose it is |
+"""
+
+from contextlib import suppress
+
+from stego.errors import InputError
+from stego.formats.base import STRENGTHS, Format, Scheme, Strength
+from stego.formats.mark.v2.reader import Mark2Reader
+from stego.formats.mark.v2.writer import Mark2Writer
+from stego.formats.mark_text import checked_mark
+from stego.formats.payload import check_limits, payload_of
+from stego.formats.requirements import Requirements
+from stego.secrets import File, Mark, Picture, Secret, Text
+
+
+class Mark2Scheme(Scheme):
+    format = Format(
+        hides=(Mark, Text, File, Picture),
+        remedy="a smaller secret or a larger cover",
+        family="mark",
+        trained_for="chips",
+        strengths=STRENGTHS,
+        takes_psnr=True,
+        shows_only_with_key=True,
+        names_marks=True,
+        has_own_code=True,
+        needs_whole_photos=True,
+    )
+
+    @property
+    def reader(self) -> Mark2Reader:
+        return Mark2Reader(self.runtime)
+
+    def writer(
+        self, requirements: Requirements, strength: Strength, key: str | None
+    ) -> Mark2Writer:
+        return Mark2Writer(self.runtime, requirements, strength, key)
+
+    def as_named(self, secret: Secret) -> Secret:
+        """Makes a mark of a text that is short enough, and leaves a longer one a text."""
+        if isinstance(secret, Text):
+            with suppress(InputError):
+                checked_mark(secret.value)
+                return Mark(secret.value)
+        return secret
+
+    def check_secret(self, secret: Secret, key: str | None) -> None:
+        if isinstance(secret, Mark):
+            checked_mark(secret.value)
+        elif not isinstance(secret, Picture):
+            check_limits(payload_of(secret))

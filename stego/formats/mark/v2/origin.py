@@ -12,72 +12,58 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from stego.formats.mark.v2.binding import CELL, PATCH_SIDE, BindingChips, cell_means, values_at
-from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.reading import Reading
+from stego.formats.mark.v2.decoding import ChipReading
+from stego.formats.mark.v2.format import CELL, PATCH_CELLS, BindingChips, Frame, cell_means
+from stego.formats.mark.v2.tuning import TUNING
 from stego.images.arrays import Array
 from stego.images.pixels import on_white
 from stego.secrets import THIS_PHOTO, UNSURE
 
 COPIED = "copied"
 
-# A likeness is 1 in the mark's own photo and 0 in another. A verdict needs it on its own side of
-# the middle, and a margin of so many standard errors from what the other verdict would give.
-_LEAST_OWN_LIKENESS = 0.6
-_MOST_COPIED_LIKENESS = 0.3
-_LIKENESS_OF_SIMILAR_PHOTO = 0.1
-_LIKENESS_OF_DAMAGED_PHOTO = 0.75
-_Z_SCORE_MARGIN = 3.5
-# The best recolouring of another photo reaches about 0.15, and that of the mark's own 0.5 or more.
-_MOST_RECOLOURED_LIKENESS = 0.4
-_LEAST_PICTURE_Z_SCORE = 4
-_LEAST_PICTURE_SHARE = 0.1
-# The mean square of the chips' values, which is 0 on a plain ground and about 0.5 in a photo.
-_FLAT_ENERGY = 0.1
-# A patch is on a ground's outline if this share of it is ground. Half of such a patch is still the
-# photo when a box has been laid on it, so the likeness must be high to rule a box out.
-_OUTLINE_SHARE = 0.25
-_LEAST_OUTLINE_LIKENESS = 0.85
-
-# In eighths of the marked part's height and width: its four sides, and its middle.
+# Parts of the marked rectangle, in eighths from its top to its bottom, and from its left to its
+# right: its four halves, and its middle.
 _HALVES = [(0, 4, 0, 8), (4, 8, 0, 8), (0, 8, 0, 4), (0, 8, 4, 8), (1, 7, 1, 7)]
+# The picture's colours are sampled this many times along each side of a cell.
 _SAMPLES_A_CELL = 4
-_PALETTE_COLOURS = 16
-_SHUFFLES = 64
 
 
 class Likeness(NamedTuple):
-    """How well the binding chips agree with a picture, against how well the data chips agree."""
+    """How well the binding chips agree with a picture, against how well the data chips agree.
+
+    It is 1 in the mark's own photo, and 0 in another.
+    """
 
     value: float = 0
     standard_error: float = math.inf
 
     @property
     def is_own(self) -> bool:
-        least = _LIKENESS_OF_SIMILAR_PHOTO + _Z_SCORE_MARGIN * self.standard_error
-        return self.value > max(_LEAST_OWN_LIKENESS, least)
+        least = TUNING.similar_photo_likeness + TUNING.likeness_standard_errors * self.standard_error
+        return self.value > max(TUNING.min_own_likeness, least)
 
     @property
     def is_unlike(self) -> bool:
-        most = _LIKENESS_OF_DAMAGED_PHOTO - _Z_SCORE_MARGIN * self.standard_error
-        return abs(self.value) < min(_MOST_COPIED_LIKENESS, most)
+        most = TUNING.damaged_photo_likeness - TUNING.likeness_standard_errors * self.standard_error
+        return abs(self.value) < min(TUNING.max_copied_likeness, most)
 
 
-class Binding:
-    """What a mark's binding chips were read to say, and the picture that they were read from."""
+class BindingCheck:
+    """Compares what a mark's binding chips say with the picture that they were read from."""
 
     def __init__(
-        self, reading: Reading, frame: Frame, photo: Image.Image, is_inside: Array
+        self, reading: ChipReading, frame: Frame, photo: Image.Image, is_inside: Array
     ) -> None:
         """`is_inside` (rows, columns) picks the cells of the part that has the mark."""
         self._chips = chips = BindingChips(reading.pattern, frame, reading.layout)
-        self._photo, self._placed, self._is_inside = photo, reading.placed, is_inside
+        self._photo = photo
+        self._alignment = reading.chips
         self._votes = reading.votes[chips.places]
-        agreement = reading.agreement(frame.word)
+        data_votes = reading.votes_for(frame.codeword)
         data_chips = np.maximum(1, reading.layout.is_data.sum(axis=-1))
-        # A block's clarity is the mean vote that its data chips give for their bits.
-        self._clarity = (agreement.sum(axis=-1) / data_chips)[chips.places[:2]]
-        self._cells = np.where(is_inside, reading.placed.cells, np.nan)
+        # A binding chip that is right should vote as strongly as the data chips of its block.
+        self._expected_votes = (data_votes.sum(axis=-1) / data_chips)[chips.places[:2]]
+        self._cells = np.where(is_inside, reading.chips.cells, np.nan)
         if photo.mode == "RGBA":
             # A cut-out is bound as it looks on white. Release 0.3.0 bound its hidden colours.
             flattened = cell_means(np.asarray(self._on_grid().convert("F")), _SAMPLES_A_CELL)
@@ -85,12 +71,12 @@ class Binding:
             self._cells = max(self._cells, flattened, key=lambda x: self._likeness(x).value)
         self.likeness = self._likeness(self._cells)
 
-    def agreement(self) -> Array:
+    def votes_for_picture(self) -> Array:
         """Returns each chip's vote (rows, columns, chips) for the picture's value of it."""
-        return self._chips.laid_out(self._values(self._cells) * self._votes)
+        return self._chips.laid_out(self._chips.values(self._cells) * self._votes)
 
     def origin(self, is_silent: Array) -> str:
-        """`is_silent` (rows, columns) picks cells that carry no signal, such as a new ground's."""
+        """Gives the verdict. `is_silent` picks cells without a signal, such as a new ground's."""
         cells = np.where(is_silent, np.nan, self._cells)
         likeness = self._likeness(cells)
         if self.likeness.is_own or likeness.is_own:
@@ -99,7 +85,7 @@ class Binding:
             likeness.is_unlike
             and not any(self._likeness(half).is_own for half in _halves(cells))
             and self._recoloured_z_score(cells) * likeness.standard_error
-            < _MOST_RECOLOURED_LIKENESS
+            < TUNING.max_recoloured_likeness
             and self._describe_some_picture(cells)
         )
         return COPIED if is_copied else UNSURE
@@ -110,27 +96,26 @@ class Binding:
         A JPEG wipes the mark from a clear sky or a plain ground, which is no change of the photo.
         """
         shares = np.nan_to_num(self._chips.patches(is_ground.astype("f"))).mean(axis=1)
-        values = self._values(self._cells)
-        is_flat = np.square(values[shares == 1]).sum() < _FLAT_ENERGY * (shares == 1).sum()
-        outline = self._likeness_of(values * (shares >= _OUTLINE_SHARE))
-        if all(side.any() for side in (*is_ground[[0, -1]], *is_ground.T[[0, -1]])):
+        values = self._chips.values(self._cells)
+        is_flat = np.square(values[shares == 1]).sum() < TUNING.flat_energy * (shares == 1).sum()
+        outline = self._likeness_of(values * (shares >= TUNING.outline_share))
+        edges = is_ground[0], is_ground[-1], is_ground[:, 0], is_ground[:, -1]
+        if all(edge.any() for edge in edges):
             # A ground all around is no box, and a small cut-out's outline has few chips.
-            least = 1 - _Z_SCORE_MARGIN * outline.standard_error
+            least = 1 - TUNING.likeness_standard_errors * outline.standard_error
             is_confirmed = outline.value > np.clip(
-                least, _MOST_COPIED_LIKENESS, _LEAST_OWN_LIKENESS
+                least, TUNING.max_copied_likeness, TUNING.min_own_likeness
             )
         else:
-            is_confirmed = outline.is_own and outline.value > _LEAST_OUTLINE_LIKENESS
+            is_confirmed = outline.is_own and outline.value > TUNING.min_outline_likeness
         return bool(is_flat and is_confirmed)
 
-    def _values(self, cells: Array) -> Array:
-        return values_at(self._chips.distances(cells))
-
     def _likeness(self, cells: Array) -> Likeness:
-        return self._likeness_of(self._values(cells))
+        return self._likeness_of(self._chips.values(cells))
 
     def _likeness_of(self, values: Array) -> Likeness:
-        expected = float(np.square(values) @ self._clarity)
+        """Correlates the chips' votes with the values that a picture would give them."""
+        expected = float(np.square(values) @ self._expected_votes)
         if expected <= 0:
             return Likeness()
         votes = values * self._votes
@@ -143,46 +128,45 @@ class Binding:
         channels and of a level for each colour of its palette.
         """
         picture = self._on_grid()
-        indices = np.asarray(picture.quantize(_PALETTE_COLOURS, Image.Quantize.FASTOCTREE))
+        indices = np.asarray(picture.quantize(TUNING.palette_colours, Image.Quantize.FASTOCTREE))
         planes = [*np.asarray(picture, "f").transpose(2, 0, 1)]
         planes += [64.0 * (indices == index) for index in np.unique(indices)]
-        features = np.column_stack(
-            [self._chips.distances(cell_means(x, _SAMPLES_A_CELL) + 0 * cells) for x in planes]
-        )
+        known_means = (np.where(np.isnan(cells), np.nan, cell_means(x, _SAMPLES_A_CELL)) for x in planes)
+        features = np.column_stack([self._chips.distances(means) for means in known_means])
         # A chip has only a sign, so a strong edge says no more than a faint one.
         features /= np.linalg.norm(features, axis=1, keepdims=True) + 3
         sums, votes = features.T @ self._votes, features * self._votes[:, None]
         weights, _, rank, _ = np.linalg.lstsq(votes.T @ votes, sums, rcond=1e-6)
-        # Each free number gains 1 by chance.
+        # By chance alone, each free weight adds 1 to the squared z-score.
         return math.sqrt(max(0, weights @ sums - rank))
 
     def _describe_some_picture(self, cells: Array) -> bool:
-        """Whether the chips describe any picture at all, about as loudly as they would this one.
+        """Whether the chips describe any picture at all, about as strongly as they would this one.
 
         Where the cover was flat they say nothing, and an edit can later bring out detail there.
-        Projected back onto the cells, chips that speak make a picture with a photo's spectrum, and
+        Projected back onto the cells, chips with values make a picture with a photo's spectrum, and
         the same chips with shuffled signs make noise.
         """
-        rows, columns = (side + 2 * PATCH_SIDE for side in cells.shape)
-        (tops, lefts), (down, across) = self._chips.patch_places, np.indices((PATCH_SIDE,) * 2)
+        rows, columns = (side + 2 * PATCH_CELLS for side in cells.shape)
+        (tops, lefts), (down, across) = self._chips.patch_places, np.indices((PATCH_CELLS,) * 2)
         places = (tops[:, None] + down.ravel()) * columns + lefts[:, None] + across.ravel()
         frequencies = np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.rfftfreq(columns) ** 2
         photo_spectrum = 1 / (frequencies + 0.005)
 
         def power(votes: Array) -> float:
-            weighted = (votes[:, None] * self._chips.planes).ravel()
+            weighted = (votes[:, None] * self._chips.normals).ravel()
             picture = np.bincount(places.ravel(), weighted, rows * columns).reshape(rows, columns)
             return float((np.abs(np.fft.rfft2(picture)) ** 2 * photo_spectrum).sum())
 
         votes = self._votes * ~np.isnan(self._chips.patches(cells)).any(axis=1)
-        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (_SHUFFLES, len(votes)))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (TUNING.sign_shuffles, len(votes)))
         by_chance = [power(votes * each) for each in signs]
         excess = power(votes) - np.mean(by_chance)
-        least_excess = _LEAST_PICTURE_SHARE * power(self._values(cells) * self._clarity)
-        return bool(excess > max(least_excess, _LEAST_PICTURE_Z_SCORE * np.std(by_chance)))
+        least_excess = TUNING.min_picture_share * power(self._chips.values(cells) * self._expected_votes)
+        return bool(excess > max(least_excess, TUNING.min_picture_z_score * np.std(by_chance)))
 
     def _on_grid(self) -> Image.Image:
-        return self._placed.on_grid(on_white(self._photo), CELL // _SAMPLES_A_CELL)
+        return self._alignment.on_grid(on_white(self._photo), CELL // _SAMPLES_A_CELL)
 
 
 def _halves(cells: Array) -> list[Array]:

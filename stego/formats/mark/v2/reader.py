@@ -1,92 +1,205 @@
-"""Reading every frame that a photo holds under one key."""
+"""mark-2's reader: finds every frame that a photo holds under one key, and traces its marks."""
 
 from collections.abc import Iterator
 from itertools import islice, product
 
 import numpy as np
+from PIL import Image
 
-from stego.formats.coder import Received
-from stego.formats.mark.v2.frame import LIST_SIZES, Frame
-from stego.formats.mark.v2.pattern import Pattern
-from stego.formats.mark.v2.placing import Placed, Placings
-from stego.formats.mark.v2.reading import SURE_HEADER, Headers, Reading
+from stego.errors import Copied, NothingFound
+from stego.formats.base import Finding, Reader, ReceivedPhoto
+from stego.formats.mark.search.tiles import may_be_unmoved, shows_pilots
+from stego.formats.mark.v2.decoding import ChipReading, HeaderScores, decode_frame
+from stego.formats.mark.v2.format import Frame, Pattern, middle_size, pattern_of, secret_in
+from stego.formats.mark.v2.known_marks import known_marks
+from stego.formats.mark.v2.localisation import Detection, localise, merged
+from stego.formats.mark.v2.origin import COPIED
+from stego.formats.mark.v2.synchronisation import AlignedChips, AlignmentSearch, read_from_copy
+from stego.formats.mark.v2.tuning import TUNING
+from stego.formats.mark.views import view_of
+from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
+from stego.secrets import Mark, Recovery, Secret, Sighting
 from stego.signal.code import Logits
+from stego.signal.keys import key_advice
 
-MOST_DECODES = 256
-"""Of one photo. Each is one more list of chances for a wrong secret."""
-MOST_GUESSES = MOST_DECODES * sum(LIST_SIZES)
-
-_MOST_PLACINGS = 48
-# The parts that are decoded by themselves, where copies may have been spliced: in quarters.
-_SPANS = [(0, 4), (0, 2), (2, 4), (1, 3), (0, 1), (1, 2), (2, 3), (3, 4)]
-# A part is another mark's if those that were read have under this share of the header's clarity.
-_EXPLAINED = 0.7
+# The spans of a side, in quarters, whose parts are decoded by themselves in case of a splice.
+_QUARTER_SPANS = [(0, 4), (0, 2), (2, 4), (1, 3), (0, 1), (1, 2), (2, 3), (3, 4)]
 
 
-class Reader:
-    def __init__(self, runtime: Runtime, photo: Received, pattern: Pattern) -> None:
-        self._pattern, self._placings = pattern, Placings(runtime, photo, pattern.pilots)
-        self._decodes_left, self._read = MOST_DECODES, list[Placed]()
-        self.tried = list[tuple[Placed, Headers]]()
+class Mark2Reader(Reader):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
-    def placings(self, may_search: bool = True) -> Iterator[tuple[Placed, Headers]]:
-        """Yields the likeliest first. Blur and slant are only looked for if nothing was read."""
+    def read(
+        self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
+    ) -> Iterator[Finding]:
+        pattern = pattern_of(key)
+        if is_quick and not _may_hold_unmoved(photo.rgb, pattern):
+            return
+        search = FrameSearch(self._runtime, photo, pattern)
+        findings = search.findings(may_search=not is_quick)
+        yield next(
+            findings,
+            NothingFound(
+                f"{key_advice(key)} Otherwise the photo holds no secret from this model, "
+                "or too little of it is left"
+            ),
+        )
+        yield from findings
 
-        def found() -> Iterator[Placed]:
-            yield from self._placings.in_place()
-            if may_search:
-                yield from self._placings.searched(known=self._read)
-            if may_search and not self._read:
-                moved = [each for each, _ in self.tried if not each.is_in_place]
-                likeliest = [each for each, _ in self.tried[:1]] + moved[:1]
-                yield from filter(None, map(self._placings.softened, likeliest))
-            if may_search and not self._read:
-                yield from self._placings.searched(is_slanted=True, known=self._read)
+    def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
+        """Stops searching at the secret. A mark that `reveal` would call copied counts as lost."""
+        pattern = pattern_of(key)
+        for reading, frame in FrameSearch(self._runtime, ReceivedPhoto(image), pattern).frames():
+            if recovery := self.recovery(opened(pattern, frame), secret, image.size):
+                is_accused = pattern.binds(frame.form) and self._is_copied(reading, frame, image)
+                return None if is_accused else recovery
+        return None
 
-        for placed in islice(found(), _MOST_PLACINGS):
-            self.tried.append((placed, Headers(self._pattern, placed)))
-            yield self.tried[-1]
+    def _is_copied(self, reading: ChipReading, frame: Frame, image: Image.Image) -> bool:
+        """Whether a mark is called copied as it is, or once its picture is laid on white."""
+        origins = [localise(reading, frame, image).origin]
+        if image.mode == "RGBA":
+            flattened = on_white(image)
+            chips = read_from_copy(self._runtime, reading.chips, image.size, flattened)
+            on_ground = ChipReading(reading.pattern, chips, reading.header)
+            origins.append(localise(on_ground, frame, flattened).origin)
+        return COPIED in origins
 
-    def frames(self, may_search: bool = True) -> Iterator[tuple[Reading, Frame]]:
-        for placed, headers in self.placings(may_search):
-            found = list(self._frames_of(placed, headers))
-            is_missed = not found and any(x.deviations > SURE_HEADER for x in headers.clear())
-            if is_missed and (again := self._placings.at_own_size(placed)):
-                found = list(self._frames_of(again, Headers(self._pattern, again)))
-            self._read += [placed] * bool(found)
+
+class FrameSearch:
+    """One photo's search under one key. It remembers each alignment that it has tried."""
+
+    def __init__(self, runtime: Runtime, photo: ReceivedPhoto, pattern: Pattern) -> None:
+        self._photo = photo
+        self._pattern = pattern
+        self._search = AlignmentSearch(runtime, photo, pattern.pilots)
+        self._decodes_left = TUNING.max_decodes
+        self._decoded_alignments: list[AlignedChips] = []
+        self.tried: list[HeaderScores] = []
+
+    def findings(self, may_search: bool = True) -> Iterator[Finding]:
+        """Yields each payload as it is decoded, and then the marks, from the top of the photo."""
+        pattern, image = self._pattern, self._photo.image
+        marks: list[Detection] = []
+        payloads: set[Frame] = set()
+        for reading, frame in self.frames(may_search):
+            if frame.form.is_mark:
+                marks.append(localise(reading, frame, image))
+            elif frame not in payloads:
+                payloads.add(frame)
+                yield opened(pattern, frame)
+        if self._photo.among:
+            table = known_marks(pattern, self._photo.among)
+            marks = [x._replace(p_value=table.p_value_of_decoded(x.frame)) for x in marks]
+            for reading, frame, p_value in table.named(self.tried, [x.frame for x in marks]):
+                marks.append(localise(reading, frame, image)._replace(p_value=p_value))
+        for mark in sorted(merged(marks), key=lambda each: (each.box[1], each.box[0])):
+            yield _finding_of(pattern, mark)
+
+    def frames(self, may_search: bool = True) -> Iterator[tuple[ChipReading, Frame]]:
+        """Yields each frame that decodes, with its reading. A frame comes once for each layer."""
+        for scores in self.alignments(may_search):
+            found = list(self._frames_in(scores))
+            if not found and any(x.z_score > TUNING.sure_header_z_score for x in scores.clear()):
+                # Something is there, so it is worth another run of Rnet at a better size.
+                if again := self._search.at_own_size(scores.chips):
+                    found = list(self._frames_in(HeaderScores(self._pattern, again)))
+            if found:
+                self._decoded_alignments.append(scores.chips)
             yield from found
 
-    def _frames_of(self, placed: Placed, headers: Headers) -> Iterator[tuple[Reading, Frame]]:
-        for reading in (Reading(self._pattern, placed, header) for header in headers.clear()):
-            if not reading.could_decode(reading.header.deviations):
-                continue
-            # All chips alike, and then as if the photo had other pictures around it.
-            decoded = (self._decoded(reading, logits) for logits in reading.weighings())
-            frames = [*filter(None, [next(filter(None, decoded), None)])]
-            if reading.form.is_mark and reading.header.deviations > SURE_HEADER:
-                self._add_spliced(reading, frames)
-            yield from ((reading, frame) for frame in frames)
+    def alignments(self, may_search: bool = True) -> Iterator[HeaderScores]:
+        """Yields each alignment's header scores, the likeliest alignment first."""
+        for chips in islice(self._proposals(may_search), TUNING.max_alignments):
+            self.tried.append(HeaderScores(self._pattern, chips))
+            yield self.tried[-1]
 
-    def _add_spliced(self, reading: Reading, frames: list[Frame]) -> None:
-        """Copies of a photo share their header, which so shows where a mark is left to read."""
-        sync = reading.sync_agreement()
-        heard, noise = sync.sum(axis=-1), np.square(sync).sum(axis=-1)
-        ratio = reading.form.sync_chips / self._pattern.data_chips(reading.form)
-        explained = sum((reading.agreement(x.word).sum(axis=-1) for x in frames), 0 * heard)
-        for spans in list(product(_SPANS, repeat=2))[1:]:
+    def _proposals(self, may_search: bool) -> Iterator[AlignedChips]:
+        """Blur and slant are costly to look for, so they come last, and only if nothing decoded."""
+        yield from self._search.unmoved()
+        if not may_search:
+            return
+        yield from self._search.searched(known=self._decoded_alignments)
+        if not self._decoded_alignments:
+            tried = [scores.chips for scores in self.tried]
+            moved = [chips for chips in tried if not chips.is_unmoved]
+            yield from filter(None, map(self._search.softened, tried[:1] + moved[:1]))
+        if not self._decoded_alignments:
+            yield from self._search.searched(is_slanted=True, known=self._decoded_alignments)
+
+    def _frames_in(self, scores: HeaderScores) -> Iterator[tuple[ChipReading, Frame]]:
+        for header in scores.clear():
+            reading = ChipReading(self._pattern, scores.chips, header)
+            if not reading.could_decode(header.z_score):
+                continue
+            decoded = (self._decode(reading, llrs) for llrs in reading.llr_candidates())
+            frames = list(islice(filter(None, decoded), 1))
+            if header.form.is_mark and header.z_score > TUNING.sure_header_z_score:
+                self._add_spliced_marks(reading, frames)
+            for frame in frames:
+                yield reading, frame
+
+    def _add_spliced_marks(self, reading: ChipReading, frames: list[Frame]) -> None:
+        """Adds to `frames` the marks of a photo that was spliced together from several copies.
+
+        All copies have the same header. So a part whose header is clearer than the data of the
+        marks found so far holds another mark, and is decoded by itself.
+        """
+        header_votes = reading.votes_for_header()
+        header_sums = header_votes.sum(axis=-1)
+        header_energies = np.square(header_votes).sum(axis=-1)
+        header_per_data = reading.form.header_chips / self._pattern.data_chips(reading.form)
+        data_sums = np.zeros_like(header_sums)
+        for frame in frames:
+            data_sums += reading.votes_for(frame.codeword).sum(axis=-1)
+        for spans in list(product(_QUARTER_SPANS, repeat=2))[1:]:
             rows, columns = (
                 slice(first * side // 4, last * side // 4)
-                for (first, last), side in zip(spans, heard.shape, strict=True)
+                for (first, last), side in zip(spans, header_sums.shape, strict=True)
             )
-            total, deviation = heard[rows, columns].sum(), noise[rows, columns].sum() ** 0.5 + 1e-9
-            left = (_EXPLAINED * total - ratio * explained[rows, columns].sum()) / deviation
-            if left > 1 and reading.could_decode(total / deviation - 1):
-                frame = self._decoded(reading, reading.bit_logits((rows, columns)))
-                if frame and frame not in frames:
-                    frames.append(frame)
-                    explained += reading.agreement(frame.word).sum(axis=-1)
+            header_sum = header_sums[rows, columns].sum()
+            noise = header_energies[rows, columns].sum() ** 0.5 + 1e-9
+            explained = header_per_data * data_sums[rows, columns].sum()
+            is_unexplained = TUNING.explained_share * header_sum - explained > noise
+            # The best of many parts is lucky by about one standard deviation.
+            if is_unexplained and reading.could_decode(header_sum / noise - 1):
+                found = self._decode(reading, reading.codeword_llrs((rows, columns)))
+                if found and found not in frames:
+                    frames.append(found)
+                    data_sums += reading.votes_for(found.codeword).sum(axis=-1)
 
-    def _decoded(self, reading: Reading, logits: Logits) -> Frame | None:
+    def _decode(self, reading: ChipReading, llrs: Logits) -> Frame | None:
+        """Decodes while the photo's budget lasts, which bounds the chance of a wrong secret."""
+        if not self._decodes_left:
+            return None
         self._decodes_left -= 1
-        return self._pattern.keys.decoded(reading.form, logits) if self._decodes_left >= 0 else None
+        return decode_frame(self._pattern.keys, reading.form, llrs)
+
+
+def opened(pattern: Pattern, frame: Frame) -> Finding:
+    """Returns a frame's secret, or the reason why its body is none."""
+    try:
+        return secret_in(pattern.keys, frame)
+    except NothingFound as error:
+        return error
+
+
+def _may_hold_unmoved(photo: Image.Image, pattern: Pattern) -> bool:
+    """Looks for the pilots on the fine and the middle view, without Rnet."""
+    if may_be_unmoved(view_of(photo), pattern.pilots):
+        return True
+    middle = middle_size(photo.size)
+    return middle is not None and shows_pilots(view_of(photo, middle), pattern.pilots)
+
+
+def _finding_of(pattern: Pattern, mark: Detection) -> Finding:
+    if mark.origin == COPIED:
+        return Copied(
+            "the photo has a mark of this key that was made for another photo, and copied"
+        )
+    found = opened(pattern, mark.frame)
+    if not isinstance(found, Mark):
+        return found
+    return Mark(found.value, Sighting(mark.box, mark.origin, mark.p_value, mark.changed))

@@ -1,258 +1,380 @@
-"""Fitting a frame into one cover for one channel, by trials through the real attacks."""
+"""mark-2's writer: finds the faintest container of a frame that survives the real attacks."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from stego.attacks.channel import Channel
-from stego.formats.coder import Candidate, Strength
-from stego.formats.mark.change import Change
-from stego.formats.mark.v2.canvas import Canvas, load_of
-from stego.formats.mark.v2.edit_trials import EditTrials, SharedFindings
-from stego.formats.mark.v2.erasing import without_secret
-from stego.formats.mark.v2.forms import FORMS, Form, form_for
-from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.hopes import MOST_GAIN, Hopes
-from stego.formats.mark.v2.ladder import Ladder
-from stego.formats.mark.v2.layers import MIN_SIDE, middle_size
-from stego.formats.mark.v2.pattern import Pattern
-from stego.formats.mark.v2.trial import LEAST_MARGIN, Trial
-from stego.formats.promises import HALF, TRIM
-from stego.images.geometry import check_cover_side
+from stego.formats.base import CheckedCandidate, Strength
+from stego.formats.mark.residual import Residual
+from stego.formats.mark.v2.embedding import Embedder, load_of
+from stego.formats.mark.v2.erasing import without_marks, without_payload
+from stego.formats.mark.v2.format import (
+    END_OF_PAYLOAD,
+    FORMS,
+    MIN_SIDE,
+    Form,
+    Frame,
+    layer_sizes,
+    mark_frame,
+    middle_size,
+    pattern_of,
+    payload_frame,
+    smallest_form,
+)
+from stego.formats.mark.v2.trials import EditTrials, SharedFindings, Trial
+from stego.formats.mark.v2.tuning import TUNING
+from stego.formats.payload import packed, payload_of
+from stego.formats.payload_writer import PayloadWriter
+from stego.formats.requirements import HALF, HALF_SIZE, PLAIN_JPEG, TRIM, Requirements
+from stego.images.geometry import Size, check_cover_side
 from stego.runtime.contract import Runtime
-from stego.secrets import Recovery
+from stego.secrets import File, Mark, Picture, Recovery, Secret, Text
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
 
-# A secret that is lost is raised: a short one as far as the least PSNR, and a long one this far.
-_MOST_LONG_GAIN = 2
-# In bits a chip: more than any cover holds, and what the room is first measured with.
-_HOPELESS_LOAD = 0.4
-_PROBE_LOAD = 0.045
-_MOST_PROBES = 4
-_PROBE_SHRINKAGE = 3
-_NEAR_ENOUGH = 0.15
-# The shares of the estimated room that are tried.
-_ROOM_SHARES = (1, 0.92, 0.8, 0.5)
-# The capacity differs a little from one secret to the next.
-_PROMISED_SHARE = 0.96
-_NO_HOPES = Hopes()
-_PROMISED_JPEG = "jpeg:80"
 
+class GainSearch:
+    """Makes trials of one residual at ever higher gains."""
 
-class _Offer(NamedTuple):
-    """A container that is offered as a candidate."""
-
-    gain: float
-    trial: Trial
-    edits: EditTrials
-
-
-class Writer:
     def __init__(
-        self,
-        runtime: Runtime,
-        pattern: Pattern,
-        channel: Channel,
-        strength: Strength,
-        is_mark: bool,
+        self, residual: Residual, min_psnr: float, trial_of: Callable[[Image.Image], Trial]
     ) -> None:
-        check_cover_side(channel.cover.size, MIN_SIDE)
-        self._runtime, self._pattern, self._channel = runtime, pattern, channel
-        self._cover = without_secret(runtime, pattern, channel.cover, is_mark)
-        self._strength, self._least_gain = strength, 1 if isinstance(strength, str) else math.inf
-        self._last_canvas: tuple[Form, Canvas] | None = None
-        self._accepted: _Offer | None = None
-        """The last mark that was offered in that canvas."""
+        # A climb often starts where the last one ended, and painting a large photo takes a while.
+        self._container = lru_cache(maxsize=1)(partial(residual.container, min_psnr=min_psnr))
+        self._trial_of = trial_of
+        self._max_gain = TUNING.clipping_allowance * residual.gain_at(min_psnr)
+
+    def at(self, gain: float) -> tuple[Trial, bool]:
+        """Returns a new trial at this gain, and whether the minimum PSNR allows none stronger."""
+        container, is_strongest = self._container(gain)
+        return self._trial_of(container), is_strongest or gain >= self._max_gain
+
+    def climb(self, gain: float, max_gain: float) -> Iterator[tuple[float, Trial]]:
+        """Yields gains and their trials. Each step up is by what the caller's tests showed lacking."""
+        max_gain = min(max_gain, self._max_gain)
+        for _ in range(TUNING.max_gain_steps):
+            trial, is_strongest = self.at(gain)
+            yield gain, trial
+            shortfall = TUNING.min_margin / max(trial.margin, 1e-3)
+            is_hopeless = (max_gain / gain) ** TUNING.max_capacity_exponent < shortfall
+            if is_strongest or gain >= max_gain or (is_hopeless and not trial.form.is_short):
+                return
+            # A faint signal's capacity grows as the square of its gain.
+            step = np.clip(1.03 * math.sqrt(shortfall), TUNING.min_gain_step, TUNING.max_gain_step)
+            gain = min(max_gain, gain * float(step))
+
+    def evenly_above(self, gain: float) -> Iterator[tuple[float, Trial]]:
+        """Yields higher gains in even steps, for a loss that no margin measures: the search's."""
+        _, is_strongest = self.at(gain)
+        for _ in range(TUNING.max_gain_steps):
+            if is_strongest:
+                return
+            gain *= TUNING.even_gain_step
+            trial, is_strongest = self.at(gain)
+            yield gain, trial
+
+
+class _Start(NamedTuple):
+    """Where the search for a container begins: the lowest gain that the preferred attacks need."""
+
+    search: GainSearch
+    gain: float
+    missed: tuple[str, ...] = ()
+    """The preferred attacks that no gain survives."""
+
+
+@dataclass
+class Mark2Candidate(CheckedCandidate):
+    trial: Trial
+    gain: float
+    edits: EditTrials
+    recovery: Recovery
+    """What a receiver gets, if the frame comes back."""
+    requirements: Requirements
+    start: _Start | None = None
+    """None for a further mark, which takes its gain from the one before it."""
+
+    def __post_init__(self) -> None:
+        self.container = self.trial.container
+        self.is_proven = self.start is None
+
+    def read_back(self, arrival: Image.Image) -> Recovery | None:
+        return self.recovery if self.trial.survives_required(arrival) else None
+
+    def missed_attacks(self) -> tuple[str, ...]:
+        preferred = self.requirements.preferred
+        if preferred.compressions and self.start and self.gain == self.start.gain:
+            lost = self.start.missed
+        else:
+            lost = tuple(spec for spec in preferred.compressions if self.trial.first_lost([spec]))
+        return *lost, *self.edits.missed(preferred.edits)
+
+
+class Mark2Writer(PayloadWriter):
+    def __init__(
+        self, runtime: Runtime, requirements: Requirements, strength: Strength, key: str | None
+    ) -> None:
+        super().__init__(runtime, requirements, strength, key)
+        self._size = self.channel.cover.size
+        check_cover_side(self._size, MIN_SIDE)
+        self._pattern = pattern_of(key)
+        # A strength that is a PSNR is met exactly, which an infinite gain stands for.
+        self._min_gain = 1 if isinstance(strength, str) else math.inf
+        self._last_embedder: Embedder | None = None
+        self._last_mark: Mark2Candidate | None = None
         self._shared = SharedFindings()
+        """These two are of the last embedder's marks."""
 
-    def candidates(
-        self, frame: Frame, recovery: Recovery, hopes: Hopes = _NO_HOPES, may_raise: bool = True
-    ) -> Iterator[Candidate]:
-        """Yields ever stronger ones, from the faintest that outlasts what is hoped for."""
-        form, channel = frame.form, self._channel
-        if load_of(form, channel.cover.size) > _HOPELESS_LOAD:
-            return
-        canvas = self._canvas(form)
-        ladder = self._ladder(canvas, canvas.change(frame.word, frame), frame)
-        shared = self._shared if form.is_mark else SharedFindings()
-        if candidate := self._like_the_last(ladder, recovery, hopes):
-            yield candidate
-        start, missed = self._least_for(hopes.specs, ladder, hopes.most_gain)
-        if hopes.may_take_middle_view and (missed or start > MOST_GAIN):
-            better = self._on_middle_view(frame, hopes, start, missed)
-            ladder, start, missed = better or (ladder, start, missed)
+    def candidates(self, secret: Secret) -> Iterator[Mark2Candidate]:
+        if isinstance(secret, Picture):
+            yield from self._picture_candidates(secret)
+        elif frame := self._frame_of(secret):
+            yield from self._frame_candidates(frame, Recovery(secret.kind))
 
-        def misses(gain: float, trial: Trial, edits: EditTrials) -> tuple[str, ...]:
-            lost = missed if hopes.are_promised else ()
-            if hopes.are_promised and gain != start:
-                lost = tuple(spec for spec in hopes.specs if trial.first_lost([spec]))
-            return *lost, *edits.missed(hopes.edits)
+    def is_limited_by_room(self, secret: Secret) -> bool:
+        if isinstance(secret, Picture):
+            return True
+        frame = self._frame_of(secret)
+        return frame is None or not frame.form.is_short
 
-        most = (math.inf if form.is_short else _MOST_LONG_GAIN) if may_raise else 0
-        if not hopes.is_faint:
-            start = max(start, most)
-        may_save_trim = TRIM in hopes.edits and form.is_short
-        for gain, trial, edits in self._trials(ladder, start, most, shared, may_save_trim):
-            self._accepted = _Offer(gain, trial, edits) if form.is_mark else None
-            test = partial(trial.recovery, recovery)
-            yield Candidate(trial.container, test, misses=partial(misses, gain, trial, edits))
+    def _frame_of(self, secret: Text | File) -> Frame | None:
+        if isinstance(secret, Mark):
+            return mark_frame(self._pattern.keys, secret.value)
+        return payload_frame(self._pattern.keys, packed(payload_of(secret)))
 
-    def _like_the_last(self, ladder: Ladder, recovery: Recovery, hopes: Hopes) -> Candidate | None:
-        """Returns a further mark at the gain of the last one, if that one had much to spare."""
-        if not (self._accepted and self._accepted.trial.has_ample_margin):
+    def _picture_candidates(self, picture: Picture) -> Iterator[Mark2Candidate]:
+        """Compresses the picture ever further. The largest is tried without raising the gain."""
+        rooms = (
+            int(self._room_at_min_gain * TUNING.picture_shrinkage**number)
+            for number in range(TUNING.picture_tries)
+        )
+        enough_psnr = min(self.requirements.enough_psnr, TUNING.enough_picture_psnr)
+        for number, compressed in enumerate(self._packed_pictures(picture, rooms, enough_psnr)):
+            if not (frame := payload_frame(self._pattern.keys, compressed.content)):
+                return
+            start = _Start(self._gain_search(frame), self._min_gain)
+            max_gain = _max_gain(frame.form) if number else 0
+            yield from self._climb(start, max_gain, compressed.recovery)
+
+    def _frame_candidates(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
+        """Yields ever stronger containers, from the faintest that survives the preferred attacks."""
+        if self.requirements.is_trial:
+            yield from self._strongest(frame, recovery)
+        elif load_of(frame.form, self._size) <= TUNING.hopeless_load:
+            search = self._gain_search(frame)
+            if frame.form.is_mark and (candidate := self._at_last_gain(search, recovery)):
+                yield candidate
+            may_save_trim = frame.form.is_short and TRIM in self.requirements.preferred.edits
+            start = self._start_for(frame, search)
+            for candidate in self._climb(start, _max_gain(frame.form), recovery, may_save_trim):
+                if frame.form.is_mark:
+                    self._last_mark = candidate
+                yield candidate
+
+    def _strongest(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
+        """Yields only the strongest container, which tells soonest whether any would hold."""
+        if load_of(frame.form, self._size) <= TUNING.hopeless_load:
+            gain = max(self._min_gain, _max_gain(frame.form))
+            yield from self._climb(_Start(self._gain_search(frame), gain), gain, recovery)
+
+    def _at_last_gain(self, search: GainSearch, recovery: Recovery) -> Mark2Candidate | None:
+        """Returns a further mark at the last one's gain, if that had much to spare."""
+        last = self._last_mark
+        if not (last and last.trial.has_ample_margin):
             return None
-        gain, _, last = self._accepted
-        trial, _ = ladder.at(gain)
-        edits = EditTrials(trial, gain, self._shared)
-        if TRIM in hopes.edits and last.outlasts(TRIM) and not edits.outlasts(TRIM):
+        trial, _ = search.at(last.gain)
+        edits = EditTrials(trial, last.gain, self._shared)
+        needs_trim = TRIM in self.requirements.preferred.edits and last.edits.survives(TRIM)
+        if needs_trim and not edits.survives(TRIM):
             return None
-        test = partial(trial.recovery, recovery)
-        return Candidate(trial.container, test, True, partial(edits.missed, hopes.edits))
+        return Mark2Candidate(trial, last.gain, edits, recovery, self.requirements)
 
-    def _trials(
-        self, ladder: Ladder, start: float, most: float, shared: SharedFindings, may_save_trim: bool
-    ) -> Iterator[_Offer]:
-        """Yields the ladder's containers. Before one that loses a trim comes one that keeps it."""
-        needs_jpeg = self._channel.spec is None and not self._channel.has_plain_save
-        for gain, trial in ladder.climb(start, most):
-            if needs_jpeg and trial.first_lost([_PROMISED_JPEG]):
-                continue
-            edits = EditTrials(trial, gain, shared)
-            if may_save_trim and trial.outlasts_first_arrival and not edits.outlasts(TRIM):
-                may_save_trim = False
-                raised = (
-                    _Offer(higher, each, EditTrials(each, higher, shared))
-                    for higher, each in ladder.evenly_above(gain)
-                )
-                yield from islice((each for each in raised if each.edits.outlasts(TRIM)), 1)
-            yield _Offer(gain, trial, edits)
+    def _climb(
+        self, start: _Start, max_gain: float, recovery: Recovery, may_save_trim: bool = False
+    ) -> Iterator[Mark2Candidate]:
+        """Yields a candidate for each gain of a climb.
 
-    def _on_middle_view(
-        self, frame: Frame, hopes: Hopes, fine_gain: float, fine_missed: tuple[str, ...]
-    ) -> tuple[Ladder, float, tuple[str, ...]] | None:
-        """Returns a middle view's ladder, gain and misses, if it does better than the fine view.
-
-        A middle view outlasts a resize better and a crop worse, so it must also outlast a crop.
+        With `may_save_trim`, the first one that would only fail a trim is preceded by a stronger
+        one that survives it, if there is such a one.
         """
-        if not (size := middle_size(self._cover.size)):
-            return None
-        canvas = Canvas(self._runtime, self._cover, self._pattern, frame.form, self._strength, size)
-        ladder = self._ladder(canvas, canvas.change(frame.word), frame)
-        most = math.inf if fine_missed else fine_gain
-        gain, missed = self._least_for((*hopes.specs, HALF), ladder, most, may_miss=fine_missed)
-        misses_fewer = set(missed) < set(fine_missed)
-        is_fainter = set(missed) == set(fine_missed) and gain <= fine_gain
-        return (ladder, gain, missed) if misses_fewer or is_fainter else None
 
-    def _least_for(
+        def candidate_at(gain: float, trial: Trial) -> Mark2Candidate:
+            shared = self._shared if trial.form.is_mark else SharedFindings()
+            edits = EditTrials(trial, gain, shared)
+            return Mark2Candidate(trial, gain, edits, recovery, self.requirements, start)
+
+        needs_plain_jpeg = self.channel.spec is None and not self.requirements.includes_harsh_jpeg
+        for gain, trial in start.search.climb(start.gain, max_gain):
+            if needs_plain_jpeg and trial.first_lost([PLAIN_JPEG]):
+                continue
+            candidate = candidate_at(gain, trial)
+            if may_save_trim and trial.survives_harshest and not candidate.edits.survives(TRIM):
+                may_save_trim = False
+                stronger = (candidate_at(*each) for each in start.search.evenly_above(gain))
+                yield from islice((each for each in stronger if each.edits.survives(TRIM)), 1)
+            yield candidate
+
+    def _start_for(self, frame: Frame, search: GainSearch) -> _Start:
+        """Finds the gain, and for a short text the view, that the preferred attacks call for."""
+        compressions = self.requirements.preferred.compressions
+        if not compressions:
+            return self._min_gain_for(self._small_sizes(frame.form), search, TUNING.max_preferred_gain)
+        fine = self._min_gain_for(compressions, search, math.inf)
+        middle = middle_size(self._size)
+        is_strained = fine.missed or fine.gain > TUNING.max_preferred_gain
+        if is_strained and middle and HALF_SIZE in compressions:
+            return self._better_of(fine, frame, middle)
+        return fine
+
+    def _small_sizes(self, form: Form) -> tuple[str, ...]:
+        """Returns the spec of the smallest size at which most covers hold this form, if any."""
+        is_faint = self.strength not in ("normal", "strong")
+        if is_faint or not self.requirements.preferred.includes_small_sizes:
+            return ()
+        if form.is_mark:
+            has_coarse_layer = len(layer_sizes(self._size, form)) > 1
+            return (TUNING.smallest_thumbnail,) if has_coarse_layer else ()
+        for app in TUNING.small_sizes:
+            if max(self._size) > app.side and load_of(form, self._size) < app.max_load:
+                return (app.spec,)
+        return ()
+
+    def _better_of(self, fine: _Start, frame: Frame, middle_view: Size) -> _Start:
+        """Tries a short text on the middle view, and takes that if it misses less or shows less.
+
+        A middle view survives a resize better and a crop worse, so it must also survive a crop.
+        """
+        search = self._gain_search(frame, middle_view)
+        specs = *self.requirements.preferred.compressions, HALF
+        max_gain = math.inf if fine.missed else fine.gain
+        middle = self._min_gain_for(specs, search, max_gain, may_miss=fine.missed)
+        misses_fewer = set(middle.missed) < set(fine.missed)
+        is_fainter = set(middle.missed) == set(fine.missed) and middle.gain <= fine.gain
+        return middle if misses_fewer or is_fainter else fine
+
+    def _min_gain_for(
         self,
         specs: tuple[str, ...],
-        ladder: Ladder,
-        most: float,
+        search: GainSearch,
+        max_gain: float,
         may_miss: tuple[str, ...] | None = None,
-    ) -> tuple[float, tuple[str, ...]]:
-        """Returns the gain at which as many specs hold as can, and the others.
+    ) -> _Start:
+        """Finds the lowest gain that survives the specs, less those that even `max_gain` loses.
 
-        It gives up at the first miss that is not in `may_miss`, if that is given.
+        If `may_miss` is given, the search ends at the first lost spec that is not among them.
         """
         missed: tuple[str, ...] = ()
-        while left := [spec for spec in specs if spec not in missed]:
-            for gain, trial in ladder.climb(self._least_gain, most):
-                if not (lost := trial.first_lost(left)):
-                    return gain, missed
+        while remaining := [spec for spec in specs if spec not in missed]:
+            for gain, trial in search.climb(self._min_gain, max_gain):
+                if not (lost := trial.first_lost(remaining)):
+                    return _Start(search, gain, missed)
             missed += (str(lost),)
             if may_miss is not None and lost not in may_miss:
                 break
-        return self._least_gain, missed
+        return _Start(search, self._min_gain, missed)
 
-    def _ladder(self, canvas: Canvas, change: Change, frame: Frame) -> Ladder:
-        return Ladder(change, canvas.min_psnr, partial(self._trial, frame=frame))
-
-    @cached_property
-    def faint_room(self) -> int:
-        """About how many bytes of a packed payload fit without a raise of the gain."""
-        return _room_for(self._usable_bits(self._first_probe, self._least_gain))
-
-    @cached_property
     def estimated_room(self) -> int:
+        return self._room_at_max_gain
+
+    def proven_room(self, too_large: Secret) -> int:
+        if isinstance(too_large, Picture) or not self.is_limited_by_room(too_large):
+            return 0
+
+        def candidates_of(length: int) -> Iterator[Mark2Candidate]:
+            if frame := payload_frame(self._pattern.keys, bytes(length)):
+                yield from self._strongest(frame, Recovery(File.kind))
+
+        most = min(self._room_at_max_gain, len(packed(payload_of(too_large))))
+        lengths = (int(share * most) for share in TUNING.proven_room_shares)
+        return int(TUNING.promised_room_share * self._first_proven(lengths, candidates_of))
+
+    @cached_property
+    def _room_at_min_gain(self) -> int:
+        return self._probed_room(self._first_probe, self._min_gain)
+
+    @cached_property
+    def _room_at_max_gain(self) -> int:
         """About how many bytes of a packed payload fit, at the highest gain that they would get.
 
-        The pattern is shaped for its secret's size, so each probe has the size that the last found.
+        The residual is shaped for its frame's size, so each probe has the size that the last found.
         """
-        form, fitting = self._first_probe, 0
-        for _ in range(_MOST_PROBES):
-            most = math.inf if form.is_short else _MOST_LONG_GAIN
-            room = _room_for(self._usable_bits(form, max(self._least_gain, most)))
-            probed = form.body_bytes - 1
-            if math.isclose(room, probed, rel_tol=_NEAR_ENOUGH):
+        form, largest_fitting = self._first_probe, 0
+        for _ in range(TUNING.max_probes):
+            room = self._probed_room(form, max(self._min_gain, _max_gain(form)))
+            probed = _room_of(form)
+            if math.isclose(room, probed, rel_tol=TUNING.probe_tolerance):
                 return room
             if room > probed:
-                fitting = max(fitting, probed)
-            # A header that is not heard says only that the probe was too large.
-            form = form_for(False, max(room, fitting, probed // _PROBE_SHRINKAGE) + 1) or form
-            if form.body_bytes - 1 == fitting:
+                largest_fitting = max(largest_fitting, probed)
+            # A room of 0 means that the header was lost, which says only that the probe was too large.
+            wanted = max(room, largest_fitting, probed // TUNING.max_probe_shrinkage)
+            form = smallest_form(False, wanted + len(END_OF_PAYLOAD)) or form
+            if _room_of(form) == largest_fitting:
                 break
-        return max(fitting, min(room, probed))
-
-    def proven_room(self, too_many: int) -> int:
-        """Returns a little less than the size of a packed payload that was seen to come back."""
-        for length in (int(share * min(self.estimated_room, too_many)) for share in _ROOM_SHARES):
-            frame = self._pattern.keys.payload_frame(bytes(length))
-            if not (frame and length):
-                break
-            for container, test, *_ in self.candidates(frame, Recovery(""), Hopes(is_faint=False)):
-                if test and self._channel.recovery(self._channel.saved(container), test):
-                    return int(_PROMISED_SHARE * length)
-        return 0
-
-    @cached_property
-    def _harshest(self) -> list["Attack"]:
-        """The attacks that the room is measured with. Trials meet the channel's others."""
-        return replace(self._channel, spec=self._channel.spec or _PROMISED_JPEG).likely_harshest
+        return max(largest_fitting, min(room, probed))
 
     @property
     def _first_probe(self) -> Form:
-        size = self._channel.cover.size
-        return min(FORMS, key=lambda each: abs(load_of(each, size) - _PROBE_LOAD) + each.is_mark)
+        payloads = (form for form in FORMS if not form.is_mark)
+        return min(payloads, key=lambda x: abs(load_of(x, self._size) - TUNING.first_probe_load))
 
-    def _usable_bits(self, form: Form, gain: float) -> float:
-        """Returns how many bits a frame of this form could have, after the harshest attack."""
+    @cached_property
+    def _probe_attacks(self) -> list["Attack"]:
+        """The attacks that the room is measured with. Trials meet the channel's others."""
+        return replace(self.channel, spec=self.channel.spec or PLAIN_JPEG).likely_harshest
+
+    def _probed_room(self, form: Form, gain: float) -> int:
+        """Measures the capacity that a probe of this form has left, and returns it as a room."""
         # A sealed frame would have a new nonce each time, and so another capacity.
         frame = Frame(form, np.random.default_rng(0).bytes(form.frame_bits // 8))
-        canvas = self._canvas(form)
-        container, _ = canvas.change(frame.word).container(gain, canvas.min_psnr)
-        channel, trial = self._channel, self._trial(container, frame)
-        if not self._harshest:
-            return trial.capacity(trial.sent) / LEAST_MARGIN
+        trial, _ = self._gain_search(frame).at(gain)
         capacities = []
-        for attack in self._harshest:
-            capacities.append(trial.capacity(channel.attacked(trial.sent, attack)))
+        for attack in self._probe_attacks:
+            capacities.append(trial.capacity(self.channel.attacked(trial.sent, attack)))
             if not capacities[-1]:
                 return 0
-        # Further probes need meet only the attack that has left the least.
-        self._harshest = [self._harshest[int(np.argmin(capacities))]]
-        return min(capacities) / LEAST_MARGIN
+        if capacities:
+            # Further probes need meet only the attack that has left the least.
+            self._probe_attacks = [self._probe_attacks[int(np.argmin(capacities))]]
+        usable_bits = min(capacities or [trial.capacity(trial.sent)]) / TUNING.min_margin
+        fitting = (x for x in FORMS if not x.is_mark and x.frame_bits <= usable_bits)
+        return max(map(_room_of, fitting), default=0)
 
-    def _canvas(self, form: Form) -> Canvas:
-        if not self._last_canvas or self._last_canvas[0] != form:
-            self._accepted, self._shared = None, SharedFindings()
-            canvas = Canvas(self._runtime, self._cover, self._pattern, form, self._strength)
-            self._last_canvas = form, canvas
-        return self._last_canvas[1]
+    def _gain_search(self, frame: Frame, middle_view: Size | None = None) -> GainSearch:
+        """Embeds a frame. The cover is only analysed again for another form, or a middle view."""
+        embedder = self._last_embedder
+        if middle_view or embedder is None or embedder.form != frame.form:
+            cover = self._cover_for_marks if frame.form.is_mark else self._cover_for_payloads
+            embedder = Embedder(
+                self.runtime, cover, self._pattern, frame.form, self.strength, middle_view
+            )
+            if not middle_view:
+                self._last_embedder, self._last_mark = embedder, None
+                self._shared = SharedFindings()
+        trial_of = partial(Trial, self.runtime, self._pattern, self.requirements, frame=frame)
+        return GainSearch(embedder.residual(frame.codeword, frame), embedder.min_psnr, trial_of)
 
-    def _trial(self, container: Image.Image, frame: Frame) -> Trial:
-        return Trial(self._runtime, self._pattern, self._channel, container, frame)
+    @cached_property
+    def _cover_for_marks(self) -> Image.Image:
+        return without_marks(self.runtime, self._pattern, self.channel.cover)
+
+    @cached_property
+    def _cover_for_payloads(self) -> Image.Image:
+        return without_payload(self.runtime, self._pattern, self.channel.cover)
 
 
-def _room_for(bits: float) -> int:
-    """Returns the bytes of the largest packed payload whose frame has at most so many bits."""
-    fitting = (x.body_bytes - 1 for x in FORMS if not x.is_mark and x.frame_bits <= bits)
-    return max(fitting, default=0)
+def _max_gain(form: Form) -> float:
+    """Returns how far the gain is raised for a frame that fails to decode."""
+    return math.inf if form.is_short else TUNING.max_long_gain
+
+
+def _room_of(form: Form) -> int:
+    """Returns the bytes of the largest packed payload that a form holds."""
+    return form.body_bytes - len(END_OF_PAYLOAD)

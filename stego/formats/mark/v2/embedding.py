@@ -1,0 +1,221 @@
+"""Embedding: from a codeword to the residual that is added to a cover.
+
+Hnet analyses each view of the cover once. It then shapes any chips and pilots so that they show
+least there. The layers' residuals are scaled to the strength's visibility, and added up.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from stego.formats.base import DEFAULT_STRENGTH, Strength
+from stego.formats.mark.pilots import TILE_SIDE
+from stego.formats.mark.residual import Residual, gain_for, rms
+from stego.formats.mark.v2.format import (
+    BLOCK,
+    CHIPS,
+    BindingChips,
+    Form,
+    Frame,
+    Pattern,
+    cell_means,
+    layer_sizes,
+)
+from stego.formats.mark.v2.tuning import TUNING
+from stego.formats.mark.views import view_of, view_size
+from stego.images.arrays import Array, net_input
+from stego.images.difference import error_at
+from stego.images.geometry import Size
+from stego.images.pixels import on_white
+from stego.runtime.contract import Runtime
+from stego.signal.code import Bits
+
+
+def load_of(form: Form, cover: Size) -> float:
+    """Returns the frame's bits for each chip of the cover's fine view."""
+    return form.frame_bits * BLOCK**2 / (CHIPS * math.prod(view_size(cover)))
+
+
+def fine_scale(form: Form, cover: Size) -> float:
+    """Returns the scale that a cover's fine view is made to be shrunk to."""
+    by_load = TUNING.fine_scale_by_load.at(load_of(form, cover))
+    return float(np.clip(TUNING.min_shrunk_side / min(view_size(cover)), by_load, 1))
+
+
+class Embedder:
+    """Makes residuals for any frames of one form in one cover, which it analyses only once."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        cover: Image.Image,
+        pattern: Pattern,
+        form: Form,
+        strength: Strength,
+        middle: Size | None = None,
+    ) -> None:
+        """With the size of a `middle` view, that is the only layer."""
+        self._runtime = runtime
+        self._cover = cover
+        self._pattern = pattern
+        self.form = form
+        limits = TUNING.limits[strength if isinstance(strength, str) else DEFAULT_STRENGTH]
+        self.min_psnr = limits.min_psnr if isinstance(strength, str) else strength
+        self._visibility = limits.visibility * _visibility_share(form, cover.size)
+
+        flattened = view_of(on_white(cover)) if cover.mode == "RGBA" else None
+        self._fine = CoverView(view_of(cover), flattened)
+        """Visibility is measured on this view, whichever view a layer lies on."""
+        if middle:
+            views = [(self._fine.shrunk(middle), TUNING.middle_scale)]
+        else:
+            views = [(self._fine, fine_scale(form, cover.size))]
+            for size in layer_sizes(cover.size, form)[1:]:
+                views.append((self._fine.shrunk(size), TUNING.coarse_scale))
+        load = load_of(form, cover.size)
+        self._layers = [Layer(runtime, view, scale, load) for view, scale in views]
+        self._layer_gains: list[float] = []
+
+    def residual(self, codeword: Bits, frame: Frame | None = None) -> Residual:
+        """Returns the residual at the strength's visibility. A keyed mark needs its `frame`."""
+        signs = [layer.signs(self._pattern, self.form, codeword, frame) for layer in self._layers]
+        layers = self._layer_residuals(signs)
+        # The first frame sets the gains. Any other of the form has the same power.
+        if not self._layer_gains:
+            self._layer_gains = self._gains_for(layers)
+            if self._adjust_mse_weight(layers):
+                layers = self._layer_residuals(signs)
+                self._layer_gains = self._gains_for(layers)
+        width, height = self._fine.image.size
+        return Residual(self._cover, 255 * self._sum(layers)[0, 0, :height, :width])
+
+    def _adjust_mse_weight(self, layers: list[Array]) -> bool:
+        """Runs Hnet again if the minimum PSNR is much nearer or further than it assumed.
+
+        Returns whether it has done so.
+        """
+        excess = 255 * rms(self._sum(layers)) / math.sqrt(error_at(self.min_psnr))
+        weight = TUNING.mse_weight + TUNING.mse_weight_slope * math.log(excess)
+        weight = float(np.clip(weight, *TUNING.mse_weight_range))
+        is_far_off = abs(weight - TUNING.mse_weight) > TUNING.rerun_threshold
+        if is_far_off and self._layers[0].view is self._fine:
+            self._layers[0].analyse(weight)
+            return True
+        return False
+
+    def _layer_residuals(self, signs: list[Array]) -> list[Array]:
+        """Returns each layer's residual (1, 1, H, W) on the fine view, at no set strength."""
+        return [
+            layer.residual_on(self._fine, own_signs, layer.pilots(self._pattern))
+            for layer, own_signs in zip(self._layers, signs, strict=True)
+        ]
+
+    def _gains_for(self, layers: list[Array]) -> list[float]:
+        """Returns the gains that give each layer its share of the visibility."""
+        coarse = TUNING.mark_coarse_share if self.form.is_mark else TUNING.payload_coarse_share
+        shares = [1 - coarse, coarse] if len(layers) > 1 else [1]
+        return [
+            gain_for(share * self._visibility, self._runtime, self._fine.pixels, residual)
+            for share, residual in zip(shares, layers, strict=True)
+        ]
+
+    def _sum(self, layers: list[Array]) -> Array:
+        scaled = [gain * layer for gain, layer in zip(self._layer_gains, layers, strict=True)]
+        total: Array = np.sum(scaled, axis=0)
+        return total
+
+
+class CoverView:
+    """A cover at the size at which a layer is written."""
+
+    def __init__(self, image: Image.Image, flattened: Image.Image | None = None) -> None:
+        """`flattened` is a transparent cover laid on white, which is what a mark is bound to."""
+        self.image = image
+        self.pixels = net_input(image, BLOCK)
+        self._flattened = flattened
+
+    def shrunk(self, size: Size) -> "CoverView":
+        flattened = self._flattened and view_of(self._flattened, size)
+        return CoverView(view_of(self.image, size), flattened)
+
+    @cached_property
+    def cells(self) -> Array:
+        """Each cell's mean brightness."""
+        return cell_means(np.asarray((self._flattened or self.image).convert("F")))
+
+
+class Layer:
+    """Hnet's analysis of one view, from which it draws any chips and pilots."""
+
+    def __init__(self, runtime: Runtime, view: CoverView, scale: float, load: float) -> None:
+        """`scale` is how far the view may be shrunk, and `load` is the frame's bits for each chip."""
+        self._runtime = runtime
+        self.view = view
+        self._scale = scale
+        self._pilot_share = TUNING.pilot_share_by_load.at(load)
+        self.analyse(TUNING.mse_weight)
+
+    def analyse(self, mse_weight: float) -> None:
+        """Runs Hnet on the view. `mse_weight` trades squared error against visibility."""
+        aims = np.array([[self._scale, mse_weight]], np.float32)
+        self._masks = self._runtime.run("masks", self.view.pixels, aims)
+
+    def signs(
+        self,
+        pattern: Pattern,
+        form: Form,
+        codeword: Bits,
+        frame: Frame | None,
+        corner: tuple[int, int] = (0, 0),
+    ) -> Array:
+        """Returns what each chip (rows, columns, chips) carries: header, data or binding.
+
+        `corner` is the row and the column of the pattern at which the view's first block lies.
+        """
+        blocks = tuple(side // BLOCK for side in self.view.pixels.shape[2:])
+        layout = pattern.layout(form, corner, blocks)
+        values = pattern.header_values(form, layout)
+        values += layout.is_data * (2 * codeword.astype(np.float32) - 1)[layout.bit_numbers]
+        if frame and pattern.binds(form):
+            binding = BindingChips(pattern, frame, layout)
+            values += binding.laid_out(binding.values(self.view.cells))
+        signs: Array = values * layout.signs
+        return signs
+
+    def pilots(self, pattern: Pattern, corner: tuple[int, int] = (0, 0)) -> Array:
+        """Returns the pilots (H, W) over the view, at their share of the chips' power."""
+        rows, columns = (
+            (BLOCK * start + np.arange(side)) % TILE_SIDE
+            for start, side in zip(corner, self.view.pixels.shape[2:], strict=True)
+        )
+        amplitude = math.sqrt(self._pilot_share / (1 - self._pilot_share))
+        pilots: Array = (amplitude * pattern.pilots.tile)[np.ix_(rows, columns)]
+        return pilots
+
+    def residual(self, signs: Array, pilots: Array) -> Array:
+        """Returns Hnet's residual (1, 1, H, W) on the layer's own view, at no set strength."""
+        return self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])[0]
+
+    def residual_on(self, fine: CoverView, signs: Array, pilots: Array) -> Array:
+        """Returns the same residual, enlarged to the fine view."""
+        residual = self.residual(signs, pilots)
+        if self.view is fine:
+            return residual
+        width, height = fine.image.size
+        enlarged = Image.fromarray(residual[0, 0]).resize(
+            (width, height), Image.Resampling.LANCZOS, (0, 0, *self.view.image.size)
+        )
+        padded = np.zeros_like(fine.pixels[:, :1])
+        padded[0, 0, :height, :width] = np.asarray(enlarged)
+        return padded
+
+
+def _visibility_share(form: Form, cover: Size) -> float:
+    """Returns the share of its strength's visibility that a frame of this form needs."""
+    if not form.is_mark:
+        return TUNING.payload_visibility_by_load.at(load_of(form, cover))
+    if len(layer_sizes(cover, form)) > 1:
+        return TUNING.two_layer_mark_visibility
+    return TUNING.one_layer_mark_visibility

@@ -1,0 +1,131 @@
+"""Naming a known mark by its codeword, which needs far less of the mark than decoding does.
+
+The frame of a mark that is not in the photo is a string of random bits, whatever the photo holds,
+since it is encrypted under a nonce of its own. Its codeword is not: the bits of a polar word
+depend on each other, so its correlation with another mark's word has a tail far above the normal
+one. Correlation therefore only picks the candidates. The p-value comes from a likelihood ratio
+whose mean over all of the code's words is exactly 1 (an e-value). By Markov's inequality, an
+absent mark reaches a ratio of N at most once in N photos.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from stego.formats.mark.v2.decoding import MAX_GUESSES, ChipReading, HeaderScores
+from stego.formats.mark.v2.format import Form, Frame, Pattern, mark_frame
+from stego.formats.mark.v2.tuning import TUNING
+from stego.images.arrays import Array
+
+# The codewords are correlated in groups of this many, which bounds the memory.
+_MARKS_AT_ONCE = 2048
+
+
+class KnownMarks:
+    """A table of marks that a photo may hold, as codewords."""
+
+    def __init__(self, pattern: Pattern, marks: Sequence[str]) -> None:
+        self._pattern = pattern
+        self._all_frames = dict.fromkeys(mark_frame(pattern.keys, mark) for mark in marks)
+        self.frames = defaultdict[Form, list[Frame]](list)
+        for frame in self._all_frames:
+            self.frames[frame.form].append(frame)
+        self._codewords = {
+            form: form.code.encode_all([frame.content for frame in frames])
+            for form, frames in self.frames.items()
+        }
+
+    def p_value_of_decoded(self, frame: Frame) -> float | None:
+        """Bounds the chance that the decoder guesses an absent mark of the table's nonce and tag.
+
+        Returns None for a frame that the table does not have.
+        """
+        if frame not in self._all_frames:
+            return None
+        check_bits = 8 * (frame.form.nonce_bytes + frame.form.tag_bytes)
+        return len(self._all_frames) * MAX_GUESSES * 2.0**-check_bits
+
+    def named(
+        self, alignments: Sequence[HeaderScores], decoded: Sequence[Frame]
+    ) -> Iterator[tuple[ChipReading, Frame, float]]:
+        """Yields each further mark that the photo holds, with its best reading and its p-value.
+
+        Marks that are decoded or named are subtracted, since they would drown a fainter one.
+        """
+        for form, frames in self.frames.items():
+            readings = list(_readings(self._pattern, form, alignments))
+            llrs = np.stack([reading.codeword_llrs(by_presence=True) for reading in readings])
+            priors = np.array([_prior_weight(reading) for reading in readings])
+            known = [frame for frame in decoded if frame.form == form]
+            for round_share in TUNING.naming_round_shares:
+                rest = less_marks(llrs, known)
+                is_candidate = self.z_scores(form, rest).max(axis=0) > TUNING.candidate_z_score
+                candidates = [frames[number] for number in np.flatnonzero(is_candidate)]
+                shares = round_share * priors / priors.sum()
+                known_before = len(known)
+                for frame in candidates:
+                    p_value, best = p_value_of(frame, rest, shares, len(self._all_frames))
+                    if p_value <= TUNING.naming_p_value:
+                        known.append(frame)
+                        yield readings[best], frame, p_value
+                if len(known) == known_before:
+                    break
+
+    def z_scores(self, form: Form, llrs: Array) -> Array:
+        """Returns each word's correlation (readings, marks) with LLRs (readings, bits)."""
+        words, starts = self._codewords[form], range(0, len(self.frames[form]), _MARKS_AT_ONCE)
+        unit_llrs = _normalised(llrs)
+        signs = (2 * words[:, n : n + _MARKS_AT_ONCE].astype("f") - 1 for n in starts)
+        return np.hstack([unit_llrs @ each for each in signs])
+
+
+known_marks = lru_cache(maxsize=1)(KnownMarks)
+"""A batch of photos is searched for one table, which is so encoded only once."""
+
+
+def p_value_of(frame: Frame, llrs: Array, shares: Array, table_rows: int) -> tuple[float, int]:
+    """Returns a mark's p-value, allowing for the table's length, and its best reading's number.
+
+    `llrs` are (readings, bits). `shares` weigh the readings, and add up to at most 1.
+    """
+    # The LLRs are scaled to those of a mark that is just strong enough to be named.
+    min_z_score = math.sqrt(2 * math.log(table_rows / TUNING.naming_p_value))
+    scaled: Array = 2 * min_z_score * _normalised(llrs)
+    log_ratios = frame.form.code.log_likelihood_ratios(scaled, frame.codeword) + np.log(shares)
+    log_p_value = math.log(table_rows) - np.logaddexp.reduce(log_ratios)
+    return math.exp(min(0, log_p_value)), int(log_ratios.argmax())
+
+
+def less_marks(llrs: Array, frames: Sequence[Frame]) -> Array:
+    """Returns LLRs (readings, bits), less their least-squares fit by these frames' words."""
+    if not frames:
+        return llrs
+    signs = 2 * np.stack([frame.codeword for frame in frames]).astype("f") - 1
+    rest: Array = llrs - llrs @ np.linalg.pinv(signs) @ signs
+    return rest
+
+
+def _normalised(llrs: Array) -> Array:
+    unit_llrs: Array = llrs / (np.linalg.norm(llrs, axis=1, keepdims=True) + 1e-20)
+    return unit_llrs
+
+
+def _readings(
+    pattern: Pattern, form: Form, alignments: Sequence[HeaderScores]
+) -> Iterator[ChipReading]:
+    for scores in alignments:
+        for number, header in enumerate(scores.likeliest(form, TUNING.max_naming_offsets)):
+            if number < TUNING.unclear_naming_offsets or header.z_score > TUNING.clear_header_z_score:
+                yield ChipReading(pattern, scores.chips, header)
+
+
+def _prior_weight(reading: ChipReading) -> float:
+    """Favours a reading whose header is clear, or that lies where an unmoved mark would."""
+    if reading.header.z_score > TUNING.sure_header_z_score:
+        return TUNING.sure_reading_weight
+    is_unmoved = reading.chips.is_unmoved and reading.header.tile_offset == (0, 0)
+    is_clear = reading.header.z_score > TUNING.clear_header_z_score
+    return TUNING.likely_reading_weight if is_unmoved or is_clear else 1
