@@ -34,6 +34,7 @@ MARKS = {
     "mark-2/subtle.jpg": (None, "A-42"),
     "mark-2/cropped-keyed.webp": ("clé", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
     "mark-2/thumbnail-keyed.jpg": ("clé", "née"),
+    "mark-2/uuid-keyed.jpg": ("clé", "0f8fad5b-d9cb-469f-a165-70867728950e"),
 }
 # Both of the file model's grids, every depth of carrier, each way of packing, and each header.
 LONG_TEXTS = {
@@ -41,6 +42,7 @@ LONG_TEXTS = {
     "file-1/text-keyed.jpg": ("a few words", "".join(f"{n}\n" for n in range(1000, 1400))),
     "file-2/text-turned.webp": (None, "Grüße, 世界. " * 40),
     "mark-2/text.jpg": (None, "Grüße, 世界. " * 40),
+    "mark-2/text-keyed.jpg": ("a few words", "".join(f"{n}\n" for n in range(1000, 1400))),
     "mark-2/middle-halved.jpg": (None, shake_128(b"h").hexdigest(47)),
 }
 # Each container's key, and its file's name and content.
@@ -57,5 +59,6 @@ FILES = {
 AVIF_PICTURES = {
     "file-1/picture-keyed.jpg": ("clé", (90, 160), 29.5),
     "file-2/picture.jpg": (None, (90, 160), 30.5),
+    "mark-2/picture.jpg": (None, (64, 48), 28.3),
     "mark-2/picture-keyed.jpg": ("clé", (48, 64), 29.5),
 }

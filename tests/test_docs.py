@@ -10,7 +10,7 @@ from manual import run_programs
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
-    *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("data/models/*.md")]),
+    *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("data/models/*.md")]),
 ]
 
 

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 import stego
-from stego.formats.mark.pilots import PERIOD
+from stego.formats.mark.pilots import TILE_SIDE
 from stego.formats.mark.search.tiles import find_tiles
 from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
 from stego.formats.mark.v2.chips import CHIPS, RAW_BITS
@@ -24,7 +24,7 @@ from stego.lab.tensors import to_tensor
 
 from helpers import SAMPLES, metric_lines, model_of, photo
 
-UNMOVED = torch.diag(torch.tensor([1 / PERIOD, 1 / PERIOD, 1]))[None]
+UNMOVED = torch.diag(torch.tensor([1 / TILE_SIDE, 1 / TILE_SIDE, 1]))[None]
 
 
 def random_bits(count=1, length=BITS):
@@ -47,9 +47,9 @@ def test_the_layout_never_changes():
 
 def test_a_tile_is_the_sum_of_its_tones_and_has_a_power_of_1():
     [tones] = coefficients().numpy()
-    [[drawn]] = Tile().draw(coefficients(), PERIOD, 2 * PERIOD).numpy()
-    for x, y in [(0, 0), (37, 101), (PERIOD + 5, 9)]:
-        angles = 2 * np.pi * layout().tones @ [x + 0.5, y + 0.5] / PERIOD
+    [[drawn]] = Tile().draw(coefficients(), TILE_SIDE, 2 * TILE_SIDE).numpy()
+    for x, y in [(0, 0), (37, 101), (TILE_SIDE + 5, 9)]:
+        angles = 2 * np.pi * layout().tones @ [x + 0.5, y + 0.5] / TILE_SIDE
         expected = tones[:, 0] @ np.cos(angles) + tones[:, 1] @ np.sin(angles)
         assert drawn[y, x] == pytest.approx(expected, abs=1e-3)
     assert np.square(drawn).mean() == pytest.approx(1, abs=1e-3)
@@ -59,7 +59,7 @@ def test_a_tile_is_the_sum_of_its_tones_and_has_a_power_of_1():
 
 def test_measuring_a_tile_gives_its_bits():
     tile = Tile()
-    votes = tile.to_bits(tile.measure(tile.draw(coefficients(), PERIOD, PERIOD), UNMOVED))
+    votes = tile.to_bits(tile.measure(tile.draw(coefficients(), TILE_SIDE, TILE_SIDE), UNMOVED))
     assert torch.equal((votes > 0).float(), random_bits())
 
 
@@ -105,8 +105,8 @@ def test_the_search_finds_a_faint_tile_to_within_half_a_pixel(warp):
     to_tile = next(find_tiles(evidence, layout().pilots, SHORTEST_PERIOD)).to_tile
     points = np.array([[60, 60, 1], [390, 60, 1], [60, 320, 1], [390, 320, 1]]).T
     ours, true = (each[:2] / each[2] for each in (to_tile @ points, to_pixels @ points))
-    apart = ours - true / PERIOD
-    assert np.abs(apart - np.rint(apart)).max() * PERIOD < 0.5
+    apart = ours - true / TILE_SIDE
+    assert np.abs(apart - np.rint(apart)).max() * TILE_SIDE < 0.5
 
 
 def test_the_search_finds_no_tile_in_noise():

@@ -10,11 +10,11 @@ import numpy as np
 
 from stego.images.arrays import Array
 
-PERIOD = 160
+TILE_SIDE = 160
 """The tile's side, in pixels of the view."""
-IN_PLACE = np.diag([1 / PERIOD, 1 / PERIOD, 1])
+VIEW_TO_TILES = np.diag([1 / TILE_SIDE, 1 / TILE_SIDE, 1])
 """From the view's pixels to tiles."""
-PILOTS = 32
+PILOT_COUNT = 32
 LOWEST, HIGHEST = 7, 44
 """Of all tones, in cycles a tile."""
 SHIFTS = 96
@@ -40,9 +40,9 @@ class Pilots:
         """Takes random 32-bit numbers. A thin ring has one pilot, so no turn makes two meet."""
         tones = all_tones()
         is_clear = np.abs(tones).min(axis=1) >= _CLEARANCE
-        edges = _LOWEST_PILOT * PILOTS + (_HIGHEST_PILOT - _LOWEST_PILOT) * np.arange(PILOTS + 1)
-        rings = np.searchsorted(edges**2, np.square(tones).sum(axis=1) * PILOTS**2, "right") - 1
-        in_rings = (tones[is_clear & (rings == ring)] for ring in range(PILOTS))
+        edges = _LOWEST_PILOT * PILOT_COUNT + (_HIGHEST_PILOT - _LOWEST_PILOT) * np.arange(PILOT_COUNT + 1)
+        rings = np.searchsorted(edges**2, np.square(tones).sum(axis=1) * PILOT_COUNT**2, "right") - 1
+        in_rings = (tones[is_clear & (rings == ring)] for ring in range(PILOT_COUNT))
         chosen = [each[n % len(each)] for each, n in zip(in_rings, choices, strict=True)]
         return cls(np.array(chosen), phases * (2 * np.pi / 2**32), is_all_periodic)
 
@@ -57,13 +57,13 @@ class Pilots:
     def tile(self) -> Array:
         """Their sum, with a power of 1."""
         across, down = np.exp(
-            2j * np.pi * self.tones.T[..., None] * (np.arange(PERIOD) + 0.5) / PERIOD
+            2j * np.pi * self.tones.T[..., None] * (np.arange(TILE_SIDE) + 0.5) / TILE_SIDE
         )
         waves: Array = ((down.T * np.exp(1j * self.phases)) @ across).real
         tile: Array = (waves / waves.std()).astype(np.float32)
         return tile
 
-    def agreement(self, plane: Array, to_tile: Array) -> float:
+    def z_score(self, plane: Array, to_tile: Array) -> float:
         """Returns by how many deviations they are in phase, for a map that keeps to the axes."""
         frequencies = self.tones @ to_tile[:2, :2]
         across, down = (

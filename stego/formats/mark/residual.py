@@ -16,7 +16,7 @@ _MOST_TRIES = 12
 _STRONGEST_ERASED, _ERASING_ROUNDS = 30, 7
 
 
-class Change:
+class Residual:
     def __init__(self, cover: Image.Image, levels: Array) -> None:
         """`levels` (H, W) are grey levels, at the view's size."""
         self._wide = Image.fromarray(levels).resize(

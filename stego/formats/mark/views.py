@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from stego.formats.mark.pilots import PERIOD
+from stego.formats.mark.pilots import TILE_SIDE
 from stego.images.arrays import as_rgb
 from stego.images.geometry import Size, scaled_size
 
 VIEW_SIDE = 1280
 """A larger photo is marked as it looks on a screen: shrunk to this long side."""
-MOST_NET_PIXELS = 3_200_000
-SHORTEST_PERIOD, LONGEST_PERIOD = 56, 1.3 * PERIOD
+MAX_NET_PIXELS = 3_200_000
+SHORTEST_PERIOD, LONGEST_PERIOD = 56, 1.3 * TILE_SIDE
 """Of the tiles that the search looks for, in pixels."""
 
 _PANORAMA_SIDE = 256
@@ -39,14 +39,14 @@ def octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, int, float]]:
     Those in which a whole marked photo would be found come first.
     """
     factor = 1
-    while math.prod(photo.size) > MOST_NET_PIXELS * factor**2:
+    while math.prod(photo.size) > MAX_NET_PIXELS * factor**2:
         factor *= 2
     level, levels = _shrunk(photo, factor), list[tuple[Image.Image, int, float]]()
     while min(level.size) >= _LEAST_READ_SIDE:
         levels.append((level, factor, 0.46 * LONGEST_PERIOD if levels else SHORTEST_PERIOD))
         level, factor = _shrunk(level, 2), 2 * factor
     yield from sorted(
-        levels, key=lambda each: max(each[0].size) > VIEW_SIDE * LONGEST_PERIOD / PERIOD
+        levels, key=lambda each: max(each[0].size) > VIEW_SIDE * LONGEST_PERIOD / TILE_SIDE
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stego.formats.mark.pilots import Pilots
-from stego.formats.mark.search.candidates import Candidate
+from stego.formats.mark.search.phases import TileGuess
 from stego.formats.mark.search.spectra import HIGHEST_FREQUENCY
 from stego.images.arrays import Array
 from stego.signal.rectangles import Window, best_rectangle
@@ -35,7 +35,7 @@ _WORTH_READING = 7.5
 
 
 class Alignment(NamedTuple):
-    deviations: float
+    z_score: float
     to_tile: Array
     presence: Array
     """For each patch, from 0 to 1: how much of what is there is the mark."""
@@ -54,25 +54,25 @@ class Alignment(NamedTuple):
         return pixels[: shape[0], : shape[1]]
 
 
-def aligned(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment | None:
+def aligned(evidence: Array, pilots: Pilots, candidate: TileGuess) -> Alignment | None:
     """Returns None if the pilots are not there."""
     patches = _Patches(evidence, pilots, candidate)
     rigid, bent = (patches.grown(doubts) for doubts in (_DOUBTS[:_RIGID], _DOUBTS))
-    if bent.deviations**2 <= rigid.deviations**2 + _WORTH_BENDING:
+    if bent.z_score**2 <= rigid.z_score**2 + _WORTH_BENDING:
         return patches.settled(rigid)
     found = patches.settled(bent)
     further = found and followed(evidence, pilots, candidate)
-    return further if further and further.deviations > _WORTH_FOLLOWING * bent.deviations else found
+    return further if further and further.z_score > _WORTH_FOLLOWING * bent.z_score else found
 
 
-def followed(evidence: Array, pilots: Pilots, candidate: Candidate) -> Alignment | None:
+def followed(evidence: Array, pilots: Pilots, candidate: TileGuess) -> Alignment | None:
     """For a camera's perspective, under which the pilots' frequencies change from side to side."""
     patches = _Patches(evidence, pilots, candidate, follows=True)
     return patches.settled(patches.grown(_CAMERA_DOUBTS))
 
 
 class _Fit(NamedTuple):
-    deviations: float
+    z_score: float
     to_tile: Array
     doubts: Array
 
@@ -81,7 +81,7 @@ class _Patches:
     """Most guesses are wrong and soon given up, so a patch is only measured once it is reached."""
 
     def __init__(
-        self, evidence: Array, pilots: Pilots, candidate: Candidate, follows: bool = False
+        self, evidence: Array, pilots: Pilots, candidate: TileGuess, follows: bool = False
     ) -> None:
         padded = np.pad(evidence, [(0, -side % PATCH) for side in evidence.shape])
         self._shape = rows, columns = padded.shape[0] // PATCH, padded.shape[1] // PATCH
@@ -103,21 +103,21 @@ class _Patches:
         best, most = to_tile, 0.0
         while True:
             self._measure(to_tile, radius)
-            to_tile, deviations = self._fitted(to_tile, self._distances <= radius, doubts)
-            if deviations > _GIVE_UP * most:
-                best, most = to_tile, max(most, deviations)
-            if deviations <= _GIVE_UP * most or radius >= self._distances.max():
+            to_tile, z_score = self._fitted(to_tile, self._distances <= radius, doubts)
+            if z_score > _GIVE_UP * most:
+                best, most = to_tile, max(most, z_score)
+            if z_score <= _GIVE_UP * most or radius >= self._distances.max():
                 return _Fit(most, best, doubts)
             radius *= _GROWTH
 
     def settled(self, fit: _Fit) -> Alignment | None:
         """Fits once more, to all patches that have the pilots."""
-        if fit.deviations <= _WORTH_READING:
+        if fit.z_score <= _WORTH_READING:
             return None
         self._measure(fit.to_tile, np.inf)
         to_tile, _ = self._fitted(fit.to_tile, self._presence(fit.to_tile), fit.doubts)
         presence = self._presence(to_tile).reshape(self._shape)
-        return Alignment(fit.deviations, to_tile, presence, self._candidate.polarity)
+        return Alignment(fit.z_score, to_tile, presence, self._candidate.polarity)
 
     def _measure(self, to_tile: Array, radius: float) -> None:
         is_chosen = (self._distances <= radius) & (self._follows | (self._distances > self._reach))

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from stego.formats.mark.pilots import IN_PLACE, Pilots
+from stego.formats.mark.pilots import VIEW_TO_TILES, Pilots
 from stego.formats.mark.search.alignment import Alignment, aligned, followed
-from stego.formats.mark.search.candidates import Candidate, candidates, slanted_candidates
+from stego.formats.mark.search.phases import TileGuess, candidates, slanted_candidates
 from stego.formats.mark.search.spectra import spread
 from stego.formats.mark.views import LONGEST_PERIOD
 from stego.images.arrays import Array
@@ -30,7 +30,7 @@ _WORTH_ASKING_RNET = 1.5
 _ENOUGH_PIXELS = 300_000
 
 
-def may_lie_in_place(view: Image.Image, pilots: Pilots) -> bool:
+def may_be_unmoved(view: Image.Image, pilots: Pilots) -> bool:
     """Looks for unmoved pilots with plain filters, in a tenth of Rnet's time."""
     return view.width * view.height < _ENOUGH_PIXELS or shows_pilots(view, pilots)
 
@@ -44,7 +44,7 @@ def shows_pilots(view: Image.Image, pilots: Pilots) -> bool:
     luma = np.asarray(view.convert("F"))
     detail = luma - local_mean(luma, 3)
     detail /= (local_mean(detail**2, 4) + 1) ** 0.75
-    return pilots.agreement(detail, IN_PLACE) > _WORTH_ASKING_RNET
+    return pilots.z_score(detail, VIEW_TO_TILES) > _WORTH_ASKING_RNET
 
 
 def find_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iterator[Alignment]:
@@ -71,17 +71,17 @@ def find_slanted_tiles(evidence: Array, pilots: Pilots, shortest: float) -> Iter
     """Finds those that a camera has seen from the side."""
     periods = max(shortest, _SHORTEST_SLANTED), LONGEST_PERIOD
     guesses = slanted_candidates(evidence, pilots, periods, _SLANTED_CANDIDATES)
-    worthy = (each for each in guesses if each.deviations > _WORTH_ALIGNING)
+    worthy = (each for each in guesses if each.z_score > _WORTH_ALIGNING)
     return _each_once(worthy, partial(followed, evidence, pilots), [])
 
 
 def _each_once(
-    guesses: Iterable[Candidate],
-    align: Callable[[Candidate], Alignment | None],
+    guesses: Iterable[TileGuess],
+    align: Callable[[TileGuess], Alignment | None],
     found: list[Alignment],
 ) -> Iterator[Alignment]:
     for guess in guesses:
-        is_new = not any(is_same(guess.to_tile, each.to_tile, guess.centre) for each in found)
+        is_new = not any(is_same_alignment(guess.to_tile, each.to_tile, guess.centre) for each in found)
         if is_new and (alignment := align(guess)):
             found.append(alignment)
             yield alignment
@@ -89,15 +89,15 @@ def _each_once(
 
 def _guesses(
     part: Array, region: Window, pilots: Pilots, periods: tuple[float, float]
-) -> Iterator[Candidate]:
+) -> Iterator[TileGuess]:
     corner = np.array([region[1].start, region[0].start])
     for each in candidates(part, pilots, periods, _CANDIDATES_EACH):
-        if each.deviations > _WORTH_ALIGNING:
+        if each.z_score > _WORTH_ALIGNING:
             each.to_tile[:2, 2] -= each.to_tile[:2, :2] @ corner
             yield each._replace(centre=each.centre + corner)
 
 
-def is_same(first: Array, second: Array, place: Array) -> bool:
+def is_same_alignment(first: Array, second: Array, place: Array) -> bool:
     """Compares two maps to tiles at a place, and one pixel to the right of it and below."""
     ours, theirs = (moved_points(each, place + np.eye(3, 2)) for each in (first, second))
     apart, scale = ours - theirs, np.abs(ours[:2] - ours[2]).max()

@@ -11,9 +11,9 @@ from stego.attacks.channel import ReadBack
 from stego.errors import InputError
 from stego.formats.bits import BitCoder
 from stego.formats.coder import STRENGTHS, Candidate, Finding, Received, Request, Strength
-from stego.formats.mark.change import Change, gain_for
-from stego.formats.mark.pilots import IN_PLACE
-from stego.formats.mark.search.tiles import find_tiles, may_lie_in_place
+from stego.formats.mark.residual import Residual, gain_for
+from stego.formats.mark.pilots import VIEW_TO_TILES
+from stego.formats.mark.search.tiles import find_tiles, may_be_unmoved
 from stego.formats.mark.v1 import frame as frames
 from stego.formats.mark.v1.format import MIN_SIDE, layout
 from stego.formats.mark.views import VIEW_SIDE, octaves, view_of
@@ -82,7 +82,7 @@ class MarkCoder(BitCoder):
     def _unmarked(self, cover: Image.Image, key: str | None) -> Image.Image:
         """Takes off a mark that lies where the new one will: their bits would cancel."""
         view = view_of(cover)
-        frame = may_lie_in_place(view, layout().pilots) and next(
+        frame = may_be_unmoved(view, layout().pilots) and next(
             frames.frames_in(self._logits_in_place(view)), None
         )
         if not frame:
@@ -103,11 +103,11 @@ class MarkCoder(BitCoder):
     def read(self, photo: Received, key: str | None, is_quick: bool = False) -> Iterator[Finding]:
         """First as if it had not moved, which also reads pilots too faint for the search."""
         view = view_of(photo.rgb)
-        if is_quick and not may_lie_in_place(view, layout().pilots):
+        if is_quick and not may_be_unmoved(view, layout().pilots):
             return
         evidence = self.evidence(view)
         moved = () if is_quick else self._searched(photo.rgb, evidence)
-        yield from self.decode(chain([self.logits(evidence, IN_PLACE)], moved), key)
+        yield from self.decode(chain([self.logits(evidence, VIEW_TO_TILES)], moved), key)
 
     def readings(self, photo: Received) -> Iterator[Logits]:
         yield from self._searched(photo.rgb)
@@ -123,7 +123,7 @@ class MarkCoder(BitCoder):
                 yield self.logits(evidence * found.weights(evidence.shape[2:]), found.to_tile)
 
     def _logits_in_place(self, image: Image.Image) -> Logits:
-        return self.logits(self.evidence(view_of(image)), IN_PLACE)
+        return self.logits(self.evidence(view_of(image)), VIEW_TO_TILES)
 
     def evidence(self, image: Image.Image) -> Array:
         return self.runtime.run("evidence", self.padded(image))[0]
@@ -144,7 +144,7 @@ class _Canvas:
         self._runtime, view = coder.runtime, view_of(cover)
         self._view = coder.padded(view)
         [self._residuals] = self._runtime.run("residual", self._view, bits[None].astype("f"))
-        self.change = Change(cover, 255 * self._residuals[0, 0, : view.height, : view.width])
+        self.change = Residual(cover, 255 * self._residuals[0, 0, : view.height, : view.width])
 
     def containers(self, strength: Strength) -> Iterator[Image.Image]:
         """Yields ever stronger ones. The last has the least PSNR that is allowed."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.mark.pilots import PILOTS, Pilots, all_tones
+from stego.formats.mark.pilots import PILOT_COUNT, Pilots, all_tones
 from stego.formats.mark.v1.frame import RAW_BITS
 from stego.images.arrays import Array
 from stego.signal.orders import fixed_numbers, fixed_order
@@ -32,7 +32,7 @@ class Tones(NamedTuple):
 
 @cache
 def layout() -> Tones:
-    choices, phases = (fixed_numbers(f"stego mark {name}", PILOTS) for name in ("pilots", "phases"))
+    choices, phases = (fixed_numbers(f"stego mark {name}", PILOT_COUNT) for name in ("pilots", "phases"))
     pilots, tones = Pilots.drawn(choices, phases, is_all_periodic=True), all_tones()
     others = tones[(tones[:, None] != pilots.tones).any(axis=2).all(axis=1)]
     # Dealt out from the lowest tones up, so that every bit has a share in those that outlast most.

@@ -16,7 +16,7 @@ from PIL import Image
 from stego.formats.base import ReceivedPhoto
 from stego.formats.mark.pilots import TILE_SIDE, VIEW_TO_TILES, Pilots
 from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
-from stego.formats.mark.search.candidates import TileGuess
+from stego.formats.mark.search.phases import TileGuess
 from stego.formats.mark.search.tiles import find_slanted_tiles, find_tiles, is_same_alignment
 from stego.formats.mark.v2.format import (
     BLOCK,

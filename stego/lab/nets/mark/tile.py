@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stego.formats.mark.pilots import HIGHEST, LOWEST, PERIOD
+from stego.formats.mark.pilots import HIGHEST, LOWEST, TILE_SIDE
 from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
 
 RINGS = 8
@@ -64,9 +64,9 @@ class Tile(nn.Module):
         places = self.places[:, None].expand(coefficients.shape[0], -1, 2)
         grid = coefficients.new_zeros(coefficients.shape[0], _DOWN * _ACROSS, 2)
         even, odd = grid.scatter(1, places, coefficients).view(-1, _DOWN, _ACROSS, 2).unbind(-1)
-        cos_x, sin_x, cos_y, sin_y = self._waves(PERIOD)
+        cos_x, sin_x, cos_y, sin_y = self._waves(TILE_SIDE)
         tile = cos_y.T @ (even @ cos_x + odd @ sin_x) + sin_y.T @ (odd @ cos_x - even @ sin_x)
-        rows, columns = (torch.arange(n, device=tile.device) % PERIOD for n in (height, width))
+        rows, columns = (torch.arange(n, device=tile.device) % TILE_SIDE for n in (height, width))
         return tile.index_select(1, rows).index_select(2, columns)[:, None]
 
     def measure(self, planes: Tensor, to_tile: Tensor) -> Tensor:

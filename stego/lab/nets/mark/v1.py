@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from stego.formats.mark.pilots import PERIOD
+from stego.formats.mark.pilots import TILE_SIDE
 from stego.formats.mark.v1.format import BITS
 from stego.lab.nets.base import Input, ModelSettings, Nets, Stage
 from stego.lab.nets.layers import Depth, Width, zeroed
@@ -90,7 +90,7 @@ class MarkRnet(CleaningNet):
             # How clear the pilots are, and how far the tile has shrunk, tell which rings are left.
             clarity = (levelled[:, :count] * tile.pilots).sum(dim=-1).mean(dim=-1, keepdim=True)
             areas = to_tile[:, :1, 0] * to_tile[:, 1:2, 1] - to_tile[:, :1, 1] * to_tile[:, 1:2, 0]
-            shrinkage = torch.log(areas.abs() * PERIOD**2 / to_tile[:, 2:, 2] ** 2 + 1e-6)
+            shrinkage = torch.log(areas.abs() * TILE_SIDE**2 / to_tile[:, 2:, 2] ** 2 + 1e-6)
             shape = powers.log() - powers.log().mean(dim=1, keepdim=True)
             state = torch.cat([shape, shrinkage, torch.asinh(clarity) - 1], dim=1)
             weights = 0.2 * torch.sqrt(clarity**2 + 0.1) * factor(self.ring_weights(state))
@@ -100,7 +100,7 @@ class MarkRnet(CleaningNet):
         """`from_attacked` takes pixels back to the container's. Without it, nothing has moved."""
         if from_attacked is None:
             from_attacked = torch.eye(3, device=images.device).expand(images.shape[0], 3, 3)
-        to_tile = torch.cat([from_attacked[:, :2] / PERIOD, from_attacked[:, 2:]], dim=1)
+        to_tile = torch.cat([from_attacked[:, :2] / TILE_SIDE, from_attacked[:, 2:]], dim=1)
         return self.logits(self.evidence(images), to_tile)
 
     def stages(self) -> dict[str, Stage]:

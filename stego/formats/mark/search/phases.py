@@ -19,8 +19,8 @@ _CHECKED_PAIRS = 300
 _PAIRS_AT_ONCE = 20
 
 
-class Candidate(NamedTuple):
-    deviations: float
+class TileGuess(NamedTuple):
+    z_score: float
     """How far the pilots' phases agree, beyond chance."""
     to_tile: Array
     centre: Array
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 
 def candidates(
     evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
-) -> Iterator[Candidate]:
+) -> Iterator[TileGuess]:
     """Yields the best `count` for each size of window."""
     of_repeats = list[Array]()
     for side in _WINDOWS:
@@ -45,12 +45,12 @@ def candidates(
 
 def slanted_candidates(
     evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
-) -> list[Candidate]:
+) -> list[TileGuess]:
     spectra = Spectra(evidence, _SLANTED_WINDOW, _SLANTED_WINDOWS)
     return _in_phase(spectra, pilots, slanted(spectra, pilots.tones, *periods), count)
 
 
-def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[Candidate]:
+def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[TileGuess]:
     """Tries every shift of the loudest pairs of a map and a window, and of their half turns."""
     frequencies = pilots.tones @ maps
     values = spectra.at(frequencies[..., 0], frequencies[..., 1])
@@ -79,5 +79,5 @@ def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list
         centre = spectra.centres[windows[pair]]
         origin = np.array(divmod(shifts[pair], SHIFTS)) / SHIFTS - linear @ centre
         to_tile = np.vstack([np.column_stack([linear, origin]), [0, 0, 1]])
-        found.append(Candidate(float(best[pair]), to_tile, centre, spectra.side / 2, polarity))
+        found.append(TileGuess(float(best[pair]), to_tile, centre, spectra.side / 2, polarity))
     return found
