@@ -18,18 +18,12 @@ import numpy as np
 from PIL import Image
 
 import stego
-from stego.formats.coder import Received
-from stego.formats.mark.v2.among import (
-    CANDIDATE_Z_SCORE,
-    NAMING_P_VALUE,
-    Table,
-    p_value_of,
-    without_marks,
-)
-from stego.formats.mark.v2.frame import Frame
-from stego.formats.mark.v2.pattern import pattern_of
-from stego.formats.mark.v2.reader import Reader
-from stego.formats.mark.v2.reading import Reading
+from stego.formats.base import ReceivedPhoto
+from stego.formats.mark.v2.decoding import ChipReading, decode_frame
+from stego.formats.mark.v2.format import Frame, mark_frame, pattern_of
+from stego.formats.mark.v2.known_marks import KnownMarks, less_marks, p_value_of
+from stego.formats.mark.v2.reader import FrameSearch
+from stego.formats.mark.v2.tuning import TUNING
 from stego.images.arrays import Array, image_of_levels
 from stego.images.writing import through_jpeg
 
@@ -38,7 +32,7 @@ from tables import photos_in, print_table
 MODEL = stego.load("mark-2")
 KEY = "a few words"
 PATTERN = pattern_of(KEY)
-FORM = PATTERN.keys.mark_frame("0000").form
+FORM = mark_frame(PATTERN.keys, "0000").form
 TABLE_ROWS = (10, 100, 1000, 10_000)
 COPIES = 10
 IDS_AT_ONCE = 10_000
@@ -69,12 +63,12 @@ def logits_by_case(covers: Sequence[Image.Image]) -> dict[str, Array]:
         marks = [f"#{(number * COPIES + copy) % 1000:03}" for copy in range(COPIES)]
         copies = MODEL.hide_many([cover] * COPIES, marks, KEY, survive="none")
         for image in edited(cover, copies):
-            reader = Reader(MODEL.coder.runtime, Received(image), PATTERN)
-            placed, headers = next(reader.placings())
-            reading = Reading(PATTERN, placed, headers.likeliest(FORM, 1)[0])
-            logits = reading.bit_logits(is_weighed=True)
-            if frame := PATTERN.keys.decoded(FORM, logits):
-                cases[DECODED].append(without_marks(logits[None], [frame])[0])
+            search = FrameSearch(MODEL.scheme.runtime, ReceivedPhoto(image), PATTERN)
+            scores = next(search.alignments())
+            reading = ChipReading(PATTERN, scores.chips, scores.likeliest(FORM, 1)[0])
+            logits = reading.codeword_llrs(by_presence=True)
+            if frame := decode_frame(PATTERN.keys, FORM, logits):
+                cases[DECODED].append(less_marks(logits[None], [frame])[0])
             else:
                 cases[UNDECODED].append(logits)
     return {case: np.stack(logits) for case, logits in cases.items()}
@@ -84,9 +78,9 @@ def tables_that_name(frame: Frame, logits: Array) -> Iterator[int]:
     """Yields the lengths of the tables in which this mark would be named."""
     for rows in TABLE_ROWS:
         p_value, _ = p_value_of(frame, logits[None], np.ones(1), rows)
-        if p_value > 1000 * NAMING_P_VALUE:
+        if p_value > 1000 * TUNING.naming_p_value:
             return  # A longer table only raises it.
-        if p_value <= NAMING_P_VALUE:
+        if p_value <= TUNING.naming_p_value:
             yield rows
 
 
@@ -94,15 +88,17 @@ def print_false_names(cases: dict[str, Array], batches: int) -> None:
     names, by_normal_tail = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
     ids = consecutive_ids()
     for _ in range(batches):
-        table = Table(PATTERN, list(islice(ids, IDS_AT_ONCE)))
+        table = KnownMarks(PATTERN, list(islice(ids, IDS_AT_ONCE)))
         for case, logits in cases.items():
             z_scores = table.z_scores(FORM, logits)
-            for place in np.flatnonzero(z_scores > CANDIDATE_Z_SCORE):
+            for place in np.flatnonzero(z_scores > TUNING.candidate_z_score):
                 reading, mark = divmod(int(place), IDS_AT_ONCE)
                 frame = table.frames[FORM][mark]
                 names.update((case, rows) for rows in tables_that_name(frame, logits[reading]))
                 tail = math.erfc(z_scores[reading, mark] / math.sqrt(2)) / 2
-                by_normal_tail.update((case, x) for x in TABLE_ROWS if x * tail <= NAMING_P_VALUE)
+                by_normal_tail.update(
+                    (case, x) for x in TABLE_ROWS if x * tail <= TUNING.naming_p_value
+                )
     lines = []
     for case, rows in product(cases, TABLE_ROWS):
         tables = len(cases[case]) * batches * IDS_AT_ONCE // rows

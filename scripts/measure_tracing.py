@@ -19,7 +19,7 @@ import stego
 from stego.attacks.chain import parse_attack
 from stego.attacks.lettering import text_page
 from stego.attacks.suites import SUITES
-from stego.formats.coder import Received
+from stego.formats.base import ReceivedPhoto
 from stego.images.arrays import Array, image_of_levels, net_input
 from stego.images.difference import psnr
 from stego.images.geometry import Size
@@ -66,7 +66,7 @@ def saved(levels: Array) -> Image.Image:
 
 
 def verdict(case: Case, image: Image.Image) -> str:
-    for found in MODEL.coder.read(Received(image), KEY):
+    for found in MODEL.scheme.reader.read(ReceivedPhoto(image), KEY):
         if isinstance(found, stego.Copied):
             return "copied"
         if isinstance(found, Mark) and found.value == case.text:
@@ -81,7 +81,7 @@ def verdict_row(name: str, verdicts: Iterable[str]) -> list[str]:
 
 def estimated_change(container: Image.Image) -> Array:
     """Rnet's evidence, at a deviation of one grey level."""
-    [planes] = MODEL.coder.runtime.run("planes", net_input(container, 8))
+    [planes] = MODEL.scheme.runtime.run("planes", net_input(container, 8))
     evidence: Array = planes[0, 0, : container.height, : container.width, None]
     estimate: Array = evidence / evidence.std()
     return estimate
@@ -254,7 +254,7 @@ def print_removal(cases: Sequence[Case], covers: Photos) -> None:
         for decibels in np.arange(46, 23, -0.5):
             gain = 255 * 10 ** (-decibels / 20) / estimate.std()
             image = image_of_levels(floats(container) - gain * estimate)
-            found = MODEL.coder.read(Received(image, (mark,)), KEY, is_quick=True)
+            found = MODEL.scheme.reader.read(ReceivedPhoto(image, (mark,)), KEY, is_quick=True)
             if Mark(mark) not in found:
                 return psnr(image, container)
         return 0

@@ -12,6 +12,6 @@ from stego.lab.runtime.weights import load_nets
 
 if __name__ == "__main__":
     for card in (card for name in sys.argv[1:] for card in versions_of(name)):
-        nets, sha256, _ = load_nets(card.weights, "cpu")
-        shutil.rmtree(folder := card.path.with_suffix(""), ignore_errors=True)
+        nets, sha256, _ = load_nets(card.weights_file, "cpu")
+        shutil.rmtree(folder := card.graph_folder, ignore_errors=True)
         write_onnx(nets, sha256, folder, force=False, only=card.graphs)

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from stego import catalog
 from stego.attacks.app_chains import LOSSLESS
-from stego.attacks.channel import Channel
 from stego.errors import InputError, Remark, naming
-from stego.hiding import Hiding
+from stego.formats.requirements import Destination
+from stego.hiding import Hiding, PreparedCover
 from stego.images.difference import psnr
 from stego.images.formats import ImageFormat
 from stego.images.in_place import Replacement
@@ -107,25 +106,24 @@ class ContainerMaker:
                 self._losses += left_out_remarks(selection, keep)
         if credentials := file.properties.credentials:
             self._losses.append(credentials_remark(credentials))
-        readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.coders]))
+        readers = list(dict.fromkeys([*catalog.readers(hiding.device), *hiding.schemes]))
         with naming(file.name):
-            self._channel = Channel(suited_to(saved_as, cover), encode=encode)
-            self._earlier = EarlierSecrets(readers, self._channel.cover, hiding.key)
-        self._notes: dict[Any, Any] = {}
+            self._cover = PreparedCover(Destination(suited_to(saved_as, cover), encode))
+            self._earlier = EarlierSecrets(readers, self._cover.destination.cover, hiding.key)
 
     def make(self, secret: Secret | None = None) -> Container:
         """Fails unless the secret can be read back. Any other secret is of the hiding's kind."""
         file, saved_as, has_own_quality = self._file, self._saved_as, self._quality is not None
         hiding = replace(self._hiding, secret=secret or self._hiding.secret)
         with naming(file.name):
-            hidden = hiding.into(self._channel, saved_as.name, has_own_quality, self._notes)
-        (_, content, saved), coder, recovery, outlasts = hidden
-        notes = [*self._earlier.remarks(saved, coder), *hidden.caveats(), *self._losses]
-        notes += () if has_own_quality else growth(saved_as, file, content)
-        remarks = [*file.remarks, *(Remark(file.name, note) for note in notes)]
-        protection = "open" if hiding.key is None else str(coder.key_effect)
-        decibels = psnr(saved, self._channel.cover)
-        return Container(content, decibels, recovery, remarks, outlasts, coder.name, protection)
+            hidden = hiding.into(self._cover, saved_as.name, has_own_quality)
+        (_, content, saved), scheme, recovery, outlasts = hidden
+        causes = [*self._earlier.remarks(saved, scheme), *hidden.caveats(), *self._losses]
+        causes += () if has_own_quality else growth(saved_as, file, content)
+        remarks = [*file.remarks, *(Remark(file.name, cause) for cause in causes)]
+        protection = "open" if hiding.key is None else str(scheme.format.key_effect)
+        decibels = psnr(saved, self._cover.destination.cover)
+        return Container(content, decibels, recovery, remarks, outlasts, scheme.name, protection)
 
 
 def _in_place(saved_as: ImageFormat, file: ImageFile, path: Path, keep: Keep) -> Replacement:

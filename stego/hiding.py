@@ -130,7 +130,9 @@ class Hiding:
         schemes[0].check_secret(secret, key)
         return cls(secret, strength, key, survive, schemes, bool(named), device)
 
-    def into(self, cover: PreparedCover, saved_as: str = "", has_own_quality: bool = False) -> Hidden:
+    def into(
+        self, cover: PreparedCover, saved_as: str = "", has_own_quality: bool = False
+    ) -> Hidden:
         """Hides the secret in a cover, or raises an error that names the ways out.
 
         The last two arguments only word that error: the name of the container's file format, and
@@ -140,8 +142,9 @@ class Hiding:
             result = self._best_attempt(cover, requirements)
             if isinstance(result, Hidden):
                 return result
+            failures = result
         spec = requirements.channel.spec
-        refusal = Refusal(self, cover.destination, spec, result, saved_as, has_own_quality)
+        refusal = Refusal(self, cover.destination, spec, failures, saved_as, has_own_quality)
         raise self._error(refusal, requirements.is_guaranteed)
 
     def is_possible(self, destination: Destination) -> bool:

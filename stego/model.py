@@ -14,7 +14,8 @@ from stego import catalog
 from stego.attacks.app_chains import CHAT, MILDER_THAN_CHAT
 from stego.attacks.channel import Channel
 from stego.errors import InputError, listed, naming
-from stego.formats.bits import is_uncoded
+from stego.formats.base import DEFAULT_STRENGTH, ReceivedPhoto, Scheme, Strength, scheme_for
+from stego.formats.bits import is_uncoded, repeated, voted
 from stego.formats.chosen_bits import (
     check_carries_bits,
     check_uncoded,
@@ -23,9 +24,9 @@ from stego.formats.chosen_bits import (
     secret_of_bits,
     the_bits_in,
 )
-from stego.formats.coder import DEFAULT_STRENGTH, Coder, Received, Strength, coder_for
 from stego.formats.mark_text import checked_mark
-from stego.hiding import Hiding, Unverified
+from stego.formats.requirements import Destination
+from stego.hiding import Hiding, PreparedCover, Unverified
 from stego.images.batches import BatchT, alike, batch_like, images_of
 from stego.images.pixels import checked_image
 from stego.registry import METHODS
@@ -48,14 +49,16 @@ class Model:
     """A trained Hnet and Rnet. Get one from `stego.load`."""
 
     def __init__(
-        self, coder: Coder[Any], sha256: str | None = None, secret_kind: str | None = None
+        self, scheme: Scheme, sha256: str | None = None, secret_kind: str | None = None
     ) -> None:
-        if not isinstance(coder, Coder):
+        if not isinstance(scheme, Scheme):
             raise InputError(
                 "get a model from stego.load; for nets of your own, "
                 "from stego.load(run, hnet=..., rnet=...)"
             )
-        self.coder, self.name, self.sha256 = coder, coder.name, sha256
+        self.scheme = scheme
+        self.name = scheme.name
+        self.sha256 = sha256
         self.older_versions: Readers = ()
         self.secret_kind = secret_kind
         """The `secret.kind` that it was trained with, if that has pictures of its own."""
@@ -71,9 +74,7 @@ class Model:
 
     @cached_property
     def _runtime(self) -> Runtime:
-        if not hasattr(self.coder, "runtime"):
-            raise InputError(f"{self.name} is a method, and has no nets")
-        return self.coder.runtime
+        return self.scheme.runtime
 
     def hide(
         self,
@@ -88,9 +89,8 @@ class Model:
 
         The secret is read back first: with `survive`, an attack's spec, after that attack.
         """
-        return _hidden(
-            Hiding.checked(secret_from(secret), strength, key, survive, self.coder), cover
-        )
+        hiding = Hiding.checked(secret_from(secret), strength, key, survive, self.scheme)
+        return _hidden(hiding, _prepared(cover))
 
     def hide_many(
         self,
@@ -116,14 +116,15 @@ class Model:
             counts = f"{counted(len(values), 'secret')} for {counted(len(images), 'cover')}"
             raise InputError(f"there are {counts}; give one for all, or one each")
         hidings = [
-            Hiding.checked(secret_from(x), strength, key, survive, self.coder) for x in values
+            Hiding.checked(secret_from(x), strength, key, survive, self.scheme) for x in values
         ]
         containers = list(images)
         for numbers in alike(images):
-            notes: dict[Any, Any] = {}
+            cover = None
             for n in numbers:
                 with naming(f"cover {n}"):
-                    containers[n] = _hidden(hidings[n % len(hidings)], images[n], notes)
+                    cover = cover or _prepared(images[n])
+                    containers[n] = _hidden(hidings[n % len(hidings)], cover)
         return batch_like(covers, containers)
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Value:
@@ -138,39 +139,40 @@ class Model:
         key: str | None = None,
     ) -> Image.Image:
         """Hides 0s and 1s. A model without a code repeats too few, and does not read them back."""
-        check_carries_bits(coder := self.coder)
-        if not is_uncoded(coder):
-            secret = secret_of_bits(coder, checked_bits(bits), key)
-            return _hidden(Hiding.checked(secret, strength, key, None, coder), cover)
-        check_uncoded(coder, strength, key)
-        channel, raw = Channel(checked_image(cover, "cover")), coder.repeated(checked_bits(bits))
-        container, *_ = next(iter(coder.write_bits(channel.cover, raw, strength)))
+        check_carries_bits(scheme := self.scheme)
+        if not is_uncoded(scheme):
+            secret = secret_of_bits(scheme, checked_bits(bits), key)
+            return _hidden(Hiding.checked(secret, strength, key, None, scheme), _prepared(cover))
+        check_uncoded(scheme, strength, key)
+        channel = Channel(checked_image(cover, "cover"))
+        raw_bits = repeated(checked_bits(bits), scheme.modem.bits)
+        container = next(iter(scheme.modem.modulate(channel.cover, raw_bits, strength)))
         return _with_profile(channel.saved(container).container)
 
     def reveal_bits(
         self, container: Image.Image, key: str | None = None, *, count: int | None = None
     ) -> Bits:
         """Returns 0s and 1s: with `count`, so many. A model with a code raises `NothingFound`."""
-        check_carries_bits(coder := self.coder)
-        if not is_uncoded(coder):
+        check_carries_bits(scheme := self.scheme)
+        if not is_uncoded(scheme):
             bits = the_bits_in([x.typed for x in _search(self, container, key).at_least_one()])
             return bits[: checked_count(count, len(bits))]
-        check_uncoded(coder, DEFAULT_STRENGTH, key)
-        logits = next(coder.readings(Received(checked_image(container, "container"))))
-        return coder.voted(logits, checked_count(count, len(logits)))
+        check_uncoded(scheme, DEFAULT_STRENGTH, key)
+        logits = next(scheme.modem.demodulate(ReceivedPhoto(checked_image(container, "container"))))
+        return voted(logits, checked_count(count, len(logits)))
 
 
 class _ShippedModel(Model):
     def __init__(self, versions: Sequence[catalog.Card], device: str) -> None:
-        *older, newest = (catalog.coder_of(card, device) for card in versions)
+        *older, newest = (catalog.scheme_of(card, device) for card in versions)
         super().__init__(newest, versions[-1].sha256)
         self.older_versions, self._card, self._device = older, versions[-1], device
 
     @cached_property
     def _runtime(self) -> Runtime:
         """Its caller may change the modules, so they are its own, and it hides with them after."""
-        self.coder = catalog.on_torch(self._card, self._device)
-        return self.coder.runtime
+        self.scheme = catalog.on_torch(self._card, self._device)
+        return self.scheme.runtime
 
 
 ModelLike = PathLike | Model
@@ -196,21 +198,21 @@ def load(
         if has_own_nets:
             raise InputError(f"{model} is a method, so it takes no hnet or rnet")
 
-        from stego.formats.methods import method_coder
+        from stego.formats.methods import method_scheme
 
-        return Model(method_coder(str(model)))
-    path = shipped[-1].weights if shipped else Path(model).expanduser()
+        return Model(method_scheme(str(model)))
+    path = shipped[-1].weights_file if shipped else Path(model).expanduser()
     if is_onnx_folder(path) and not any(os.path.isfile(path / name) for name in (BEST, LAST)):
         if has_own_nets:
             raise InputError(f"{path} is an ONNX folder, so it takes no hnet or rnet")
         return load_onnx(path, providers=providers_for(device))
     weights = find_weights(path)
 
-    from stego.lab.runtime.torch_runtime import coder_of
+    from stego.lab.runtime.torch_runtime import scheme_of
     from stego.lab.runtime.weights import load_nets
 
     nets, sha256, secret_kind = load_nets(weights, device, hnet, rnet)
-    return Model(coder_of(nets, path.stem if shipped else str(path)), sha256, secret_kind)
+    return Model(scheme_of(nets, shipped[-1].name if shipped else str(path)), sha256, secret_kind)
 
 
 def is_method(model: PathLike) -> bool:
@@ -241,11 +243,11 @@ def load_onnx(folder: PathLike, *, providers: Sequence[Any] = CPU_PROVIDERS) -> 
     for name in WHOLE_NETS:
         runtime.net(name)  # So that a damaged file is refused at once.
     with naming(path):
-        return Model(coder_for(runtime, str(path)), runtime.description.model_sha256)
+        return Model(scheme_for(runtime, str(path)), runtime.description.model_sha256)
 
 
 def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
-    """Writes `hnet.onnx`, `rnet.onnx` and the stages of the model's coder: all, or none."""
+    """Writes `hnet.onnx`, `rnet.onnx` and the stages of the model's scheme: all, or none."""
     if isinstance(checked_model(model)._runtime, OnnxRuntime):
         raise InputError(f"{model.name} is an ONNX folder already; give the weights it came from")
 
@@ -266,19 +268,20 @@ def hide(
 ) -> Image.Image:
     """Hides with `model`. Without one or `survive`, the container is made for a chat app."""
     named = None if model is None else readers_of(model)[-1]
-    return _hidden(Hiding.checked(secret_from(secret), strength, key, survive, named), cover)
+    return _hidden(
+        Hiding.checked(secret_from(secret), strength, key, survive, named), _prepared(cover)
+    )
 
 
-def _hidden(hiding: Hiding, cover: Image.Image, notes: dict[Any, Any] | None = None) -> Image.Image:
-    coder = hiding.coders[0]
-    is_promised = bool(hiding.survive or catalog.versions_of(coder.name) or coder.adapts_rate)
+def _prepared(cover: Image.Image) -> PreparedCover:
+    return PreparedCover(Destination(checked_image(cover, "cover"), is_saved_by_caller=True))
+
+
+def _hidden(hiding: Hiding, cover: PreparedCover) -> Image.Image:
+    """Returns the container, and gives its remarks as warnings."""
     try:
-        hidden = hiding.into(
-            Channel(checked_image(cover, "cover"), is_saved_by_caller=is_promised), notes=notes
-        )
+        hidden = hiding.into(cover)
     except Unverified as error:
-        if is_promised:
-            raise
         # A researcher may want to see what half-trained nets make.
         warnings.warn(str(error), stacklevel=3)
         return _with_profile(error.container)
@@ -328,7 +331,7 @@ def readers_of(model: ModelLike | None, device: str = "auto") -> Readers:
     if model is None:
         return catalog.readers(device)
     loaded = model if isinstance(model, Model) else load(model, device=device)
-    return [*loaded.older_versions, loaded.coder]
+    return [*loaded.older_versions, loaded.scheme]
 
 
 def checked_model(model: object) -> Model:

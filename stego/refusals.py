@@ -11,11 +11,12 @@ from PIL import Image
 
 from stego import catalog
 from stego.attacks.app_chains import CHAT, CHAT_SIDE, LOSSLESS, MILDER_THAN_CHAT
-from stego.attacks.channel import Channel, ReadBack, Saved
+from stego.attacks.channel import ReadBack, Saved
 from stego.errors import InputError, StegoError
-from stego.formats.coder import PSNR_STRENGTHS, STRENGTHS, Coder, NoRoom, Strength
+from stego.formats.base import PSNR_STRENGTHS, STRENGTHS, Scheme, Strength, Writer
 from stego.formats.mark_text import checked_mark
 from stego.formats.payload import room_refusal
+from stego.formats.requirements import Destination
 from stego.images.formats import JPEG, WRITTEN_BY_SUFFIX
 from stego.images.geometry import scaled_size
 from stego.images.pixels import on_white
@@ -52,6 +53,12 @@ class Blurred(NamedTuple):
     least_psnr: float
 
 
+class NoRoom(NamedTuple):
+    """A secret that is too large for the cover. The writer can find out how much would fit."""
+
+    writer: Writer
+
+
 Failure = Lost | Blurred | NoRoom
 
 
@@ -60,8 +67,9 @@ class Refusal:
     """A hiding that has failed, with each model's failure."""
 
     hiding: "Hiding"
-    channel: Channel
-    """With the spec that was tried last."""
+    destination: Destination
+    spec: str | None
+    """The required attack that was tried last."""
     failures: Sequence[Failure]
     saved_as: str = ""
     """The name of the container's format, if it is saved."""
@@ -88,7 +96,7 @@ class Refusal:
         return bool(saved.content and not read_back(saved.image) and read_back(saved.container))
 
     def advice(self) -> Advice:
-        kind, spec, coder = self.hiding.secret.kind, self.channel.spec, self.hiding.coders[0]
+        kind, spec, scheme = self.hiding.secret.kind, self.spec, self.hiding.schemes[0]
         match self.clearest:
             case Blurred(model, psnr, least_psnr):
                 cause = (
@@ -98,9 +106,11 @@ class Refusal:
                 return Advice(cause, [*self._remedies(), Remedy("model", model)])
             case Lost(saved, read_back) if not read_back(saved.container):
                 cause = "this model cannot read the secret back from this cover"
-                if not catalog.versions_of(coder.name):
+                if not catalog.versions_of(scheme.name):
                     # Such nets are most likely still in training, which no trial would mend.
-                    return Advice(cause, [Remedy("", coder.remedy), Remedy("", "another model")])
+                    return Advice(
+                        cause, [Remedy("", scheme.format.remedy), Remedy("", "another model")]
+                    )
             case Lost() if self.is_lost_in_saving:
                 cause = f"saving it as {self.saved_as} destroys the secret"
                 if remedies := list(self._finer_files()):
@@ -120,14 +130,16 @@ class Refusal:
         secret = self.hiding.secret
         if isinstance(secret, Picture) or not isinstance(self.clearest, NoRoom):
             return None
-        room = max(each.measure() for each in self.failures if isinstance(each, NoRoom))
-        return room_refusal(secret, self.channel.spec, room) if room > 0 else None
+        room = max(
+            each.writer.proven_room(secret) for each in self.failures if isinstance(each, NoRoom)
+        )
+        return room_refusal(secret, self.spec, room) if room > 0 else None
 
     def _remedies(self) -> list[Remedy]:
         remedies = [*self._milder_specs(), *self._opaque_file(), *self._smaller_secret()]
         remedies += [*self._sturdier_secret(), *self._other_size(), *self._other_model()]
         # A chat app's JPEG is far coarser than that of a file at the usual quality.
-        if self.has_own_quality or self.channel.spec != CHAT:
+        if self.has_own_quality or self.spec != CHAT:
             remedies += self._finer_files()
         return remedies
 
@@ -136,16 +148,16 @@ class Refusal:
             return Remedy("", "a milder attack for it to outlast")
         return Remedy("", "another cover")
 
-    def _works(self, channel: Channel | None = None, **changes: Any) -> bool:
-        """Tries the same hiding with another channel, or with some of its fields changed."""
-        hiding = replace(self.hiding, **{"survive": self.channel.spec, **changes})
+    def _works(self, destination: Destination | None = None, **changes: Any) -> bool:
+        """Tries the same hiding with another destination, or with some of its fields changed."""
+        hiding = replace(self.hiding, **{"survive": self.spec, **changes})
         try:
-            return hiding.is_possible(channel or self.channel)
+            return hiding.is_possible(destination or self.destination)
         except StegoError:
             return False
 
     def _milder_specs(self) -> Iterator[Remedy]:
-        if self.channel.spec == CHAT:
+        if self.spec == CHAT:
             is_picture = isinstance(self.hiding.secret, Picture)
             specs = _MILDER_FOR_PICTURES if is_picture else MILDER_THAN_CHAT
             # The harshest often works. The rest are ever milder, so they are bisected.
@@ -159,13 +171,13 @@ class Refusal:
 
     @property
     def _is_laid_on_white(self) -> bool:
-        return self.channel.cover.mode == "RGBA" and self.channel.spec != LOSSLESS
+        return self.destination.cover.mode == "RGBA" and self.spec != LOSSLESS
 
     def _opaque_file(self) -> Iterator[Remedy]:
         """The clear parts of a cover carry their share of the secret, once it is laid on white."""
         if not self._is_laid_on_white:
             return
-        flat = replace(self.channel, cover=on_white(self.channel.cover))
+        flat = replace(self.destination, cover=on_white(self.destination.cover))
         if not self.saved_as:
             if self._works(flat):
                 yield Remedy("", "this cover laid on white")
@@ -179,37 +191,37 @@ class Refusal:
             yield Remedy("", f"a {how} {secret.kind}")
 
     def _sturdier_secret(self) -> Iterator[Remedy]:
-        coders = self.hiding.coders
-        for strength in stronger(coders[0], self.hiding.strength):
+        schemes = self.hiding.schemes
+        for strength in stronger(schemes[0], self.hiding.strength):
             if self._works(strength=strength):
                 yield Remedy("strength", strength if isinstance(strength, str) else f"{strength:g}")
                 break
-        markers = [coder for coder in coders if Mark in coder.hides]
+        markers = [scheme for scheme in schemes if Mark in scheme.format.hides]
         mark = as_mark(self.hiding.secret)
-        if mark and markers and self._works(secret=mark, coders=markers):
+        if mark and markers and self._works(secret=mark, schemes=markers):
             yield Remedy("kind", Mark.kind)
 
     def _other_size(self) -> Iterator[Remedy]:
         """Only one size is tried: that at which chat apps leave a photo alone, or else a larger."""
-        cover = self.channel.cover
+        cover = self.destination.cover
         side = max(cover.size)
-        wanted = CHAT_SIDE if self.channel.spec == CHAT else min(2 * side, _LARGEST_SIDE)
+        wanted = CHAT_SIDE if self.spec == CHAT else min(2 * side, _LARGEST_SIDE)
         if wanted > _LEAST_RESIZE * side:
             words = f"this cover enlarged to {wanted:,} pixels"
-        elif wanted < side and self.channel.spec == CHAT:
+        elif wanted < side and self.spec == CHAT:
             words = f"this cover shrunk to {wanted:,} pixels, which apps do not resize"
         else:
             return
         resized = cover.resize(scaled_size(cover.size, wanted / side), Image.Resampling.LANCZOS)
-        if self._works(replace(self.channel, cover=resized)):
+        if self._works(replace(self.destination, cover=resized)):
             yield Remedy("", words)
 
     def _other_model(self) -> Iterator[Remedy]:
         if not self.hiding.is_named:
             return
-        for coder in catalog.writers(self.hiding.secret.kind, self.hiding.device):
-            if coder.name != self.hiding.coders[0].name and self._works(coders=[coder]):
-                yield Remedy("", f"the model {coder.name}")
+        for scheme in catalog.writers(self.hiding.secret.kind, self.hiding.device):
+            if scheme.name != self.hiding.schemes[0].name and self._works(schemes=[scheme]):
+                yield Remedy("", f"the model {scheme.name}")
                 return
 
     def _finer_files(self) -> Iterator[Remedy]:
@@ -217,16 +229,18 @@ class Refusal:
         if not (saved_as := next(lossy, None)):
             return
         finest = partial(encode_as, saved_as, quality=_HIGHEST_QUALITY)
-        if self._works(replace(self.channel, encode=finest)):
+        if self._works(replace(self.destination, encode=finest)):
             yield Remedy("quality", "higher")
-        if self._works(replace(self.channel, encode=None)):
+        if self._works(replace(self.destination, encode=None)):
             yield Remedy("format", ".png")
 
 
-def stronger(coder: Coder[Any], strength: Strength) -> list[Strength]:
+def stronger(scheme: Scheme, strength: Strength) -> list[Strength]:
     """Returns the model's strengths above this one, the faintest first."""
     if isinstance(strength, str):
-        return [x for x in STRENGTHS[STRENGTHS.index(strength) + 1 :] if x in coder.strengths]
+        return [
+            x for x in STRENGTHS[STRENGTHS.index(strength) + 1 :] if x in scheme.format.strengths
+        ]
     lowest = PSNR_STRENGTHS[0]
     steps = (max(lowest, strength - count * _PSNR_STEP) for count in (1, 2, 4))
     return [psnr for psnr in dict.fromkeys(steps) if psnr < strength]

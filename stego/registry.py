@@ -2,13 +2,13 @@
 
 import pkgutil
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from stego.errors import InputError
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
-    from stego.formats.coder import Coder
+    from stego.formats.base import Scheme
     from stego.formats.methods import MethodSettings
     from stego.lab.adversaries import AdversarySettings
     from stego.lab.callbacks import CallbackSettings
@@ -82,20 +82,20 @@ METHODS: "Registry[type[MethodSettings]]" = Registry(
 )
 
 # Containers depend on each for ever: a change to one is a new version, beside it.
-FORMATS: "Registry[type[Coder[Any]]]" = Registry(
+FORMATS: "Registry[type[Scheme]]" = Registry(
     "format",
     "stego.formats.",
     **{
-        "picture-1": "picture.coder:PictureCoder",
-        "picture-1-whole-nets": "picture.coder:WholeNetCoder",
-        "message-1": "message.coder:MessageCoder",
-        "mark-1": "mark.v1.coder:MarkCoder",
-        "mark-2": "mark.v2.coder:Mark2Coder",
-        "file-1": "file.coder:FileCoder",
-        "file-2": "file.coder:File2Coder",
+        "picture-1": "picture:PictureScheme",
+        "picture-1-whole-nets": "picture:WholeNetScheme",
+        "message-1": "message:MessageScheme",
+        "mark-1": "mark.v1:Mark1Scheme",
+        "mark-2": "mark.v2:Mark2Scheme",
+        "file-1": "file:File1Scheme",
+        "file-2": "file:File2Scheme",
     },
-    pictures="generic:GenericPictureCoder",
-    bits="generic:GenericBitCoder",
+    pictures="generic:GenericPictureScheme",
+    bits="generic:GenericBitScheme",
 )
 
 # Both by the kind of secret that a format is trained for.
@@ -109,7 +109,7 @@ TASKS: "Registry[type[Task]]" = Registry(
     file="files:FileTask",
 )
 
-SCORERS: "Registry[type[Scorer[Any]]]" = Registry(
+SCORERS: "Registry[type[Scorer]]" = Registry(
     "scorer",
     "stego.lab.scorers.",
     picture="pictures:PictureScorer",

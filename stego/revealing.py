@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 from PIL import Image
 
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
-from stego.formats.coder import DEFAULT_STRENGTH, Coder, Finding, Received
+from stego.formats.base import DEFAULT_STRENGTH, Finding, ReceivedPhoto, Scheme
 from stego.images.geometry import Box, Size
 from stego.secrets import Mark, Secret, Sighting, Value
 from stego.signal.keys import key_advice
@@ -23,8 +22,8 @@ _MOST_PIXELS_AT_ONCE = 2**23
 _WHOLE_PICTURE_SHARE = 0.85
 _KINDS = ("text", "file", "picture", "mark")
 
-Readers = Sequence[Coder[Any]]
-Findings = Iterator[tuple[Coder[Any], Finding]]
+Readers = Sequence[Scheme]
+Findings = Iterator[tuple[Scheme, Finding]]
 
 
 @dataclass(frozen=True)
@@ -82,11 +81,11 @@ class Search:
         self, readers: Readers, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
     ) -> None:
         check_readers(readers, key, among)
-        findings = list(_findings(readers, Received(photo, among), key))
+        findings = list(_findings(readers, ReceivedPhoto(photo, among), key))
         self.readers, self.key = readers, key
         self.found = [
-            Revealed(finding, reader.name, photo.size)
-            for reader, finding in findings
+            Revealed(finding, scheme.name, photo.size)
+            for scheme, finding in findings
             if isinstance(finding, Secret)
         ]
         self.found.sort(key=lambda each: _KINDS.index(each.kind))
@@ -100,7 +99,7 @@ class Search:
             return self.found
         if self.withheld:
             raise self.withheld[0]
-        if len({reader.family for reader in self.readers}) == 1:
+        if len({scheme.format.family for scheme in self.readers}) == 1:
             raise self.failures[-1]
         raise NothingFound(
             f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left of "
@@ -127,17 +126,17 @@ class Search:
 
 
 def check_readers(readers: Readers, key: str | None, among: Sequence[str]) -> None:
-    for reader in readers:
-        reader.check(DEFAULT_STRENGTH, key)
-    if among and not any(reader.names_marks for reader in readers):
+    for scheme in readers:
+        scheme.check(DEFAULT_STRENGTH, key)
+    if among and not any(scheme.format.names_marks for scheme in readers):
         raise InputError("this model cannot look for known marks; name mark, or no model")
 
 
 def _findings(
-    readers: Readers, photo: Received, key: str | None, is_quick: bool = False
+    readers: Readers, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
 ) -> Findings:
     """Starts the readers side by side, since each leaves a core idle much of the time."""
-    readings = [reader.read(photo, key, is_quick) for reader in readers]
+    readings = [scheme.reader.read(photo, key, is_quick) for scheme in readers]
     if len(readers) < 2 or math.prod(photo.image.size) > _MOST_PIXELS_AT_ONCE:
         return _once_each(readers, map(list, readings))
     pool = ThreadPoolExecutor(2)
@@ -149,41 +148,44 @@ def _findings(
 def _once_each(readers: Readers, results: Iterable[list[Finding]]) -> Findings:
     """Leaves out what an earlier version of a reader's family has found too."""
     earlier = defaultdict[str, list[object]](list)
-    for reader, findings in zip(readers, results, strict=True):
+    for scheme, findings in zip(readers, results, strict=True):
         contents = [str(x) if isinstance(x, NothingFound) else x for x in findings]
         for finding, content in zip(findings, contents, strict=True):
-            if content not in earlier[reader.family]:
-                yield reader, finding
-        earlier[reader.family] += contents
+            if content not in earlier[scheme.format.family]:
+                yield scheme, finding
+        earlier[scheme.format.family] += contents
 
 
 class EarlierSecrets:
     """What a cover holds already. The readers look while the caller hides."""
 
     def __init__(self, readers: Readers, cover: Image.Image, key: str | None) -> None:
-        photo, readers = Received(cover), [each for each in readers if each.can_tell]
-        self._key, self._looks = key, dict[str | None, Iterable[tuple[Coder[Any], Finding]]]()
+        photo, readers = ReceivedPhoto(cover), [each for each in readers if each.format.can_tell]
+        self._key, self._looks = key, dict[str | None, Iterable[tuple[Scheme, Finding]]]()
         self._looks[None] = _findings(readers, photo, None, is_quick=True)
         if key:
-            unseen = [each for each in readers if each.shows_only_with_key]
+            unseen = [each for each in readers if each.format.shows_only_with_key]
             self._looks[key] = _findings(unseen, photo, key, is_quick=True)
 
-    def remarks(self, container: Image.Image, hidden_by: Coder[Any]) -> Iterator[str]:
+    def remarks(self, container: Image.Image, hidden_by: Scheme) -> Iterator[str]:
         """Says what it held, and whether the container still gives that away."""
         self._looks = {key: list(look) for key, look in self._looks.items()}
-        for tried, reader, old in ((key, *x) for key, look in self._looks.items() for x in look):
+        for tried, scheme, old in ((key, *x) for key, look in self._looks.items() for x in look):
             if isinstance(old, Locked):
-                locks = sum(isinstance(x, Locked) for x in reader.read(Received(container), None))
+                locks = sum(
+                    isinstance(x, Locked)
+                    for x in scheme.reader.read(ReceivedPhoto(container), None)
+                )
                 has_new_lock = (
                     bool(self._key)
-                    and reader.family == hidden_by.family
-                    and not hidden_by.shows_only_with_key
+                    and scheme.format.family == hidden_by.format.family
+                    and not hidden_by.format.shows_only_with_key
                 )
-                kind, is_left = reader.hides[0].kind, locks > has_new_lock
+                kind, is_left = scheme.format.hides[0].kind, locks > has_new_lock
             elif isinstance(old, NothingFound):
                 continue
             else:
-                kind, is_left = old.kind, reader.read_back(container, old, tried) is not None
+                kind, is_left = old.kind, scheme.reader.read_back(container, old, tried) is not None
             how = "with its key" if tried or isinstance(old, Locked) else "without a key"
             fate = f"can still be read, {how}" if is_left else "can no longer be read"
-            yield f"it already held a {kind} ({reader.name}), which {fate}"
+            yield f"it already held a {kind} ({scheme.name}), which {fate}"

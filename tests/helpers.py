@@ -17,10 +17,10 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 import stego
 from stego.attacks.chain import parse_attack
 from stego.cli import main
-from stego.formats.coder import Received
+from stego.formats.base import ReceivedPhoto
 from stego.lab.attacks.differentiable import draw_plan
 from stego.lab.attacks.plans import apply_plan
-from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.runtime.torch_runtime import scheme_of
 from stego.lab.tensors import as_saved
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,15 +66,15 @@ def photo(index=0, size=(64, 64)):
 
 
 def model_of(nets):
-    return stego.Model(coder_of(nets))
+    return stego.Model(scheme_of(nets))
 
 
 def with_bits(model, cover, bits):
-    return next(iter(model.coder.write_bits(cover, bits, "normal"))).container
+    return next(iter(model.scheme.write_bits(cover, bits, "normal"))).container
 
 
 def logits_in(model, image):
-    return next(model.coder.readings(Received(image)))
+    return next(model.scheme.readings(ReceivedPhoto(image)))
 
 
 def screenshot(size=(1280, 720), paper="white", ink="black", font_size=18):

@@ -34,6 +34,7 @@ MARKS = {
     "mark-2/subtle.jpg": (None, "A-42"),
     "mark-2/cropped-keyed.webp": ("clé", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
     "mark-2/thumbnail-keyed.jpg": ("clé", "née"),
+    "mark-2/coarse-layer.jpg": (None, "ANN-0042"),
     "mark-2/uuid-keyed.jpg": ("clé", "0f8fad5b-d9cb-469f-a165-70867728950e"),
 }
 # Both of the file model's grids, every depth of carrier, each way of packing, and each header.
@@ -53,6 +54,7 @@ FILES = {
     "file-2/shifted-keyed.jpg": ("clé", "keys.txt", shake_128(b"d").digest(400)),
     "file-2/two-bits-keyed.jpg": ("clé", "", shake_128(b"e").digest(2500)),
     "mark-2/medium-keyed.jpg": ("clé", "plan é.zip", shake_128(b"f").digest(300)),
+    "mark-2/file-keyed.jpg": ("clé", "", shake_128(b"i").digest(200)),
     "mark-2/long.jpg": (None, "", shake_128(b"g").digest(2200)),
 }
 # As for PICTURES.

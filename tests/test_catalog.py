@@ -35,10 +35,10 @@ def add_version(models, old, new):
 @pytest.mark.slow
 def test_each_graph_gives_what_its_weights_give_and_each_is_needed(card, monkeypatch):
     model, weights, called = stego.load(card.name), stego.load(card.weights, device="cpu"), set()
-    run = model.coder.runtime.run
+    run = model.scheme.runtime.run
 
     def compared(stage, *inputs):
-        ours, theirs = run(stage, *inputs), weights.coder.runtime.run(stage, *inputs)
+        ours, theirs = run(stage, *inputs), weights.scheme.runtime.run(stage, *inputs)
         for output, exact in zip(ours, theirs, strict=True):
             # A last bit can tip a rounding, which moves a few values far.
             is_close = np.abs(output - exact) <= 2e-3 * np.abs(exact).max()
@@ -46,10 +46,10 @@ def test_each_graph_gives_what_its_weights_give_and_each_is_needed(card, monkeyp
         called.add(stage)
         return ours
 
-    monkeypatch.setattr(model.coder.runtime, "run", compared)
+    monkeypatch.setattr(model.scheme.runtime, "run", compared)
     model.hide(COVER, PICTURE if card.hides == ["picture"] else "noon")
     assert called == set(card.graphs) == {x.stem for x in card.path.with_suffix("").rglob("*.onnx")}
-    assert set(card.hides) <= {each.kind for each in model.coder.hides}
+    assert set(card.hides) <= {each.kind for each in model.scheme.format.hides}
     assert model.sha256 == weights.sha256
 
 

@@ -87,7 +87,7 @@ def test_a_cpu_reveals_a_text_that_was_hidden_there():
 
 def test_inference_keeps_all_of_fp32s_digits():
     images = to_tensor(photo(0, (256, 256))).numpy()
-    [exact], [ours] = (each.coder.runtime.run("rnet", images) for each in on_both("message"))
+    [exact], [ours] = (each.scheme.runtime.run("rnet", images) for each in on_both("message"))
     assert np.median(np.abs(ours - exact)) < 2e-5 * np.abs(exact).mean()
 
 

@@ -1,4 +1,4 @@
-"""A whole model family from outside the package: settings, nets, stages and a coder.
+"""A whole model family from outside the package: settings, nets, stages and a scheme.
 
 Each bit brightens or darkens the fine checks of one stripe of the photo.
 """
@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from stego.formats.bits import BitCoder
-from stego.formats.coder import Candidate
+from stego.formats.base import Candidate
+from stego.formats.bits import BitScheme
 from stego.images.arrays import image_of, pixels_of, to_floats, to_pixels
 from stego.lab.nets.base import Input, ModelSettings, Net, Nets, Stage, images_for
 from stego.registry import FORMATS, MODELS
@@ -58,7 +58,7 @@ class ToyRnet(Net):
         return self.head(functional.tanh(100 * stripes))
 
 
-class ToyCoder(BitCoder):
+class ToyCoder(BitScheme):
     strengths = ("subtle", "normal")
 
     def write_bits(self, cover, bits, strength):

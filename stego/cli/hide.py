@@ -116,7 +116,7 @@ def _hide_copies(args: Namespace) -> int:
     def prepare() -> Hiding:
         model = _named_model(args)
         hiding = _hiding_of(args, copies.first_mark, key, model)
-        copies.plan(hiding, model or load(hiding.coders[0].name, device=args.device))
+        copies.plan(hiding, model or load(hiding.schemes[0].name, device=args.device))
         return hiding
 
     with outputs.recording():
@@ -136,7 +136,7 @@ def _named_model(args: Namespace) -> Model | None:
 
 
 def _hiding_of(args: Namespace, secret: Secret, key: str | None, model: Model | None) -> Hiding:
-    named = model.coder if model else None
+    named = model.scheme if model else None
     return Hiding.checked(secret, args.strength, key, args.survive, named, args.device)
 
 

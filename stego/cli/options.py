@@ -12,7 +12,7 @@ from stego.catalog import model_names
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
-from stego.formats.coder import DEFAULT_STRENGTH, STRENGTHS, Strength, as_strength
+from stego.formats.base import DEFAULT_STRENGTH, STRENGTHS, Strength, as_strength
 from stego.system.bundled import bundled_configs
 from stego.system.files import ResultFile
 

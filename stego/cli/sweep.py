@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
     from stego.lab.evaluation.evaluator import Evaluator, size_for
     from stego.lab.evaluation.folder import TABLES
     from stego.lab.evaluation.table import heading, notes
-    from stego.lab.runtime.torch_runtime import coder_of
+    from stego.lab.runtime.torch_runtime import scheme_of
     from stego.lab.sweeps.curves import curves
     from stego.lab.sweeps.plan import holds_sweep, plan
     from stego.lab.sweeps.running import run_all
@@ -73,7 +73,7 @@ def run(args: Namespace) -> int:
 
     evaluator_for(None, SAMPLES).check_photos()
     for settings in (each.runs[0].settings for each in combinations if args.payload_bits):
-        evaluator_for(None, SAMPLES).check(Model(coder_of(settings.model.build())))
+        evaluator_for(None, SAMPLES).check(Model(scheme_of(settings.model.build())))
     rows = run_all(combinations, evaluator_for)
     failures = [failure for row in rows for failure in row.failures]
     if not any(row.results for row in rows):

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Protocol, runtime_checkable
 
 from PIL import Image, ImageStat
 
@@ -102,6 +102,9 @@ class ReceivedPhoto:
 
 class Reader(ABC):
     """Finds one format's secrets in photos."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
 
     @abstractmethod
     def read(
@@ -230,6 +233,14 @@ class Scheme(ABC):
             raise InputError(
                 f"this model hides {kinds}; it hides no {secret.kind}s, so name another, or none"
             )
+
+
+@runtime_checkable
+class VisibilityJudge(Protocol):
+    """A scheme that sets its strength by looks, and so can judge any other container's too."""
+
+    def visibility(self, container: Image.Image, cover: Image.Image) -> float:
+        """Estimates how much the difference between two pictures shows. 0 is not at all."""
 
 
 def scheme_for(runtime: Runtime, name: str = "") -> Scheme:

@@ -110,6 +110,7 @@ class _TextWriter(Writer):
 
 class _TextReader(Reader):
     def __init__(self, modem: Modem) -> None:
+        super().__init__(modem.runtime)
         self._modem = modem
 
     def read(
@@ -122,6 +123,7 @@ class _DigitReader(Reader):
     """Reads a text of 0s and 1s. It has no check, so any photo gives one."""
 
     def __init__(self, modem: Modem, count: int) -> None:
+        super().__init__(modem.runtime)
         self._modem = modem
         self._count = count
 

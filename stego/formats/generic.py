@@ -81,6 +81,7 @@ class _FittedPictureWriter(Writer):
 
 class _FittedPictureReader(Reader):
     def __init__(self, scheme: FittedPictureScheme) -> None:
+        super().__init__(scheme.runtime)
         self._scheme = scheme
 
     def read(

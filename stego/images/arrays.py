@@ -63,11 +63,6 @@ def padded_pixels(image: Image.Image, size: tuple[int, int]) -> Array:
     return np.pad(pixels_of(image), more, "edge")
 
 
-def turned(array: Array, number: int, axes: tuple[int, int]) -> Array:
-    """Returns a view after 0 to 3 quarter turns; from 4 to 7, it is mirrored first."""
-    return np.rot90(np.flip(array, axes[1]) if number >= 4 else array, number % 4, axes)
-
-
 def net_input(image: Image.Image, multiple: int) -> Array:
     return to_floats(padded_pixels(image, padded_size(image.size, multiple)))
 

@@ -1,5 +1,6 @@
 """The eight ways to lay a picture on its frame: four quarter turns, each with its mirror image."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ class Turn(NamedTuple):
 
     def of_array(self, array: Array, axes: tuple[int, int]) -> Array:
         """Returns a turned view. `axes` are those of the rows and of the columns."""
-        flipped = np.flip(array, [axis for axis, flips in zip(axes, self[:2], strict=True) if flips])
+        flipped_axes = tuple(compress(axes, (self.flips_rows, self.flips_columns)))
+        flipped: Array = np.flip(array, flipped_axes)
         return flipped.swapaxes(*axes) if self.swaps_axes else flipped
 
     def of_image(self, image: Image.Image) -> Image.Image:
@@ -38,8 +40,9 @@ class Turn(NamedTuple):
         return np.array([*rows, [0, 0, 1]], np.float64)
 
 
+UPRIGHT = Turn(False, False, False)
 TURNS = (
-    Turn(False, False, False),
+    UPRIGHT,
     Turn(False, True, True),
     Turn(True, True, False),
     Turn(True, False, True),

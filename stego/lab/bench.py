@@ -17,7 +17,7 @@ from stego.lab.data.holdout import read_example
 from stego.lab.devices import describe_device, wait_for
 from stego.lab.memory import describe_peaks, peak_memory
 from stego.lab.nets.base import count_parameters
-from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.runtime.torch_runtime import scheme_of
 from stego.lab.scorers.base import scorer_for
 from stego.lab.tensors import to_tensor
 from stego.lab.training.profiling import profile, profile_lines
@@ -100,7 +100,7 @@ def _time_training(trainer: Trainer) -> dict[str, Any]:
 
 
 def _time_inference(trainer: Trainer, photos: Sequence[Image.Image]) -> dict[str, Any]:
-    hide, reveal = scorer_for(coder_of(trainer.nets)).timed_jobs(*photos[:2])
+    hide, reveal = scorer_for(scheme_of(trainer.nets)).timed_jobs(*photos[:2])
     jobs: dict[str, Callable[[], object]] = {"hide_ms": hide, "reveal_ms": partial(reveal, hide())}
     times = time_jobs(jobs, trainer.device)
     return {"size": _SIDE, **{name: 1000 * median(each) for name, each in times.items()}}

@@ -1,4 +1,4 @@
-"""What a net declares about itself, and what a coder may ask of whatever runs it."""
+"""What a net declares about itself, and what a scheme may ask of whatever runs it."""
 
 import math
 import operator
@@ -71,7 +71,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def constants(self) -> Mapping[str, Any]:
-        """Returns what the nets tell their coder beyond their contracts."""
+        """Returns what the nets tell their scheme beyond their contracts."""
 
     @abstractmethod
     def net(self, name: str) -> Any:

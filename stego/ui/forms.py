@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from PIL import Image, UnidentifiedImageError
 from pydantic import BaseModel, Field
@@ -13,8 +13,8 @@ from stego.attacks.channel import attacks_of
 from stego.containers import suffix_for
 from stego.errors import InputError
 from stego.formats import mark_text
+from stego.formats.base import DEFAULT_STRENGTH, Scheme
 from stego.formats.bits import is_uncoded
-from stego.formats.coder import DEFAULT_STRENGTH, Coder
 from stego.formats.payload import MAX_NAME_BYTES
 from stego.hiding import Hiding
 from stego.images import formats
@@ -63,7 +63,7 @@ class Form:
     def cover(self) -> ImageFile:
         cover = self._in_true_colours("cover")
         width, height = cover.image.size
-        least = _least_side(self._writer())
+        least = self._writer().runtime.hnet_contract.min_side
         if min(width, height) < least:
             raise PageError(Problem.TINY_PHOTO, width=width, height=height, least=least)
         saved_as = output_format(self.container_name(), self.fields.quality)
@@ -97,9 +97,9 @@ class Form:
     def hiding(self) -> Hiding:
         secret, survive, writer = self.secret(), self.survive(), self._writer()
         self.check_key([writer])
-        if self.fields.strength not in writer.strengths:
+        if self.fields.strength not in writer.format.strengths:
             raise PageError(Problem.WRONG_STRENGTH)
-        if type(writer.as_named(secret)) not in writer.hides:
+        if type(writer.as_named(secret)) not in writer.format.hides:
             raise PageError(Problem.WRONG_KIND, kind=secret.kind)
         named = writer if self.fields.model else None
         strength, device = self.fields.strength, self.models.device
@@ -107,17 +107,17 @@ class Form:
             return Hiding.checked(secret, strength, self.key, survive, named, device)
         except InputError as error:
             if is_uncoded(writer) and not writer.holds_text:
-                raise PageError(Problem.ONLY_BITS, error, bits=writer.bits) from None
+                raise PageError(Problem.ONLY_BITS, error, bits=writer.modem.bits) from None
             raise PageError(Problem.LONG_TEXT, error, kind=secret.kind) from None
 
-    def check_key(self, coders: Sequence[Coder[Any]]) -> None:
+    def check_key(self, schemes: Sequence[Scheme]) -> None:
         try:
-            for coder in coders:
-                coder.check(DEFAULT_STRENGTH, self.key)
+            for scheme in schemes:
+                scheme.check(DEFAULT_STRENGTH, self.key)
         except InputError as error:
             raise PageError(Problem.TAKES_NO_KEY, error) from None
 
-    def _writer(self) -> Coder[Any]:
+    def _writer(self) -> Scheme:
         return self.models.writer(self.fields.model, self.fields.kind)
 
     def _upload(self, field: str) -> File:
@@ -145,11 +145,6 @@ def checked_spec(spec: str) -> str:
                 raise PageError(Problem.UNKNOWN_STEP, error, step=remedy.value) from None
         raise PageError(Problem.WRONG_STEPS, error) from None
     return spec.strip()
-
-
-def _least_side(writer: Coder[Any]) -> int:
-    """A plug-in's method has no nets, and so declares no least size."""
-    return writer.runtime.hnet_contract.min_side if hasattr(writer, "runtime") else 1
 
 
 def _check_size(kind: str, content: bytes) -> None:

@@ -11,6 +11,7 @@ from stego.attacks.app_chains import CHAT, LOSSLESS
 from stego.attacks.channel import attacks_of
 from stego.containers import Container, ContainerMaker, Metadata
 from stego.errors import Copied, InputError, StegoError, is_out_of_memory
+from stego.formats.base import VisibilityJudge
 from stego.formats.payload import packed, payload_of
 from stego.hiding import Hiding, sturdier
 from stego.images.difference import residual
@@ -108,6 +109,7 @@ def hide(form: Form) -> Answer:
     outlasts = list(dict.fromkeys(filter(None, [*form.fields.must_outlast, made.outlasts])))
 
     judge = form.models.writer("", Mark.kind)
+    assert isinstance(judge, VisibilityJudge)
     verdicts = [
         wording.look(judge.visibility(as_shown(saved), as_shown(cover.image))),
         *map(wording.trial, outlasts),
@@ -167,7 +169,7 @@ def _earlier_mark(hiding: Hiding, cover: ImageFile) -> str | None:
     """Returns the mark in the cover that a new one would have had to replace."""
     if not isinstance(hiding.secret, Mark):
         return None
-    found = (each.typed for each in Search(hiding.coders, cover.image, hiding.key).found)
+    found = (each.typed for each in Search(hiding.schemes, cover.image, hiding.key).found)
     return next((each.value for each in found if isinstance(each, Mark)), None)
 
 

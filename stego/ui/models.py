@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 from stego import catalog
-from stego.formats.coder import Coder
+from stego.formats.base import Scheme
 from stego.model import Model, load, readers_of
 from stego.revealing import Readers
 
@@ -33,8 +33,8 @@ class Models:
         model = _loaded(self.own.get(name, name), self.device) if name else None
         return readers_of(model, self.device)
 
-    def writer(self, name: str, kind: str) -> Coder[Any]:
-        """Returns the coder that is tried first for this kind of secret."""
+    def writer(self, name: str, kind: str) -> Scheme:
+        """Returns the scheme that is tried first for this kind of secret."""
         return self.readers(name)[-1] if name else next(catalog.writers(kind, self.device))
 
 

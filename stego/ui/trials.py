@@ -8,9 +8,10 @@ from PIL import Image
 
 from stego import catalog
 from stego.attacks.channel import Channel
-from stego.formats.coder import Request, Strength
+from stego.formats.base import Strength
 from stego.formats.payload import picture_within, secret_of
-from stego.hiding import LEAST_PICTURE_PSNR, fitting
+from stego.formats.requirements import Destination, resolve_requirements
+from stego.hiding import MIN_PICTURE_PSNR, fitting
 from stego.images.difference import psnr
 from stego.revealing import Readers, Revealed, Search
 from stego.secrets import File, Picture, Secret
@@ -24,18 +25,18 @@ def room_in(
     device: str,
 ) -> list[int]:
     """Estimates the bytes that each default model holds with a key, the faintest model first."""
-    request = Request(File(b""), strength, "any key", Channel(cover, spec, encode))
-    coders = fitting(list(catalog.writers(File.kind, device)), cover.size)
-    return [coder.estimated_room(request) for coder in coders]
+    [requirements] = resolve_requirements(File(b""), Destination(cover, encode), spec)
+    schemes = fitting(list(catalog.writers(File.kind, device)), cover.size)
+    return [each.writer(requirements, strength, "any key").estimated_room() for each in schemes]
 
 
 def fits_clearly(picture: Picture, room: int) -> bool:
     """Returns whether so many bytes leave enough of the picture for `hide` to accept it."""
-    payload = picture_within(picture.value, room, LEAST_PICTURE_PSNR)
+    payload = picture_within(picture.value, room, MIN_PICTURE_PSNR)
     if payload is None or not isinstance(compressed := secret_of(payload), Picture):
         return False
     enlarged = compressed.value.resize(picture.value.size, Image.Resampling.BICUBIC)
-    return psnr(enlarged, picture.value) >= LEAST_PICTURE_PSNR
+    return psnr(enlarged, picture.value) >= MIN_PICTURE_PSNR
 
 
 class Arrival(NamedTuple):
@@ -55,9 +56,9 @@ class Trial:
         self._readers = readers
         self._channel = Channel(container, spec)
         self._saved = self._channel.saved(container)
-        self._coder = readers[-1]
+        self._reader = readers[-1].reader
         self._secret = secret
-        self._as_hidden = self._coder.accepted(self._coder.as_named(secret), key)
+        self._as_hidden = readers[-1].as_named(secret)
         self._key = key
 
     def first_arrival(self) -> Arrival:
@@ -72,14 +73,14 @@ class Trial:
         if first.has_secret:
             for image in islice(self._channel.arrivals(self._saved), 1, None):
                 forms = (self._secret, self._as_hidden)
-                if not any(self._coder.read_back(image, each, self._key) for each in forms):
+                if not any(self._reader.read_back(image, each, self._key) for each in forms):
                     return Arrival(image, [], has_secret=False)
         return first
 
     def _read(self, image: Image.Image) -> Arrival:
         found = Search(self._readers, image, self._key).found
         has_secret = any(
-            self._coder.compared(each.typed, sent, image.size)
+            self._reader.recovery(each.typed, sent, image.size)
             for each in found
             for sent in (self._secret, self._as_hidden)
         )

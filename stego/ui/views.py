@@ -6,7 +6,7 @@ from functools import partial
 from flask import abort, current_app, render_template, request
 from pydantic import ValidationError
 
-from stego.formats.coder import DEFAULT_STRENGTH
+from stego.formats.base import DEFAULT_STRENGTH
 from stego.images.difference import RESIDUAL_GAIN
 from stego.ui import jobs, wording
 from stego.ui.forms import Fields, Form

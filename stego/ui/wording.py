@@ -4,7 +4,7 @@ import math
 import re
 
 from stego.attacks.app_chains import CHAT, LOSSLESS
-from stego.formats import promises
+from stego.formats import requirements
 from stego.images.geometry import Size, scaled_size
 from stego.remedies import Advice
 from stego.revealing import Revealed
@@ -34,12 +34,12 @@ _LOOKS = (
 )
 # The edits that a remark may name, where this photo cannot be made to outlast them.
 _PROMISES = {
-    promises.TRIM: "a slight trim",
-    promises.HALF: "a crop to half",
-    promises.TILT: "a tilt of 10°",
-    promises.FILTER: "a black-and-white filter",
-    promises.THUMBNAIL: "being made a thumbnail",
-    promises.HALF_SIZE: "a resize to half",
+    requirements.TRIM: "a slight trim",
+    requirements.HALF: "a crop to half",
+    requirements.TILT: "a tilt of 10°",
+    requirements.FILTER: "a black-and-white filter",
+    requirements.THUMBNAIL: "being made a thumbnail",
+    requirements.HALF_SIZE: "a resize to half",
 }
 _STEPS = {
     "jpeg": "JPEG at quality {:g}",

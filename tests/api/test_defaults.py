@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 import stego
 from stego.attacks.app_chains import CHAT_CHAINS
-from stego.formats.promises import promised_edits
+from stego.formats.requirements import promised_edits
 from stego.secrets import Text
 from stego.signal import keys
 
@@ -242,9 +242,9 @@ def test_a_key_with_a_fixed_salt_is_stretched_once(monkeypatch):
 
 @pytest.mark.slow
 def test_a_strip_that_chat_would_crush_is_refused_without_many_trials(monkeypatch):
-    coder, stages = stego.load("file").coder, []
-    run = coder.runtime.run
-    monkeypatch.setattr(coder.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
+    scheme, stages = stego.load("file").scheme, []
+    run = scheme.runtime.run
+    monkeypatch.setattr(scheme.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
     strip = Image.fromarray(np.tile(COVER, (1, 16, 1)))
     with pytest.raises(stego.InputError, match="It fits with --survive jpeg:70"):
         stego.hide(strip, bytes(range(60)))

@@ -18,7 +18,7 @@ COVER, SECRET = photo(0, (200, 160)), photo(19, (64, 48))
 
 
 def made_with(model, cover, secret, **options):
-    hiding = Hiding.checked(secret_from(secret), "normal", None, None, stego.load(model).coder)
+    hiding = Hiding.checked(secret_from(secret), "normal", None, None, stego.load(model).scheme)
     return ContainerMaker(hiding, read_image_file(cover), Path("a.jpg"), **options).make()
 
 

@@ -7,13 +7,13 @@ import warnings
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from stego.formats.mark.v2.trial import Trial
 
 import stego
 from stego import catalog
 from stego.attacks.channel import Channel
-from stego.formats import promises
-from stego.formats.coder import Request
-from stego.formats.mark.v2.trial import Trial
+from stego.formats import requirements
+from stego.formats.base import Request
 from stego.hiding import Hidden, Hiding, attempt
 from stego.secrets import File, Mark, Text
 
@@ -61,8 +61,8 @@ def test_a_mark_that_a_trim_would_lose_comes_with_a_remark(cli):
     with_grain(photo(3, (144, 128)), 10).save("cover.png")
     status, _, err = cli("hide", "cover.png", "--mark", MARK, "-o", "c.png")
     assert status == 0
-    assert f"the mark cannot be made to outlast {promises.TRIM} or {promises.HALF}" in err
-    assert promises.THUMBNAIL not in err
+    assert f"the mark cannot be made to outlast {requirements.TRIM} or {requirements.HALF}" in err
+    assert requirements.THUMBNAIL not in err
     assert not all(is_read(each, MARK) for each in trims(Image.open("c.png")))
 
 
@@ -87,7 +87,7 @@ def test_a_mark_is_raised_only_as_far_as_saves_a_trim(marks, monkeypatch, needed
         Trial, "survives", lambda trial, *_, **__: psnr(trial.container, cover) < usual - needed
     )
     container, said = said_by(marks.hide, cover, MARK)
-    assert (promises.TRIM not in said) == is_saved
+    assert (requirements.TRIM not in said) == is_saved
     assert usual - psnr(container, cover) == pytest.approx(1.5 if is_saved else 0, abs=0.5)
 
 
@@ -96,8 +96,8 @@ def test_each_copy_of_a_batch_has_its_own_true_remark():
     cover, notes = with_grain(photo(3, (400, 300)), 70, (200, 0, 400, 300)), {}
     for text in ("client 1", "client 2", "client 3"):
         hidden = Hiding.checked(Mark(text), "normal", None, None).into(Channel(cover), notes=notes)
-        assert promises.HALF in hidden.recovery.misses
-        assert promises.TRIM not in hidden.recovery.misses
+        assert requirements.HALF in hidden.recovery.misses
+        assert requirements.TRIM not in hidden.recovery.misses
         assert not is_read(after("jpeg:80", hidden.saved.image.crop((200, 0, 400, 300))), text)
 
 
@@ -106,7 +106,7 @@ def test_each_copy_of_a_batch_has_its_own_true_remark():
 def test_a_short_text_outlasts_webp_or_hide_says_that_it_does_not(cover):
     text = random.Random(0).randbytes(32).hex()
     hidden = Hiding.checked(Text(text), "normal", None, None).into(Channel(cover))
-    found = stego.reveal_all(after("webp:75", hidden.saved.image), model=hidden.coder.name)
+    found = stego.reveal_all(after("webp:75", hidden.saved.image), model=hidden.scheme.name)
     assert [x.secret for x in found] == [text] or "webp:75" in hidden.recovery.misses
     assert cover is not SKY or found
 
@@ -115,7 +115,7 @@ def test_a_short_text_outlasts_webp_or_hide_says_that_it_does_not(cover):
 def test_a_small_file_that_needs_the_file_model_is_said_not_to_outlast_a_trim():
     container, said = said_by(stego.hide, photo(3, (320, 256)), random.Random(0).randbytes(700))
     assert [each.model for each in stego.reveal_all(container)] == ["file-2"]
-    assert said == [promises.TRIM, promises.SCREENSHOT]
+    assert said == [requirements.TRIM, requirements.SCREENSHOT]
 
 
 @pytest.mark.slow
@@ -130,13 +130,13 @@ def test_a_crop_that_is_promised_holds_on_the_covers_worst_half(marks):
 
 @pytest.mark.slow
 def test_the_room_is_steady_and_near_what_fits_in_a_screenshot():
-    cover, coder = screenshot((480, 320), font_size=14), next(catalog.writers("file", "cpu"))
+    cover, scheme = screenshot((480, 320), font_size=14), next(catalog.writers("file", "cpu"))
 
     def request(length):
         content = random.Random(0).randbytes(length)
         return Request(File(content), "normal", "k", Channel(cover, "jpeg:70"))
 
-    room = coder.estimated_room(request(0))
-    assert coder.estimated_room(request(0)) == room
-    assert isinstance(attempt(coder, request(int(0.8 * room))), Hidden)
-    assert not isinstance(attempt(coder, request(int(1.3 * room))), Hidden)
+    room = scheme.estimated_room(request(0))
+    assert scheme.estimated_room(request(0)) == room
+    assert isinstance(attempt(scheme, request(int(0.8 * room))), Hidden)
+    assert not isinstance(attempt(scheme, request(int(1.3 * room))), Hidden)

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
+from stego.formats.file.scheme import FileCoder
+from stego.formats.mark.v2.scheme import Mark2Coder
 
 import stego
-from stego.formats.coder import NoRoom
-from stego.formats.file.coder import FileCoder
-from stego.formats.mark.v2.coder import Mark2Coder
+from stego.formats.base import NoRoom
 from stego.hiding import Hiding
 
 from helpers import photo
@@ -19,12 +19,12 @@ COVER = photo(3, (256, 256))
 
 def without_room(monkeypatch, mark_room, file_room):
     """Makes both default models refuse all secrets at once, each with its room."""
-    for coder, room in ((Mark2Coder, mark_room), (FileCoder, file_room)):
+    for scheme, room in ((Mark2Coder, mark_room), (FileCoder, file_room)):
 
         def write(*_, room=room):
             raise NoRoom(lambda: room)
 
-        monkeypatch.setattr(coder, "write", write)
+        monkeypatch.setattr(scheme, "write", write)
 
 
 @pytest.mark.parametrize("rooms", [(2092, 916), (916, 2092)])

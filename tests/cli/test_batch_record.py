@@ -66,7 +66,7 @@ class TellingMaker:
             "cover": sha256(file.image.tobytes()),
             "key": hiding.key,
             "flags": repr((hiding.strength, hiding.survive, quality, metadata)),
-            "model": hiding.coders[0].name,
+            "model": hiding.schemes[0].name,
         }
 
     def make(self, secret=None):

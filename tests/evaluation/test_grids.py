@@ -20,6 +20,6 @@ from helpers import photo
     ],
 )
 def test_a_pictures_caption_has_its_label(name, label, caption):
-    example, scorer = Example(name, label, photo()), scorer_for(stego.load("lsb").coder)
+    example, scorer = Example(name, label, photo()), scorer_for(stego.load("lsb").scheme)
     rows = trial_rows([scorer.trial(example, example, parse_attacks(["none"]), "normal")], "none")
     assert [rows[title][0][1] for title in ("cover", "secret")] == [caption] * 2

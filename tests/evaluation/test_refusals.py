@@ -107,7 +107,7 @@ def test_pictures_show_no_container_for_a_refused_cover(photos, refusing):
     files = stego.export_pictures(model, photos / "00.png", "out", size=32)
     assert not {"container.png", "residual.png"} & {file.name for file in files}
     example = Example("a.png", ".", photo())
-    trial = scorer_for(model.coder).trial(example, example, parse_attacks(["none"]), "normal")
+    trial = scorer_for(model.scheme).trial(example, example, parse_attacks(["none"]), "normal")
     assert [caption for _, caption in trial_rows([trial], "none")["container"]] == ["refused"]
 
 

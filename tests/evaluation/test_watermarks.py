@@ -398,7 +398,7 @@ def test_the_command_takes_the_bits_that_python_reads_by_a_vote(cli, recwarn):
 
 
 def test_the_bits_that_every_text_shares_are_not_counted(photos):
-    guess = 2.0 * stego.load("message").coder.encode("a" * 64, None) - 1
+    guess = 2.0 * stego.load("message").scheme.encode("a" * 64, None) - 1
     result = scored(method(bits=len(guess), hide=remember, reveal=lambda *_: guess), photos)
     assert result["attacks"]["none"]["bit_accuracy"] == pytest.approx(0.5, abs=0.02)
 

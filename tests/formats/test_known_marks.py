@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-
-import stego
 from stego.formats.mark.v2.among import Table, p_value_of, without_marks
 from stego.formats.mark.v2.pattern import pattern_of
+
+import stego
 from stego.signal.polar import PolarCode, polarisation_weights
 
 from helpers import photo

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 import stego
 from stego.attacks.chain import parse_attack
-from stego.formats.coder import Received
+from stego.formats.base import ReceivedPhoto
 
 from helpers import after, photo, psnr, reopened, screenshot
 
@@ -235,8 +235,8 @@ def test_a_wrong_batch_is_refused(marks, covers, secrets, message):
 
 @pytest.mark.slow
 def test_a_cover_is_analysed_once_for_all_its_copies(marks, monkeypatch):
-    stages, run = [], marks.coder.runtime.run
-    monkeypatch.setattr(marks.coder.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
+    stages, run = [], marks.scheme.runtime.run
+    monkeypatch.setattr(marks.scheme.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
     marks.hide_many([photo(3, (256, 256))], "a")
     first = stages.count("masks"), stages.count("visibility")
     marks.hide_many([photo(3, (256, 256)) for _ in "abc"], [*"abc"])
@@ -252,6 +252,6 @@ def test_a_full_text_outlasts_half_size_on_a_middle_view_and_is_replaced_there(m
     )
     container = marks.hide(cover, text)
     assert marks.reveal(after("resize:0.5+jpeg:70", container)) == text
-    assert marks.coder.visibility(container, cover) < 3
-    assert next(marks.coder.read(Received(container), None, is_quick=True)).value == text
+    assert marks.scheme.visibility(container, cover) < 3
+    assert next(marks.scheme.read(ReceivedPhoto(container), None, is_quick=True)).value == text
     assert stego.reveal(stego.hide(container, "noon")) == "noon"

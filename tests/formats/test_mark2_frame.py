@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from stego.errors import NothingFound
-from stego.formats.mark.v2 import reader
 from stego.formats.mark.v2.binding import binding_values
-from stego.formats.mark.v2.chips import CHIPS, RAW_BITS
 from stego.formats.mark.v2.forms import FORMS, MOST_SYNC_CHIPS, Form
 from stego.formats.mark.v2.frame import Frame
 from stego.formats.mark.v2.pattern import TILE, TORUS, pattern_of
 from stego.formats.mark.v2.placing import Placed
 from stego.formats.mark.v2.reading import Headers, Reading
+
+from stego.errors import NothingFound
+from stego.formats.mark.v2 import reader
+from stego.formats.mark.v2.format import CHIPS, RAW_BITS
 from stego.formats.payload import packed, payload_of
 from stego.secrets import File, Mark, Text
 from stego.signal.rectangles import best_rectangle

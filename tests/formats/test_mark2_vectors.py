@@ -49,7 +49,10 @@ def key_vectors():
 def view_vectors():
     for size in ((4032, 3024), (768, 512), (320, 256), (6000, 600)):
         coarse = mark2.layer_sizes(size, mark2.FORMS[0])[1:] or [None]
-        yield f"views of {sizes([size])}", sizes([view_size(size), mark2.middle_size(size), *coarse])
+        yield (
+            f"views of {sizes([size])}",
+            sizes([view_size(size), mark2.middle_size(size), *coarse]),
+        )
     yield "frequencies of chips 0, 1, 2, 3, 20", row(mark2.FREQUENCIES[[0, 1, 2, 3, 20]])
     yield "wave of chip 3, row 7, columns 0 to 3", row(mark2.waves()[3, 7, :4], 5)
 
@@ -85,7 +88,11 @@ def code_vectors():
 
 def frame_vectors():
     plain, keyed = mark2.Keys(None), mark2.Keys("clé")
-    for name, keys, text in (("no key", plain, "A-42"), ("clé", keyed, "née!"), ("clé", keyed, UUID)):
+    for name, keys, text in (
+        ("no key", plain, "A-42"),
+        ("clé", keyed, "née!"),
+        ("clé", keyed, UUID),
+    ):
         frame, text = mark2.mark_frame(keys, text), "the UUID" if text == UUID else text
         yield f"body of {text}", mark2.unseal(keys, frame).hex()
         yield f"frame of {text}, {name}", frame.content.hex()
@@ -102,7 +109,7 @@ def binding_vectors():
     rows, columns = np.indices((8, 8))
     values = chips.laid_out(chips.values(100.0 + 3 * rows + columns**2 / 2))
     is_binding = chips.laid_out(np.ones(len(chips.normals)))[6, 9] > 0
-    yield "binding chips of block (6, 9)", row(np.flatnonzero(is_binding))
+    yield "binding chips in row 6, column 9", row(np.flatnonzero(is_binding))
     yield "their values", row(values[6, 9, is_binding] + 0.0, 4)
 
 

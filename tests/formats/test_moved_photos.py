@@ -5,7 +5,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 import stego
 from stego.attacks.chain import parse_attack
-from stego.formats import coder
+from stego.formats import scheme
 
 from helpers import photo, psnr, reopened
 
@@ -46,14 +46,14 @@ def test_at_another_brightness(hidden, factor):
 
 
 def test_an_untouched_container_is_not_searched(hidden, monkeypatch):
-    monkeypatch.setattr(coder, "inner_boxes", None)
+    monkeypatch.setattr(scheme, "inner_boxes", None)
     assert is_read(*hidden)
 
 
 def test_a_border_alone_holds_nothing_and_the_causes_fit_the_kind(hidden):
     with pytest.raises(stego.NothingFound) as error:
         hidden[0].reveal(ImageOps.expand(COVER, 9, "white"))
-    assert ("resize" in str(error.value)) == (hidden[0].coder.family == "picture")
+    assert ("resize" in str(error.value)) == (hidden[0].scheme.format.family == "picture")
 
 
 @pytest.mark.parametrize("name", ["message", "mark"])

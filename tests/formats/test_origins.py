@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 import stego
-from stego.formats.coder import Received
+from stego.formats.base import ReceivedPhoto
 from stego.formats.mark.v2 import canvas, erasing
 from stego.images.pixels import on_white
 from stego.secrets import Mark
@@ -62,7 +62,7 @@ def marked(name):
 
 
 def finding_in(image):
-    return next(stego.load("mark-2").coder.read(Received(image), KEY, is_quick=True))
+    return next(stego.load("mark-2").scheme.read(ReceivedPhoto(image), KEY, is_quick=True))
 
 
 def laid_on(image, colour):

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 import stego
 from stego.formats import generic
-from stego.formats.picture import coder as lattice
+from stego.formats.picture import scheme as lattice
 from stego.lab.nets.unet import UNetSettings
 from stego.signal.tiles import in_tiles
 

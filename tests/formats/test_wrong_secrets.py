@@ -9,17 +9,17 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from stego.formats.mark.v2.forms import FORMS
+from stego.formats.mark.v2.frame import Keys
 
 import stego
 from stego import catalog
 from stego.formats import text_frame
-from stego.formats.coder import Received
-from stego.formats.file import coder as file_coder
+from stego.formats.base import ReceivedPhoto
 from stego.formats.file import frame as file_frame
+from stego.formats.file import scheme as file_coder
 from stego.formats.mark.v1 import frame as mark1_frame
 from stego.formats.mark.v2 import reader as mark2_reader
-from stego.formats.mark.v2.forms import FORMS
-from stego.formats.mark.v2.frame import Keys
 from stego.formats.picture import format as picture_format
 from stego.formats.picture import search as picture_search
 from stego.images.arrays import pixels_of
@@ -104,9 +104,9 @@ def header_chance(mean_fit):
 def picture_chance(patch, is_keyed):
     """Finds the least fit that each try of the search accepts, in a photo with the most borders."""
     received = Mock(
-        Received, image=photo(0, (160, 160)), inner_boxes=[(8, 8, 152, 152)] * MAX_BOXES
+        ReceivedPhoto, image=photo(0, (160, 160)), inner_boxes=[(8, 8, 152, 152)] * MAX_BOXES
     )
-    search = picture_search.GridSearch(stego.load("picture-1").coder.runtime, Mock())
+    search = picture_search.GridSearch(stego.load("picture-1").scheme.runtime, Mock())
     guesses = picture_search._guesses(received, pixels_of(received.image))
     tries = 1 + sum(len(brightnesses) for _, brightnesses in guesses)
     patch.setattr(search, "brightness", lambda *_: 1)
@@ -146,4 +146,4 @@ def test_each_format_and_a_whole_default_reveal_keep_the_stated_bound(is_keyed):
 
 @pytest.mark.parametrize("kind", ["mark", "text", "file", "picture"])
 def test_no_model_that_hashes_a_key_cheaply_hides_unless_it_is_named(kind):
-    assert {coder.key_effect for coder in catalog.writers(kind, "cpu")} == {"encrypted"}
+    assert {scheme.format.key_effect for scheme in catalog.writers(kind, "cpu")} == {"encrypted"}

@@ -51,7 +51,7 @@ def test_a_familys_coder_serves_only_both_of_its_own_nets():
         (model.hnet, nn.Identity()),
         (torch.compile(model.hnet), model.rnet),
     ]
-    assert [len(model_of(Nets(*pair)).coder.strengths) for pair in pairs] == [3, 1, 3]
+    assert [len(model_of(Nets(*pair)).scheme.format.strengths) for pair in pairs] == [3, 1, 3]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import stego
 from stego.formats.mark.pilots import TILE_SIDE
 from stego.formats.mark.search.tiles import find_tiles
 from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
-from stego.formats.mark.v2.chips import CHIPS, RAW_BITS
+from stego.formats.mark.v2.format import CHIPS, RAW_BITS
 from stego.formats.mark.views import SHORTEST_PERIOD
 from stego.lab.nets.mark.chips import Chips
 from stego.lab.nets.mark.filters import FilterBank

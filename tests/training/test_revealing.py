@@ -19,7 +19,7 @@ COVER, SECRET = (Example("", "", photo(index, (96, 64))) for index in (0, 1))
 
 
 def trial_of(model, spec):
-    trial = scorer_for(model.coder).trial(COVER, SECRET, parse_attacks([spec]), "normal")
+    trial = scorer_for(model.scheme).trial(COVER, SECRET, parse_attacks([spec]), "normal")
     received = parse_attacks([spec])[spec].on_image(trial.container, COVER.image)
     return trial.outcomes[spec].revealed, received
 

@@ -167,7 +167,7 @@ def test_no_problem_is_left_out():
 def test_each_bad_input_is_named_plainly(views, monkeypatch, problem):
     if problem == Problem.ONLY_BITS:
         few = model_of(HiddenSettings().build().eval())
-        monkeypatch.setattr(Models, "readers", lambda *_: [few.coder])
+        monkeypatch.setattr(Models, "readers", lambda *_: [few.scheme])
     assert problem_of(views, *REQUESTS[problem]()) == problem
 
 

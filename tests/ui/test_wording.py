@@ -2,7 +2,7 @@
 
 import pytest
 
-from stego.formats import promises
+from stego.formats import requirements
 from stego.remedies import Remedy
 from stego.revealing import Revealed
 from stego.secrets import THIS_PHOTO, UNSURE, Mark, Sighting, Text
@@ -31,8 +31,8 @@ def test_unsure_also_fits_a_photo_whose_colours_were_changed():
 
 def test_each_promise_that_a_remark_can_name_has_plain_words():
     specs = [
-        *promises.promised_edits(Mark("a")),
-        *promises.promised_compressions(Text("a"), (800, 600)),
+        *requirements.promised_edits(Mark("a")),
+        *requirements.promised_compressions(Text("a"), (800, 600)),
     ]
     said = wording.sentence(
         f"in this cover the mark cannot be made to outlast {' or '.join(specs)}"

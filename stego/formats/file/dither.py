@@ -1,18 +1,15 @@
 """How far each lattice is shifted. In file-2 the key decides that, so none shows without it."""
 
 from functools import cached_property, lru_cache
-from itertools import product
 
 import numpy as np
 
-from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM, Form
+from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM, GridForm
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
+from stego.images.turns import TURNS, Turn
 from stego.signal.keys import fixed_keys
 from stego.signal.orders import fixed_numbers
-
-TURNS = list(product((False, True), repeat=3))
-"""Whether to flip a picture upside down, to mirror it, and then to swap its axes."""
 
 _PLAIN_BLOCKS, _KEYED_BLOCKS = 1021, 65521
 
@@ -31,7 +28,7 @@ class Dither:
         """
         return np.zeros((1, IS_HEADER_TERM.sum()), "f")
 
-    def of_carriers(self, form: Form, size: Size) -> Array:
+    def of_carriers(self, form: GridForm, size: Size) -> Array:
         """Returns each coefficient's, in grey levels."""
         if not self._shifts(form):
             return np.zeros(1, "f")
@@ -40,7 +37,7 @@ class Dither:
         shifts: Array = np.resize(self._shares, (*form.blocks(size)[::-1], BLOCK**2)) * spacings
         return shifts
 
-    def _shifts(self, form: Form) -> bool:
+    def _shifts(self, form: GridForm) -> bool:
         return form.cells is None
 
     @cached_property
@@ -57,10 +54,10 @@ class KeyedDither(Dither):
     def of_header(self) -> Array:
         upright = fixed_numbers(f"{self._seed} header", HEADER_TERMS**2) / 2**32
         upright = upright.reshape(HEADER_TERMS, -1).astype("f")
-        shifts = (flipped(upright.T if turns[2] else upright, turns) for turns in TURNS)
+        shifts = (flipped(upright.T if turn.swaps_axes else upright, turn) for turn in TURNS)
         return np.stack([each[IS_HEADER_TERM] for each in shifts])
 
-    def _shifts(self, form: Form) -> bool:
+    def _shifts(self, form: GridForm) -> bool:
         """On a stretched grid that costs up to a quarter of the room, and only pays with a key."""
         return self._is_secret or super()._shifts(form)
 
@@ -75,8 +72,8 @@ PLAIN_DITHER = Dither()
 keyed_dither = lru_cache(maxsize=2)(KeyedDither)
 
 
-def flipped(terms: Array, turns: tuple[bool, ...]) -> Array:
-    """Returns a picture's terms after the two flips of `turns`."""
-    down, across = (np.float32(-1) ** (np.arange(len(terms), dtype="f") * x) for x in turns[:2])
+def flipped(terms: Array, turn: Turn) -> Array:
+    """Returns a picture's terms after the two flips of `turn`."""
+    down, across = (np.float32(-1) ** (np.arange(len(terms), dtype="f") * x) for x in turn[:2])
     result: Array = terms * down[:, None] * across
     return result

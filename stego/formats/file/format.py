@@ -29,7 +29,7 @@ ORDER = (
 CARRIERS = len(ORDER) - 1
 
 
-class Form(NamedTuple):
+class GridForm(NamedTuple):
     cells: Size | None
     """The stretched grid's columns and rows of blocks. None is JPEG's own grid."""
     carriers: tuple[int, ...]
@@ -50,7 +50,7 @@ class Form(NamedTuple):
     def net_inputs(self) -> tuple[Array, Array]:
         return self.depths.astype("f"), np.array(self.scalars, "f")
 
-    def with_step(self, step: float) -> "Form":
+    def with_step(self, step: float) -> "GridForm":
         level = np.floor(LEVELS_PER_DOUBLING * np.log2(step / LEAST_STEP))
         return self._replace(level=int(np.clip(level, 0, LEVELS - 1)))
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stego.formats.file.dither import PLAIN_DITHER, Dither
-from stego.formats.file.format import ORDER, Form
+from stego.formats.file.format import ORDER, GridForm
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
 
@@ -86,7 +86,7 @@ class Grid:
 
     def __init__(
         self,
-        form: Form,
+        form: GridForm,
         size: Size,
         cast: Callable[[Array], Any] = np.asarray,
         shifts: Shifts | None = None,

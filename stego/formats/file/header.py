@@ -8,12 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.file.dither import TURNS, Dither, flipped
-from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM, MAX_JPEG_BLOCKS, MIN_CELLS, Form
+from stego.formats.file.dither import Dither, flipped
+from stego.formats.file.format import (
+    HEADER_TERMS,
+    IS_HEADER_TERM,
+    MAX_JPEG_BLOCKS,
+    MIN_CELLS,
+    GridForm,
+)
 from stego.formats.file.frame import MAX_FRAME_BYTES
 from stego.formats.file.grid import Shifts, cosines, from_terms, picture_waves, to_terms
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
+from stego.images.turns import TURNS, Turn
 from stego.signal.code import Code
 
 FORMAT_VERSION = 1
@@ -36,8 +43,8 @@ _LEAST_FIT = 0.16
 _STEPS_TRIED = 3
 
 
-class Header(NamedTuple):
-    form: Form
+class GridHeader(NamedTuple):
+    form: GridForm
     length: int
     """The frame's bytes."""
     level: int
@@ -48,11 +55,11 @@ class Header(NamedTuple):
         return float(WRITTEN_STEPS[self.level])
 
 
-class Found(NamedTuple):
-    header: Header
+class FoundHeader(NamedTuple):
+    header: GridHeader
     gain: float
     """What the picture's contrast has been multiplied by."""
-    turns: tuple[bool, ...]
+    turn: Turn
 
 
 def measure_header(planes: Array, shifts: Shifts | None = None) -> Array:
@@ -72,16 +79,16 @@ def sturdy_step(noise: float, error: float) -> float:
     return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / IS_HEADER_TERM.sum()))
 
 
-def header_for(form: Form, length: int, size: Size, least: float) -> Header:
+def header_for(form: GridForm, length: int, size: Size, least: float) -> GridHeader:
     # Three bits on a carrier are a sign of little noise.
     spacing = form.step / (2 if form.carriers[2] else 1)
     like_carriers = spacing / (BLOCK * math.sqrt(math.prod(form.blocks(size))))
     step = max(_LEAST_STEP, least, _LEAD_OVER_CARRIERS * like_carriers)
     level = round(_LEVELS_PER_DOUBLING * math.log2(step / _LEAST_STEP))
-    return Header(form, length, min(level, _TOP_LEVEL))
+    return GridHeader(form, length, min(level, _TOP_LEVEL))
 
 
-def header_moves(terms: Array, header: Header, dither: Dither) -> Array:
+def header_moves(terms: Array, header: GridHeader, dither: Dither) -> Array:
     """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
     step, moves = header.step, np.zeros_like(terms)
     offsets = (
@@ -93,20 +100,20 @@ def header_moves(terms: Array, header: Header, dither: Dither) -> Array:
     return moves
 
 
-def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> Found | None:
+def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> FoundHeader | None:
     terms, size = measure_header(planes, shifts), (planes.shape[2], planes.shape[1])
-    for step, turns in _likely_steps(terms[IS_HEADER_TERM], dither):
-        turned = flipped(terms, turns)
-        offsets = (turned.T if turns[2] else turned)[IS_HEADER_TERM] / step
+    for step, turn in _likely_steps(terms[IS_HEADER_TERM], dither):
+        turned = flipped(terms, turn)
+        offsets = (turned.T if turn.swaps_axes else turned)[IS_HEADER_TERM] / step
         offsets -= dither.of_header[0] + 0.25
         content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
-        upright = size[::-1] if turns[2] else size
+        upright = size[::-1] if turn.swaps_axes else size
         if content and (header := _unpacked(content, upright)):
-            return Found(header, step / header.step, turns)
+            return FoundHeader(header, step / header.step, turn)
     return None
 
 
-def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, tuple[bool, ...]]]:
+def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, Turn]]:
     """Without a dither, the fit is the same however the picture has been turned."""
     angles, shifts = terms * (4 * np.pi / _STEPS[:, None]), 4 * np.pi * dither.of_header.T
     fits = np.cos(angles) @ np.cos(shifts) + (
@@ -126,7 +133,7 @@ def _code() -> Code:
     return Code(8 * _BYTES, int(IS_HEADER_TERM.sum()))
 
 
-def _packed(header: Header) -> bytes:
+def _packed(header: GridHeader) -> bytes:
     form, number = header.form, 0
     values = (FORMAT_VERSION, *(form.cells or (0, 0)), *form.carriers, form.level, *header[1:])
     for value, bits in zip(values, _FIELDS, strict=True):
@@ -135,13 +142,13 @@ def _packed(header: Header) -> bytes:
     return (number << _CHECK_BITS | check).to_bytes(_BYTES)
 
 
-def _unpacked(content: bytes, size: Size) -> Header | None:
+def _unpacked(content: bytes, size: Size) -> GridHeader | None:
     number, values = int.from_bytes(content) >> _CHECK_BITS, []
     for bits in reversed(_FIELDS):
         number, value = divmod(number, 2**bits)
         values.append(value)
     _, columns, rows, *carriers, level, length, own_level = reversed(values)
-    form = Form((columns, rows) if columns or rows else None, tuple(carriers), level)
+    form = GridForm((columns, rows) if columns or rows else None, tuple(carriers), level)
     is_sound = (
         carriers[0] >= max(1, carriers[1])
         and carriers[1] >= carriers[2]
@@ -150,5 +157,5 @@ def _unpacked(content: bytes, size: Size) -> Header | None:
         and 0 < 8 * length < form.raw_bits(size)
         and length <= MAX_FRAME_BYTES
     )
-    header = Header(form, length, own_level)
+    header = GridHeader(form, length, own_level)
     return header if is_sound and _packed(header) == content else None

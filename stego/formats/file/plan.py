@@ -13,7 +13,7 @@ from stego.formats.file.format import (
     MAX_DEPTH,
     MAX_JPEG_BLOCKS,
     MIN_CELLS,
-    Form,
+    GridForm,
 )
 from stego.formats.file.grid import Grid, Shifts
 from stego.images.arrays import Array, luma_planes
@@ -39,12 +39,12 @@ _SPARES, _MARGINS = (0, 3, 7, 9), (0, 1.5, 4, 5.2)
 class Budget(NamedTuple):
     """What the widest grid can carry through an attack."""
 
-    grid: Form
+    grid: GridForm
     size: Size
     noise: Array
     """Each carrier's variance."""
 
-    def widest(self, error: float, most_bytes: float = math.inf) -> Form:
+    def widest(self, error: float, most_bytes: float = math.inf) -> GridForm:
         """Returns the form that holds the most, for a mean square error in grey levels."""
         capacities = self._capacities(error / 10 ** (self._spare(1.2 * most_bytes, error) / 10))
         best = int(np.nansum(capacities, axis=1).argmax())
@@ -56,7 +56,7 @@ class Budget(NamedTuple):
         bits = float(np.nansum(self._capacities(error), axis=1).max())
         return EFFICIENCY * bits * math.prod(self.grid.blocks(self.size)) / 8
 
-    def fitted(self, length: int, error: float) -> tuple[Form, float]:
+    def fitted(self, length: int, error: float) -> tuple[GridForm, float]:
         """Returns the sturdiest form for so many bytes, and the error to spend on it."""
         spare = self._spare(length, error)
         form = self.widest(error / 10 ** (spare / 10))
@@ -67,7 +67,7 @@ class Budget(NamedTuple):
             symbols = min(count * columns * rows, 3 * 8 * length)
             cells = _cells((columns, rows), math.sqrt(symbols / _EVEN_CARRIERS / (columns * rows)))
             count = min(CARRIERS, max(_FEWEST_CARRIERS, math.ceil(symbols / math.prod(cells))))
-            form = Form(cells, (count, 0, 0), 0)
+            form = GridForm(cells, (count, 0, 0), 0)
         return at_error(form, error), error
 
     def _spare(self, length: float, error: float) -> float:
@@ -85,22 +85,24 @@ class Budget(NamedTuple):
         return capacities
 
 
-def widest_grid(size: Size, attacked_size: Size, share: float, min_cells: int = MIN_CELLS) -> Form:
+def widest_grid(
+    size: Size, attacked_size: Size, share: float, min_cells: int = MIN_CELLS
+) -> GridForm:
     """Returns JPEG's own grid where the attack keeps the size, with all carriers."""
-    form = Form(None, (CARRIERS, 0, 0), 0)
+    form = GridForm(None, (CARRIERS, 0, 0), 0)
     if size == attacked_size and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS:
         return form
     least = (min(pair) // BLOCK for pair in zip(size, attacked_size, strict=True))
     return form._replace(cells=_cells(tuple(least), share, min_cells))
 
 
-def at_error(form: Form, error: float) -> Form:
+def at_error(form: GridForm, error: float) -> GridForm:
     """Gives it the step that makes about that mean square error."""
     return form.with_step(math.sqrt(BLOCK**2 * error / (_MOVE_SQUARE * form.carriers[0])))
 
 
 def measured_budget(
-    grid: Form, sent: Image.Image, received: Image.Image, shifts: Shifts | None = None
+    grid: GridForm, sent: Image.Image, received: Image.Image, shifts: Shifts | None = None
 ) -> Budget:
     terms = Grid(grid, received.size, shifts=shifts).filter_terms(luma_planes(received))
     noise = _noise_left(Grid(grid, sent.size).measure(luma_planes(sent)), terms)

@@ -1,83 +1,220 @@
-"""Fitting a frame into one cover for one channel, by trials through the real attacks."""
+"""The file formats' writer: fits a frame into one cover, by trials through the real attacks."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 from PIL import Image
 
-from stego.attacks.channel import Channel
-from stego.formats.coder import Candidate
+from stego.attacks.channel import attacks_of
+from stego.formats.base import CheckedCandidate, Strength
 from stego.formats.file.alignment import compared
-from stego.formats.file.canvas import Canvas
 from stego.formats.file.dither import Dither
-from stego.formats.file.format import MIN_SIDE, Form
-from stego.formats.file.frame import MAX_FRAME_BYTES
+from stego.formats.file.embedding import GridEmbedder
+from stego.formats.file.format import MIN_SIDE, GridForm
+from stego.formats.file.frame import MAX_FRAME_BYTES, frame_size, sealed
 from stego.formats.file.header import header_for, measure_header, sturdy_step
 from stego.formats.file.plan import COARSE, FINE, at_error, measured_budget, widest_grid
 from stego.formats.file.reader import readings
+from stego.formats.payload import packed, payload_of
+from stego.formats.payload_writer import PayloadWriter
+from stego.formats.requirements import Requirements
 from stego.images.arrays import luma_planes
+from stego.images.difference import error_at
+from stego.images.geometry import check_cover_side
 from stego.runtime.contract import Runtime
-from stego.secrets import File, Recovery
+from stego.secrets import File, Picture, Recovery, Secret
 from stego.signal.code import Bits, Logits
 from stego.signal.long_code import EFFICIENCY, decode_bytes, encode_bytes, fits, information
 
-# Fainter than this, the header and the rounding to 8 bits leave the secret no margin.
-_LEAST_ERROR = 0.9
+MIN_PSNR = {"subtle": 45, "normal": 41, "strong": 37}
+
+# A picture that does not come back is compressed again, for a room smaller by this factor.
+_PICTURE_SHRINKAGE = 0.96
+_PICTURE_TRIES = 6
+# Below this mean square error, the header and the rounding to 8 bits leave the secret no margin.
+_MIN_ERROR = 0.9
+# The multiples of the estimated error that are tried, before all that the strength allows.
 _ERROR_FACTORS = (1, 1.2, 1.8, 3.5)
-# On a stretched grid the noise is uneven, and costs more than white noise of its size.
-_UNEVEN = 1.3
-# The trained nets can beat the estimate of the room, but not by this much.
-_HOPELESS = 2.0
-# Past this share of the capacity, the least difference on the real way would lose a secret.
-_MOST_SHARE = EFFICIENCY + 0.015
-# The capacity differs a little from one secret to the next.
-_PROMISED = 0.97
-_HEADER_BOOSTS = (1, 1.5, 2.2)
-# Boosted to more than this many times its usual limit of the error, it leaves the secret none.
-_HEADER_CEILING = 3
-# Of a channel's attacks. The harshest come first, and trials meet the rest.
-_PLANNED_FOR = 3
-# With fewer pixels, too few of the smallest grid's carriers are left.
-_LEAST_ARRIVING_SIDE = MIN_SIDE // 3
+# On a stretched grid the noise is uneven, and costs this much more than white noise of its size.
+_UNEVEN_NOISE_FACTOR = 1.3
+# The trained nets can beat the estimate of the room, but not by this factor.
+_HOPELESS_ROOM_FACTOR = 2.0
+# A frame may take this share of the capacity. With more, a real app's least difference loses it.
+_MAX_CAPACITY_SHARE = EFFICIENCY + 0.015
+# A user is told this share of a proven room, since the capacity differs a little between secrets.
+_PROMISED_ROOM_SHARE = 0.97
 # The shares of the estimated room that are tried. The code loses most at its highest rates.
-_ROOM_SHARES = (1, 0.8, 0.4)
+_PROVEN_ROOM_SHARES = (1, 0.8, 0.4)
+# The factors by which the header's step is raised, for as long as the header is lost.
+_HEADER_BOOSTS = (1, 1.5, 2.2)
+# A header that takes more than this many times its usual share of the error leaves the secret none.
+_MAX_HEADER_ERROR_FACTOR = 3
+# The noise is measured after this many of the required attacks, of which the harshest come first.
+_MEASURED_ATTACKS = 3
+# If an attack leaves a shorter side, too few of the smallest grid's carriers remain.
+_MIN_ARRIVING_SIDE = MIN_SIDE // 3
+
+
+class FileWriter(PayloadWriter):
+    """Tries the fine grid, and then the coarse one, which shows more."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        requirements: Requirements,
+        strength: Strength,
+        key: str | None,
+        dither: Dither,
+    ) -> None:
+        super().__init__(runtime, requirements, strength, key)
+        check_cover_side(self.channel.cover.size, MIN_SIDE)
+        self._embedder = GridEmbedder(runtime, self.channel.cover, dither)
+        self._max_error = error_at(MIN_PSNR[strength] if isinstance(strength, str) else strength)
+        self._overhead = frame_size(b"", is_keyed=key is not None)
+        self._grid_writers: dict[GridForm, GridWriter] = {}
+
+    def candidates(self, secret: Secret) -> Iterator["GridCandidate"]:
+        for grid in self._grid_writers.values():
+            grid.lost_header_step = 0  # Each secret starts with the faintest header.
+        if isinstance(secret, Picture):
+            for grid in self._grids():
+                yield from self._picture_candidates(secret, grid)
+        else:
+            frame = sealed(packed(payload_of(secret)), self.key)
+            for grid in self._grids():
+                yield from grid.candidates(frame, Recovery(secret.kind))
+
+    def is_limited_by_room(self, secret: Secret) -> bool:
+        return True
+
+    def estimated_room(self) -> int:
+        return max([0, *(grid.estimated_room - self._overhead for grid in self._grids())])
+
+    def proven_room(self, too_large: Secret) -> int:
+        grid = max(self._grids(), key=lambda each: each.estimated_room, default=None)
+        if grid is None or isinstance(too_large, Picture):
+            return 0
+        too_many = len(packed(payload_of(too_large))) + self._overhead
+        most = min(grid.estimated_room, _PROMISED_ROOM_SHARE * too_many)
+        frame_bytes = self._first_proven(
+            (int(share * most) for share in _PROVEN_ROOM_SHARES),
+            lambda size: grid.candidates(np.random.default_rng(0).bytes(size), Recovery(File.kind)),
+        )
+        return max(0, int(_PROMISED_ROOM_SHARE * frame_bytes) - self._overhead)
+
+    def _picture_candidates(
+        self, picture: Picture, grid: "GridWriter"
+    ) -> Iterator["GridCandidate"]:
+        """Compresses the picture ever further, from the grid's estimated room down."""
+        rooms = (
+            int(grid.estimated_room * _PICTURE_SHRINKAGE**number) - self._overhead
+            for number in range(_PICTURE_TRIES)
+        )
+        for each in self._packed_pictures(picture, rooms, self.requirements.enough_psnr):
+            frame = sealed(each.content, self.key)
+            yield from grid.filling(frame, each.recovery, each.room + self._overhead)
+
+    def _grids(self) -> Iterator["GridWriter"]:
+        """Yields a writer for each grid that is worth a try. Each is made when first needed."""
+        cover = self._embedder.cover
+        arrivals = (self.channel.attacked(cover, attack) for attack in self.channel.attacks)
+        arriving = next(arrivals, cover).size
+        if min(arriving) < _MIN_ARRIVING_SIDE:
+            return
+        for grid in dict.fromkeys(widest_grid(cover.size, arriving, x) for x in (FINE, COARSE)):
+            if grid not in self._grid_writers:
+                self._grid_writers[grid] = GridWriter(
+                    self.runtime, self._embedder, self.requirements, self._max_error, grid
+                )
+            yield self._grid_writers[grid]
+
+
+@dataclass
+class GridCandidate(CheckedCandidate):
+    container: Image.Image
+    grid: "GridWriter"
+    frame: bytes
+    bits: Bits
+    """The frame's codeword."""
+    recovery: Recovery
+    """What a receiver gets, if the frame comes back."""
+
+    def read_back(self, arrival: Image.Image) -> Recovery | None:
+        """Also fails a frame that only just decodes."""
+        return self.recovery if self._decodes(arrival, _MAX_CAPACITY_SHARE) else None
+
+    def missed_attacks(self) -> tuple[str, ...]:
+        """Misses every edit, since the lattice is not found again once the photo has moved."""
+        channel, preferred = self.grid.requirements.channel, self.grid.requirements.preferred
+        sent = channel.sent(channel.saved(self.container))[0]
+        lost = (
+            spec
+            for spec in preferred.compressions
+            if not self._decodes(channel.attacked(sent, attacks_of(spec)[0]), math.inf)
+        )
+        return *lost, *preferred.edits
+
+    def _decodes(self, arrival: Image.Image, max_capacity_share: float) -> bool:
+        return any(
+            8 * len(self.frame) <= max_capacity_share * information(llrs, self.bits)
+            and decode_bytes(llrs, len(self.frame)) == self.frame
+            for llrs in self.grid.llrs_of(arrival, len(self.bits), len(self.frame))
+        )
 
 
 class GridWriter:
-    """Writes on one grid. `error` is the mean square error that the strength allows."""
+    """Writes frames on one grid, after it has measured the noise that the attacks leave there.
+
+    An *error* is a container's mean square error, in grey levels. `max_error` is the strength's.
+    """
 
     def __init__(
-        self, runtime: Runtime, canvas: Canvas, channel: Channel, error: float, grid: Form
+        self,
+        runtime: Runtime,
+        embedder: GridEmbedder,
+        requirements: Requirements,
+        max_error: float,
+        grid: GridForm,
     ) -> None:
-        self._runtime, self._canvas, self._channel, self._error = runtime, canvas, channel, error
-        probe, self._useful = canvas.with_noise(grid, error)
-        sent, noise, self._header_noise = measure_header(luma_planes(probe)), np.zeros(1), 0.0
-        planned_for = min(len(channel.attacks) or 1, _PLANNED_FOR)
-        for arrival in islice(channel.arrivals(channel.saved(probe)), planned_for):
-            shifts, header_noise = compared(sent, luma_planes(arrival)[0])
+        self._runtime = runtime
+        self._embedder = embedder
+        self.requirements = requirements
+        self._channel = channel = requirements.channel
+        self._max_error = max_error
+        self.lost_header_step = 0.0
+        """The header's largest step that an attack has been seen to wipe out."""
+        self._has_lost_header = False
+        """Whether the last picture that `llrs_of` was given had no readable header."""
+
+        probe, self._unclipped_share = embedder.with_noise(grid, max_error)
+        sent_header = measure_header(luma_planes(probe))
+        noise = np.zeros(1)
+        self._header_noise = 0.0
+        measured = min(len(channel.attacks) or 1, _MEASURED_ATTACKS)
+        for arrival in islice(channel.arrivals(channel.saved(probe)), measured):
+            shifts, header_noise = compared(sent_header, luma_planes(arrival)[0])
             budget = measured_budget(grid, probe, arrival, shifts if grid.cells else None)
             noise = np.maximum(noise, budget.noise)
             self._header_noise = max(self._header_noise, header_noise)
-        cost = (_UNEVEN if grid.cells else 1) / max(self._useful, 0.1)
+        cost = (_UNEVEN_NOISE_FACTOR if grid.cells else 1) / max(self._unclipped_share, 0.1)
         self._budget = budget._replace(noise=cost * noise)
-        self._lost_header_step, self._has_lost_header = 0.0, False
 
     @cached_property
     def capacity(self) -> float:
-        """The bytes that an ideal code would deliver in the widest form, by the worst way."""
-        if self._budget.room(self._error) < 1:
+        """The bytes that an ideal code would deliver in the widest form, after the worst attack."""
+        if self._budget.room(self._max_error) < 1:
             return 0
-        form = self._budget.widest(self._error, MAX_FRAME_BYTES)
-        count = form.raw_bits(self._canvas.size)
-        bits = np.random.default_rng(0).integers(2, size=count, dtype="B")
-
-        for container in self._containers(form, 1, bits, self._error):
+        form = self._widest_form()
+        bit_count = form.raw_bits(self._embedder.size)
+        bits = np.random.default_rng(0).integers(2, size=bit_count, dtype="B")
+        for container in self._containers(form, 1, bits, self._max_error):
             least = math.inf
             for arrival in self._channel.arrivals(self._channel.saved(container)):
-                bits_left = (information(x, bits) for x in self._logits(arrival, count, 1))
+                bits_left = (information(x, bits) for x in self.llrs_of(arrival, bit_count, 1))
                 least = min(least, max(bits_left, default=0) / 8)
                 if self._has_lost_header:
                     break
@@ -87,98 +224,79 @@ class GridWriter:
 
     @property
     def estimated_room(self) -> int:
+        """About how many bytes a frame may have."""
         return min(MAX_FRAME_BYTES, int(EFFICIENCY * self.capacity))
 
-    def proven_room(self, too_many: int) -> int:
-        """Returns a little less than a frame that has been seen to come back."""
-        most = min(self.estimated_room, _PROMISED * too_many)
-        for length in filter(None, (int(share * most) for share in _ROOM_SHARES)):
-            frame = np.random.default_rng(0).bytes(length)
-            for container, read_back, *_ in self.candidates(frame, Recovery(File.kind)):
-                if read_back and self._channel.recovery(self._channel.saved(container), read_back):
-                    return int(_PROMISED * length)
-        return 0
-
-    def candidates(self, frame: bytes, recovery: Recovery) -> Iterator[Candidate]:
-        """`recovery` is what the frame gives, if it comes back."""
-        if len(frame) > min(MAX_FRAME_BYTES, _HOPELESS * self._budget.room(self._error)):
+    def candidates(self, frame: bytes, recovery: Recovery) -> Iterator[GridCandidate]:
+        """Yields ever stronger containers. `recovery` is what the frame gives if it comes back."""
+        hopeless_bytes = _HOPELESS_ROOM_FACTOR * self._budget.room(self._max_error)
+        if len(frame) > min(MAX_FRAME_BYTES, hopeless_bytes):
             return
-        widest = self._budget.widest(self._error, MAX_FRAME_BYTES).raw_bits(self._canvas.size)
-        for number, plan in enumerate(dict.fromkeys(self._plans(len(frame)))):
-            # The capacity costs one trial, and spares the rest in forms that are like the widest.
-            is_wide = plan[0].raw_bits(self._canvas.size) > widest / 4
-            if not (number and is_wide and len(frame) > self.capacity):
-                yield from self._in_form(frame, recovery, *plan)
+        widest_bits = self._widest_form().raw_bits(self._embedder.size)
+        for number, (form, error) in enumerate(dict.fromkeys(self._plans(len(frame)))):
+            # Measuring the capacity costs one trial, and rules out all forms like the widest.
+            is_wide = form.raw_bits(self._embedder.size) > widest_bits / 4
+            is_ruled_out = number > 0 and is_wide and len(frame) > self.capacity
+            if not is_ruled_out:
+                yield from self._candidates_in(form, error, frame, recovery)
 
-    def filling(self, frame: bytes, recovery: Recovery, room: int) -> Iterator[Candidate]:
-        """For a frame that was made to fill `room`, which the widest form is likeliest to hold."""
+    def filling(self, frame: bytes, recovery: Recovery, room: int) -> Iterator[GridCandidate]:
+        """Yields containers of a frame made to fill `room` bytes, first in the widest form."""
         if len(frame) > self.capacity / 2:
-            widest = self._budget.widest(self._error, room)
-            yield from self._in_form(frame, recovery, widest, self._error)
+            yield from self._candidates_in(
+                self._widest_form(room), self._max_error, frame, recovery
+            )
         yield from self.candidates(frame, recovery)
 
-    def _plans(self, length: int) -> Iterator[tuple[Form, float]]:
-        """The faintest first. The estimate that chose it can be wrong, as on graphics."""
-        form, error = self._budget.fitted(length, self._error)
-        for factor in _ERROR_FACTORS:
-            yield form, min(self._error, factor * max(error, _LEAST_ERROR))
-        yield form, self._error
-        widest = self._budget.widest(self._error, MAX_FRAME_BYTES)
-        yield widest, self._error
-        # The code fails on very noisy carriers, however many. Fewer get a larger step.
-        fewer = widest._replace(carriers=(math.ceil(widest.carriers[0] / 3), 0, 0))
-        yield at_error(fewer, self._error), self._error
-
-    def _in_form(
-        self, frame: bytes, recovery: Recovery, form: Form, error: float
-    ) -> Iterator[Candidate]:
-        if not fits(len(frame), count := form.raw_bits(self._canvas.size)):
-            return
-        bits = encode_bytes(frame, count)
-
-        def with_margin(arrival: Image.Image) -> Recovery | None:
-            holds = any(
-                8 * len(frame) <= _MOST_SHARE * information(logits, bits)
-                and decode_bytes(logits, len(frame)) == frame
-                for logits in self._logits(arrival, count, len(frame))
-            )
-            return recovery if holds else None
-
-        for container in self._containers(form, len(frame), bits, error):
-            yield Candidate(container, with_margin)
-
-    def _containers(
-        self, form: Form, length: int, bits: Bits, error: float
-    ) -> Iterator[Image.Image]:
-        """Yields one for each ever sturdier header, for as long as the header is lost."""
-        for boost in _HEADER_BOOSTS:
-            least = boost * sturdy_step(self._header_noise, self._useful * error)
-            if least > sturdy_step(math.inf, _HEADER_CEILING * error):
-                return
-            if least <= self._lost_header_step:
-                continue
-            header_of = partial(header_for, length=length, size=self._canvas.size, least=least)
-            if container := self._canvas.written(form, header_of, bits, error):
-                yield container
-            if not (container and self._has_lost_header):
-                return
-            self._lost_header_step = least
-
-    def _logits(self, arrival: Image.Image, count: int, length: int) -> Iterator[Logits]:
+    def llrs_of(self, arrival: Image.Image, bit_count: int, frame_bytes: int) -> Iterator[Logits]:
+        """Yields the log-likelihood ratios of each reading whose header names these two sizes."""
         self._has_lost_header = True
-        for reading in readings(self._runtime, arrival, self._canvas.dither):
-            if (len(reading.logits), reading.length) == (count, length):
+        for reading in readings(self._runtime, arrival, self._embedder.dither):
+            if (len(reading.logits), reading.length) == (bit_count, frame_bytes):
                 self._has_lost_header = False
                 yield reading.logits
 
+    def _widest_form(self, frame_bytes: int = MAX_FRAME_BYTES) -> GridForm:
+        return self._budget.widest(self._max_error, frame_bytes)
 
-def grid_writers(
-    runtime: Runtime, channel: Channel, error: float, dither: Dither
-) -> Iterator[GridWriter]:
-    """Yields one for each grid that is worth a try, the least visible first."""
-    canvas = Canvas(runtime, channel.cover, dither)
-    arrivals = (channel.attacked(canvas.cover, attack) for attack in channel.attacks)
-    arriving = next(arrivals, canvas.cover).size
-    if min(arriving) >= _LEAST_ARRIVING_SIDE:
-        for grid in dict.fromkeys(widest_grid(canvas.size, arriving, x) for x in (FINE, COARSE)):
-            yield GridWriter(runtime, canvas, channel, error, grid)
+    def _plans(self, frame_bytes: int) -> Iterator[tuple[GridForm, float]]:
+        """Yields forms with the error to spend, the faintest first, in case the estimate errs."""
+        form, error = self._budget.fitted(frame_bytes, self._max_error)
+        for factor in _ERROR_FACTORS:
+            yield form, min(self._max_error, factor * max(error, _MIN_ERROR))
+        yield form, self._max_error
+        widest = self._widest_form()
+        yield widest, self._max_error
+        # The code fails on very noisy carriers, however many there are. Fewer get a larger step.
+        fewer = widest._replace(carriers=(math.ceil(widest.carriers[0] / 3), 0, 0))
+        yield at_error(fewer, self._max_error), self._max_error
+
+    def _candidates_in(
+        self, form: GridForm, error: float, frame: bytes, recovery: Recovery
+    ) -> Iterator[GridCandidate]:
+        bit_count = form.raw_bits(self._embedder.size)
+        if fits(len(frame), bit_count):
+            bits = encode_bytes(frame, bit_count)
+            for container in self._containers(form, len(frame), bits, error):
+                yield GridCandidate(container, self, frame, bits, recovery)
+
+    def _containers(
+        self, form: GridForm, frame_bytes: int, bits: Bits, error: float
+    ) -> Iterator[Image.Image]:
+        """Yields a container, and one with a sturdier header whenever a test loses the header."""
+        for boost in _HEADER_BOOSTS:
+            step = boost * sturdy_step(self._header_noise, self._unclipped_share * error)
+            if step > sturdy_step(math.inf, _MAX_HEADER_ERROR_FACTOR * error):
+                return
+            if step <= self.lost_header_step:
+                continue
+            header_of = partial(
+                header_for, length=frame_bytes, size=self._embedder.size, least=step
+            )
+            container = self._embedder.written(form, header_of, bits, error)
+            if container is None:
+                return
+            yield container
+            if not self._has_lost_header:
+                return
+            self.lost_header_step = step

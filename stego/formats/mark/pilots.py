@@ -40,8 +40,12 @@ class Pilots:
         """Takes random 32-bit numbers. A thin ring has one pilot, so no turn makes two meet."""
         tones = all_tones()
         is_clear = np.abs(tones).min(axis=1) >= _CLEARANCE
-        edges = _LOWEST_PILOT * PILOT_COUNT + (_HIGHEST_PILOT - _LOWEST_PILOT) * np.arange(PILOT_COUNT + 1)
-        rings = np.searchsorted(edges**2, np.square(tones).sum(axis=1) * PILOT_COUNT**2, "right") - 1
+        edges = _LOWEST_PILOT * PILOT_COUNT + (_HIGHEST_PILOT - _LOWEST_PILOT) * np.arange(
+            PILOT_COUNT + 1
+        )
+        rings = (
+            np.searchsorted(edges**2, np.square(tones).sum(axis=1) * PILOT_COUNT**2, "right") - 1
+        )
         in_rings = (tones[is_clear & (rings == ring)] for ring in range(PILOT_COUNT))
         chosen = [each[n % len(each)] for each, n in zip(in_rings, choices, strict=True)]
         return cls(np.array(chosen), phases * (2 * np.pi / 2**32), is_all_periodic)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,6 +15,13 @@ from stego.signal.painting import Painted, strongest, with_grey
 _PSNR_SLACK = 0.05
 _MOST_TRIES = 12
 _STRONGEST_ERASED, _ERASING_ROUNDS = 30, 7
+
+
+class StrengthLimits(NamedTuple):
+    visibility: float
+    """How much the residual may show at a gain of 1, by the graph `visibility`."""
+    min_psnr: float
+    """No gain takes a container below this."""
 
 
 class Residual:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
+from stego.runtime.contract import Runtime
 from stego.signal.keys import key_bytes
 
 WORDS = 5
@@ -25,12 +27,17 @@ TRAINING_LEVEL = 170
 """The header's first word at a gain of 1."""
 LEVELS_PER_DOUBLING = 80
 
+NET_TILE = 96
+"""The side, in blocks, of the parts that the nets run on. They overlap, so they are large."""
+CARRIER_TILE = 64
+"""The side, in blocks, of the parts whose carriers are worked on at once: they fit in a cache."""
+
 # A small secret is enlarged, to spread it over more symbols: up to four times, or to 256 pixels.
 _MAX_ENLARGEMENT = 4
 _ALWAYS_FILLED = 256
 
 
-class Layout(NamedTuple):
+class SymbolLayout(NamedTuple):
     places: NDArray[np.int64]
     """(blocks, carriers): the cover's block that holds each symbol. A column is a permutation."""
     signs: NDArray[np.float32]
@@ -39,7 +46,7 @@ class Layout(NamedTuple):
     """(WORDS, WORD_VALUES, WORD_SYMBOLS): the phases that encode each value of each header word."""
 
 
-def draw_layout(fingerprint: bytes, key: str | None, blocks: int, carriers: int) -> Layout:
+def draw_layout(fingerprint: bytes, key: str | None, blocks: int, carriers: int) -> SymbolLayout:
     """Draws it from SHAKE-256, since no library promises that its generator stays."""
     seed = hashlib.sha256(fingerprint).digest() + key_bytes(key or "")
 
@@ -51,11 +58,26 @@ def draw_layout(fingerprint: bytes, key: str | None, blocks: int, carriers: int)
     # The block's number in the low bits breaks ties, and lets a plain sort give the order.
     ranked = np.sort((draws >> 1).astype(np.int64) << 32 | np.arange(blocks))
     phases = numbers(b"header", WORDS, WORD_VALUES, WORD_SYMBOLS) / 2**32
-    return Layout(
+    return SymbolLayout(
         np.ascontiguousarray((ranked & 0xFFFFFFFF).T),
         np.ascontiguousarray((draws & 1).T, np.float32) * 2 - 1,
         phases.astype(np.float32),
     )
+
+
+def layout_for(
+    runtime: Runtime, key: str | None, blocks: int, carriers: int | None = None
+) -> SymbolLayout:
+    """Returns the layout of a runtime's nets: for all their carriers, or only the first few."""
+    constants = runtime.constants()
+    fingerprint = bytes.fromhex(constants["fingerprint"])
+    return draw_layout(fingerprint, key, blocks, carriers or constants["carriers"])
+
+
+def whole_blocks(pixels: Array) -> Array:
+    """Leaves out the blocks that the edge cuts, which JPEG would fill up in a way of its own."""
+    height, width = (side - side % BLOCK for side in pixels.shape[1:3])
+    return pixels[:, :height, :width]
 
 
 def count_blocks(size: Size) -> int:

@@ -1,14 +1,15 @@
 """Finds a container's blocks by its header: turned, inside a border, or at another brightness."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from stego.formats.coder import Received
-from stego.formats.picture.format import HEADER_SYMBOLS, MIN_FIT, Layout
-from stego.images.arrays import Array, pixels_of, to_floats, turned
+from stego.formats.base import ReceivedPhoto
+from stego.formats.picture.format import HEADER_SYMBOLS, MIN_FIT, layout_for
+from stego.images.arrays import Array, pixels_of, to_floats
 from stego.images.geometry import BLOCK
+from stego.images.turns import TURNS
 from stego.runtime.contract import Runtime
 
 # By Chernoff's bound, chance gives any header this mean fit less than once in 2^58 tries, and a
@@ -23,12 +24,13 @@ _WORTH_CORRECTING = 0.02
 
 
 class GridSearch:
-    def __init__(self, runtime: Runtime, header_layout: Callable[[int], Layout]) -> None:
-        """`header_layout` takes a number of blocks, and needs to give only the first carrier."""
-        self._run, self._layout = runtime.run, cache(header_layout)
+    def __init__(self, runtime: Runtime, key: str | None) -> None:
+        self._run = runtime.run
+        # The header lies on the first carrier alone.
+        self._layout = cache(partial(layout_for, runtime, key, carriers=1))
         self._carriers = runtime.constants()["carriers"]
 
-    def find(self, photo: Received) -> tuple[Array, float] | None:
+    def find(self, photo: ReceivedPhoto) -> tuple[Array, float] | None:
         """Returns the upright container's pixels, and what its brightness was multiplied by."""
         pixels = pixels_of(photo.image)
         fits = self._fits(pixels)(1)
@@ -72,9 +74,9 @@ class GridSearch:
         return fits_at
 
 
-def _guesses(photo: Received, pixels: Array) -> Iterator[tuple[Array, list[float]]]:
+def _guesses(photo: ReceivedPhoto, pixels: Array) -> Iterator[tuple[Array, list[float]]]:
     yield pixels, _BRIGHTNESSES
-    yield from ((turned(pixels, turn, (1, 2)), [1.0]) for turn in range(1, 8))
+    yield from ((turn.of_array(pixels, (1, 2)), [1.0]) for turn in TURNS[1:])
     for number, (left, top, right, bottom) in enumerate(photo.inner_boxes):
-        for turn in range(8 if number < _TURNED_BOXES else 1):
-            yield turned(pixels[:, top:bottom, left:right], turn, (1, 2)), [1.0]
+        for turn in TURNS if number < _TURNED_BOXES else TURNS[:1]:
+            yield turn.of_array(pixels[:, top:bottom, left:right], (1, 2)), [1.0]

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from stego.attacks.base import Attack
 from stego.errors import InputError
-from stego.formats.coder import Strength
+from stego.formats.base import Strength
 from stego.images.finding import Photo
 from stego.images.geometry import BLOCK, middle
 from stego.lab.data.holdout import Example, read_pairs
@@ -31,7 +31,7 @@ def check_enough(photos: Sequence[Photo]) -> None:
 
 
 def detectability(
-    scorer: Scorer[Any],
+    scorer: Scorer,
     photos: Sequence[Photo],
     attacks: Mapping[str, Attack],
     strength: Strength,
@@ -59,7 +59,7 @@ def detectability(
 
 
 def _saved_pairs(
-    scorer: Scorer[Any],
+    scorer: Scorer,
     examples: Iterable[tuple[Example, Example]],
     attacks: Mapping[str, Attack],
     strength: Strength,

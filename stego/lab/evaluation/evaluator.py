@@ -18,8 +18,8 @@ from stego.attacks.chain import parse_attacks
 from stego.attacks.channel import attacks_of
 from stego.attacks.suites import chosen_attacks
 from stego.errors import InputError, listed, naming
-from stego.formats.chosen_bits import MOST_BITS
-from stego.formats.coder import DEFAULT_STRENGTH, Strength, as_strength
+from stego.formats.base import DEFAULT_STRENGTH, Strength, as_strength
+from stego.formats.chosen_bits import MAX_PAYLOAD_BITS
 from stego.images.finding import find_photos, output_filter
 from stego.lab.data.holdout import Example, read_pairs
 from stego.lab.evaluation.curves import PSNR, parse_curves
@@ -43,7 +43,7 @@ DEFAULT_SIZE = 256
 _ALWAYS_MEASURED = ("psnr", "ssim")
 _RANGES = {
     "psnr": (Real, 10, 70),
-    "payload_bits": (Integral, 1, MOST_BITS),
+    "payload_bits": (Integral, 1, MAX_PAYLOAD_BITS),
     "quality": (Integral, 1, 100),
     "fpr": (Real, 1e-15, 0.5),
     "unmarked": (Integral, 1, 10**6),
@@ -79,7 +79,7 @@ def _listed(specs: Specs) -> list[str]:
 
 def size_for(models: Iterable[Model], size: int | None) -> int:
     """All get whole photos if one needs them, so that their figures can be compared."""
-    needs_whole = any(checked_model(model).coder.needs_whole_photos for model in models)
+    needs_whole = any(checked_model(model).scheme.format.needs_whole_photos for model in models)
     return size if size is not None else 0 if needs_whole else DEFAULT_SIZE
 
 
@@ -132,7 +132,7 @@ class Evaluator:
             check_enough(self._photos)
 
     def check(self, model: Model) -> None:
-        scorer = scorer_for(checked_model(model).coder, self._terms)
+        scorer = scorer_for(checked_model(model).scheme, self._terms)
         scorer.check(self._strength)
         if self._secrets and not isinstance(scorer, PictureScorer):
             raise InputError(f"this model hides {scorer.name}, so it takes no --secrets")
@@ -145,7 +145,7 @@ class Evaluator:
 
     def caveat(self, model: Model) -> str | None:
         """Says so if the model is given another kind of secret than it was trained on."""
-        kind, scorer = model.secret_kind, scorer_for(model.coder, self._terms)
+        kind, scorer = model.secret_kind, scorer_for(model.scheme, self._terms)
         if kind is None or self._secrets or not isinstance(scorer, PictureScorer):
             return None
         return (
@@ -155,7 +155,7 @@ class Evaluator:
 
     def trials(self, model: Model) -> Iterator[Trial]:
         self.check(model)
-        scorer = scorer_for(model.coder, self._terms)
+        scorer = scorer_for(model.scheme, self._terms)
         for pair in self._with_progress(model):
             yield scorer.trial(*pair, self.attacks, self._strength)
 
@@ -164,7 +164,7 @@ class Evaluator:
     ) -> Iterator[tuple[Score, Trial | None]]:
         """A score that the journal has already comes without its trial."""
         self.check(model)
-        scorer, unmarked = scorer_for(model.coder, self._terms), self._unmarked or self.count
+        scorer, unmarked = scorer_for(model.scheme, self._terms), self._unmarked or self.count
         tampering = Tampering(self._tests, scorer, self._photos, self.size, self._strength)
         of_model = model.name, journal and self._fingerprint(model), __version__
         of_hiding = self._terms, self._strength, self.size
@@ -195,7 +195,7 @@ class Evaluator:
         """
         if model.sha256:
             return model.sha256
-        trial = scorer_for(model.coder).trial(*next(self._pairs()), {}, self._strength)
+        trial = scorer_for(model.scheme).trial(*next(self._pairs()), {}, self._strength)
         digest = hashlib.sha256(trial.container.tobytes())
         with naming(trial.cover.name):
             # What is read from the bare cover shows a change to the reader best.
@@ -209,7 +209,7 @@ class Evaluator:
     def result(
         self, model: Model, scores: Sequence[Score], journal: Journal | None = None
     ) -> dict[str, Any]:
-        scorer, terms = scorer_for(model.coder, self._terms), self._terms
+        scorer, terms = scorer_for(model.scheme, self._terms), self._terms
         stated = {
             "metrics": self.metrics,
             "survive": terms.survive,
@@ -246,7 +246,7 @@ class Evaluator:
         return {"psnr": psnr, **other._figures(model, other.scores(model, journal))}
 
     def _figures(self, model: Model, scores: Sequence[Score]) -> dict[str, Any]:
-        bits = scorer_for(model.coder, self._terms).description().get("payload_bits", 1)
+        bits = scorer_for(model.scheme, self._terms).description().get("payload_bits", 1)
         return figures_of(scores, self.attacks, self.metrics, self._fpr, bits)
 
     def _pairs(self) -> Iterator[tuple[Example, Example]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from stego.attacks.suites import chosen_attacks
-from stego.formats.coder import DEFAULT_STRENGTH, Strength
+from stego.formats.base import DEFAULT_STRENGTH, Strength
 from stego.images.difference import residual
 from stego.images.writing import encode
 from stego.lab.evaluation.evaluator import Evaluator, Paths, Specs, size_for

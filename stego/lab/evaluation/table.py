@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from stego.formats.coder import DEFAULT_STRENGTH
+from stego.formats.base import DEFAULT_STRENGTH
 from stego.lab.evaluation.false_positives import least_photos
 from stego.lab.evaluation.figures import CONTAINER, NO_FIGURE, parts_of
 from stego.lab.evaluation.summary import summary_lines

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from stego.attacks.base import Attacked
 from stego.errors import InputError
-from stego.formats.coder import Strength
+from stego.formats.base import Strength
 from stego.images.arrays import Array, image_of_levels
 from stego.images.finding import Photo
 from stego.images.geometry import Size
@@ -33,7 +32,7 @@ class Tampering:
     def __init__(
         self,
         tests: Sequence[str],
-        scorer: Scorer[Any],
+        scorer: Scorer,
         photos: Sequence[Photo],
         size: int,
         strength: Strength,

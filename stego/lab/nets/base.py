@@ -1,4 +1,4 @@
-"""The torch side of a model: its settings, its two nets, and the stages that a coder calls."""
+"""The torch side of a model: its settings, its two nets, and the stages that a scheme calls."""
 
 import math
 from abc import abstractmethod
@@ -54,7 +54,7 @@ def images_for(contract: Contract, batch: int | Axis = BATCH) -> Input:
 
 
 class Net(nn.Module):
-    """A net that declares its contract, and may offer stages to a coder of its own."""
+    """A net that declares its contract, and may offer stages to a scheme of its own."""
 
     def __init__(self, contract: Contract) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class Net(nn.Module):
         return {}
 
     def constants(self) -> dict[str, Any]:
-        """Returns what its coder must know of it, as values that JSON can hold."""
+        """Returns what its scheme must know of it, as values that JSON can hold."""
         return {}
 
 

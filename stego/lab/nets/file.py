@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.formats.file.dither import PLAIN_DITHER, keyed_dither
-from stego.formats.file.format import CARRIERS, MAX_DEPTH, MIN_SIDE, NEARLY_CLIPPED, Form
+from stego.formats.file.format import CARRIERS, MAX_DEPTH, MIN_SIDE, NEARLY_CLIPPED, GridForm
 from stego.formats.file.grid import CLIPPING_ROUNDS, Grid
 from stego.images.geometry import BLOCK
 from stego.lab.colour import luma_of
@@ -22,7 +22,7 @@ from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
 from stego.lab.tensors import constant_like, in_fp32, with_gradient_of
 from stego.runtime.contract import Contract
 
-PLAIN_FORM = Form(None, (16, 0, 0), 600)
+PLAIN_FORM = GridForm(None, (16, 0, 0), 600)
 """What the nets use when they are called alone: a bit on each of 16 carriers of JPEG's blocks."""
 
 _POINTS = 2**MAX_DEPTH
@@ -82,7 +82,7 @@ class _FileNet(Net):
         self.second = nn.Linear(_HIDDEN, _HIDDEN)
         self.head = zeroed(nn.Linear(_HIDDEN, outputs))
 
-    def _grid(self, form: Form, images: Tensor) -> Grid:
+    def _grid(self, form: GridForm, images: Tensor) -> Grid:
         size, cast = (images.shape[-1], images.shape[-2]), partial(constant_like, other=images)
         return Grid(form, size, cast, dither=self._dither)
 
@@ -129,7 +129,7 @@ class FileHnet(_FileNet):
         return moves
 
     def forward(
-        self, covers: Tensor, bits: Tensor, form: Form = PLAIN_FORM
+        self, covers: Tensor, bits: Tensor, form: GridForm = PLAIN_FORM
     ) -> tuple[Tensor, dict[str, Tensor]]:
         with in_fp32(covers):
             covers, count = covers.float().contiguous(), form.carriers[0]
@@ -191,7 +191,7 @@ class FileRnet(_FileNet):
             ones, zeros = ((odds * each).sum(dim=-2) + 1e-6 for each in (labels, 1 - labels))
             return ones.log() - zeros.log()
 
-    def forward(self, images: Tensor, form: Form = PLAIN_FORM) -> Tensor:
+    def forward(self, images: Tensor, form: GridForm = PLAIN_FORM) -> Tensor:
         with in_fp32(images):
             images, count = images.float(), form.carriers[0]
             grid, (depths, scalars, slots) = self._grid(form, images), _tensors(form, images)
@@ -258,7 +258,7 @@ def find_filter(terms: Tensor, orders: Tensor) -> Tensor:
     return mix
 
 
-def _tensors(form: Form, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _tensors(form: GridForm, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Returns the depths, the scalars and the slots, from one copy to the device."""
     joined, count = (
         constant_like([*form.depths, *form.scalars, *form.slots], like),

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from stego.attacks.app_chains import APP_CHAINS
 from stego.catalog import model_names
 from stego.errors import InputError
-from stego.formats.chosen_bits import MOST_BITS
+from stego.formats.chosen_bits import MAX_PAYLOAD_BITS
 from stego.lab.plugins.parts import (
     PluginAdversary,
     PluginAttack,
@@ -105,8 +105,8 @@ def register_method(name: str, bits: int | None = None) -> Decorator:
 
     The secret is a picture, or else so many `bits`, of which `reveal` returns a score each.
     """
-    if bits is not None and (type(bits) is not int or not 0 < bits <= MOST_BITS):
-        raise InputError(f"a method's bits should be from 1 to {MOST_BITS:,}, not {bits!r}")
+    if bits is not None and (type(bits) is not int or not 0 < bits <= MAX_PAYLOAD_BITS):
+        raise InputError(f"a method's bits should be from 1 to {MAX_PAYLOAD_BITS:,}, not {bits!r}")
 
     def with_spec(method: Callable[..., Any]) -> type[PluginMethod]:
         settings = settings_class(PluginMethod, name, method, ())

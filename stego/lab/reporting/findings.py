@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stego.formats.coder import DEFAULT_STRENGTH
+from stego.formats.base import DEFAULT_STRENGTH
 from stego.lab.evaluation.evaluator import Evaluator, Options, Paths
 from stego.lab.evaluation.scores import Score
 from stego.lab.scorers.base import Result, Trial
@@ -59,7 +59,7 @@ class Examiner:
         result = self.evaluator.result(model, scores)
         strengths = [
             result if each == DEFAULT_STRENGTH else self._at(each, model)
-            for each in ([DEFAULT_STRENGTH] if "psnr" in result else model.coder.strengths)
+            for each in ([DEFAULT_STRENGTH] if "psnr" in result else model.scheme.format.strengths)
         ]
         return Findings(result, scores, strengths, secrets, containers)
 

@@ -88,7 +88,7 @@ def _sizes_for(contract: Contract) -> list[Size]:
 
 
 def _inputs(stage: str, size: Size, bits: int) -> list[Array]:
-    """Returns a batch of one, as the coders give it. The trace had a batch of two."""
+    """Returns a batch of one, as the schemes give it. The trace had a batch of two."""
     random = np.random.default_rng(0)
     images, secrets = random.random((2, 1, 3, size[1], size[0]), np.float32)
     if stage == "rnet":

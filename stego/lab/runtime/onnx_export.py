@@ -32,7 +32,7 @@ def write_onnx(
     own_stages = [name for name in stages if name not in WHOLE_NETS]
     description = Description(sha256, *nets.contracts, own_stages, nets.constants())
     graphs = {file_name(name): _graph(nets, name, description) for name in stages}
-    # A family's stages need inputs that only its coder can make, and its tests compare them.
+    # A family's stages need inputs that only its scheme can make, and its tests compare them.
     if description.rnet.format is None and not only:
         check_graphs(nets, graphs)
     write_folder(folder, graphs.items(), replace=force)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from stego.formats.coder import Coder, coder_for
+from stego.formats.base import Scheme, scheme_for
 from stego.images.arrays import Array
 from stego.lab.nets.base import Nets, evaluating
 from stego.lab.runtime.true_fp32 import TRUE_FP32
@@ -37,5 +37,5 @@ class TorchRuntime(Runtime):
         return self.nets.get_submodule(name)
 
 
-def coder_of(nets: Nets, name: str = "") -> Coder[Any]:
-    return coder_for(TorchRuntime(nets), name)
+def scheme_of(nets: Nets, name: str = "") -> Scheme:
+    return scheme_for(TorchRuntime(nets), name)

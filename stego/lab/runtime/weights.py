@@ -18,6 +18,7 @@ from stego.errors import InputError
 from stego.lab.devices import pick_device
 from stego.lab.nets.base import AnyModel, Nets, own_nets
 from stego.lab.seeding import OwnGenerator, seeded
+from stego.registry import MODELS
 from stego.system.files import write_atomically
 from stego.version import __version__
 
@@ -126,14 +127,23 @@ def read_weights(path: Path) -> Weights:
 
 
 def load_nets(
-    path: Path, device: str, hnet: nn.Module | None = None, rnet: nn.Module | None = None
+    path: Path,
+    device: str,
+    hnet: nn.Module | None = None,
+    rnet: nn.Module | None = None,
+    kind: str | None = None,
 ) -> tuple[Nets, str, str | None]:
-    """Returns the stored nets or the caller's own, the file's SHA-256, and its `secret`."""
+    """Returns the stored nets or the caller's own, the file's SHA-256, and its `secret`.
+
+    With a `kind`, the stored sizes and tensors go into nets of that `model.kind` instead.
+    """
     target, weights = pick_device(device), read_weights(path)
     nets = own_nets(hnet, rnet)
     if nets is None:
         # Building draws initial weights, which must not disturb the caller's random numbers.
         settings = weights.description.model
+        if kind:
+            settings = MODELS[kind](**settings.model_dump(exclude={"kind"}))
         with seeded(0) if hasattr(settings, "plugin") else OwnGenerator(0):
             nets = settings.build()
     weights.load_into(nets)

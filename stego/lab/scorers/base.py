@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -15,9 +15,10 @@ from stego.attacks.app_chains import CHAT
 from stego.attacks.base import Attack, AttackedImage
 from stego.attacks.channel import Channel
 from stego.errors import naming
+from stego.formats.base import DEFAULT_STRENGTH, PSNR_STRENGTHS, Scheme, Strength
 from stego.formats.bits import is_uncoded
-from stego.formats.coder import DEFAULT_STRENGTH, PSNR_STRENGTHS, Coder, Request, Strength
-from stego.hiding import container_to_score
+from stego.formats.requirements import Destination, Requirements, resolve_requirements
+from stego.hiding import Verified, attempt
 from stego.images.arrays import checksum
 from stego.images.formats import JPEG
 from stego.images.writing import encode_as
@@ -29,8 +30,6 @@ from stego.secrets import File, Secret, Text
 
 Result = Mapping[str, Any]
 """What `stego evaluate --json` saves, or a part of it."""
-
-CoderT = TypeVar("CoderT", bound=Coder[Any])
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ _PLAIN = Terms()
 _KEY = "a few words"
 
 
-class Scorer(ABC, Generic[CoderT]):
+class Scorer(ABC):
     """Scores one model on one kind of secret, and says how its figures are shown."""
 
     name: ClassVar[str]
@@ -104,11 +103,11 @@ class Scorer(ABC, Generic[CoderT]):
     axes: ClassVar[dict[str, tuple[str, str]]]
     """For each metric that is charted, what it measures and its axis's label. The first leads."""
 
-    def __init__(self, coder: CoderT, terms: Terms = _PLAIN) -> None:
-        self.coder, self.terms = coder, terms
+    def __init__(self, scheme: Scheme, terms: Terms = _PLAIN) -> None:
+        self.scheme, self.terms = scheme, terms
 
     def check(self, strength: Strength) -> None:
-        self.coder.check(strength, None)
+        self.scheme.check(strength, None)
 
     def trial(
         self,
@@ -121,13 +120,13 @@ class Scorer(ABC, Generic[CoderT]):
         """Hides `photo`, or a secret that follows from the seed or the cover, then attacks it."""
         psnr, (least, most) = self.terms.psnr, PSNR_STRENGTHS
         # A model that can aim at a PSNR then needs little scaling, which its nets never saw.
-        if psnr and self.coder.takes_psnr and strength == DEFAULT_STRENGTH:
+        if psnr and self.scheme.format.takes_psnr and strength == DEFAULT_STRENGTH:
             strength = min(most, max(least, psnr))
         with naming(cover.name):
             random = np.random.default_rng(checksum(cover.image) if seed is None else seed)
             sent = self.sent(cover, photo, strength, random)
             container = at_psnr(sent.container, cover.image, psnr) if psnr else sent.container
-            container = self._channel(cover.image).saved(container.copy()).image
+            container = Channel(cover.image, encode=self._encode).saved(container.copy()).image
             outcomes = {
                 spec: sent.outcome_of(attack.on_image(container, cover.image))
                 for spec, attack in attacks.items()
@@ -140,21 +139,30 @@ class Scorer(ABC, Generic[CoderT]):
 
     @property
     def key(self) -> str | None:
-        takes_one = self.coder.key_effect and not is_uncoded(self.coder)
+        takes_one = self.scheme.format.key_effect and not is_uncoded(self.scheme)
         return _KEY if self.terms.keyed and takes_one else None
 
     def hidden(self, cover: Image.Image, secret: Secret, strength: Strength) -> Image.Image | None:
         """Hides as `hide` does. Returns None where that would refuse."""
-        request = Request(secret, strength, self.key, self._channel(cover))
-        return container_to_score(self.coder, request)
+        writer = self.scheme.writer(self._requirements(cover, secret), strength, self.key)
+        if writer.has_one_candidate:
+            # That container is scored whatever becomes of its secret, so it is not read back.
+            return next(iter(writer.candidates(secret))).container
+        result = attempt(self.scheme, writer, secret)
+        return result.saved.container if isinstance(result, Verified) else None
 
-    def _channel(self, cover: Image.Image) -> Channel:
-        """A picture model makes one container, whatever it must survive."""
-        spec = self.terms.survive if self.coder.needs_whole_photos else None
-        if self.coder.adapts_rate:
+    def _requirements(self, cover: Image.Image, secret: Secret) -> Requirements:
+        """Only the formats that adapt their containers to an attack are told of it."""
+        described = self.scheme.format
+        spec = self.terms.survive if described.needs_whole_photos else None
+        if described.adapts_rate:
             spec = self.terms.survive or CHAT
+        return resolve_requirements(secret, Destination(cover, self._encode), spec, described)[0]
+
+    @property
+    def _encode(self) -> Callable[[Image.Image], bytes] | None:
         quality = self.terms.quality
-        return Channel(cover, spec, partial(encode_as, JPEG, quality=quality) if quality else None)
+        return partial(encode_as, JPEG, quality=quality) if quality else None
 
     def description(self) -> dict[str, Any]:
         """Returns what a result must say of the secrets."""
@@ -172,11 +180,11 @@ class Scorer(ABC, Generic[CoderT]):
         """Formats an attack's metrics in short."""
 
 
-def scorer_for(coder: Coder[Any], terms: Terms = _PLAIN) -> Scorer[Any]:
+def scorer_for(scheme: Scheme, terms: Terms = _PLAIN) -> Scorer:
     """A model of files hides pictures, unless it is given a number of bits."""
-    hides_bits = terms.payload_bits and coder.hides[0] is File
-    return SCORERS[Text.kind if hides_bits else coder.task](coder, terms)
+    hides_bits = terms.payload_bits and scheme.format.hides[0] is File
+    return SCORERS[Text.kind if hides_bits else scheme.format.task](scheme, terms)
 
 
-def scorer_named(name: str) -> type[Scorer[Any]]:
+def scorer_named(name: str) -> type[Scorer]:
     return next(scorer for scorer in SCORERS.values() if scorer.name == name)

@@ -15,13 +15,14 @@ from PIL import Image
 from torch import Tensor
 
 from stego.attacks.base import AttackedImage
-from stego.formats.bits import BitCoder, is_uncoded
+from stego.formats.base import DEFAULT_STRENGTH, ReceivedPhoto, Strength
+from stego.formats.bits import is_uncoded
 from stego.formats.chosen_bits import CHARACTER_BITS
-from stego.formats.coder import DEFAULT_STRENGTH, Received, Strength
 from stego.formats.text_frame import capacity
 from stego.lab.data.holdout import Example
 from stego.lab.scorers.base import Outcome, Result, Scorer, Trial
 from stego.lab.scorers.payloads import BitAccuracy, CodedPayload, Payload, RawPayload
+from stego.lab.scorers.raw_bits import RawBits, raw_bits_of
 from stego.secrets import Text
 from stego.signal.code import Bits, Logits
 from stego.system.terminal import counted
@@ -50,7 +51,7 @@ class _BitOutcome(Outcome):
         return f"{self.accuracy.bit_accuracy:.1%}{'' if self.is_found else ', nothing found'}"
 
 
-class BitScorer(Scorer[BitCoder]):
+class BitScorer(Scorer):
     name = "bits"
     units = "bits right / payloads exact / true positive rate"
     axes: ClassVar = {
@@ -60,26 +61,32 @@ class BitScorer(Scorer[BitCoder]):
     }
 
     @property
+    def _raw(self) -> RawBits:
+        raw = raw_bits_of(self.scheme)
+        assert raw, "a model of files is only scored on a payload of a given size"
+        return raw
+
+    @property
     def text_bytes(self) -> int:
         """The length of the texts that are scored: 0 for a model too small for any."""
-        return min(_TEXT_BYTES, capacity(self.coder.bits, is_keyed=False))
+        return min(_TEXT_BYTES, capacity(self._raw.count, is_keyed=False))
 
     def check(self, strength: Strength) -> None:
         super().check(strength)
         self._payload(np.random.default_rng(0))
 
     def _payload(self, random: Generator) -> Payload:
-        if self.terms.is_raw or is_uncoded(self.coder):
-            return RawPayload(self.coder, self.text_bytes, self.terms.is_raw, random)
+        if self.terms.is_raw or is_uncoded(self.scheme):
+            return RawPayload(self._raw, self.text_bytes, self.terms.is_raw, random)
         count = self.terms.payload_bits or CHARACTER_BITS * self.text_bytes
-        return CodedPayload(self.coder, count, self.key, random)
+        return CodedPayload(self.scheme, count, self.key, random)
 
     def sent(self, cover: Example, photo: Example, strength: Strength, random: Generator) -> Trial:
         payload, side, began = self._payload(random), min(cover.image.size), time.perf_counter()
         container = payload.secret and self.hidden(cover.image, payload.secret, strength)
         # A cover that `hide` refuses is scored all the same.
         if not container and payload.raw:
-            container = _with_bits(*payload.raw, cover.image, strength)
+            container = payload.raw.write(cover.image, payload.raw_bits, strength)
         seconds, bits = time.perf_counter() - began, payload.bits
 
         def outcome_of(received: AttackedImage) -> Outcome:
@@ -104,25 +111,21 @@ class BitScorer(Scorer[BitCoder]):
         text = payload.secret.value if isinstance(payload.secret, Text) else ""
         return {
             "payload_bits": len(payload.bits),
-            **({"bits": len(payload.raw[1])} if payload.raw else {}),
+            **({"bits": payload.raw.count} if payload.raw else {}),
             "text_bytes": len(text.encode()),
         }
 
     def timed_jobs(
         self, cover: Image.Image, photo: Image.Image
     ) -> tuple[Callable[[], Image.Image], Callable[[Image.Image], object]]:
-        bits = np.random.default_rng(0).integers(2, size=self.coder.bits, dtype=np.uint8)
-        hide = partial(_with_bits, self.coder, bits, cover, DEFAULT_STRENGTH)
-        return hide, lambda container: next(self.coder.readings(Received(container)))
+        bits = np.random.default_rng(0).integers(2, size=self._raw.count, dtype=np.uint8)
+        hide = partial(self._raw.write, cover, bits, DEFAULT_STRENGTH)
+        return hide, lambda container: next(self._raw.readings(ReceivedPhoto(container)))
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:
         shares = (f"{metrics[name]:.0%}" for name in ("exact", "tpr") if name in metrics)
         return " / ".join([f"{metrics['bit_accuracy']:.2%}", *shares])
-
-
-def _with_bits(coder: BitCoder, bits: Bits, cover: Image.Image, strength: Strength) -> Image.Image:
-    return next(iter(coder.write_bits(cover, bits, strength))).container
 
 
 def mosaic(read: ArrayLike, written: ArrayLike, side: int) -> Image.Image:

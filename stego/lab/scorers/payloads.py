@@ -6,17 +6,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from stego.formats.bits import BitCoder
+from stego.formats.base import ReceivedPhoto, Scheme
 from stego.formats.chosen_bits import CHARACTER_BITS, bits_in, secret_of_bits, text_of_bits
-from stego.formats.coder import Coder, Received
 from stego.images.arrays import Array
 from stego.lab.metrics import Metrics
+from stego.lab.scorers.raw_bits import RawBits, raw_bits_of
 from stego.secrets import Secret, Text
 from stego.signal.code import Bits, Logits
 
@@ -59,8 +59,9 @@ class Payload(ABC):
     bits: Bits
     secret: Secret | None
     """What `hide` is given, unless the bits are too few for any."""
-    raw: tuple[BitCoder, Bits] | None
-    """The nets' own bits, if they are known, and the coder that writes and reads them."""
+    raw: RawBits | None
+    """What writes and reads the nets' own bits, if those are known."""
+    raw_bits: Bits
 
     @abstractmethod
     def read(self, image: Image.Image) -> Reading: ...
@@ -69,22 +70,22 @@ class Payload(ABC):
 class RawPayload(Payload):
     """All of the nets' bits. Where they can, they spell a text."""
 
-    def __init__(
-        self, coder: BitCoder, text_bytes: int, counts_all: bool, random: Generator
-    ) -> None:
-        text, self._coder = "".join(map(chr, random.integers(128, size=text_bytes))), coder
-        self.secret = coder.as_named(Text(text)) if text else None
-        self.bits = (
-            coder.encode(text, None) if text else random.integers(2, size=coder.bits, dtype="B")
-        )
-        self.raw, self._counted = (coder, self.bits), np.full(len(self.bits), True)
+    raw: RawBits
+
+    def __init__(self, raw: RawBits, text_bytes: int, counts_all: bool, random: Generator) -> None:
+        text = "".join(map(chr, random.integers(128, size=text_bytes)))
+        self.secret = raw.scheme.as_named(Text(text)) if text else None
+        self.raw = raw
+        self.bits = raw.encode(text) if text else random.integers(2, size=raw.count, dtype="B")
+        self.raw_bits = self.bits
+        self._counted = np.full(len(self.bits), True)
         if text and not counts_all:
-            self._counted = _varying(coder, CHARACTER_BITS * text_bytes)
+            self._counted = _varying(raw.scheme, CHARACTER_BITS * text_bytes)
 
     def read(self, image: Image.Image) -> Reading:
-        began, readings = time.perf_counter(), self._coder.readings(Received(image))
+        began, readings = time.perf_counter(), self.raw.readings(ReceivedPhoto(image))
         logits, seconds = next(readings), time.perf_counter() - began
-        found = self.secret and next(self._coder.decode(chain([logits], readings), None))
+        found = self.secret and self.raw.decode(chain([logits], readings))
         is_right, is_exact = (logits > 0) == self.bits, found == self.secret if found else None
         counted = is_right[self._counted]
         accuracy = BitAccuracy(
@@ -96,26 +97,35 @@ class RawPayload(Payload):
 class CodedPayload(Payload):
     """It is hidden and revealed as a user's secret is. One that is lost reads as zeros."""
 
-    def __init__(self, coder: Coder[Any], count: int, key: str | None, random: Generator) -> None:
+    def __init__(self, scheme: Scheme, count: int, key: str | None, random: Generator) -> None:
         characters = random.integers(128, size=(math.ceil(count / CHARACTER_BITS), 1))
         self.bits = np.unpackbits(characters.astype("B"), axis=1)[:, 1:].ravel()[:count]
-        self._coder, self._key = coder, key
-        self.secret, self.raw = secret_of_bits(coder, self.bits, key), None
+        self._scheme, self._key = scheme, key
+        self.secret, self.raw = secret_of_bits(scheme, self.bits, key), None
         # With a key, or as another kind of secret, they depend on more than the payload.
-        if isinstance(coder, BitCoder) and key is None and type(self.secret) is coder.hides[0]:
-            text = str(self.secret.value)
-            self.raw = coder.sized_for(text), coder.encode(text, None)
-            self._counted = _varying(coder, count)
+        if (
+            key is None
+            and isinstance(self.secret, Text)
+            and type(self.secret) is scheme.format.hides[0]
+        ):
+            self.raw = raw_bits_of(scheme, self.secret.value)
+        if self.raw:
+            self.raw_bits = self.raw.encode(str(self.secret.value))
+            self._counted = _varying(scheme, count)
 
     def read(self, image: Image.Image) -> Reading:
-        began, photo = time.perf_counter(), Received(image)
-        found, seconds = next(self._coder.read(photo, self._key)), time.perf_counter() - began
+        began, photo = time.perf_counter(), ReceivedPhoto(image)
+        if self.raw:
+            found, readings = self.raw.reveal(photo)
+        else:
+            found = next(self._scheme.reader.read(photo, self._key))
+        seconds = time.perf_counter() - began
         read, is_exact = bits_in(found), found == self.secret
         if read is None or len(read) != len(self.bits):
             read = np.zeros_like(self.bits)
         raw_accuracy, chance = None, 1.0
         if self.raw:
-            is_right = (next(self.raw[0].readings(photo)) > 0) == self.raw[1]
+            is_right = (next(readings) > 0) == self.raw_bits
             raw_accuracy, chance = float(is_right.mean()), p_value(is_right[self._counted])
         accuracy = BitAccuracy(
             float((read == self.bits).mean()),
@@ -130,10 +140,12 @@ class CodedPayload(Payload):
 
 
 @lru_cache(maxsize=1)
-def _varying(coder: BitCoder, count: int) -> Array:
+def _varying(scheme: Scheme, count: int) -> Array:
     """Returns which raw bits depend on a payload of so many. The others could be guessed."""
     payloads = np.random.default_rng(0).integers(2, size=(_PAYLOADS_COMPARED, count), dtype="B")
-    differs: Array = np.ptp([coder.encode(text_of_bits(x), None) for x in payloads], axis=0) > 0
+    raw = raw_bits_of(scheme)
+    assert raw
+    differs: Array = np.ptp([raw.encode(text_of_bits(x)) for x in payloads], axis=0) > 0
     return differs
 
 

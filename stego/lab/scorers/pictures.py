@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 
 from stego.attacks.base import AttackedImage
-from stego.formats.coder import DEFAULT_STRENGTH, Coder, Received, Strength
+from stego.formats.base import DEFAULT_STRENGTH, ReceivedPhoto, Strength
 from stego.images.difference import psnr
 from stego.images.pixels import MID_GREY
 from stego.lab.data.holdout import Example
@@ -34,7 +34,7 @@ class PictureOutcome(Outcome):
         return f"{psnr(self.revealed, self.secret):.1f} dB"
 
 
-class PictureScorer(Scorer[Coder[Any]]):
+class PictureScorer(Scorer):
     name = "pictures"
     units = "PSNR dB / SSIM"
     axes: ClassVar = {"psnr": ("Secret", "Secret PSNR (dB)")}
@@ -43,7 +43,13 @@ class PictureScorer(Scorer[Coder[Any]]):
         container = self.container(cover.image, photo.image, strength)
         outcome_of = partial(self._outcome, cover=cover.image, secret=photo.image)
         return Trial(
-            cover, photo, container, outcome_of, True, self.coder.can_tell, container is cover.image
+            cover,
+            photo,
+            container,
+            outcome_of,
+            True,
+            self.scheme.format.can_tell,
+            container is cover.image,
         )
 
     def container(self, cover: Image.Image, photo: Image.Image, strength: Strength) -> Image.Image:
@@ -55,7 +61,9 @@ class PictureScorer(Scorer[Coder[Any]]):
         if not isinstance(found, Picture):
             grey = Image.new("RGB", secret.size, MID_GREY)
             return PictureOutcome(received.image, grey, False, secret)
-        aligned = self.coder.aligned(found.value, secret.size, cover.size, received.whole_margins)
+        aligned = self.scheme.reader.aligned(
+            found.value, secret.size, cover.size, received.whole_margins
+        )
         return PictureOutcome(received.image, aligned, True, secret)
 
     def timed_jobs(
@@ -64,7 +72,7 @@ class PictureScorer(Scorer[Coder[Any]]):
         return partial(self.container, cover, photo, DEFAULT_STRENGTH), self._read
 
     def _read(self, image: Image.Image) -> object:
-        return next(self.coder.read(Received(image), self.key))
+        return next(self.scheme.reader.read(ReceivedPhoto(image), self.key))
 
     @staticmethod
     def cell(metrics: Result, images: int) -> str:

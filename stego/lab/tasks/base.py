@@ -16,7 +16,7 @@ from stego.lab.attacks.plans import AttackPlan
 from stego.lab.data.holdout import Example
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.nets.base import Net, Nets
-from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.runtime.torch_runtime import scheme_of
 from stego.lab.seeding import seeded
 from stego.registry import TASKS
 
@@ -85,7 +85,7 @@ class Task(ABC):
 
     @abstractmethod
     def rnet_input(self, attacked: Tensor) -> Tensor:
-        """Does to attacked containers what the coder does before Rnet, differentiably."""
+        """Does to attacked containers what the scheme does before Rnet, differentiably."""
 
     def _as_rnet_takes(self, attacked: Size) -> Size:
         """Returns the size to which pictures are scaled, before any cutting or padding."""
@@ -114,7 +114,7 @@ def _drawn_by(net: nn.Module, count: int, size: Size, device: torch.device) -> d
 
 
 def task_of(nets: Nets) -> Task:
-    return TASKS[coder_of(nets).task](nets)
+    return TASKS[scheme_of(nets).format.task](nets)
 
 
 def task_named(name: str) -> type[Task]:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 
-from stego.formats.file.format import Form
+from stego.formats.file.format import GridForm
 from stego.formats.file.plan import COARSE, measured_budget, widest_grid
 from stego.images.difference import error_at
 from stego.images.geometry import BLOCK, Size
@@ -53,7 +53,7 @@ class FileTask(BitTask):
         return super().as_images(secrets[:, :shown], revealed[:, :shown], side)
 
 
-def _form_for(sent: Image.Image, got: Image.Image, random: Generator) -> Form:
+def _form_for(sent: Image.Image, got: Image.Image, random: Generator) -> GridForm:
     # A crop is too small for a header, and has none, so it may have fewer cells.
     grid = widest_grid(sent.size, got.size, COARSE, min_cells=4)
     decibels = random.uniform(*(_STRETCHED_PSNRS if grid.cells else _JPEG_PSNRS))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 
-from stego.formats.mark.v2.chips import BLOCK, CHIPS
+from stego.formats.mark.v2.format import BLOCK, CHIPS
 from stego.images.homographies import Homography
 from stego.lab.tasks.base import Plan
 from stego.lab.tasks.bits import BitTask, repeated_to

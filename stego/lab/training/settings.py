@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stego.attacks.base import AnyAttack
 from stego.attacks.chain import parse_attack
-from stego.catalog import versions_of
+from stego.catalog import cards, versions_of
 from stego.config.checking import check_settings
 from stego.config.fields import Count, InputPath, Int, Positive, Section, word_or_number
 from stego.config.overrides import apply_overrides
@@ -47,8 +47,10 @@ def _real_attack(spec: str) -> str:
 
 
 def _shipped_or_path(model: Any) -> Any:
-    shipped = versions_of(model)
-    return shipped[-1].weights if shipped else model
+    """Older runs stored a shipped model as the path of its own file, which it may now share."""
+    by_path = {str(card.path.with_suffix(".safetensors")): card.name for card in cards()}
+    shipped = versions_of(by_path.get(str(model), model))
+    return shipped[-1].weights_file if shipped else model
 
 
 def _as_list(value: Any) -> Any:

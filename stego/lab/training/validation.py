@@ -13,7 +13,7 @@ from PIL import Image
 from torch.nn.functional import mse_loss
 
 from stego.attacks.chain import parse_attacks
-from stego.formats.coder import DEFAULT_STRENGTH
+from stego.formats.base import DEFAULT_STRENGTH
 from stego.lab.data.settings import UNNAMED
 from stego.lab.evaluation.grids import labelled_grid, trial_rows
 from stego.lab.evaluation.results import metrics_by_label
@@ -21,7 +21,7 @@ from stego.lab.evaluation.scores import Score, score_trial
 from stego.lab.losses import Mse
 from stego.lab.metrics import Fidelity, Metrics, average
 from stego.lab.nets.base import Nets, output_and_terms
-from stego.lab.runtime.torch_runtime import coder_of
+from stego.lab.runtime.torch_runtime import scheme_of
 from stego.lab.scorers.base import Terms, Trial, scorer_for
 from stego.lab.tasks.base import Task, task_of
 from stego.lab.tensors import to_tensor
@@ -58,8 +58,10 @@ class _Scored(NamedTuple):
 
 
 def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> Validation:
-    spec, task, coder = settings.val_attack, task_of(nets), coder_of(nets)
-    scorer = scorer_for(coder, Terms(survive=spec if coder.adapts_rate else None, is_raw=True))
+    spec, task, scheme = settings.val_attack, task_of(nets), scheme_of(nets)
+    scorer = scorer_for(
+        scheme, Terms(survive=spec if scheme.format.adapts_rate else None, is_raw=True)
+    )
     scored: dict[str, list[_Scored]] = {name: [] for name in sets}
     attacks = parse_attacks([spec])
     shown, device = [], next(nets.parameters()).device
@@ -69,7 +71,7 @@ def validate(nets: Nets, sets: Mapping[str, Pairs], settings: TrainSettings) -> 
                 trial = scorer.trial(*pair, attacks, DEFAULT_STRENGTH)
                 if len(scored[name]) < max(1, _GRID_COLUMNS // len(sets)):
                     shown.append(trial)
-                if coder.adapts_rate:
+                if scheme.format.adapts_rate:
                     # The bits' loss says nothing at a rate that adapts. The picture that fits does.
                     loss = float(mse_loss(*trial.outcomes[spec].output_and_target()))
                 else:
@@ -112,7 +114,7 @@ def _loss(trial: Trial, task: Task, settings: TrainSettings, device: torch.devic
 
 @contextmanager
 def _returned_terms(nets: Nets) -> Iterator[dict[str, list[float]]]:
-    """Collects the loss terms that the nets return, which their coder drops."""
+    """Collects the loss terms that the nets return, which their scheme drops."""
     terms: dict[str, list[float]] = {}
 
     def collect(net: object, inputs: object, result: object) -> None:

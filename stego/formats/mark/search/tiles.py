@@ -81,7 +81,9 @@ def _each_once(
     found: list[Alignment],
 ) -> Iterator[Alignment]:
     for guess in guesses:
-        is_new = not any(is_same_alignment(guess.to_tile, each.to_tile, guess.centre) for each in found)
+        is_new = not any(
+            is_same_alignment(guess.to_tile, each.to_tile, guess.centre) for each in found
+        )
         if is_new and (alignment := align(guess)):
             found.append(alignment)
             yield alignment

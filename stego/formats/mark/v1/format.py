@@ -32,7 +32,9 @@ class Tones(NamedTuple):
 
 @cache
 def layout() -> Tones:
-    choices, phases = (fixed_numbers(f"stego mark {name}", PILOT_COUNT) for name in ("pilots", "phases"))
+    choices, phases = (
+        fixed_numbers(f"stego mark {name}", PILOT_COUNT) for name in ("pilots", "phases")
+    )
     pilots, tones = Pilots.drawn(choices, phases, is_all_periodic=True), all_tones()
     others = tones[(tones[:, None] != pilots.tones).any(axis=2).all(axis=1)]
     # Dealt out from the lowest tones up, so that every bit has a share in those that outlast most.

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from stego.errors import Locked, NothingFound
 from stego.formats.mark_text import PADDING, checked_mark, text_of
+from stego.secrets import Mark
 from stego.signal.code import Bits, Logits
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
 from stego.signal.orders import fixed_numbers
@@ -71,14 +72,14 @@ def is_locked(frame: bytes, key: str | None) -> bool:
     return True
 
 
-def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[str | NothingFound]:
-    """Yields each different mark's text or its `Locked`, or else that there is none."""
+def marks_in(readings: Iterable[Logits], key: str | None = None) -> Iterator[Mark | NothingFound]:
+    """Yields each different mark or its `Locked`, or else that there is none."""
     seen = set()
     for logits in islice(readings, MAX_READINGS):
         frame = next(frames_in(logits), None)
         if frame is not None and frame not in seen:
             try:
-                yield _unpacked(frame, key)
+                yield Mark(_unpacked(frame, key))
             except Locked as refusal:
                 yield refusal
             except ValueError:

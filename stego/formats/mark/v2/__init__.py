@@ -4,20 +4,25 @@
 |---|---|
 | format.py | What containers depend on, as docs/spec/mark-2.md specifies it |
 | tuning.py | The numbers that the writer and the reader are free to choose |
-| writer.py | Finds the faintest container that survives, with embedding.py, trials.py and erasing.py |
-| reader.py | Finds a photo's frames, with synchronisation.py and decoding.py |
-| localisation.py, origin.py, known_marks.py | Tracing: where a mark lies, whether it belongs there, and whose it is |
+| writer.py, embedding.py, trials.py, erasing.py | Making the faintest container that survives |
+| reader.py, synchronisation.py, decoding.py | Finding a photo's frames |
+| localisation.py, origin.py, known_marks.py | Tracing a mark: its place, photo and owner |
 """
 
 from contextlib import suppress
 
+from PIL import Image
+
 from stego.errors import InputError
 from stego.formats.base import STRENGTHS, Format, Scheme, Strength
+from stego.formats.mark.v2.format import BLOCK
 from stego.formats.mark.v2.reader import Mark2Reader
 from stego.formats.mark.v2.writer import Mark2Writer
+from stego.formats.mark.views import view_of
 from stego.formats.mark_text import checked_mark
 from stego.formats.payload import check_limits, payload_of
 from stego.formats.requirements import Requirements
+from stego.images.arrays import net_input
 from stego.secrets import File, Mark, Picture, Secret, Text
 
 
@@ -43,6 +48,11 @@ class Mark2Scheme(Scheme):
         self, requirements: Requirements, strength: Strength, key: str | None
     ) -> Mark2Writer:
         return Mark2Writer(self.runtime, requirements, strength, key)
+
+    def visibility(self, container: Image.Image, cover: Image.Image) -> float:
+        after, before = (net_input(view_of(each), BLOCK) for each in (container, cover))
+        grey_residual = (after - before).mean(axis=1, keepdims=True)
+        return float(self.runtime.run("visibility", before, grey_residual)[0][0])
 
     def as_named(self, secret: Secret) -> Secret:
         """Makes a mark of a text that is short enough, and leaves a longer one a text."""

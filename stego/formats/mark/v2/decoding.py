@@ -1,7 +1,7 @@
 """Decoding: from aligned chips to a frame.
 
 The header chips tell the frame's form, and which tile of the pattern a crop begins with. The data
-chips then vote for the bits of the codeword, and a list decoder proposes frames until one's tag holds.
+chips then vote for the codeword's bits, and a list decoder proposes frames until one's tag holds.
 """
 
 from collections.abc import Iterator

@@ -150,7 +150,7 @@ class Layer:
     """Hnet's analysis of one view, from which it draws any chips and pilots."""
 
     def __init__(self, runtime: Runtime, view: CoverView, scale: float, load: float) -> None:
-        """`scale` is how far the view may be shrunk, and `load` is the frame's bits for each chip."""
+        """`scale` is how far the view may be shrunk. `load` is the frame's bits for each chip."""
         self._runtime = runtime
         self.view = view
         self._scale = scale

@@ -97,7 +97,7 @@ def _unmoved_payload(runtime: Runtime, pattern: Pattern, view: Image.Image) -> F
 def _without_layer(
     runtime: Runtime, cover: Image.Image, reading: ChipReading, frame: Frame
 ) -> Image.Image:
-    """Subtracts one layer of a secret, with gains that are corrected until Rnet finds none of it."""
+    """Subtracts one layer of a secret, and corrects the gains until Rnet finds none of it."""
     layer = _OldLayer(runtime, cover, reading, frame)
     first_votes = layer.votes(layer.picture)
     if _z_score(first_votes) < TUNING.min_erased_z_score:
@@ -132,10 +132,14 @@ def _fitted_gains(layer: "_OldLayer", first_votes: Array) -> Array:
         return layer.votes(layer.without(layer.chips(gains) + layer.pilots(gains)))
 
     is_marked = _shares_left(first_votes, first_votes)
-    gain = _bisected(lambda x: votes_left(x * is_marked).sum() > 0, 0, TUNING.max_erased_grey_levels)
+    gain = _bisected(
+        lambda x: votes_left(x * is_marked).sum() > 0, 0, TUNING.max_erased_grey_levels
+    )
     gains = gain * is_marked
     for _ in range(TUNING.gain_shaping_rounds):
-        correction = TUNING.gain_shaping_damping * gain * _shares_left(votes_left(gains), first_votes)
+        correction = (
+            TUNING.gain_shaping_damping * gain * _shares_left(votes_left(gains), first_votes)
+        )
         gains = (gains + correction).clip(0, 2 * gain)
     return gains
 
@@ -187,7 +191,7 @@ class _OldLayer:
         return Residual(self.picture, levels).subtracted()
 
     def correlates(self, levels: Array, picture: Image.Image) -> bool:
-        """Whether Rnet's evidence in a picture has a positive correlation with these grey levels."""
+        """Whether Rnet's evidence in a picture correlates positively with these grey levels."""
         [planes] = self._runtime.run("planes", net_input(picture, BLOCK))
         return bool(np.vdot(planes[0, 0, : picture.height, : picture.width], levels) > 0)
 

@@ -34,7 +34,7 @@ from stego.signal.polar import PolarCode, mean_logits
 
 
 class Keys:
-    """The three keys that follow from a user's key. Without one, they are keys that anyone knows."""
+    """The three keys that follow from a user's key. Without one, anyone knows them."""
 
     def __init__(self, key: str | None) -> None:
         self.is_secret = key is not None
@@ -96,7 +96,7 @@ BLOCK = 8
 FREQUENCIES = np.array(
     [(u, v) for v in range(5) for u in range(5) if 1 < np.hypot(u + 0.5, v + 0.5) < 5.2]
 )
-"""(chips, 2): each chip's frequency across and down. Frequency k has k + 0.5 cycles in 16 pixels."""
+"""(chips, 2): each chip's frequency across and down. Frequency k is k + 0.5 cycles in 16 pixels."""
 CHIPS = len(FREQUENCIES)
 """A chip is one wave of a block, and carries one sign. A block has 21."""
 
@@ -218,7 +218,7 @@ class ChipLayout(NamedTuple):
     signs: Array
     """-1 or 1. A chip carries its value times this sign."""
     ranks: Array
-    """A chip's number within its tile. Header chips come first, then any binding chips, then data."""
+    """A chip's number within its tile. The order is header, then any binding, then data."""
     bit_numbers: Array
     """The bit of the codeword that a chip carries, if it is a data chip."""
     is_data: Array
@@ -262,7 +262,7 @@ class Pattern:
         return TILE_CHIPS - form.header_chips - (BINDING_CHIPS if self.binds(form) else 0)
 
     def layout(self, form: Form, corner: tuple[int, int], shape: tuple[int, ...]) -> ChipLayout:
-        """Lays out `shape` rows and columns of blocks, from the pattern's row and column `corner`."""
+        """Lays out `shape` rows and columns of blocks, from the pattern's block at `corner`."""
         rows = ((corner[0] + np.arange(shape[0])) % PATTERN_BLOCKS).astype(np.uint32)
         columns = ((corner[1] + np.arange(shape[1])) % PATTERN_BLOCKS).astype(np.uint32)
         ranks = self.ranks[np.ix_(rows % TILE_BLOCKS, columns % TILE_BLOCKS)]
@@ -375,7 +375,7 @@ def payload_frame(keys: Keys, packed: bytes) -> Frame | None:
 
 
 def secret_in(keys: Keys, frame: Frame) -> Secret:
-    """Opens a frame, or raises `NothingFound`. Anyone can seal one without a key, so it is checked."""
+    """Opens a frame, or raises `NothingFound`. Anyone can seal one, so its body is checked."""
     body = unseal(keys, frame) or b""
     if not frame.form.is_mark:
         body = body.rstrip(b"\0")
@@ -409,7 +409,7 @@ class BindingChips:
 
     Each chip has a secret plane, and says on which side of it the brightness of its patch lies.
     That survives what the mark survives, and only the key tells what another photo's chips would
-    have to say. Each mark has its own planes, so one client's chips are useless with another's text.
+    have to say. Each mark has its own planes, so one client's chips are of no use to another.
     """
 
     def __init__(self, pattern: Pattern, frame: Frame, layout: ChipLayout) -> None:
@@ -440,7 +440,7 @@ class BindingChips:
         return distances
 
     def values(self, cells: Array) -> Array:
-        """Returns each chip's value, from -1 to 1, for a picture whose cells have this brightness."""
+        """Returns each chip's value, from -1 to 1, for cells of this brightness."""
         distances = self.distances(cells)
         sizes = ((np.abs(distances) - FLAT_DISTANCE) / DISTANCE_RAMP).clip(0, 1)
         values: Array = np.sign(distances) * sizes

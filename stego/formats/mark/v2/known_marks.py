@@ -118,7 +118,10 @@ def _readings(
 ) -> Iterator[ChipReading]:
     for scores in alignments:
         for number, header in enumerate(scores.likeliest(form, TUNING.max_naming_offsets)):
-            if number < TUNING.unclear_naming_offsets or header.z_score > TUNING.clear_header_z_score:
+            if (
+                number < TUNING.unclear_naming_offsets
+                or header.z_score > TUNING.clear_header_z_score
+            ):
                 yield ChipReading(pattern, scores.chips, header)
 
 

@@ -69,7 +69,7 @@ class CellVotes(NamedTuple):
 
 
 def localise(reading: ChipReading, frame: Frame, photo: Image.Image) -> Detection:
-    """Finds the part of the photo that has this mark. Of a keyed mark, it also judges the origin."""
+    """Finds the part of the photo that has this mark, and judges a keyed mark's origin."""
     chips, votes = reading.chips, CellVotes.of(reading.votes_for(frame.codeword))
     log_odds, window, gain = _marked_part(votes, chips.is_unmoved)
     detection = Detection(frame, chips.box(window, photo.size), log_odds)
@@ -149,7 +149,7 @@ def _contradicting_parts(votes: CellVotes, gain: float) -> Iterator[Window]:
 
 
 def _large_unmarked_parts(votes: CellVotes) -> Iterator[Window]:
-    """Yields the large parts in which the mark is absent, however little signal Rnet finds there."""
+    """Yields the large parts that lack the mark, however little signal Rnet finds there."""
     is_known = votes.energies > 0
     if not is_known.any():
         return

@@ -39,7 +39,9 @@ class Likeness(NamedTuple):
 
     @property
     def is_own(self) -> bool:
-        least = TUNING.similar_photo_likeness + TUNING.likeness_standard_errors * self.standard_error
+        least = (
+            TUNING.similar_photo_likeness + TUNING.likeness_standard_errors * self.standard_error
+        )
         return self.value > max(TUNING.min_own_likeness, least)
 
     @property
@@ -131,7 +133,9 @@ class BindingCheck:
         indices = np.asarray(picture.quantize(TUNING.palette_colours, Image.Quantize.FASTOCTREE))
         planes = [*np.asarray(picture, "f").transpose(2, 0, 1)]
         planes += [64.0 * (indices == index) for index in np.unique(indices)]
-        known_means = (np.where(np.isnan(cells), np.nan, cell_means(x, _SAMPLES_A_CELL)) for x in planes)
+        known_means = (
+            np.where(np.isnan(cells), np.nan, cell_means(x, _SAMPLES_A_CELL)) for x in planes
+        )
         features = np.column_stack([self._chips.distances(means) for means in known_means])
         # A chip has only a sign, so a strong edge says no more than a faint one.
         features /= np.linalg.norm(features, axis=1, keepdims=True) + 3
@@ -159,10 +163,14 @@ class BindingCheck:
             return float((np.abs(np.fft.rfft2(picture)) ** 2 * photo_spectrum).sum())
 
         votes = self._votes * ~np.isnan(self._chips.patches(cells)).any(axis=1)
-        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), (TUNING.sign_shuffles, len(votes)))
+        signs = np.random.default_rng(0).choice(
+            np.array([-1, 1], np.int8), (TUNING.sign_shuffles, len(votes))
+        )
         by_chance = [power(votes * each) for each in signs]
         excess = power(votes) - np.mean(by_chance)
-        least_excess = TUNING.min_picture_share * power(self._chips.values(cells) * self._expected_votes)
+        least_excess = TUNING.min_picture_share * power(
+            self._chips.values(cells) * self._expected_votes
+        )
         return bool(excess > max(least_excess, TUNING.min_picture_z_score * np.std(by_chance)))
 
     def _on_grid(self) -> Image.Image:

@@ -28,16 +28,13 @@ _QUARTER_SPANS = [(0, 4), (0, 2), (2, 4), (1, 3), (0, 1), (1, 2), (2, 3), (3, 4)
 
 
 class Mark2Reader(Reader):
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-
     def read(
         self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
     ) -> Iterator[Finding]:
         pattern = pattern_of(key)
         if is_quick and not _may_hold_unmoved(photo.rgb, pattern):
             return
-        search = FrameSearch(self._runtime, photo, pattern)
+        search = FrameSearch(self.runtime, photo, pattern)
         findings = search.findings(may_search=not is_quick)
         yield next(
             findings,
@@ -51,7 +48,7 @@ class Mark2Reader(Reader):
     def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
         """Stops searching at the secret. A mark that `reveal` would call copied counts as lost."""
         pattern = pattern_of(key)
-        for reading, frame in FrameSearch(self._runtime, ReceivedPhoto(image), pattern).frames():
+        for reading, frame in FrameSearch(self.runtime, ReceivedPhoto(image), pattern).frames():
             if recovery := self.recovery(opened(pattern, frame), secret, image.size):
                 is_accused = pattern.binds(frame.form) and self._is_copied(reading, frame, image)
                 return None if is_accused else recovery
@@ -62,7 +59,7 @@ class Mark2Reader(Reader):
         origins = [localise(reading, frame, image).origin]
         if image.mode == "RGBA":
             flattened = on_white(image)
-            chips = read_from_copy(self._runtime, reading.chips, image.size, flattened)
+            chips = read_from_copy(self.runtime, reading.chips, image.size, flattened)
             on_ground = ChipReading(reading.pattern, chips, reading.header)
             origins.append(localise(on_ground, frame, flattened).origin)
         return COPIED in origins
@@ -102,10 +99,12 @@ class FrameSearch:
         """Yields each frame that decodes, with its reading. A frame comes once for each layer."""
         for scores in self.alignments(may_search):
             found = list(self._frames_in(scores))
-            if not found and any(x.z_score > TUNING.sure_header_z_score for x in scores.clear()):
-                # Something is there, so it is worth another run of Rnet at a better size.
-                if again := self._search.at_own_size(scores.chips):
-                    found = list(self._frames_in(HeaderScores(self._pattern, again)))
+            is_sure = not found and any(
+                header.z_score > TUNING.sure_header_z_score for header in scores.clear()
+            )
+            # If something is surely there, it is worth another run of Rnet at a better size.
+            if is_sure and (again := self._search.at_own_size(scores.chips)):
+                found = list(self._frames_in(HeaderScores(self._pattern, again)))
             if found:
                 self._decoded_alignments.append(scores.chips)
             yield from found

@@ -47,7 +47,7 @@ class AlignedChips:
     presence: Array
     """(rows, columns, 1), from 0 to 1: how clearly the pilots show at each block."""
     corner: tuple[int, int]
-    """The first block's row and column, counted from the tile that `to_tile` takes for the first."""
+    """The first block's row and column, counted from the tile that `to_tile` calls the first."""
     to_tile: Array
     """The homography from the photo's pixels to tiles."""
     is_unmoved: bool
@@ -259,7 +259,9 @@ class _Level:
         presence = np.ones_like(is_inside)
         if found:
             block_centres = np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK])
-            presence[..., 0] = _presence_at(found, moved_points(to_level, np.stack(block_centres, -1)))
+            presence[..., 0] = _presence_at(
+                found, moved_points(to_level, np.stack(block_centres, -1))
+            )
         is_whole_cell = cell_means(is_inside[..., 0], CELL // BLOCK) == 1
         return AlignedChips(
             llrs=np.where(is_inside > 0, np.nan_to_num(llrs), 0),

@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stego.formats.mark.residual import StrengthLimits
 
-class Curve(NamedTuple):
+
+@dataclass(frozen=True)
+class Curve:
     """A function through some points, which is straight between them and level beyond them."""
 
     inputs: tuple[float, ...]
@@ -19,13 +22,6 @@ class Curve(NamedTuple):
 
     def at(self, value: float) -> float:
         return float(np.interp(value, self.inputs, self.outputs))
-
-
-class StrengthLimits(NamedTuple):
-    visibility: float
-    """How much the residual may show at a gain of 1, by the graph `visibility`."""
-    min_psnr: float
-    """No gain takes a container below this."""
 
 
 class SmallSize(NamedTuple):
@@ -143,7 +139,7 @@ class Tuning:
     pilot_factor_range: tuple[float, float] = (0.3, 1.7)
     erasing_bisections: int = 5
     never_marked_share: float = 0.1
-    """A region or a kind of chip with under this share of the typical votes never had the secret."""
+    """A region or kind of chip with under this share of the typical votes never had the secret."""
     erasing_region_blocks: int = 8
     moved_pilots_erased: float = 0.95
     """The pilots of a moved mark must all but go, so that the search does not find their place.
@@ -165,7 +161,7 @@ class Tuning:
     inverted_z_score: float = -3.5
     """Pilots that disagree with a guess so clearly are there, in a photo with inverted colours."""
     max_whole_read_pixels: int = 2_600_000
-    """That holds a whole view at any angle. Of a larger picture, only the part with pilots is read."""
+    """That holds a whole view at any angle. Of more pixels, only the part with pilots is read."""
     min_read_presence: float = 0.25
     read_margin: int = 64
     """That part is where the pilots have this presence, with this many pixels around it."""
@@ -175,7 +171,7 @@ class Tuning:
     max_level_tilt: float = 0.02
     """A photo with more perspective than this counts as slanted."""
     min_thumbnail_scale: float = 0.6
-    """A photo this near to its coarse view is read as it is, since shrinking would blur the chips."""
+    """A photo this near to its coarse view is read as it is: shrinking would blur the chips."""
 
     # Decoding: decoding.py and reader.py
 
@@ -238,7 +234,7 @@ class Tuning:
     likeness_standard_errors: float = 3.5
     """A verdict also needs so many standard errors from what the other verdict could give."""
     max_recoloured_likeness: float = 0.4
-    """The best recolouring of another photo reaches about 0.15, and of the mark's own 0.5 or more."""
+    """The best recolouring reaches about 0.15 in another photo, and 0.5 or more in its own."""
     min_picture_z_score: float = 4
     min_picture_share: float = 0.1
     flat_energy: float = 0.1
@@ -246,7 +242,7 @@ class Tuning:
     outline_share: float = 0.25
     """A patch lies on a ground's outline if this share of it is ground."""
     min_outline_likeness: float = 0.85
-    """Half of such a patch is still the photo under a box, so this must be high to rule a box out."""
+    """Under a box, half of such a patch is still the photo, so only a high value rules one out."""
     palette_colours: int = 16
     sign_shuffles: int = 64
 

@@ -57,7 +57,7 @@ class GainSearch:
         return self._trial_of(container), is_strongest or gain >= self._max_gain
 
     def climb(self, gain: float, max_gain: float) -> Iterator[tuple[float, Trial]]:
-        """Yields gains and their trials. Each step up is by what the caller's tests showed lacking."""
+        """Yields gains and their trials. Each step makes up what the caller's tests lacked."""
         max_gain = min(max_gain, self._max_gain)
         for _ in range(TUNING.max_gain_steps):
             trial, is_strongest = self.at(gain)
@@ -164,7 +164,7 @@ class Mark2Writer(PayloadWriter):
             yield from self._climb(start, max_gain, compressed.recovery)
 
     def _frame_candidates(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
-        """Yields ever stronger containers, from the faintest that survives the preferred attacks."""
+        """Yields ever stronger containers, from the faintest that passes the preferred attacks."""
         if self.requirements.is_trial:
             yield from self._strongest(frame, recovery)
         elif load_of(frame.form, self._size) <= TUNING.hopeless_load:
@@ -225,7 +225,9 @@ class Mark2Writer(PayloadWriter):
         """Finds the gain, and for a short text the view, that the preferred attacks call for."""
         compressions = self.requirements.preferred.compressions
         if not compressions:
-            return self._min_gain_for(self._small_sizes(frame.form), search, TUNING.max_preferred_gain)
+            return self._min_gain_for(
+                self._small_sizes(frame.form), search, TUNING.max_preferred_gain
+            )
         fine = self._min_gain_for(compressions, search, math.inf)
         middle = middle_size(self._size)
         is_strained = fine.missed or fine.gain > TUNING.max_preferred_gain
@@ -313,7 +315,7 @@ class Mark2Writer(PayloadWriter):
                 return room
             if room > probed:
                 largest_fitting = max(largest_fitting, probed)
-            # A room of 0 means that the header was lost, which says only that the probe was too large.
+            # A room of 0 means that the header was lost, and so only that the probe was too large.
             wanted = max(room, largest_fitting, probed // TUNING.max_probe_shrinkage)
             form = smallest_form(False, wanted + len(END_OF_PAYLOAD)) or form
             if _room_of(form) == largest_fitting:

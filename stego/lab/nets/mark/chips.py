@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stego.formats.mark.v2.chips import BLOCK, CHIPS, waves
+from stego.formats.mark.v2.format import BLOCK, CHIPS, waves
 from stego.lab.nets.mark.filters import as_cells
 from stego.signal.orders import fixed_numbers
 

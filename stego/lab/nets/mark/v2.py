@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stego.formats.mark.v2.chips import BLOCK, CHIPS, FREQUENCIES, RAW_BITS
+from stego.formats.mark.v2.format import BLOCK, CHIPS, FREQUENCIES, MIN_SIDE, WHOLE_NET_FORM
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Nets, Stage
 from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
@@ -22,7 +22,8 @@ from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import in_fp32, with_mps_fallback
 from stego.runtime.contract import Contract
 
-_CONTRACT = Contract(size_multiple=BLOCK, min_side=128, bits=RAW_BITS, format="mark-2")
+RAW_BITS = WHOLE_NET_FORM.codeword_bits
+_CONTRACT = Contract(size_multiple=BLOCK, min_side=MIN_SIDE, bits=RAW_BITS, format="mark-2")
 
 # Training holds a container to this visibility, to this squared error, or to a blend of the two.
 _VISIBILITY, _ERROR = 1.6, 6.5

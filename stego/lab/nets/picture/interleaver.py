@@ -20,7 +20,7 @@ from stego.formats.picture.format import (
     TRAINING_LEVEL,
     WORD_SYMBOLS,
     WORD_VALUES,
-    Layout,
+    SymbolLayout,
 )
 from stego.lab.nets.picture.carriers import Carriers, Signal, header_step
 from stego.lab.tensors import sent_to
@@ -63,7 +63,7 @@ class HeaderWords(NamedTuple):
 class Interleaver:
     """Scatters symbols over a whole cover, so that the change bears no trace of the secret."""
 
-    def __init__(self, layout: Layout | Sequence[Tensor], device: torch.device) -> None:
+    def __init__(self, layout: SymbolLayout | Sequence[Tensor], device: torch.device) -> None:
         self._blocks = layout[0].shape[0]
         self._places, self._signs, self._codebook = (
             sent_to(torch.as_tensor(each), device) for each in layout

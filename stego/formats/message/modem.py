@@ -1,4 +1,4 @@
-"""message-1: bits by QIM, with strengths, in photos of any size, and turned ones."""
+"""message-1's modem: writes bits by quantisation index modulation (QIM), and reads them."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,12 @@ from operator import itemgetter
 import numpy as np
 from PIL import Image
 
-from stego.formats.bits import BitCoder
-from stego.formats.coder import STRENGTHS, Candidate, Received, Strength
+from stego.formats.base import ReceivedPhoto, Strength
+from stego.formats.bits import Modem
 from stego.formats.message.format import MIN_SIDE, compensate_clipping, nominal_step
-from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels, turned
+from stego.images.arrays import Array, image_of, pixels_of, to_floats, to_pixels
 from stego.images.geometry import Box, check_cover_side, cut_out
+from stego.images.turns import TURNS
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits, Logits
 from stego.signal.painting import Painted, painted, strips, strongest
@@ -31,50 +32,48 @@ _TURN_MARGIN = 0.05
 _BOXES_READ, _RANKING_SIDE = 2, 384
 
 
-class MessageCoder(BitCoder):
-    family, strengths, has_own_code = "message", STRENGTHS, True
-
-    def write_bits(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterator[Candidate]:
+class MessageModem(Modem):
+    def modulate(self, cover: Image.Image, bits: Bits, strength: Strength) -> Iterator[Image.Image]:
         """Writes precompensated moves, and then plain ones: Hnet can overdo it on graphics."""
         check_cover_side(cover.size, MIN_SIDE)
         small = _working_copy(cover)
         features = self.runtime.run("features", small)
         # The step that suits the working copy nearly always suits the photo too.
-        canvases = [_Canvas(self.runtime, to_pixels(small))]
+        painters = [_StripPainter(self.runtime, to_pixels(small))]
         if max(cover.size) > _WORKING_SIDE:
-            canvases.append(_Canvas(self.runtime, pixels_of(cover)))
+            painters.append(_StripPainter(self.runtime, pixels_of(cover)))
         min_psnr, flawed = MIN_PSNR[str(strength)], []
         for precompensate in (True, False):
-            container = self._written(features, canvases, bits, min_psnr, precompensate)
+            container = self._written(features, painters, bits, min_psnr, precompensate)
             errors = float(((self._logits(container) > 0) != bits).mean())
             if errors <= _TOLERATED_ERRORS:
-                yield Candidate(container)
+                yield container
             else:
                 flawed.append((errors, container))
-        yield from (Candidate(each) for _, each in sorted(flawed, key=itemgetter(0)))
+        yield from (each for _, each in sorted(flawed, key=itemgetter(0)))
 
     def _written(
         self,
         features: Sequence[Array],
-        canvases: Sequence["_Canvas"],
+        painters: Sequence["_StripPainter"],
         bits: Bits,
         min_psnr: float,
         precompensate: bool,
     ) -> Image.Image:
-        """Paints the last canvas, with the largest step that keeps the strength's promise."""
+        """Paints the last painter, with the largest step that keeps the strength's promise."""
         (*cells, hosts), wanted = features, bits[None].astype(np.float32)
 
-        def paint(canvas: _Canvas, step: float) -> Painted:
+        def paint(painter: _StripPainter, step: float) -> Painted:
             aimed, plain = self.runtime.run("moves", *cells, wanted, np.array([step], np.float32))
             moves = aimed if precompensate else plain
-            return canvas.paint(compensate_clipping(hosts + moves, moves, canvas.reach))
+            return painter.paint(compensate_clipping(hosts + moves, moves, painter.reach))
 
         step = nominal_step(self.bits)
-        for canvas, patience in zip(canvases, (_EXACTING_TRIES, 0), strict=False):
-            pixels, step = strongest(partial(paint, canvas), step, min_psnr, _PSNR_SLACK, patience)
+        for painter, patience in zip(painters, (_EXACTING_TRIES, 0), strict=False):
+            pixels, step = strongest(partial(paint, painter), step, min_psnr, _PSNR_SLACK, patience)
         return image_of(pixels)
 
-    def readings(self, photo: Received) -> Iterator[Logits]:
+    def demodulate(self, photo: ReceivedPhoto) -> Iterator[Logits]:
         """After the whole photo, the boxes inside a border in which the lattice fits best."""
         yield self._logits(photo.rgb)
         factor = max(1, max(photo.rgb.size) // _RANKING_SIDE)
@@ -94,12 +93,12 @@ class MessageCoder(BitCoder):
         images = _working_copy(container)
         [fits] = self.runtime.run("turns", images)
         fits[0] += _TURN_MARGIN
-        upright = turned(images, int(fits.argmax()), (2, 3))
+        upright = TURNS[int(fits.argmax())].of_array(images, axes=(2, 3))
         logits: Logits = self.runtime.run("rnet", upright.copy())[0][0]
         return logits
 
 
-class _Canvas:
+class _StripPainter:
     """A cover's 8-bit pixels, which the stages draw on a strip at a time."""
 
     def __init__(self, runtime: Runtime, pixels: Array) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from stego.formats.file.dither import Dither
-from stego.formats.file.format import MAX_DEPTH, Form
+from stego.formats.file.format import MAX_DEPTH, GridForm
 from stego.formats.file.grid import CLIPPING_ROUNDS, Grid
-from stego.formats.file.header import Header, draw_header, header_moves, measure_header
+from stego.formats.file.header import GridHeader, draw_header, header_moves, measure_header
 from stego.images.arrays import Array, image_of, luma_planes, pixels_of
 from stego.images.geometry import BLOCK, Size
 from stego.runtime.contract import Runtime
@@ -28,14 +28,14 @@ _SETTLED, _SETTLED_HEADER = 0.3, 0.001
 _EXACTING_TRIES, _EXACTING_BITS = (3, 10), 2**18
 
 
-class Canvas:
+class GridEmbedder:
     def __init__(self, runtime: Runtime, cover: Image.Image, dither: Dither) -> None:
         self.dither = dither
         self._runtime, self.cover, self.size = runtime, cover.convert("RGB"), cover.size
         self._pixels, self._luma = pixels_of(cover), luma_planes(cover)
         self._header_terms = measure_header(self._luma)
 
-    def with_noise(self, form: Form, error: float) -> tuple[Image.Image, float]:
+    def with_noise(self, form: GridForm, error: float) -> tuple[Image.Image, float]:
         """Adds a signal that says nothing. Also gives the share of the error that is that signal.
 
         Clipping wastes the rest: half, on white paper.
@@ -49,7 +49,7 @@ class Canvas:
         return probe, float((meant @ made) ** 2 / (meant @ meant * (made @ made) + 1e-9))
 
     def written(
-        self, form: Form, header_of: Callable[[Form], Header], bits: Bits, error: float
+        self, form: GridForm, header_of: Callable[[GridForm], GridHeader], bits: Bits, error: float
     ) -> Image.Image | None:
         """Finds the largest step that keeps to a mean square error, on a sample of the pixels."""
         grid = Grid(form, self.size)
@@ -74,7 +74,7 @@ class Canvas:
             form = form.with_step(form.step * math.sqrt((_AIM * error - fixed) / (spent - fixed)))
         return None  # The header alone took all the error.
 
-    def _moves(self, hosts: Array, bits: Array, form: Form) -> Array:
+    def _moves(self, hosts: Array, bits: Array, form: GridForm) -> Array:
         def moves(hosts: Array, bits: Array) -> Array:
             floats = bits.reshape(*bits.shape[:3], -1, MAX_DEPTH).astype("f")
             return self._runtime.run("hnet", hosts, floats, *form.net_inputs)[0]
@@ -86,7 +86,7 @@ class Canvas:
 class _Sample:
     """Enough of a cover's pixels to tell what rounding and clipping will do to a signal."""
 
-    def __init__(self, cover: Image.Image, form: Form) -> None:
+    def __init__(self, cover: Image.Image, form: GridForm) -> None:
         sides = zip(cover.size, form.blocks(cover.size), strict=True)
         width, height = (min(side, 2 * BLOCK * blocks) for side, blocks in sides)
         self._size = width, height
