@@ -21,7 +21,9 @@ from stego.formats.base import ReceivedPhoto
 from stego.lab.attacks.differentiable import draw_plan
 from stego.lab.attacks.plans import apply_plan
 from stego.lab.runtime.torch_runtime import scheme_of
+from stego.lab.scorers.raw_bits import raw_bits_of
 from stego.lab.tensors import as_saved
+from stego.runtime.contract import Runtime
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "data" / "samples"
@@ -69,12 +71,37 @@ def model_of(nets):
     return stego.Model(scheme_of(nets))
 
 
+class RecordingRuntime(Runtime):
+    """Runs another runtime's stages, and keeps a list of their names."""
+
+    def __init__(self, runtime):
+        self.runtime, self.stages = runtime, []
+        self.hnet_contract, self.rnet_contract = runtime.hnet_contract, runtime.rnet_contract
+
+    def run(self, stage, *inputs):
+        self.stages.append(stage)
+        return self.runtime.run(stage, *inputs)
+
+    def constants(self):
+        return self.runtime.constants()
+
+    def net(self, name):
+        return self.runtime.net(name)
+
+
+def recording(name):
+    """Returns a shipped model of its own, and the list of the stages that it has run."""
+    scheme = stego.load(name).scheme
+    runtime = RecordingRuntime(scheme.runtime)
+    return stego.Model(type(scheme)(runtime, scheme.name)), runtime.stages
+
+
 def with_bits(model, cover, bits):
-    return next(iter(model.scheme.write_bits(cover, bits, "normal"))).container
+    return raw_bits_of(model.scheme).write(cover, bits, "normal")
 
 
 def logits_in(model, image):
-    return next(model.scheme.readings(ReceivedPhoto(image)))
+    return next(raw_bits_of(model.scheme).readings(ReceivedPhoto(image)))
 
 
 def screenshot(size=(1280, 720), paper="white", ink="black", font_size=18):

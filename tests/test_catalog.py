@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 
 import stego
@@ -26,15 +27,17 @@ def models(tmp_path, monkeypatch):
 
 
 def add_version(models, old, new):
-    shutil.copytree(models / old, models / new)
-    for suffix in (".toml", ".safetensors"):
-        shutil.copy(models / f"{old}{suffix}", models / f"{new}{suffix}")
+    shutil.copy(models / f"{old}.toml", models / f"{new}.toml")
 
 
 @pytest.mark.parametrize("card", catalog.cards(), ids=lambda card: card.name)
 @pytest.mark.slow
 def test_each_graph_gives_what_its_weights_give_and_each_is_needed(card, monkeypatch):
-    model, weights, called = stego.load(card.name), stego.load(card.weights, device="cpu"), set()
+    model, weights, called = (
+        stego.load(card.name),
+        stego.load(card.weights_file, device="cpu"),
+        set(),
+    )
     run = model.scheme.runtime.run
 
     def compared(stage, *inputs):
@@ -48,13 +51,37 @@ def test_each_graph_gives_what_its_weights_give_and_each_is_needed(card, monkeyp
 
     monkeypatch.setattr(model.scheme.runtime, "run", compared)
     model.hide(COVER, PICTURE if card.hides == ["picture"] else "noon")
-    assert called == set(card.graphs) == {x.stem for x in card.path.with_suffix("").rglob("*.onnx")}
+    assert called == set(card.graphs) == {x.stem for x in card.graph_folder.rglob("*.onnx")}
     assert set(card.hides) <= {each.kind for each in model.scheme.format.hides}
     assert model.sha256 == weights.sha256
 
 
+def test_no_tensors_are_shipped_twice():
+    files = bundled.MODELS.glob("*.safetensors")
+    tensors = [safetensors.numpy.save(safetensors.numpy.load_file(path)) for path in files]
+    assert len(set(tensors)) == len(tensors) == 5
+
+
+@pytest.mark.slow
+def test_a_card_that_shares_weights_has_nets_and_an_export_of_its_own_format():
+    model = stego.load("file-1", device="cpu")
+    assert model.rnet.contract.format == "file-1"
+    stego.export_onnx(model, "exported")
+    container = stego.load("exported").hide(COVER, b"noon", key="k", survive="none")
+    assert [each.model for each in stego.reveal_all(container, "k")] == ["file-1"]
+
+
+def test_a_run_that_started_from_a_file_that_is_now_shared_can_be_repeated():
+    stored = {
+        "data.train": bundled.SAMPLES,
+        "train.start_from": bundled.MODELS / "file-1.safetensors",
+    }
+    start = stego.load_settings("file", stored).train.start_from
+    assert start == bundled.MODELS / "file-2.safetensors"
+
+
 def test_graphs_of_other_weights_are_refused(models):
-    shutil.copy(models / "file-1.safetensors", models / "mark-1.safetensors")
+    shutil.copy(models / "file-2.safetensors", models / "mark-1.safetensors")
     with pytest.raises(stego.StegoError, match="graphs of mark-1 are not of its weights"):
         stego.load("mark")
 

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 import stego
+from stego.catalog import cards
 from stego.system.bundled import MODELS
 
 from helpers import SAMPLE_FILES, photo, psnr, reopened, screenshot
@@ -13,7 +14,6 @@ DIGESTS = {
     "picture-1": "1ca6f4e9e902d406",
     "message-1": "3eaa0efcf202a61b",
     "mark-1": "b0984893f642635e",
-    "file-1": "21fe9525fffe24cd",
     "mark-2": "b5a0786d8b7f0d8a",
     "file-2": "de2772f3e1c6c6e9",
 }
@@ -21,10 +21,12 @@ FLAT_COLOURS = ["white", "black", "grey", "yellow", "blue"]
 
 
 def test_every_model_is_unchanged_and_has_a_card_and_kept_containers():
+    names = {card.name for card in cards()}
     files = {path.stem: path.read_bytes() for path in MODELS.glob("*.safetensors")}
     assert {name: hashlib.sha256(files[name]).hexdigest()[:16] for name in files} == DIGESTS
-    assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS | FILES} == set(files)
-    assert {path.stem for path in MODELS.glob("*.md")} == set(files)
+    assert {name.partition("/")[0] for name in PICTURES | TEXTS | MARKS | FILES} == names
+    assert {path.stem for path in MODELS.glob("*.md")} == names
+    assert {card.weights for card in cards()} == set(files)
     assert max(map(len, files.values())) <= 5_000_000
     assert max(len(files[name]) for name in files if name != "picture-1") <= 2_000_000
 
@@ -86,9 +88,7 @@ def test_a_flat_cover_holds_a_text_through_a_chat_app(model, floor, colour):
     cover, text = Image.new("RGB", (768, 512), colour), "é" * 32
     container = stego.hide(cover, text, model=model, survive="chat")
     assert psnr(container, cover) >= floor
-    # White clips half of mark-2's pattern, which then outlasts what `hide` has tried and no more.
-    quality = 75 if (model, colour) == ("mark-2", "white") else 85
-    halved = reopened(container, "JPEG", quality=quality).resize((384, 256))
+    halved = reopened(container, "JPEG", quality=85).resize((384, 256))
     assert stego.reveal(reopened(halved, "JPEG", quality=70), model=model) == text
 
 

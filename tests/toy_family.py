@@ -3,6 +3,7 @@
 Each bit brightens or darkens the fine checks of one stripe of the photo.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from stego.formats.base import Candidate
-from stego.formats.bits import BitScheme
+from stego.formats.bits import BitScheme, Modem
 from stego.images.arrays import image_of, pixels_of, to_floats, to_pixels
 from stego.lab.nets.base import Input, ModelSettings, Net, Nets, Stage, images_for
 from stego.registry import FORMATS, MODELS
@@ -58,16 +58,19 @@ class ToyRnet(Net):
         return self.head(functional.tanh(100 * stripes))
 
 
-class ToyCoder(BitScheme):
-    strengths = ("subtle", "normal")
-
-    def write_bits(self, cover, bits, strength):
+class ToyModem(Modem):
+    def modulate(self, cover, bits, strength):
         scale = np.float32([self.runtime.constants()["scales"][strength]])
         inputs = to_floats(pixels_of(cover)), np.float32(bits[None]), scale
-        return [Candidate(image_of(to_pixels(self.runtime.run("write", *inputs)[0])))]
+        return [image_of(to_pixels(self.runtime.run("write", *inputs)[0]))]
 
-    def readings(self, photo):
+    def demodulate(self, photo):
         yield self.runtime.run("rnet", to_floats(pixels_of(photo.image)))[0][0]
+
+
+class ToyScheme(BitScheme):
+    format = replace(BitScheme.format, strengths=("subtle", "normal"))
+    modem_class = ToyModem
 
 
 class ToySettings(ModelSettings):
@@ -80,4 +83,4 @@ class ToySettings(ModelSettings):
 
 def register():
     MODELS.register("toy", ToySettings, "toy_family.py")
-    FORMATS.register("toy-1", ToyCoder, "toy_family.py")
+    FORMATS.register("toy-1", ToyScheme, "toy_family.py")

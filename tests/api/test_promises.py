@@ -7,14 +7,13 @@ import warnings
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from stego.formats.mark.v2.trial import Trial
 
 import stego
 from stego import catalog
-from stego.attacks.channel import Channel
 from stego.formats import requirements
-from stego.formats.base import Request
-from stego.hiding import Hidden, Hiding, attempt
+from stego.formats.mark.v2.trials import Trial
+from stego.formats.requirements import Destination, resolve_requirements
+from stego.hiding import Hiding, PreparedCover, Verified, attempt
 from stego.secrets import File, Mark, Text
 
 from helpers import after, photo, psnr, screenshot
@@ -68,9 +67,13 @@ def test_a_mark_that_a_trim_would_lose_comes_with_a_remark(cli):
 
 @pytest.mark.slow
 def test_an_ordinary_photos_mark_has_no_remark_and_takes_one_more_reading(marks, monkeypatch):
-    cover, moved, survives = photo(3, (720, 540)), [], Trial.survives
+    cover, moved, survives = photo(3, (720, 540)), [], Trial.survives_edit
     monkeypatch.setattr(
-        Trial, "survives", lambda *x, **y: moved.append(y.get("has_moved")) or survives(*x, **y)
+        Trial,
+        "survives_edit",
+        lambda trial, arrival, has_moved: (
+            moved.append(has_moved) or survives(trial, arrival, has_moved)
+        ),
     )
     containers, said = said_by(marks.hide_many, [cover] * 3, ["a", "b", "c"])
     assert (said, moved.count(True)) == ([], 1)
@@ -81,10 +84,12 @@ def test_an_ordinary_photos_mark_has_no_remark_and_takes_one_more_reading(marks,
 def test_a_mark_is_raised_only_as_far_as_saves_a_trim(marks, monkeypatch, needed, is_saved):
     """Here an edit is outlasted if the mark is `needed` decibels stronger than by default."""
     cover = SKY.resize((160, 128))
-    monkeypatch.setattr(Trial, "survives", lambda *_, **__: True)
+    monkeypatch.setattr(Trial, "survives_edit", lambda *_, **__: True)
     usual = psnr(marks.hide(cover, MARK), cover)
     monkeypatch.setattr(
-        Trial, "survives", lambda trial, *_, **__: psnr(trial.container, cover) < usual - needed
+        Trial,
+        "survives_edit",
+        lambda trial, *_, **__: psnr(trial.container, cover) < usual - needed,
     )
     container, said = said_by(marks.hide, cover, MARK)
     assert (requirements.TRIM not in said) == is_saved
@@ -93,9 +98,9 @@ def test_a_mark_is_raised_only_as_far_as_saves_a_trim(marks, monkeypatch, needed
 
 @pytest.mark.slow
 def test_each_copy_of_a_batch_has_its_own_true_remark():
-    cover, notes = with_grain(photo(3, (400, 300)), 70, (200, 0, 400, 300)), {}
+    cover = PreparedCover(Destination(with_grain(photo(3, (400, 300)), 70, (200, 0, 400, 300))))
     for text in ("client 1", "client 2", "client 3"):
-        hidden = Hiding.checked(Mark(text), "normal", None, None).into(Channel(cover), notes=notes)
+        hidden = Hiding.checked(Mark(text), "normal", None, None).into(cover)
         assert requirements.HALF in hidden.recovery.misses
         assert requirements.TRIM not in hidden.recovery.misses
         assert not is_read(after("jpeg:80", hidden.saved.image.crop((200, 0, 400, 300))), text)
@@ -105,7 +110,9 @@ def test_each_copy_of_a_batch_has_its_own_true_remark():
 @pytest.mark.slow
 def test_a_short_text_outlasts_webp_or_hide_says_that_it_does_not(cover):
     text = random.Random(0).randbytes(32).hex()
-    hidden = Hiding.checked(Text(text), "normal", None, None).into(Channel(cover))
+    hidden = Hiding.checked(Text(text), "normal", None, None).into(
+        PreparedCover(Destination(cover))
+    )
     found = stego.reveal_all(after("webp:75", hidden.saved.image), model=hidden.scheme.name)
     assert [x.secret for x in found] == [text] or "webp:75" in hidden.recovery.misses
     assert cover is not SKY or found
@@ -132,11 +139,13 @@ def test_a_crop_that_is_promised_holds_on_the_covers_worst_half(marks):
 def test_the_room_is_steady_and_near_what_fits_in_a_screenshot():
     cover, scheme = screenshot((480, 320), font_size=14), next(catalog.writers("file", "cpu"))
 
-    def request(length):
-        content = random.Random(0).randbytes(length)
-        return Request(File(content), "normal", "k", Channel(cover, "jpeg:70"))
+    [required] = resolve_requirements(File(b""), Destination(cover), "jpeg:70")
 
-    room = scheme.estimated_room(request(0))
-    assert scheme.estimated_room(request(0)) == room
-    assert isinstance(attempt(scheme, request(int(0.8 * room))), Hidden)
-    assert not isinstance(attempt(scheme, request(int(1.3 * room))), Hidden)
+    def fits(length):
+        secret = File(random.Random(0).randbytes(length))
+        return isinstance(attempt(scheme, scheme.writer(required, "normal", "k"), secret), Verified)
+
+    room, again = (scheme.writer(required, "normal", "k").estimated_room() for _ in range(2))
+    assert again == room
+    assert fits(int(0.8 * room))
+    assert not fits(int(1.3 * room))

@@ -5,48 +5,69 @@ import re
 from pathlib import Path
 
 import pytest
-from stego.formats.file.scheme import FileCoder
-from stego.formats.mark.v2.scheme import Mark2Coder
 
 import stego
-from stego.formats.base import NoRoom
-from stego.hiding import Hiding
+from stego.formats.base import Writer
+from stego.formats.file import File2Scheme
+from stego.formats.requirements import Destination
+from stego.hiding import Hiding, PreparedCover
+from stego.secrets import File, Text
 
 from helpers import photo
 
 COVER = photo(3, (256, 256))
+LARGE_FILE = File(random.Random(0).randbytes(5000))
 
 
-def without_room(monkeypatch, mark_room, file_room):
-    """Makes both default models refuse all secrets at once, each with its room."""
-    for scheme, room in ((Mark2Coder, mark_room), (FileCoder, file_room)):
+class FullWriter(Writer):
+    """Has no container for any secret, and says that so many bytes would fit."""
 
-        def write(*_, room=room):
-            raise NoRoom(lambda: room)
+    room = 0
 
-        monkeypatch.setattr(scheme, "write", write)
+    def candidates(self, secret):
+        return []
+
+    def proven_room(self, too_large):
+        return self.room
+
+
+class FullScheme(File2Scheme):
+    def __init__(self, room):
+        super().__init__(stego.load("file").scheme.runtime, "file-2")
+        self.room = room
+
+    def writer(self, requirements, strength, key):
+        writer = FullWriter(self.runtime, requirements, strength, key)
+        writer.room = self.room
+        return writer
+
+
+def refusal(cover, secret, rooms, hiding_class=Hiding):
+    """Returns the message for a secret that two default models refuse, each with its room."""
+    hiding = hiding_class(secret, "normal", None, None, [*map(FullScheme, rooms)], False, "cpu")
+    with pytest.raises(stego.InputError) as error:
+        hiding.into(PreparedCover(Destination(cover)))
+    return str(error.value)
 
 
 @pytest.mark.parametrize("rooms", [(2092, 916), (916, 2092)])
-def test_the_room_is_the_largest_of_any_model(monkeypatch, rooms):
-    without_room(monkeypatch, *rooms)
-    with pytest.raises(stego.InputError, match=r"room for 2,090 bytes; try a smaller file$"):
-        stego.hide(COVER, random.Random(0).randbytes(5000))
+def test_the_room_is_the_largest_of_any_model(rooms):
+    assert refusal(COVER, LARGE_FILE, rooms).endswith("room for 2,090 bytes; try a smaller file")
 
 
 @pytest.mark.parametrize(("size", "words"), [((640, 300), "enlarged"), ((2000, 700), "shrunk")])
-def test_a_cover_is_advised_in_one_size_at_most(monkeypatch, size, words):
-    without_room(monkeypatch, 100, 100)
-    monkeypatch.setattr(Hiding, "is_possible", lambda _, channel: channel.cover.size != size)
-    with pytest.raises(stego.InputError) as error:
-        stego.hide(COVER.resize(size), random.Random(0).randbytes(5000))
-    assert re.findall(r"cover (\w+) to 1,280 pixels", str(error.value)) == [words]
+def test_a_cover_is_advised_in_one_size_at_most(size, words):
+    class FitsAnyOtherSize(Hiding):
+        def is_possible(self, destination):
+            return destination.cover.size != size
+
+    message = refusal(COVER.resize(size), LARGE_FILE, (100, 100), FitsAnyOtherSize)
+    assert re.findall(r"cover (\w+) to 1,280 pixels", message) == [words]
 
 
-def test_where_nothing_helps_no_setting_is_advised(monkeypatch):
-    without_room(monkeypatch, 0, 0)
-    with pytest.raises(stego.InputError, match=r"does not outlast chat; try another cover$"):
-        stego.hide(COVER, "a short text")
+def test_where_nothing_helps_no_setting_is_advised():
+    message = refusal(COVER, Text("a short text"), (0, 0))
+    assert message.endswith("does not outlast chat; try another cover")
 
 
 @pytest.mark.slow

@@ -55,7 +55,9 @@ def test_hide_says_what_was_there_and_reveal_gives_all_that_is_left(cli, old, ne
     assert f"({old})" in said
     is_left = said.endswith("can still be read, without a key")
     assert is_left or said.endswith("can no longer be read")
-    assert is_left == OUTLASTS.get((old, new), is_left)
+    if (old, new) in OUTLASTS:
+        assert is_left == OUTLASTS[old, new]
+    # In a close call either fate is right, but the remark must agree with what `reveal` finds.
     assert ages(stego.reveal_all(Image.open("new.png"))) == {
         (new, "new"),
         *[(old, "old")] * is_left,

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from stego.formats.mark.v2.among import Table, p_value_of, without_marks
-from stego.formats.mark.v2.pattern import pattern_of
 
 import stego
+from stego.formats.mark.v2.format import mark_frame, pattern_of
+from stego.formats.mark.v2.known_marks import KnownMarks, less_marks, p_value_of
 from stego.signal.polar import PolarCode, polarisation_weights
 
 from helpers import photo
@@ -16,7 +16,7 @@ PATTERN = pattern_of("K")
 
 
 def signs_of(mark):
-    return 2 * PATTERN.keys.mark_frame(mark).word.astype("f") - 1
+    return 2 * mark_frame(PATTERN.keys, mark).codeword.astype("f") - 1
 
 
 @pytest.mark.parametrize("scale", [0.1, 1, 8])
@@ -32,7 +32,7 @@ def test_the_likelihood_ratios_of_all_words_have_a_mean_of_one_for_any_logits(sc
 
 def test_a_word_that_correlates_with_another_clients_is_not_named():
     marks = [str(number) for number in range(2000, 6000)]
-    table, own = Table(PATTERN, marks), np.stack([signs_of(str(n)) for n in range(1000, 1500)])
+    table, own = KnownMarks(PATTERN, marks), np.stack([signs_of(str(n)) for n in range(1000, 1500)])
     [(form, frames)] = table.frames.items()
     z_scores = table.z_scores(form, own)
     # In tables of ten, the normal tail would name dozens of these, where 0.2 are allowed.
@@ -44,17 +44,17 @@ def test_a_word_that_correlates_with_another_clients_is_not_named():
 
 
 def test_a_faint_mark_is_named_under_a_clear_one_once_that_is_subtracted():
-    clear, faint = (PATTERN.keys.mark_frame(mark) for mark in ("1019", "2601"))
-    noise = np.random.default_rng(0).normal(size=clear.form.raw_bits)
+    clear, faint = (mark_frame(PATTERN.keys, mark) for mark in ("1019", "2601"))
+    noise = np.random.default_rng(0).normal(size=clear.form.codeword_bits)
     logits = (5 * signs_of("1019") + 0.3 * signs_of("2601") + noise)[None]
     assert p_value_of(faint, logits, np.ones(1), 1000)[0] > 0.01
-    assert p_value_of(faint, without_marks(logits, [clear]), np.ones(1), 1000)[0] < 1e-6
+    assert p_value_of(faint, less_marks(logits, [clear]), np.ones(1), 1000)[0] < 1e-6
 
 
 def test_only_a_decoded_mark_of_the_table_gets_a_p_value():
-    table = Table(PATTERN, ["a", "b"])
-    assert 0 < table.p_value_of_decoded(PATTERN.keys.mark_frame("b")) < 1e-15
-    assert table.p_value_of_decoded(PATTERN.keys.mark_frame("c")) is None
+    table = KnownMarks(PATTERN, ["a", "b"])
+    assert 0 < table.p_value_of_decoded(mark_frame(PATTERN.keys, "b")) < 1e-15
+    assert table.p_value_of_decoded(mark_frame(PATTERN.keys, "c")) is None
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import stego
 from stego.attacks.chain import parse_attack
 from stego.formats.base import ReceivedPhoto
 
-from helpers import after, photo, psnr, reopened, screenshot
+from helpers import after, photo, psnr, recording, reopened, screenshot
 
 TEXT, KEY = "Grüße, ANN-042", "k"
 FLOORS = {"subtle": 44, "normal": 40, "strong": 35}
@@ -33,6 +33,13 @@ def copies(marks, cover):
     return marks.hide_many([cover] * 4, [TEXT, "client 1", "client 2", "client 3"], KEY)
 
 
+@pytest.fixture(scope="module", params=[(3, SIZE), (0, (640, 480)), (12, (480, 640))], ids=str)
+def any_cover(request, marks):
+    """A busy photo, one that is mostly sky, and an upright one, each with its container."""
+    cover = photo(*request.param)
+    return cover, marks.hide(cover, TEXT, key=KEY)
+
+
 def found_in(marks, image, **options):
     return {x.secret: x for x in stego.reveal_all(image, KEY, model=marks, **options)}
 
@@ -50,8 +57,9 @@ def image_of(levels):
     ],
 )
 @pytest.mark.slow
-def test_a_mark_outlasts_an_edit_and_is_still_of_this_photo(marks, cover, copies, spec):
-    found = found_in(marks, parse_attack(spec).on_image(copies[0], cover).image)
+def test_a_mark_outlasts_an_edit_and_is_still_of_this_photo(marks, any_cover, spec):
+    cover, container = any_cover
+    found = found_in(marks, parse_attack(spec).on_image(container, cover).image)
     assert {text: each.origin for text, each in found.items()} == {TEXT: "this photo"}
 
 
@@ -100,10 +108,15 @@ def test_a_mark_that_is_moved_to_another_photo_is_called_copied(marks, cover, co
 
 
 @pytest.mark.slow
-def test_one_clients_copy_cannot_be_made_to_name_another(marks, copies):
+@pytest.mark.parametrize("gain", [1.2, 1.5])
+def test_one_clients_copy_cannot_be_made_to_name_another(marks, copies, gain):
     other = photo(9, SIZE)
     change = np.asarray(marks.hide(other, "client 2", key=KEY), float) - other
-    assert list(found_in(marks, image_of(copies[1] + 1.5 * change))) in (["client 1"], [])
+    forged = image_of(copies[1] + gain * change)
+    assert list(found_in(marks, forged, among=["client 1", "client 2"])) == ["client 1"]
+    # The forged mark is strong enough to be read, and is withheld because it is known as a copy.
+    with pytest.warns(UserWarning, match="mark that was copied from another photo"):
+        assert marks.reveal(forged, KEY) == "client 1"
 
 
 @pytest.mark.slow
@@ -234,9 +247,8 @@ def test_a_wrong_batch_is_refused(marks, covers, secrets, message):
 
 
 @pytest.mark.slow
-def test_a_cover_is_analysed_once_for_all_its_copies(marks, monkeypatch):
-    stages, run = [], marks.scheme.runtime.run
-    monkeypatch.setattr(marks.scheme.runtime, "run", lambda *x: stages.append(x[0]) or run(*x))
+def test_a_cover_is_analysed_once_for_all_its_copies():
+    marks, stages = recording("mark-2")
     marks.hide_many([photo(3, (256, 256))], "a")
     first = stages.count("masks"), stages.count("visibility")
     marks.hide_many([photo(3, (256, 256)) for _ in "abc"], [*"abc"])
@@ -253,5 +265,7 @@ def test_a_full_text_outlasts_half_size_on_a_middle_view_and_is_replaced_there(m
     container = marks.hide(cover, text)
     assert marks.reveal(after("resize:0.5+jpeg:70", container)) == text
     assert marks.scheme.visibility(container, cover) < 3
-    assert next(marks.scheme.read(ReceivedPhoto(container), None, is_quick=True)).value == text
+    assert (
+        next(marks.scheme.reader.read(ReceivedPhoto(container), None, is_quick=True)).value == text
+    )
     assert stego.reveal(stego.hide(container, "noon")) == "noon"

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from stego.errors import InputError, Locked, NothingFound
 from stego.formats.mark.v1 import frame as mark
 from stego.formats.mark.v1.frame import encode_frame, frames_in, marks_in, pack_mark
+from stego.secrets import Mark
 from stego.signal.polar import LIST_SIZE, PolarCode, polarisation_weights
 
 UUID = str(uuid.UUID(int=0xFEDCBA9876543210 << 60))
@@ -23,8 +24,9 @@ def received(bits, deviation=0.1, seed=0):
 
 def decode_mark(readings, key=None):
     findings = list(marks_in(readings, key))
-    for text in (each for each in findings if isinstance(each, str)):
-        return text
+    for finding in findings:
+        if isinstance(finding, Mark):
+            return finding.value
     raise findings[0]
 
 

@@ -62,7 +62,7 @@ def test_a_photo_may_be_stretched_to_any_shape(model, size):
 
 
 def test_sharp_edges_in_a_large_cover_cost_no_bits(model):
-    bits = np.random.default_rng(0).integers(2, size=model.scheme.bits, dtype="B")
+    bits = np.random.default_rng(0).integers(2, size=model.scheme.modem.bits, dtype="B")
     container = with_bits(model, screenshot(), bits)
     assert np.array_equal(logits_in(model, container) > 0, bits)
 

@@ -5,7 +5,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 import stego
 from stego.attacks.chain import parse_attack
-from stego.formats import scheme
+from stego.formats import base
 
 from helpers import photo, psnr, reopened
 
@@ -46,7 +46,7 @@ def test_at_another_brightness(hidden, factor):
 
 
 def test_an_untouched_container_is_not_searched(hidden, monkeypatch):
-    monkeypatch.setattr(scheme, "inner_boxes", None)
+    monkeypatch.setattr(base, "inner_boxes", None)
     assert is_read(*hidden)
 
 

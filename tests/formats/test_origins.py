@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 import stego
 from stego.formats.base import ReceivedPhoto
-from stego.formats.mark.v2 import canvas, erasing
+from stego.formats.mark.v2 import embedding, erasing
 from stego.images.pixels import on_white
 from stego.secrets import Mark
 
@@ -62,7 +62,7 @@ def marked(name):
 
 
 def finding_in(image):
-    return next(stego.load("mark-2").scheme.read(ReceivedPhoto(image), KEY, is_quick=True))
+    return next(stego.load("mark-2").scheme.reader.read(ReceivedPhoto(image), KEY, is_quick=True))
 
 
 def laid_on(image, colour):
@@ -127,7 +127,7 @@ def test_a_cut_out_is_of_this_photo_as_it_is_and_on_white(name):
 def test_a_mark_that_was_bound_to_hidden_colours_is_not_copied(name, monkeypatch):
     """Release 0.3.0 wrote such marks."""
     with monkeypatch.context() as patch:
-        patch.setattr(canvas, "on_white", lambda image: image.convert("RGB"))
+        patch.setattr(embedding, "on_white", lambda image: image.convert("RGB"))
         container = hidden(COVERS[name]())
     assert finding_in(laid_on(container, "white")) == finding_in(container) == Mark(MARK)
 
@@ -199,6 +199,6 @@ def test_a_new_mark_replaces_one_that_has_moved(move):
 
 def test_a_mark_that_cannot_be_taken_off_is_named(monkeypatch):
     cover = marked("photo")
-    monkeypatch.setattr(erasing, "_erased", lambda runtime, cover, *_: cover)
+    monkeypatch.setattr(erasing, "_without_layer", lambda runtime, cover, *_: cover)
     with pytest.raises(stego.InputError, match=f"already holds the mark '{MARK}'"):
         hidden(cover, "BEN-0043")

@@ -32,7 +32,7 @@ def test_a_strength_keeps_its_promise_and_is_found_untold(lattice, strength, lea
 
 
 def test_the_promise_holds_even_if_the_search_for_the_gain_overshoots(lattice, monkeypatch):
-    monkeypatch.setattr("stego.formats.picture.scheme._PSNR_MARGIN", -0.5)
+    monkeypatch.setattr("stego.formats.picture.writer._PSNR_MARGIN", -0.5)
     busy = photo(9, SIZE)
     assert 38 <= psnr(lattice.hide(busy, SECRET, "subtle"), busy) < 38.3
 

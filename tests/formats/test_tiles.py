@@ -7,7 +7,7 @@ from torch.nn import functional
 
 import stego
 from stego.formats import generic
-from stego.formats.picture import scheme as lattice
+from stego.formats.picture import reader, writer
 from stego.lab.nets.unet import UNetSettings
 from stego.signal.tiles import in_tiles
 
@@ -40,8 +40,9 @@ def test_lattice_nets_leave_no_seams(monkeypatch):
     model, cover, secret = stego.load("picture"), photo(0, (301, 203)), photo(6, (250, 230))
     container = model.hide(cover, secret)
     revealed = model.reveal(container)
-    monkeypatch.setattr(lattice, "_NET_TILE", 9)
-    monkeypatch.setattr(lattice, "_CARRIER_TILE", 7)
+    for module in (reader, writer):
+        monkeypatch.setattr(module, "NET_TILE", 9)
+        monkeypatch.setattr(module, "CARRIER_TILE", 7)
     # A last bit's difference can send a carrier to its phase the other way round.
     assert psnr(model.hide(cover, secret), container) > 60
     assert largest_difference(model.reveal(container), revealed) <= 1

@@ -9,17 +9,18 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from stego.formats.mark.v2.forms import FORMS
-from stego.formats.mark.v2.frame import Keys
 
 import stego
 from stego import catalog
 from stego.formats import text_frame
 from stego.formats.base import ReceivedPhoto
 from stego.formats.file import frame as file_frame
-from stego.formats.file import scheme as file_coder
+from stego.formats.file import reader as file_reader
 from stego.formats.mark.v1 import frame as mark1_frame
+from stego.formats.mark.v2 import decoding
 from stego.formats.mark.v2 import reader as mark2_reader
+from stego.formats.mark.v2.format import FORMS, Keys
+from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.picture import format as picture_format
 from stego.formats.picture import search as picture_search
 from stego.images.arrays import pixels_of
@@ -52,24 +53,24 @@ def spy(patch, owner, name):
 
 
 def mark2_chance(patch, is_keyed):
-    # Each reader may decode MOST_DECODES times, which test_mark2_frame.py checks.
-    readers = spy(patch, mark2_reader.Reader, "__init__")
+    # Each search may decode `max_decodes` times, which test_mark2_frame.py checks.
+    readers = spy(patch, mark2_reader.FrameSearch, "__init__")
     assert stego.reveal_all(photo(0, (128, 128)), model="mark-2") == []
-    keys, checks, chances = Keys(None), spy(patch, Keys, "body_of"), []
+    keys, checks, chances = Keys(None), spy(patch, decoding, "unseal"), []
     for _, alike in itertools.groupby(FORMS, lambda form: (form.is_mark, form.is_short)):
         form = next(alike)
         checks.reset_mock()
-        assert keys.decoded(form, noise(form.raw_bits)) is None
+        assert decoding.decode_frame(keys, form, noise(form.codeword_bits)) is None
         # A mark's nonce is a hash of its body, which the reader checks too.
         check_bytes = form.tag_bytes + (form.nonce_bytes if form.is_mark else 0)
         chances.append(checks.call_count / 256**check_bytes)
-    return readers.call_count * mark2_reader.MOST_DECODES * max(chances)
+    return readers.call_count * TUNING.max_decodes * max(chances)
 
 
 def file_chance(patch, is_keyed):
     """Both versions have one reader. Every reading is made to decode, to a wrong frame."""
-    patch.setattr(file_coder, "readings", lambda *_: [(noise(8), 40)] * 100)
-    patch.setattr(file_coder, "decode_bytes", lambda _, length: bytes(length))
+    patch.setattr(file_reader, "readings", lambda *_: [(noise(8), 40)] * 100)
+    patch.setattr(file_reader, "decode_bytes", lambda _, length: bytes(length))
     checks = spy(patch, file_frame, "_check")
     assert stego.reveal_all(photo(0, (256, 256)), model="file-2") == []
     return checks.call_count / 256**file_frame._CHECK_BYTES
@@ -106,7 +107,7 @@ def picture_chance(patch, is_keyed):
     received = Mock(
         ReceivedPhoto, image=photo(0, (160, 160)), inner_boxes=[(8, 8, 152, 152)] * MAX_BOXES
     )
-    search = picture_search.GridSearch(stego.load("picture-1").scheme.runtime, Mock())
+    search = picture_search.GridSearch(stego.load("picture-1").scheme.runtime, None)
     guesses = picture_search._guesses(received, pixels_of(received.image))
     tries = 1 + sum(len(brightnesses) for _, brightnesses in guesses)
     patch.setattr(search, "brightness", lambda *_: 1)

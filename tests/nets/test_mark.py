@@ -12,13 +12,13 @@ import stego
 from stego.formats.mark.pilots import TILE_SIDE
 from stego.formats.mark.search.tiles import find_tiles
 from stego.formats.mark.v1.format import BITS, PILOT_POWER, layout
-from stego.formats.mark.v2.format import CHIPS, RAW_BITS
+from stego.formats.mark.v2.format import CHIPS
 from stego.formats.mark.views import SHORTEST_PERIOD
 from stego.lab.nets.mark.chips import Chips
 from stego.lab.nets.mark.filters import FilterBank
 from stego.lab.nets.mark.tile import Tile
 from stego.lab.nets.mark.v1 import MarkSettings
-from stego.lab.nets.mark.v2 import Mark2Settings
+from stego.lab.nets.mark.v2 import RAW_BITS, Mark2Settings
 from stego.lab.nets.mark.visibility import visibility
 from stego.lab.tensors import to_tensor
 
