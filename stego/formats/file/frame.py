@@ -1,7 +1,17 @@
-"""A file's frame: its packed payload, perhaps encrypted, and checked.
+"""A file's frame: the bytes that the error-correcting code carries.
 
-Its first byte is 1 if there is a key. The payload then lies between a random salt and the tag of
-AES-256-GCM. The start of the SHA-256 of all that comes last.
+The frame's *body* is a packed payload (see formats/payload.py), which a key encrypts.
+
+| Bytes | Without a key | With a key |
+|---|---|---|
+| 1 | The flag 0 | The flag 1 |
+| 16 | | A random salt |
+| Any | The body | The body, encrypted by AES-256-GCM |
+| 16 | | GCM's tag, which also covers the flag |
+| 9 | The check | The check |
+
+The *check* is the start of the SHA-256 of all that comes before it. It needs no key, so a reader
+can tell a wrong key from a frame that was decoded wrongly.
 """
 
 import hashlib
@@ -14,35 +24,55 @@ from stego.formats.payload import Payload, unpacked
 from stego.signal.keys import check_key_use, stretched_key, wrong_key
 
 MAX_FRAME_BYTES = 2**20
+"""No frame is longer than this, and a reader refuses a header that claims more."""
 
-_CHECK_BYTES, _SALT_BYTES, _TAG_BYTES = 9, 16, 16
-# Each salt gives a new cipher key, which is used once.
+# This first byte says that the body is not encrypted.
+_PLAIN_FLAG = b"\0"
+# This first byte says that the body is encrypted.
+_KEYED_FLAG = b"\1"
+# The check has this many bytes, so a wrong frame passes it once in 2^72 tries.
+_CHECK_BYTES = 9
+# The salt, from which the cipher's key is derived together with the user's, has this many bytes.
+_SALT_BYTES = 16
+# GCM appends a tag of this many bytes to the encrypted body.
+_TAG_BYTES = 16
+# AES-256 takes a key of this many bytes.
+_CIPHER_KEY_BYTES = 32
+# The nonce can be fixed, since each salt gives a new cipher key, which is used once.
 _NONCE = bytes(12)
 
 
 def frame_size(body: bytes, is_keyed: bool) -> int:
-    return 1 + len(body) + (_SALT_BYTES + _TAG_BYTES) * is_keyed + _CHECK_BYTES
+    """Returns the length in bytes of the frame that `sealed` makes of a packed payload."""
+    encryption_bytes = _SALT_BYTES + _TAG_BYTES if is_keyed else 0
+    return 1 + len(body) + encryption_bytes + _CHECK_BYTES
 
 
 def sealed(body: bytes, key: str | None) -> bytes:
-    head = bytes([key is not None])
-    if key is not None:
+    """Returns the frame for a packed payload, which is encrypted if there is a key."""
+    if key is None:
+        content = _PLAIN_FLAG + body
+    else:
         salt = os.urandom(_SALT_BYTES)
-        body = salt + _cipher(key, salt).encrypt(_NONCE, body, head)
-    return head + body + _check(head + body)
+        content = _KEYED_FLAG + salt + _cipher(key, salt).encrypt(_NONCE, body, _KEYED_FLAG)
+    return content + _check(content)
 
 
 def opened(frame: bytes, key: str | None) -> Payload | None:
-    """Returns None if this is no frame."""
-    head, body = frame[:1], frame[1:-_CHECK_BYTES]
-    if head not in (b"\0", b"\1") or _check(head + body) != frame[-_CHECK_BYTES:]:
+    """Returns a frame's payload, or None if these bytes are not a frame.
+
+    Raises `Locked` if the frame was sealed with another key, or if only one side has a key.
+    """
+    flag = frame[:1]
+    body = frame[1:-_CHECK_BYTES]
+    if flag not in (_PLAIN_FLAG, _KEYED_FLAG) or _check(flag + body) != frame[-_CHECK_BYTES:]:
         return None
-    check_key_use("file", head == b"\1", key)
+    check_key_use("file", flag == _KEYED_FLAG, key)
     if key is None:
         return unpacked(body)
+    salt, encrypted = body[:_SALT_BYTES], body[_SALT_BYTES:]
     try:
-        cipher = _cipher(key, body[:_SALT_BYTES])
-        return unpacked(cipher.decrypt(_NONCE, body[_SALT_BYTES:], head))
+        return unpacked(_cipher(key, salt).decrypt(_NONCE, encrypted, flag))
     except InvalidTag:
         raise wrong_key("file") from None
 
@@ -52,4 +82,4 @@ def _check(content: bytes) -> bytes:
 
 
 def _cipher(key: str, salt: bytes) -> AESGCM:
-    return AESGCM(stretched_key(key, salt, 32))
+    return AESGCM(stretched_key(key, salt, _CIPHER_KEY_BYTES))

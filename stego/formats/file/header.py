@@ -1,4 +1,15 @@
-"""The header: a lattice on a few low terms of the whole picture's DCT, which any form can find."""
+"""The header, which tells the reader a container's form and the length of its frame.
+
+The header's 11 bytes are coded into 532 bits. Each bit lies on one *term*, which is a low-frequency
+coefficient of the whole picture's DCT, so the header can be read without knowing the form or the
+original size. A 1 lies a quarter of a step above a whole number of steps, and a 0 a quarter below,
+once the dither is taken off. The header has its own step, in grey levels of a term's root mean
+square over the picture.
+
+The reader knows neither that step nor how the picture has been turned, so it searches for the best
+*fit*. The fit is the mean of -cos(4 pi (term / step - dither)), which is 1 if every term lies on
+the point of a 0 or a 1, and about 0 by chance.
+"""
 
 import hashlib
 import math
@@ -24,138 +35,220 @@ from stego.images.turns import TURNS, Turn
 from stego.signal.code import Code
 
 FORMAT_VERSION = 1
+"""The header's first field has this value, in both file-1 and file-2."""
 
-# Bits for the version, columns, rows, three counts of carriers, the form's level, and the rest.
-_FIELDS = (2, 8, 8, 6, 6, 6, 10, 21, 5)
+# The header's fields have these widths in bits, from the most significant down.
+_FIELD_BITS = (
+    2,  # The format's version.
+    8,  # The stretched grid's columns, or 0 for JPEG's own grid.
+    8,  # The stretched grid's rows, or 0 for JPEG's own grid.
+    6,  # The number of carriers that hold a first bit.
+    6,  # The number of carriers that hold a second bit.
+    6,  # The number of carriers that hold a third bit.
+    10,  # The level of the carriers' step.
+    21,  # The frame's length in bytes.
+    5,  # The level of the header's own step.
+)
+# The fields are followed by a check, which is the last this many bits of their SHA-256.
 _CHECK_BITS = 16
-_BYTES = (sum(_FIELDS) + _CHECK_BITS) // 8
+# The fields and their check fill this many bytes.
+_HEADER_BYTES = (sum(_FIELD_BITS) + _CHECK_BITS) // 8
+# The header's codeword has this many bits, one for each of its terms.
+_CODEWORD_BITS = int(IS_HEADER_TERM.sum())
 
-# Steps are in grey levels: a term's root mean square over the picture.
-_LEAST_STEP, _LEVELS_PER_DOUBLING, _TOP_LEVEL = 0.02, 6, 31
-# A step is at least so many deviations of the noise, and this much sturdier than the carriers.
-_DEVIATIONS, _LEAD_OVER_CARRIERS = 10, 1.2
-_MOST_SHARE = 0.25
-WRITTEN_STEPS = [_LEAST_STEP * 2 ** (n / _LEVELS_PER_DOUBLING) for n in range(_TOP_LEVEL + 1)]
-# A term can be a hundred steps large, so the step must be found to a fraction of that.
-_STEPS = np.geomspace(0.5 * _LEAST_STEP, 1.0, 8192, dtype="f")
-# Five deviations of the fit that chance gives.
-_LEAST_FIT = 0.16
-_STEPS_TRIED = 3
+# The header's step at level 0 is this many grey levels.
+_MIN_STEP = 0.02
+# The header's step doubles whenever its level rises by this much.
+_LEVELS_PER_DOUBLING = 6
+# This is the highest level that the field's 5 bits can hold.
+_MAX_LEVEL = 31
+WRITTEN_STEPS = [_MIN_STEP * 2 ** (level / _LEVELS_PER_DOUBLING) for level in range(_MAX_LEVEL + 1)]
+"""A writer gives the header one of these steps, in grey levels. The index is the step's level."""
+
+# The header's step should be at least this many standard deviations of the noise on its terms.
+_STEP_TO_NOISE_RATIO = 10
+# To outlast the noise, the header may take at most this share of the container's error.
+_MAX_ERROR_SHARE = 0.25
+# The header's step is at least this many times the carriers', so that it is the sturdier one.
+_MARGIN_OVER_CARRIERS = 1.2
+
+# The reader tries these steps, in grey levels. They lie so close together because a term can be a
+# hundred steps large, and its place on the lattice must still be found to a fraction of a step.
+_SEARCHED_STEPS = np.geomspace(0.5 * _MIN_STEP, 1.0, 8192, dtype="f")
+# A step needs this fit to be tried, which is five standard deviations of the fit that chance gives.
+_MIN_FIT = 0.16
+# The reader tries to decode the header at no more than this many peaks of the fit.
+_MAX_PEAKS = 3
+# Steps that differ from a peak's step by less than this share count as the same peak.
+_PEAK_WIDTH = 0.05
+# A term that lies exactly on the point of a 1 gets this log-likelihood ratio (LLR).
+_MAX_LLR = 3
 
 
 class GridHeader(NamedTuple):
+    """What a container's header says."""
+
     form: GridForm
-    length: int
-    """The frame's bytes."""
+    frame_bytes: int
     level: int
-    """Of its own step. A reader that finds another step knows that the contrast has changed."""
+    """The level of the header's own step. If a reader finds another, the contrast has changed."""
 
     @property
     def step(self) -> float:
+        """The step with which the header was written, in grey levels."""
         return float(WRITTEN_STEPS[self.level])
 
 
 class FoundHeader(NamedTuple):
+    """A header that was read from a picture, and what it shows to have happened to the picture."""
+
     header: GridHeader
     gain: float
-    """What the picture's contrast has been multiplied by."""
+    """The factor by which the picture's contrast has been multiplied."""
     turn: Turn
+    """The turn that makes the picture upright again."""
 
 
 def measure_header(planes: Array, shifts: Shifts | None = None) -> Array:
-    size = planes.shape[2], planes.shape[1]
-    terms: Array = to_terms(planes[0], *picture_waves((HEADER_TERMS, HEADER_TERMS), size, shifts))
+    """Returns the terms (HEADER_TERMS, HEADER_TERMS) of luma (1, H, W), with 0 for unused ones.
+
+    With `shifts`, the terms are those that the picture had before an app shifted it.
+    """
+    _, height, width = planes.shape
+    waves = picture_waves((HEADER_TERMS, HEADER_TERMS), (width, height), shifts)
+    terms: Array = to_terms(planes[0], *waves)
     terms[~IS_HEADER_TERM] = 0
     return terms
 
 
 def draw_header(terms: Array, size: Size) -> Array:
-    planes: Array = from_terms(terms, *(cosines(HEADER_TERMS, side) for side in size[::-1]))[None]
-    return planes
+    """Draws terms (HEADER_TERMS, HEADER_TERMS) as grey levels (1, H, W), for a `size` of (W, H)."""
+    width, height = size
+    plane: Array = from_terms(terms, cosines(HEADER_TERMS, height), cosines(HEADER_TERMS, width))
+    return plane[None]
 
 
 def sturdy_step(noise: float, error: float) -> float:
-    """Returns a step that outlasts such noise, as far as its share of the error allows."""
-    return min(_DEVIATIONS * noise, math.sqrt(12 * _MOST_SHARE * error / IS_HEADER_TERM.sum()))
+    """Returns a step at which the header outlasts noise, as far as its share of the error allows.
+
+    `noise` is a term's standard deviation, and `error` the container's mean square error.
+    """
+    # Moving a term to its nearest lattice point adds an error of step² / 12 on average.
+    max_step = math.sqrt(12 * _MAX_ERROR_SHARE * error / _CODEWORD_BITS)
+    return min(_STEP_TO_NOISE_RATIO * noise, max_step)
 
 
 def header_for(form: GridForm, length: int, size: Size, least: float) -> GridHeader:
-    # Three bits on a carrier are a sign of little noise.
-    spacing = form.step / (2 if form.carriers[2] else 1)
-    like_carriers = spacing / (BLOCK * math.sqrt(math.prod(form.blocks(size))))
-    step = max(_LEAST_STEP, least, _LEAD_OVER_CARRIERS * like_carriers)
-    level = round(_LEVELS_PER_DOUBLING * math.log2(step / _LEAST_STEP))
-    return GridHeader(form, length, min(level, _TOP_LEVEL))
+    """Returns the header for a frame of `length` bytes, in a cover of this width and height.
+
+    The header's step is the written one nearest to `least`, unless the carriers call for more.
+    """
+    # Three bits on a carrier are a sign of little noise, so the header needs only half the step.
+    carrier_step = form.step / 2 if form.carriers[2] else form.step
+    # A term has the energy of a block's coefficient that is this many times as large.
+    scale = BLOCK * math.sqrt(math.prod(form.blocks(size)))
+    step = max(_MIN_STEP, least, _MARGIN_OVER_CARRIERS * (carrier_step / scale))
+    level = round(_LEVELS_PER_DOUBLING * math.log2(step / _MIN_STEP))
+    return GridHeader(form, length, min(level, _MAX_LEVEL))
 
 
 def header_moves(terms: Array, header: GridHeader, dither: Dither) -> Array:
-    """Returns what takes each term to its bit's nearest point: a quarter step up for a 1."""
-    step, moves = header.step, np.zeros_like(terms)
-    offsets = (
-        (_code().encode(_packed(header)) - 0.5) / 2
-        + dither.of_header[0]
-        - terms[IS_HEADER_TERM] / step
-    )
-    moves[IS_HEADER_TERM] = (offsets - offsets.round()) * step
+    """Returns what to add to each of a cover's terms, to reach the nearest point of its bit.
+
+    `terms` come from `measure_header`, and the result has their shape.
+    """
+    bits = _code().encode(_packed(header))
+    # The targets and the offsets are in steps. A 1 lies at +1/4, and a 0 at -1/4.
+    targets = (bits - 0.5) / 2 + dither.of_header[0]
+    offsets = targets - terms[IS_HEADER_TERM] / header.step
+    moves = np.zeros_like(terms)
+    moves[IS_HEADER_TERM] = (offsets - offsets.round()) * header.step
     return moves
 
 
 def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> FoundHeader | None:
-    terms, size = measure_header(planes, shifts), (planes.shape[2], planes.shape[1])
+    """Reads the header from luma (1, H, W) in any turn and at any contrast, or returns None.
+
+    `shifts` says how an app has moved the picture, if that is known.
+    """
+    _, height, width = planes.shape
+    terms = measure_header(planes, shifts)
     for step, turn in _likely_steps(terms[IS_HEADER_TERM], dither):
-        turned = flipped(terms, turn)
-        offsets = (turned.T if turn.swaps_axes else turned)[IS_HEADER_TERM] / step
+        upright_terms = flipped(terms, turn)
+        upright_size = width, height
+        if turn.swaps_axes:
+            upright_terms = upright_terms.T
+            upright_size = height, width
+        # The LLR falls linearly with the distance from the point of a 1, which is 1/2 for a 0.
+        offsets = upright_terms[IS_HEADER_TERM] / step
         offsets -= dither.of_header[0] + 0.25
-        content = _code().decode(3 * (1 - 4 * np.abs(offsets - offsets.round())))
-        upright = size[::-1] if turn.swaps_axes else size
-        if content and (header := _unpacked(content, upright)):
+        distances = np.abs(offsets - offsets.round())
+        content = _code().decode(_MAX_LLR * (1 - 4 * distances))
+        if content and (header := _unpacked(content, upright_size)):
             return FoundHeader(header, step / header.step, turn)
     return None
 
 
 def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, Turn]]:
-    """Without a dither, the fit is the same however the picture has been turned."""
-    angles, shifts = terms * (4 * np.pi / _STEPS[:, None]), 4 * np.pi * dither.of_header.T
-    fits = np.cos(angles) @ np.cos(shifts) + (
-        np.sin(angles) @ np.sin(shifts) if shifts.any() else 0
-    )
+    """Yields the steps and turns at which the header's terms (532,) fit a lattice, best first."""
+    angles = terms * (4 * np.pi / _SEARCHED_STEPS[:, None])
+    dither_angles = 4 * np.pi * dither.of_header.T
+    # The fits are (steps, dithers). They come from cos(a - b) = cos a cos b + sin a sin b.
+    fits = np.cos(angles) @ np.cos(dither_angles)
+    if dither_angles.any():
+        fits += np.sin(angles) @ np.sin(dither_angles)
     fits /= -len(terms)
-    for _ in range(_STEPS_TRIED):
-        best, turn = divmod(int(fits.argmax()), fits.shape[1])
-        if fits[best, turn] < _LEAST_FIT:
+    dither_count = fits.shape[1]
+    for _ in range(_MAX_PEAKS):
+        step_index, dither_index = divmod(int(fits.argmax()), dither_count)
+        if fits[step_index, dither_index] < _MIN_FIT:
             return
-        yield from ((float(_STEPS[best]), x) for x in TURNS[turn :: fits.shape[1]])
-        fits[np.abs(_STEPS / _STEPS[best] - 1) < 0.05] = 0
+        step = _SEARCHED_STEPS[step_index]
+        # With a dither for each turn, this slice is the one turn that fits. Without a dither,
+        # the fit is the same however the picture has been turned, and the slice has every turn.
+        for turn in TURNS[dither_index::dither_count]:
+            yield float(step), turn
+        fits[np.abs(_SEARCHED_STEPS / step - 1) < _PEAK_WIDTH] = 0
 
 
 @cache
 def _code() -> Code:
-    return Code(8 * _BYTES, int(IS_HEADER_TERM.sum()))
+    """Returns the error-correcting code between the header's bytes and its terms' bits."""
+    return Code(8 * _HEADER_BYTES, _CODEWORD_BITS)
 
 
 def _packed(header: GridHeader) -> bytes:
-    form, number = header.form, 0
-    values = (FORMAT_VERSION, *(form.cells or (0, 0)), *form.carriers, form.level, *header[1:])
-    for value, bits in zip(values, _FIELDS, strict=True):
-        number = number << bits | value
-    check = int.from_bytes(hashlib.sha256(number.to_bytes(_BYTES)).digest()) % (1 << _CHECK_BITS)
-    return (number << _CHECK_BITS | check).to_bytes(_BYTES)
+    """Returns a header's bytes: its fields as `_FIELD_BITS` lists them, and then their check."""
+    form, frame_bytes, header_level = header
+    columns, rows = form.cells or (0, 0)
+    values = (FORMAT_VERSION, columns, rows, *form.carriers, form.level, frame_bytes, header_level)
+    fields = 0
+    for value, bits in zip(values, _FIELD_BITS, strict=True):
+        fields = fields << bits | value
+    digest = hashlib.sha256(fields.to_bytes(_HEADER_BYTES)).digest()
+    check = int.from_bytes(digest) % (1 << _CHECK_BITS)
+    return (fields << _CHECK_BITS | check).to_bytes(_HEADER_BYTES)
 
 
 def _unpacked(content: bytes, size: Size) -> GridHeader | None:
-    number, values = int.from_bytes(content) >> _CHECK_BITS, []
-    for bits in reversed(_FIELDS):
-        number, value = divmod(number, 2**bits)
+    """Undoes `_packed`. Returns None unless the header is valid for an upright picture's `size`."""
+    fields = int.from_bytes(content) >> _CHECK_BITS
+    values = []
+    for bits in reversed(_FIELD_BITS):
+        fields, value = divmod(fields, 2**bits)
         values.append(value)
-    _, columns, rows, *carriers, level, length, own_level = reversed(values)
-    form = GridForm((columns, rows) if columns or rows else None, tuple(carriers), level)
-    is_sound = (
+    _version, columns, rows, *carriers, form_level, frame_bytes, header_level = reversed(values)
+    cells = (columns, rows) if columns or rows else None
+    form = GridForm(cells, tuple(carriers), form_level)
+    blocks = form.blocks(size)
+    is_possible = (
         carriers[0] >= max(1, carriers[1])
         and carriers[1] >= carriers[2]
-        and min(form.blocks(size)) >= MIN_CELLS
-        and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS
-        and 0 < 8 * length < form.raw_bits(size)
-        and length <= MAX_FRAME_BYTES
+        and min(blocks) >= MIN_CELLS
+        and math.prod(blocks) <= MAX_JPEG_BLOCKS
+        and 0 < 8 * frame_bytes < form.raw_bits(size)
+        and frame_bytes <= MAX_FRAME_BYTES
     )
-    header = GridHeader(form, length, own_level)
-    return header if is_sound and _packed(header) == content else None
+    header = GridHeader(form, frame_bytes, header_level)
+    # Packing the header again verifies both the version and the check.
+    return header if is_possible and _packed(header) == content else None

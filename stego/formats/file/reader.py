@@ -1,4 +1,10 @@
-"""GridReading a form's bits from a picture."""
+"""The file formats' reader: from a photo to log-likelihood ratios (LLRs), and on to the secret.
+
+The header gives the form, the photo's turn and any change of its contrast. The reader measures the
+form's carriers, undoes the filter of any resize, and has Rnet give an LLR for each raw bit. These
+LLRs are one *reading*. If the photo does not decode as it lies, the reader finds how an app has
+shifted it, and makes a second reading.
+"""
 
 import math
 from collections.abc import Iterator
@@ -11,8 +17,8 @@ from stego.errors import NothingFound
 from stego.formats.base import Finding, Reader, ReceivedPhoto
 from stego.formats.file.alignment import fitted_shifts
 from stego.formats.file.dither import PLAIN_DITHER, Dither, keyed_dither
-from stego.formats.file.embedding import TILE
-from stego.formats.file.format import NEARLY_CLIPPED
+from stego.formats.file.embedding import NET_TILE
+from stego.formats.file.format import NEARLY_CLIPPED, GridForm
 from stego.formats.file.frame import opened
 from stego.formats.file.grid import Grid, Shifts
 from stego.formats.file.header import WRITTEN_STEPS, FoundHeader, find_header
@@ -26,29 +32,40 @@ from stego.signal.keys import key_advice
 from stego.signal.long_code import decode_bytes
 from stego.signal.tiles import in_tiles
 
-_FILTER_SYMBOLS = 40_000
-# Shifting JPEG's own grid takes time as the cube of the side.
-_LONGEST_SHIFTED_SIDE = 2048
-_CLIPPING = [min(x, NEARLY_CLIPPED) + max(x - 255 + NEARLY_CLIPPED, 0) for x in range(256)]
+# A resize's filter is estimated from an even sample of about this many carriers at most.
+_MAX_FILTER_SAMPLE = 40_000
+# JPEG's own grid is read with shifts only in photos of up to this many pixels a side, since the
+# time for that grows as the cube of the side.
+_MAX_SHIFTED_SIDE = 2048
+# This table maps the red, green and blue levels. It follows a level near black or white, and is
+# flat in between, so the mapped photo has detail only where the signal may have been clipped.
+_CLIPPING_TABLE = 3 * [
+    min(level, NEARLY_CLIPPED) + max(level - 255 + NEARLY_CLIPPED, 0) for level in range(256)
+]
 
 
 class FileReader(Reader):
+    """Reads file-2 if `has_keyed_dither` is true, and otherwise file-1."""
+
     def __init__(self, runtime: Runtime, has_keyed_dither: bool) -> None:
         super().__init__(runtime)
         self._has_keyed_dither = has_keyed_dither
 
     def dither(self, key: str | None) -> Dither:
+        """Returns the offsets that this format's lattices have under a key."""
         return keyed_dither(key) if self._has_keyed_dither else PLAIN_DITHER
 
     def read(
         self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
     ) -> Iterator[Finding]:
         all_readings = readings(self.runtime, photo.rgb, self.dither(key), is_quick)
+        frames = (decode_bytes(llrs, frame_bytes) for llrs, frame_bytes in all_readings)
         # Only the first frame that decodes is checked, so chance gets one try to pass the check.
-        frame = next(filter(None, (decode_bytes(*reading) for reading in all_readings)), None)
-        start = f"{key_advice(key)} Otherwise" if self._has_keyed_dither else "nothing found:"
+        frame = next(filter(None, frames), None)
+        # With a keyed dither, a wrong key looks just like a photo that holds nothing.
+        opening = f"{key_advice(key)} Otherwise" if self._has_keyed_dither else "nothing found:"
         finding: Finding = NothingFound(
-            f"{start} the photo holds no file from this model, "
+            f"{opening} the photo holds no file from this model, "
             "or it was cropped, or shrunk or compressed harder than it was made for"
         )
         try:
@@ -60,24 +77,33 @@ class FileReader(Reader):
 
 
 class GridReading(NamedTuple):
+    """All that the error-correcting code needs to decode a frame."""
+
     logits: Logits
+    """The LLR of each raw bit, block by block."""
     length: int
-    """The frame's bytes."""
+    """The frame's length in bytes, as the header gives it."""
 
 
 def readings(
     runtime: Runtime, image: Image.Image, dither: Dither, is_quick: bool = False
 ) -> Iterator[GridReading]:
-    """Yields the picture as it lies, and only on request as it lay before an app shifted it."""
+    """Yields a reading of the photo as it lies, and then one as it lay before an app shifted it.
+
+    Either is left out if its header is not found. The search for the shifts runs only once the
+    caller asks for more than the first. If `is_quick`, it tries only the upright photo's dither.
+    """
     planes = luma_planes(image)
     if found := find_header(planes, dither):
-        yield _reading(runtime, image, planes, found, dither, None)
-    dithers = dither.of_header[: 1 if is_quick else None]
-    shifts = fitted_shifts(
-        planes[0], [found.gain * found.header.step] if found else WRITTEN_STEPS, dithers
-    )
-    found = find_header(planes, dither, shifts) if shifts else None
-    if found and (found.header.form.cells or max(image.size) <= _LONGEST_SHIFTED_SIDE):
+        yield _reading(runtime, image, planes, found, dither, shifts=None)
+
+    header_steps = [found.gain * found.header.step] if found else WRITTEN_STEPS
+    header_dithers = dither.of_header[:1] if is_quick else dither.of_header
+    shifts = fitted_shifts(planes[0], header_steps, header_dithers)
+    if shifts is None:
+        return
+    found = find_header(planes, dither, shifts)
+    if found and (found.header.form.cells or max(image.size) <= _MAX_SHIFTED_SIDE):
         yield _reading(runtime, image, planes, found, dither, shifts)
 
 
@@ -89,33 +115,67 @@ def _reading(
     dither: Dither,
     shifts: Shifts | None,
 ) -> GridReading:
+    """Reads the raw bits that a header describes. `planes` (1, H, W) is the luma of `image`."""
     if found.turn != UPRIGHT:
         image = found.turn.of_image(image)
         planes = luma_planes(image)
+        if shifts:
+            shifts = _turned_shifts(shifts, found.turn)
     form = found.header.form
-    grid = Grid(
-        form, image.size, shifts=_turned(shifts, found.turn) if shifts else None, dither=dither
-    )
-    (depths, scalars), used = form.net_inputs, np.s_[..., 1 : 1 + form.carriers[0]]
-    terms = grid.filter_terms(planes / np.float32(found.gain))
-    every = 1 + terms[0][used].size // _FILTER_SYMBOLS
-    sample = np.stack([x.reshape(-1, BLOCK**2)[::every][used] for x in terms], axis=-1) / scalars[0]
-    orders = np.tile(2**depths, len(sample))
-    [mix] = runtime.run("filter", sample.reshape(1, -1, len(terms)), orders)[0]
-    fits = -np.cos(math.tau * 2**depths * (sample @ mix)).mean(axis=0, keepdims=True)
-    blocks = np.tensordot(mix, terms, axes=1)
-    clipped = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING * 3)))
+    grid = Grid(form, image.size, shifts=shifts, dither=dither)
+    coefficient_sets = grid.filter_terms(planes / np.float32(found.gain))
+    weights, fits = _estimated_filter(runtime, form, coefficient_sets)
+    coefficients = np.tensordot(weights, coefficient_sets, axes=1)
 
-    def logits(blocks: Array, *damage: Array) -> Array:
-        traces = np.stack([each[used] for each in damage], axis=-1)
-        [result] = runtime.run("rnet", blocks, traces, fits, depths, scalars)
-        return result.reshape(*result.shape[:3], -1)[..., form.slots]
+    # Rnet corrects each carrier by two traces of damage: what a blur, and clipping, would change.
+    blur_trace = coefficient_sets[1]
+    clipping_trace = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING_TABLE)))
+
+    def run_rnet(tile: Array, *traces: Array) -> Array:
+        damage = np.stack([_used_carriers(trace, form) for trace in traces], axis=-1)
+        [llrs] = runtime.run("rnet", tile, damage, fits, *form.net_inputs)
+        # Rnet gives every carrier the LLRs of three bits, of which the form may use fewer.
+        return llrs.reshape(*llrs.shape[:3], -1)[..., form.slots]
 
     reach = runtime.constants()["rnet_depth"]
-    tiled = in_tiles(logits, blocks, terms[1], clipped, cell=1, side=TILE, reach=reach)
-    return GridReading(tiled.ravel(), found.header.length)
+    llrs = in_tiles(
+        run_rnet, coefficients, blur_trace, clipping_trace, cell=1, side=NET_TILE, reach=reach
+    )
+    return GridReading(llrs.ravel(), found.header.frame_bytes)
 
 
-def _turned(shifts: Shifts, turn: Turn) -> Shifts:
-    down, across = (-x[::-1] if flips else x for x, flips in zip(shifts, turn, strict=False))
+def _estimated_filter(
+    runtime: Runtime, form: GridForm, coefficient_sets: list[Array]
+) -> tuple[Array, Array]:
+    """Finds the weighted sum of `Grid.filter_terms`' four sets that lies best on the lattice.
+
+    Returns the weights (4,), and each carrier's fit (1, carriers) in that sum. A fit is 1 if the
+    carrier lies on a lattice point in every block, and about 0 if it is noise.
+    """
+    depths, (step, _) = form.net_inputs
+    points_per_step = 2**depths
+    stride = 1 + _used_carriers(coefficient_sets[0], form).size // _MAX_FILTER_SAMPLE
+    samples = [coefficients.reshape(-1, BLOCK**2)[::stride] for coefficients in coefficient_sets]
+    # The phases are (blocks, carriers, sets), in steps.
+    phases = np.stack([_used_carriers(sample, form) for sample in samples], axis=-1) / step
+    [weights] = runtime.run(
+        "filter", phases.reshape(1, -1, len(samples)), np.tile(points_per_step, len(phases))
+    )[0]
+    # The points lie half a spacing off zero, where this cosine is -1.
+    fits = -np.cos(math.tau * points_per_step * (phases @ weights)).mean(axis=0, keepdims=True)
+    return weights, fits
+
+
+def _used_carriers(coefficients: Array, form: GridForm) -> Array:
+    """Picks a form's carriers from blocks (..., 64), whose first coefficient is the mean."""
+    return coefficients[..., 1 : 1 + form.carriers[0]]
+
+
+def _turned_shifts(shifts: Shifts, turn: Turn) -> Shifts:
+    """Returns a photo's shifts as they are once the photo has been turned."""
+    down, across = shifts
+    if turn.flips_rows:
+        down = -down[::-1]
+    if turn.flips_columns:
+        across = -across[::-1]
     return (across, down) if turn.swaps_axes else (down, across)
