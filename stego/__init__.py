@@ -1,6 +1,7 @@
 """Hide a text, a picture, a file or a mark in a photo, and reveal it after real JPEG.
 
-The names in `__all__` are the public interface. The modules behind them are not.
+The names in `__all__` are the public interface, which docs/python.md describes. The modules behind
+them are internal.
 """
 
 import importlib
@@ -38,24 +39,28 @@ __all__ = [
     "register_sampler", "report", "reveal", "reveal_all", "score",
 ]  # fmt: skip
 
-# Imported on first use. Not by lazy_loader, which has no hook for before torch is imported.
-_IN_LAB = {
+# Most public names are imported on first use. The lazy_loader package could do that, but it has no
+# hook that runs before torch is imported, which is when `configure_libraries` must be called.
+_LAB_MODULES = {
     "JPEG": "attacks.jpeg.layer",
     "score": "evaluation.evaluator",
     "export_pictures": "evaluation.pictures",
     "report": "reporting.page",
     "fit": "training.run",
-    **dict.fromkeys(["Settings", "load_settings"], "training.settings"),
+    "Settings": "training.settings",
+    "load_settings": "training.settings",
     **{name: "plugins.register" for name in __all__ if name.startswith("register_")},
 }
+"""The module below `stego.lab` that defines each name. Other lazy names are in `stego.model`."""
 
 
 def __getattr__(name: str) -> Any:
+    """Imports a public name when it is asked for."""
     if name not in __all__:
         raise AttributeError(f"module 'stego' has no attribute {name!r}")
     configure_libraries()
-    home = f"stego.lab.{_IN_LAB[name]}" if name in _IN_LAB else "stego.model"
-    return getattr(importlib.import_module(home), name)
+    module = f"stego.lab.{_LAB_MODULES[name]}" if name in _LAB_MODULES else "stego.model"
+    return getattr(importlib.import_module(module), name)
 
 
 def __dir__() -> list[str]:

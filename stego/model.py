@@ -1,4 +1,8 @@
-"""Python's door: opening a model, and hiding and revealing with pictures in memory."""
+"""The Python entry point: loading a model, and hiding and revealing with pictures in memory.
+
+docs/python.md is the reference for the public names. A `Model` wraps a *scheme*, which is a
+container format with the nets that serve it.
+"""
 
 import os
 import warnings
@@ -44,9 +48,15 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+# A value of one of these types is one secret, even though most of them can be iterated over.
+_SECRET_TYPES = (str, bytes, bytearray, memoryview, Image.Image)
+
 
 class Model:
-    """A trained Hnet and Rnet. Get one from `stego.load`."""
+    """A trained encoder (Hnet) and decoder (Rnet), which hide and reveal secrets.
+
+    Get one from `stego.load`. Several threads may share it.
+    """
 
     def __init__(
         self, scheme: Scheme, sha256: str | None = None, secret_kind: str | None = None
@@ -59,21 +69,32 @@ class Model:
         self.scheme = scheme
         self.name = scheme.name
         self.sha256 = sha256
+        """The digest of the weights file, if the model has one."""
         self.older_versions: Readers = ()
+        """The schemes of a shipped family's earlier versions, which are only used to reveal."""
         self.secret_kind = secret_kind
-        """The `secret.kind` that it was trained with, if that has pictures of its own."""
+        """The `secret.kind` of the model's training, if that had pictures of its own as secrets."""
 
     @property
     def hnet(self) -> Any:
-        """The torch module, or an exported model's ONNX Runtime session."""
+        """The encoder as a torch module, or as an ONNX Runtime session for an ONNX folder.
+
+        `hnet(covers, secrets)` returns the containers. Images are float RGB tensors in NCHW order,
+        with values in [0, 1]. Bits are floats of 0 or 1, with the shape (N, bits).
+        """
         return self._runtime.net("hnet")
 
     @property
     def rnet(self) -> Any:
+        """The decoder as a torch module, or as an ONNX Runtime session for an ONNX folder.
+
+        `rnet(images)` returns the secrets: images like those of `hnet`, or the logits of the bits.
+        """
         return self._runtime.net("rnet")
 
     @cached_property
     def _runtime(self) -> Runtime:
+        """The runtime whose nets are handed to the caller."""
         return self.scheme.runtime
 
     def hide(
@@ -85,12 +106,28 @@ class Model:
         *,
         survive: str | None = None,
     ) -> Image.Image:
-        """Returns the container: the cover, upright, with its size, transparency and profile.
+        """Hides a secret in a cover, and checks that it can be read back.
 
-        The secret is read back first: with `survive`, an attack's spec, after that attack.
+        The check allows for Pillow's default save as a JPEG of quality 75, unless `survive` is
+        milder than that. If nets that you trained yourself fail the check, and there is no
+        `survive`, the container is returned with a warning. File nets always raise an error.
+
+        Args:
+            cover: The photo to hide in.
+            secret: A `str`, bytes or a PIL image, according to what the model hides.
+            strength: `subtle`, `normal`, `strong`, or the container's minimum PSNR in dB.
+            key: A passphrase, which is then needed to reveal the secret.
+            survive: The spec of an attack that the secret must survive, such as `jpeg:70`.
+
+        Returns:
+            The container. It is upright, and has the cover's size, transparency and colour profile.
+
+        Raises:
+            InputError: An argument is wrong or does not suit the model, or the secret is too large.
+            StegoError: The secret could not be read back.
         """
         hiding = Hiding.checked(secret_from(secret), strength, key, survive, self.scheme)
-        return _hidden(hiding, _prepared(cover))
+        return _hide_and_warn(hiding, _prepare_cover(cover))
 
     def hide_many(
         self,
@@ -101,34 +138,67 @@ class Model:
         strength: Strength = DEFAULT_STRENGTH,
         survive: str | None = None,
     ) -> BatchT:
-        """Hides one secret in all covers, or one in each. A cover that repeats is analysed once.
+        """Hides in a batch of covers, as `hide` does. A cover that repeats is analysed only once.
 
-        `covers` is a list of pictures, a uint8 NHWC array or a float NCHW tensor, as the result is.
+        Args:
+            covers: A list of PIL images, a uint8 NHWC array, or a float NCHW tensor in [0, 1].
+            secrets: One secret for all covers, or a list with one secret for each.
+            key: As for `hide`.
+            strength: As for `hide`.
+            survive: As for `hide`.
+
+        Returns:
+            The containers, in a batch of the same type as `covers`.
+
+        Raises:
+            InputError: As for `hide`, or `secrets` is a dict, a set, or a list of the wrong length.
+            StegoError: A secret could not be read back. The message gives its cover's index.
         """
         if isinstance(secrets, Mapping | Set):
             raise InputError(
                 f"a {type(secrets).__name__} does not say which secret goes into which cover; "
                 "give a list, in the covers' order"
             )
-        images, types = images_of(covers), (str, bytes, bytearray, memoryview, Image.Image)
-        values = listed(secrets, types, "secrets are given as bytes, str or PIL images")
-        if not isinstance(secrets, types) and len(values) != len(images):
+        images = images_of(covers)
+        values = listed(secrets, _SECRET_TYPES, "secrets are given as bytes, str or PIL images")
+        is_one_for_all = isinstance(secrets, _SECRET_TYPES)
+        if not is_one_for_all and len(values) != len(images):
             counts = f"{counted(len(values), 'secret')} for {counted(len(images), 'cover')}"
             raise InputError(f"there are {counts}; give one for all, or one each")
         hidings = [
-            Hiding.checked(secret_from(x), strength, key, survive, self.scheme) for x in values
+            Hiding.checked(secret_from(value), strength, key, survive, self.scheme)
+            for value in values
         ]
+
         containers = list(images)
-        for numbers in alike(images):
+        for indices_of_one_cover in alike(images):
             cover = None
-            for n in numbers:
-                with naming(f"cover {n}"):
-                    cover = cover or _prepared(images[n])
-                    containers[n] = _hidden(hidings[n % len(hidings)], cover)
+            for index in indices_of_one_cover:
+                hiding = hidings[0] if is_one_for_all else hidings[index]
+                with naming(f"cover {index}"):
+                    if cover is None:
+                        cover = _prepare_cover(images[index])
+                    containers[index] = _hide_and_warn(hiding, cover)
         return batch_like(covers, containers)
 
     def reveal(self, container: Image.Image, key: str | None = None) -> Value:
-        """Returns the secret. A model that can tell raises `NothingFound` if there is none."""
+        """Reads the secret from a container.
+
+        Args:
+            container: The photo to read.
+            key: The key that the secret was hidden with, if any.
+
+        Returns:
+            The secret, with the type that was hidden. The bytes of a file may have a `.name`, which
+            must not be trusted. If the photo also holds secrets of other kinds, a warning says so.
+
+        Raises:
+            NothingFound: The model found no secret. Its subclasses `Locked` and `Copied` mean that
+                a secret needs another key, or that a mark was made for another photo. A model that
+                cannot tell whether a secret is there returns noise instead.
+            InputError: An argument is wrong.
+            StegoError: The photo holds two secrets of the same kind.
+        """
         return _search(self, container, key).the_one()
 
     def hide_bits(
@@ -138,44 +208,94 @@ class Model:
         strength: Strength = DEFAULT_STRENGTH,
         key: str | None = None,
     ) -> Image.Image:
-        """Hides 0s and 1s. A model without a code repeats too few, and does not read them back."""
-        check_carries_bits(scheme := self.scheme)
+        """Hides a row of 0s and 1s.
+
+        A model with an error-correcting code carries the row as an ordinary secret, and checks it
+        as `hide` does. A model without one repeats a short row to fill its bits, takes no key, and
+        does not read the row back.
+
+        Args:
+            cover: The photo to hide in.
+            bits: A one-dimensional sequence of 0s and 1s.
+            strength: As for `hide`.
+            key: As for `hide`.
+
+        Returns:
+            The container.
+
+        Raises:
+            InputError: An argument is wrong, the row is too long, or the model only hides pictures.
+            StegoError: A model with a code could not read the row back.
+        """
+        scheme = self.scheme
+        check_carries_bits(scheme)
         if not is_uncoded(scheme):
             secret = secret_of_bits(scheme, checked_bits(bits), key)
-            return _hidden(Hiding.checked(secret, strength, key, None, scheme), _prepared(cover))
+            hiding = Hiding.checked(secret, strength, key, survive=None, named=scheme)
+            return _hide_and_warn(hiding, _prepare_cover(cover))
         check_uncoded(scheme, strength, key)
         channel = Channel(checked_image(cover, "cover"))
         raw_bits = repeated(checked_bits(bits), scheme.modem.bits)
-        container = next(iter(scheme.modem.modulate(channel.cover, raw_bits, strength)))
+        candidates = scheme.modem.modulate(channel.cover, raw_bits, strength)
+        container = next(iter(candidates))
+        # This channel encodes no file. It only restores the cover's transparency and profile.
         return _with_profile(channel.saved(container).container)
 
     def reveal_bits(
         self, container: Image.Image, key: str | None = None, *, count: int | None = None
     ) -> Bits:
-        """Returns 0s and 1s: with `count`, so many. A model with a code raises `NothingFound`."""
-        check_carries_bits(scheme := self.scheme)
+        """Reads the row of 0s and 1s that `hide_bits` has hidden.
+
+        Args:
+            container: The photo to read.
+            key: The key that the row was hidden with, if any.
+            count: The row's length. A model without an error-correcting code needs it to combine
+                the copies of a short row. A model with a code returns the first `count` bits.
+
+        Returns:
+            A uint8 array. Without `count`, a model with a code returns exactly the row that was
+            hidden, and a model without one returns all of its bits.
+
+        Raises:
+            NothingFound: A model with a code found no row of bits.
+            InputError: An argument is wrong, or the model only hides pictures.
+            StegoError: The photo holds several different rows.
+        """
+        scheme = self.scheme
+        check_carries_bits(scheme)
         if not is_uncoded(scheme):
-            bits = the_bits_in([x.typed for x in _search(self, container, key).at_least_one()])
+            found = _search(self, container, key).at_least_one()
+            bits = the_bits_in([revealed.typed for revealed in found])
             return bits[: checked_count(count, len(bits))]
         check_uncoded(scheme, DEFAULT_STRENGTH, key)
-        logits = next(scheme.modem.demodulate(ReceivedPhoto(checked_image(container, "container"))))
+        photo = ReceivedPhoto(checked_image(container, "container"))
+        logits = next(scheme.modem.demodulate(photo))
         return voted(logits, checked_count(count, len(logits)))
 
 
 class _ShippedModel(Model):
+    """A model that comes with stego. It hides with the last of `versions`, and reveals with all."""
+
     def __init__(self, versions: Sequence[catalog.Card], device: str) -> None:
-        *older, newest = (catalog.scheme_of(card, device) for card in versions)
-        super().__init__(newest, versions[-1].sha256)
-        self.older_versions, self._card, self._device = older, versions[-1], device
+        *older, newest = [catalog.scheme_of(card, device) for card in versions]
+        self._card = versions[-1]
+        self._device = device
+        super().__init__(newest, self._card.sha256)
+        self.older_versions = older
 
     @cached_property
     def _runtime(self) -> Runtime:
-        """Its caller may change the modules, so they are its own, and it hides with them after."""
+        """Loads torch modules for this model alone, when the caller first asks for a net.
+
+        The caller may change the modules, so they cannot be those that the catalogue shares. From
+        then on, the model also hides and reveals with them.
+        """
         self.scheme = catalog.on_torch(self._card, self._device)
         return self.scheme.runtime
 
 
 ModelLike = PathLike | Model
+"""A loaded model, or a name or path that `load` takes."""
 
 
 def load(
@@ -185,15 +305,29 @@ def load(
     hnet: "nn.Module | None" = None,
     rnet: "nn.Module | None" = None,
 ) -> Model:
-    """Opens a shipped model, a run folder, weights, a checkpoint, an ONNX folder or a method.
+    """Loads a model.
 
-    For nets of your own, pass new instances as `hnet` and `rnet`: they receive the weights.
+    Args:
+        model: A shipped model's name, a run folder, a weights file or checkpoint, an ONNX folder,
+            or a method's name. A name takes precedence over a path, so write `./picture` for the
+            path.
+        device: Where the nets run. A shipped model runs on the CPU, without torch, unless this
+            names another device.
+        hnet: A new instance of your own encoder, which receives the stored weights.
+        rnet: The same for your own decoder.
+
+    Returns:
+        The model.
+
+    Raises:
+        InputError: The model does not exist or cannot be read, or an argument is wrong.
     """
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"the model must be a name or a path, not a {type(model).__name__}")
-    has_own_nets, shipped = hnet is not None or rnet is not None, catalog.versions_of(model)
-    if shipped and not has_own_nets:
-        return _ShippedModel(shipped, device)
+    has_own_nets = hnet is not None or rnet is not None
+    shipped_versions = catalog.versions_of(model)
+    if shipped_versions and not has_own_nets:
+        return _ShippedModel(shipped_versions, device)
     if is_method(model):
         if has_own_nets:
             raise InputError(f"{model} is a method, so it takes no hnet or rnet")
@@ -201,8 +335,15 @@ def load(
         from stego.formats.methods import method_scheme
 
         return Model(method_scheme(str(model)))
-    path = shipped[-1].weights_file if shipped else Path(model).expanduser()
-    if is_onnx_folder(path) and not any(os.path.isfile(path / name) for name in (BEST, LAST)):
+
+    if shipped_versions:
+        path = shipped_versions[-1].weights_file
+        name = shipped_versions[-1].name
+    else:
+        path = Path(model).expanduser()
+        name = str(path)
+    # A folder that holds both ONNX graphs and a run's weights is opened as a run.
+    if is_onnx_folder(path) and not any(os.path.isfile(path / file) for file in (BEST, LAST)):
         if has_own_nets:
             raise InputError(f"{path} is an ONNX folder, so it takes no hnet or rnet")
         return load_onnx(path, providers=providers_for(device))
@@ -212,16 +353,22 @@ def load(
     from stego.lab.runtime.weights import load_nets
 
     nets, sha256, secret_kind = load_nets(weights, device, hnet, rnet)
-    return Model(scheme_of(nets, shipped[-1].name if shipped else str(path)), sha256, secret_kind)
+    return Model(scheme_of(nets, name), sha256, secret_kind)
 
 
 def is_method(model: PathLike) -> bool:
-    """As with a shipped model, the name wins over a path, and a `Path` is never one."""
+    """Whether `model` names a method, with or without parameters, such as `lsb` or `lsb:2`.
+
+    As with a shipped model, the name takes precedence over a path, and a `Path` is never a name.
+    """
     return isinstance(model, str) and model.partition(":")[0] in METHODS
 
 
 def find_weights(model: Path) -> Path:
-    """Returns the file that a MODEL argument means."""
+    """Returns the weights file that a path means: the file itself, or a run's best or last weights.
+
+    If there is none, an `InputError` lists what may be given as a model.
+    """
     try:
         if model.is_file():
             return model
@@ -230,24 +377,50 @@ def find_weights(model: Path) -> Path:
                 return model / name
     except OSError as error:
         raise InputError(f"cannot read {model}: {error.strerror}") from None
-    kinds = ["a run folder", "a .safetensors file", *catalog.model_names(), *METHODS]
+    choices = ["a run folder", "a .safetensors file", *catalog.model_names(), *METHODS]
     problem = f"holds no {BEST} or {LAST}" if model.is_dir() else "does not exist"
-    is_name = len(model.parts) == 1 and not model.suffix and not model.is_dir()
-    own = "; for a method of your own, add --plugin" * is_name
-    raise InputError(f"model {model} {problem}; give one of: {', '.join(kinds)}{own}")
+    message = f"model {model} {problem}; give one of: {', '.join(choices)}"
+    looks_like_name = len(model.parts) == 1 and not model.suffix and not model.is_dir()
+    if looks_like_name:
+        message += "; for a method of your own, add --plugin"
+    raise InputError(message)
 
 
 def load_onnx(folder: PathLike, *, providers: Sequence[Any] = CPU_PROVIDERS) -> Model:
-    """Opens what `stego export onnx` wrote. `providers` go to ONNX Runtime."""
-    runtime = OnnxRuntime(path := Path(folder).expanduser(), providers)
+    """Loads an ONNX folder as `load` does, but with a choice of ONNX Runtime's providers.
+
+    Args:
+        folder: A folder that `export_onnx` or `stego export onnx` has written.
+        providers: ONNX Runtime's execution providers. The default is the CPU.
+
+    Returns:
+        A model whose `hnet` and `rnet` are ONNX Runtime sessions.
+
+    Raises:
+        InputError: A file of the folder is missing or damaged.
+    """
+    path = Path(folder).expanduser()
+    runtime = OnnxRuntime(path, providers)
+    # Both nets are opened now, so that a damaged file is refused at once.
     for name in WHOLE_NETS:
-        runtime.net(name)  # So that a damaged file is refused at once.
+        runtime.net(name)
     with naming(path):
         return Model(scheme_for(runtime, str(path)), runtime.description.model_sha256)
 
 
 def export_onnx(model: Model, folder: PathLike, *, force: bool = False) -> None:
-    """Writes `hnet.onnx`, `rnet.onnx` and the stages of the model's scheme: all, or none."""
+    """Writes a model as an ONNX folder. Either all of its files are written, or none.
+
+    The folder gets `hnet.onnx`, `rnet.onnx`, and a graph for each further stage of the nets.
+
+    Args:
+        model: A model from `load`.
+        folder: The folder to write into.
+        force: Whether to replace files that exist.
+
+    Raises:
+        InputError: The model is an ONNX folder already, or a file exists and `force` is not set.
+    """
     if isinstance(checked_model(model)._runtime, OnnxRuntime):
         raise InputError(f"{model.name} is an ONNX folder already; give the weights it came from")
 
@@ -266,25 +439,46 @@ def hide(
     model: ModelLike | None = None,
     survive: str | None = None,
 ) -> Image.Image:
-    """Hides with `model`. Without one or `survive`, the container is made for a chat app."""
-    named = None if model is None else readers_of(model)[-1]
-    return _hidden(
-        Hiding.checked(secret_from(secret), strength, key, survive, named), _prepared(cover)
-    )
+    """Loads a model and hides a secret, in one call. `Model.hide` describes the checks.
+
+    Args:
+        cover: The photo to hide in.
+        secret: A `str`, bytes or a PIL image.
+        strength: `subtle`, `normal`, `strong`, or the container's minimum PSNR in dB.
+        key: A passphrase, which is then needed to reveal the secret.
+        model: A loaded model, or anything that `load` takes. The default is the least visible
+            shipped model that the secret fits into.
+        survive: The spec of an attack that the secret must survive. If there is no `model` either,
+            the secret must survive chat apps.
+
+    Returns:
+        The container.
+
+    Raises:
+        InputError: An argument is wrong, or the secret does not fit this cover.
+        StegoError: With a `model` or `survive`, the secret could not be read back.
+    """
+    newest_version = None if model is None else readers_of(model)[-1]
+    hiding = Hiding.checked(secret_from(secret), strength, key, survive, newest_version)
+    return _hide_and_warn(hiding, _prepare_cover(cover))
 
 
-def _prepared(cover: Image.Image) -> PreparedCover:
+def _prepare_cover(cover: Image.Image) -> PreparedCover:
     return PreparedCover(Destination(checked_image(cover, "cover"), is_saved_by_caller=True))
 
 
-def _hidden(hiding: Hiding, cover: PreparedCover) -> Image.Image:
-    """Returns the container, and gives its remarks as warnings."""
+def _hide_and_warn(hiding: Hiding, cover: PreparedCover) -> Image.Image:
+    """Returns the container, and issues its remarks as warnings.
+
+    Public functions call this directly, so that `stacklevel=3` points to the user's own line.
+    """
     try:
         hidden = hiding.into(cover)
     except Unverified as error:
         # A researcher may want to see what half-trained nets make.
         warnings.warn(str(error), stacklevel=3)
         return _with_profile(error.container)
+    # A file model that is named falls back to a milder attack if the secret does not fit otherwise.
     if hiding.survive is None and hidden.outlasts in MILDER_THAN_CHAT:
         warnings.warn(f"it has room only to outlast {hidden.outlasts}, not {CHAT}", stacklevel=3)
     for caveat in hidden.caveats():
@@ -293,13 +487,29 @@ def _hidden(hiding: Hiding, cover: PreparedCover) -> Image.Image:
 
 
 def _with_profile(container: Image.Image) -> Image.Image:
+    """Makes the caller's plain `container.save(...)` write the colour profile."""
     # Pillow's JPEG and WebP writers look for the profile here, and not in `info`.
     container.encoderinfo = dict(container.info)
     return container
 
 
 def reveal(container: Image.Image, key: str | None = None, model: ModelLike | None = None) -> Value:
-    """Returns the first secret that `reveal_all` would. It raises if another is of its kind."""
+    """Loads a model and reads the secret from a container, in one call.
+
+    Args:
+        container: The photo to read.
+        key: The key that the secret was hidden with, if any.
+        model: A loaded model, or anything that `load` takes. The default is every shipped model.
+
+    Returns:
+        The first secret that `reveal_all` would give, with the type that was hidden. If the photo
+        also holds secrets of other kinds, a warning says so.
+
+    Raises:
+        NothingFound: No secret was found. `Model.reveal` describes the subclasses.
+        InputError: An argument is wrong.
+        StegoError: The photo holds two secrets of the same kind.
+    """
     return _search(model, container, key).the_one()
 
 
@@ -309,11 +519,26 @@ def reveal_all(
     model: ModelLike | None = None,
     among: Iterable[str] | None = None,
 ) -> list[Revealed]:
-    """Returns all that `model`, or else any shipped one, can read with this key.
+    """Reads every secret that a photo holds.
 
-    A mark of `among` gets a p-value, and is named even if it is too damaged to decode.
+    Args:
+        container: The photo to read.
+        key: The key that the secrets were hidden with, if any.
+        model: A loaded model, or anything that `load` takes. The default is every shipped model.
+        among: Known marks to look for. Such a mark gets a p-value, and is named even if it is too
+            damaged to decode.
+
+    Returns:
+        A list, which may be empty. Each entry has the attributes `secret`, `kind` and `model`, and
+        for a mark `box`, `is_partial`, `origin`, `changed` and `p_value`. A mark that was copied
+        from another photo is left out.
+
+    Raises:
+        InputError: An argument is wrong, or the model cannot look for known marks.
     """
-    marks = tuple(listed(() if among is None else among, (str,), "among takes marks as str"))
+    marks: tuple[str, ...] = ()
+    if among is not None:
+        marks = tuple(listed(among, (str,), "among takes marks as str"))
     for mark in marks:
         with naming(f"among {mark!r}"):
             checked_mark(mark)
@@ -327,7 +552,11 @@ def _search(
 
 
 def readers_of(model: ModelLike | None, device: str = "auto") -> Readers:
-    """Returns all shipped models, or else each version of this one, the newest last."""
+    """Returns the schemes to reveal with: each version of `model`, the newest last.
+
+    Without a model, they are the schemes of all shipped models. `device` applies only to a model
+    that is not loaded yet.
+    """
     if model is None:
         return catalog.readers(device)
     loaded = model if isinstance(model, Model) else load(model, device=device)
@@ -335,6 +564,7 @@ def readers_of(model: ModelLike | None, device: str = "auto") -> Readers:
 
 
 def checked_model(model: object) -> Model:
+    """Returns a caller's argument if it is a loaded model, and refuses anything else."""
     if not isinstance(model, Model):
         raise InputError(f"the model must come from stego.load, not be a {type(model).__name__}")
     return model

@@ -1,4 +1,7 @@
-"""Every part that is chosen by name. A built-in part is imported when it is first asked for."""
+"""The registries of all parts that are chosen by name, such as nets, attacks and losses.
+
+A built-in part is imported only when it is first asked for. Plug-ins add parts of their own.
+"""
 
 import pkgutil
 from collections.abc import Collection, Iterator, Mapping
@@ -24,26 +27,40 @@ PartT = TypeVar("PartT")
 
 
 class Registry(Mapping[str, PartT]):
-    def __init__(
-        self, noun: str, package: str, replaceable: Collection[str] = (), /, **built_in: str
-    ) -> None:
-        """Each of `built_in` is a `module:name` below `package`.
+    """A mapping from names to the parts of one sort.
 
-        A plug-in may take the name of one that is `replaceable`.
-        """
+    `noun` is what messages call such a part. `built_in` locates stego's own parts: `prefix` and one
+    of its values together make a `module:attribute`. A plug-in may take the name of a built-in part
+    only if that name is in `replaceable`.
+    """
+
+    def __init__(
+        self,
+        noun: str,
+        prefix: str,
+        built_in: Mapping[str, str],
+        replaceable: Collection[str] = (),
+    ) -> None:
         self.noun = noun
         self._origins = {kind: "stego" for kind in built_in if kind not in replaceable}
+        """Who has taken each name: stego or a plug-in."""
         self._parts: dict[str, PartT | str] = {
-            kind: f"{package}{place}" for kind, place in built_in.items()
+            kind: f"{prefix}{location}" for kind, location in built_in.items()
         }
+        """Each plug-in's part, and the `module:attribute` of each built-in one."""
 
     def register(self, kind: str, part: PartT, origin: str, may_repeat: bool = False) -> None:
-        first = self._origins.get(kind)
-        if first is not None and not (may_repeat and first == origin):
+        """Adds a part under the name `kind`, and refuses a name that is taken.
+
+        `origin` names the plug-in. With `may_repeat`, that plug-in may replace its own part.
+        """
+        owner = self._origins.get(kind)
+        if owner is not None and not (may_repeat and owner == origin):
             raise InputError(
-                f"there is already a {self.noun} {kind!r}, from {first}; choose another name"
+                f"there is already a {self.noun} {kind!r}, from {owner}; choose another name"
             )
-        self._parts[kind], self._origins[kind] = part, origin
+        self._parts[kind] = part
+        self._origins[kind] = origin
 
     def __getitem__(self, kind: str) -> PartT:
         part = self._parts[kind]
@@ -51,6 +68,7 @@ class Registry(Mapping[str, PartT]):
         return found
 
     def __contains__(self, kind: object) -> bool:
+        # The inherited method would look the part up, and so import it.
         return isinstance(kind, str) and kind in self._parts
 
     def __iter__(self) -> Iterator[str]:
@@ -63,29 +81,35 @@ class Registry(Mapping[str, PartT]):
 MODELS: "Registry[type[ModelSettings]]" = Registry(
     "model",
     "stego.lab.nets.",
-    lattice="picture.nets:LatticeSettings",
-    blocks="blocks:BlockSettings",
-    unet="unet:UNetSettings",
-    message="message.nets:MessageSettings",
-    mark="mark.v1:MarkSettings",
-    file="file:FileSettings",
-    **{"mark-2": "mark.v2:Mark2Settings", "file-2": "file:File2Settings"},
-    hidden="hidden:HiddenSettings",
-    hinet="hinet:HiNetSettings",
-    mbrs="mbrs:MbrsSettings",
-    custom="base:CustomSettings",
+    {
+        "lattice": "picture.nets:LatticeSettings",
+        "blocks": "blocks:BlockSettings",
+        "unet": "unet:UNetSettings",
+        "message": "message.nets:MessageSettings",
+        "mark": "mark.v1:MarkSettings",
+        "file": "file:FileSettings",
+        "mark-2": "mark.v2:Mark2Settings",
+        "file-2": "file:File2Settings",
+        "hidden": "hidden:HiddenSettings",
+        "hinet": "hinet:HiNetSettings",
+        "mbrs": "mbrs:MbrsSettings",
+        "custom": "base:CustomSettings",
+    },
 )
+"""The architectures of Hnet and Rnet, which the setting `model.kind` chooses from."""
 
-# No stored file refers to a method, so a researcher's own baseline may take a built-in one's name.
 METHODS: "Registry[type[MethodSettings]]" = Registry(
-    "method", "stego.formats.methods:", ["lsb"], lsb="Lsb"
+    "method", "stego.formats.methods:", {"lsb": "Lsb"}, replaceable=["lsb"]
 )
+"""The ways to hide and reveal that stego does not train.
 
-# Containers depend on each for ever: a change to one is a new version, beside it.
+No stored file refers to a method, so a researcher's own baseline may take a built-in one's name.
+"""
+
 FORMATS: "Registry[type[Scheme]]" = Registry(
     "format",
     "stego.formats.",
-    **{
+    {
         "picture-1": "picture:PictureScheme",
         "picture-1-whole-nets": "picture:WholeNetScheme",
         "message-1": "message:MessageScheme",
@@ -93,107 +117,127 @@ FORMATS: "Registry[type[Scheme]]" = Registry(
         "mark-2": "mark.v2:Mark2Scheme",
         "file-1": "file:File1Scheme",
         "file-2": "file:File2Scheme",
+        "pictures": "generic:GenericPictureScheme",
+        "bits": "generic:GenericBitScheme",
     },
-    pictures="generic:GenericPictureScheme",
-    bits="generic:GenericBitScheme",
 )
+"""The container formats.
 
-# Both by the kind of secret that a format is trained for.
+Existing containers depend on each format for ever, so a change is added as a new version.
+"""
+
 TASKS: "Registry[type[Task]]" = Registry(
     "task",
     "stego.lab.tasks.",
-    picture="pictures:PictureTask",
-    text="bits:BitTask",
-    mark="marks:TileTask",
-    chips="marks:ChipTask",
-    file="files:FileTask",
+    {
+        "picture": "pictures:PictureTask",
+        "text": "bits:BitTask",
+        "mark": "marks:TileTask",
+        "chips": "marks:ChipTask",
+        "file": "files:FileTask",
+    },
 )
+"""How nets are trained, by the kind of secret that their format is trained for."""
 
 SCORERS: "Registry[type[Scorer]]" = Registry(
     "scorer",
     "stego.lab.scorers.",
-    picture="pictures:PictureScorer",
-    text="bits:BitScorer",
-    mark="bits:MarkScorer",
-    chips="bits:MarkScorer",
-    file="pictures:FileScorer",
+    {
+        "picture": "pictures:PictureScorer",
+        "text": "bits:BitScorer",
+        "mark": "bits:MarkScorer",
+        "chips": "bits:MarkScorer",
+        "file": "pictures:FileScorer",
+    },
 )
+"""How models are scored, by the same names as in `TASKS`."""
 
 ATTACKS: "Registry[type[Attack]]" = Registry(
     "attack",
     "stego.attacks.",
-    none="base:NoAttack",
-    jpeg="codecs:JpegAttack",
-    webp="codecs:WebpAttack",
-    resize="scaling:ResizeAttack",
-    fit="scaling:FitAttack",
-    stretch="scaling:StretchAttack",
-    crop="geometric:CropAttack",
-    flip="geometric:FlipAttack",
-    turn="geometric:TurnAttack",
-    rotate="geometric:RotateAttack",
-    perspective="geometric:PerspectiveAttack",
-    camera="camera:CameraAttack",
-    border="overlays:BorderAttack",
-    page="overlays:PageAttack",
-    caption="overlays:CaptionAttack",
-    cropout="patching:CropoutAttack",
-    dropout="patching:DropoutAttack",
-    noise="photometric:NoiseAttack",
-    blur="filters:BlurAttack",
-    sharpen="filters:SharpenAttack",
-    median="filters:MedianAttack",
-    brightness="photometric:BrightnessAttack",
-    contrast="photometric:ContrastAttack",
-    gamma="photometric:GammaAttack",
-    saturation="photometric:SaturationAttack",
-    hue="photometric:HueAttack",
-    grey="photometric:GreyAttack",
-    vae="regeneration:VaeAttack",
-    **{
+    {
+        "none": "base:NoAttack",
+        "jpeg": "codecs:JpegAttack",
+        "webp": "codecs:WebpAttack",
+        "resize": "scaling:ResizeAttack",
+        "fit": "scaling:FitAttack",
+        "stretch": "scaling:StretchAttack",
+        "crop": "geometric:CropAttack",
+        "flip": "geometric:FlipAttack",
+        "turn": "geometric:TurnAttack",
+        "rotate": "geometric:RotateAttack",
+        "perspective": "geometric:PerspectiveAttack",
+        "camera": "camera:CameraAttack",
+        "border": "overlays:BorderAttack",
+        "page": "overlays:PageAttack",
+        "caption": "overlays:CaptionAttack",
+        "cropout": "patching:CropoutAttack",
+        "dropout": "patching:DropoutAttack",
+        "noise": "photometric:NoiseAttack",
+        "blur": "filters:BlurAttack",
+        "sharpen": "filters:SharpenAttack",
+        "median": "filters:MedianAttack",
+        "brightness": "photometric:BrightnessAttack",
+        "contrast": "photometric:ContrastAttack",
+        "gamma": "photometric:GammaAttack",
+        "saturation": "photometric:SaturationAttack",
+        "hue": "photometric:HueAttack",
+        "grey": "photometric:GreyAttack",
+        "vae": "regeneration:VaeAttack",
         "app-halve": "apps:HalveAttack",
         "app-sample": "apps:SampleAttack",
         "app-boxes": "apps:BoxesAttack",
         "app-feed": "apps:FeedAttack",
+        "chain": "chain:ChainAttack",
     },
-    chain="chain:ChainAttack",
 )
+"""The attacks, by their names in a spec."""
 
 LOSSES: "Registry[type[Loss]]" = Registry(
     "loss",
     "stego.lab.losses:",
-    ["lpips"],  # Plug-ins had this name before stego did.
-    mse="Mse",
-    l1="L1",
-    ssim="Ssim",
-    **{"ms-ssim": "MsSsim"},
-    ycbcr="YCbCr",
-    masked="Masked",
-    **{"low-pass": "LowPass"},
-    lpips="Lpips",
-    cross_entropy="CrossEntropy",
-    log_capacity="LogCapacity",
+    {
+        "mse": "Mse",
+        "l1": "L1",
+        "ssim": "Ssim",
+        "ms-ssim": "MsSsim",
+        "ycbcr": "YCbCr",
+        "masked": "Masked",
+        "low-pass": "LowPass",
+        "lpips": "Lpips",
+        "cross_entropy": "CrossEntropy",
+        "log_capacity": "LogCapacity",
+    },
+    replaceable=["lpips"],
 )
+"""The training losses. `lpips` is replaceable, since plug-ins had that name before stego did."""
 
 METRICS: "Registry[Metric]" = Registry(
-    "metric", "stego.lab.", ssimulacra2="metrics:ssimulacra2", lpips="pretrained:lpips"
+    "metric", "stego.lab.", {"ssimulacra2": "metrics:ssimulacra2", "lpips": "pretrained:lpips"}
 )
+"""The measures of image quality that scoring can add on request."""
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     "sampler",
     "stego.lab.data.samplers:",
-    batch="BatchSecrets",
-    folder="FolderSecrets",
-    bits="BitSecrets",
-    custom="CustomSecrets",
+    {
+        "batch": "BatchSecrets",
+        "folder": "FolderSecrets",
+        "bits": "BitSecrets",
+        "custom": "CustomSecrets",
+    },
 )
+"""The sources of secrets for training, which the setting `secret.kind` chooses from."""
 
 DATASETS: "Registry[type[DatasetSettings]]" = Registry(
-    "dataset", "stego.lab.data.settings:", custom="CustomDataset"
+    "dataset", "stego.lab.data.settings:", {"custom": "CustomDataset"}
 )
+"""The datasets of covers that a user's own code provides."""
 
 ADVERSARIES: "Registry[type[AdversarySettings]]" = Registry(
-    "adversary", "stego.lab.adversaries:", ["hidden"], hidden="HiddenAdversary"
+    "adversary", "stego.lab.adversaries:", {"hidden": "HiddenAdversary"}, replaceable=["hidden"]
 )
+"""The discriminators that Hnet can be trained against."""
 
-CALLBACKS: "Registry[type[CallbackSettings]]" = Registry("callback", "")
+CALLBACKS: "Registry[type[CallbackSettings]]" = Registry("callback", "", {})
+"""The hooks that plug-ins run during training. None is built in."""

@@ -1,4 +1,7 @@
-"""Looking for secrets in a photo with several models."""
+"""Looking for secrets in a photo with several schemes, and merging what their readers report.
+
+A reader reports *findings*. Each is either a secret, or a `NothingFound` that says why it has none.
+"""
 
 import math
 import warnings
@@ -16,52 +19,63 @@ from stego.secrets import Mark, Secret, Sighting, Value
 from stego.signal.keys import key_advice
 from stego.system.terminal import counted
 
-# Each reader makes copies of the photo, so on a larger one they take turns.
-_MOST_PIXELS_AT_ONCE = 2**23
-# A box is found in whole cells, so that of a whole photo can fall a little short of its edges.
+# Each reader makes copies of the photo, so on a larger photo they run one after the other.
+_MAX_PIXELS_IN_PARALLEL = 2**23
+# A mark's box counts as the whole picture if it covers this share of it. A box is found in whole
+# cells, so even the box of a whole photo can fall a little short of its edges.
 _WHOLE_PICTURE_SHARE = 0.85
-_KINDS = ("text", "file", "picture", "mark")
+# Secrets are reported in this order of their kinds.
+_KIND_ORDER = ("text", "file", "picture", "mark")
 
 Readers = Sequence[Scheme]
-Findings = Iterator[tuple[Scheme, Finding]]
+"""The schemes whose readers are to look at a photo."""
+Findings = Iterable[tuple[Scheme, Finding]]
+"""Findings, each with the scheme that reported it."""
 
 
 @dataclass(frozen=True)
 class Revealed:
+    """A secret that was found in a photo. `stego.reveal_all` returns a list of these."""
+
     typed: Secret
+    """The secret as a `Text`, `Mark`, `File` or `Picture`."""
     model: str
-    """The name of the model that found it."""
+    """The name of the model that found the secret."""
     picture_size: Size
+    """The size of the photo in which it was found."""
 
     @property
     def secret(self) -> Value:
+        """The secret as a `str`, bytes or a PIL image."""
         return self.typed.value
 
     @property
     def kind(self) -> str:
+        """The kind of secret: `text`, `mark`, `picture` or `file`."""
         return str(self.typed.kind)
 
     @property
     def box(self) -> Box | None:
-        """Left, top, right and bottom of where a mark was read."""
+        """The rectangle in which a mark was read, as left, top, right and bottom."""
         return self._sighting.box
 
     @property
     def is_partial(self) -> bool:
-        """Whether a mark's box is only a part of the picture. `origin` is then of that part."""
+        """Whether a mark's box is only a part of the picture. `origin` is then about that part."""
         if self.box is None:
             return False
         left, top, right, bottom = self.box
-        return (right - left) * (bottom - top) < _WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
+        box_area = (right - left) * (bottom - top)
+        return box_area < _WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
 
     @property
     def origin(self) -> str | None:
-        """Of a keyed mark: `this photo`, or `unsure` if the reader cannot tell."""
+        """`this photo` if a keyed mark was made for this photo, or `unsure` if that is unknown."""
         return self._sighting.origin
 
     @property
     def p_value(self) -> float | None:
-        """Of a mark that was looked for: the chance of its score in a photo without it."""
+        """A bound on the chance of a false match, for a mark that was looked for with `among`."""
         return self._sighting.p_value
 
     @property
@@ -75,117 +89,176 @@ class Revealed:
 
 
 class Search:
-    """All that is found in a normalised photo, and why the rest is not."""
+    """Reads a normalised photo with each of `schemes`, and holds the results.
+
+    The search runs in the constructor. `among` lists known marks to look for.
+    """
 
     def __init__(
-        self, readers: Readers, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
+        self, schemes: Readers, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
     ) -> None:
-        check_readers(readers, key, among)
-        findings = list(_findings(readers, ReceivedPhoto(photo, among), key))
-        self.readers, self.key = readers, key
-        self.found = [
-            Revealed(finding, scheme.name, photo.size)
-            for scheme, finding in findings
-            if isinstance(finding, Secret)
-        ]
-        self.found.sort(key=lambda each: _KINDS.index(each.kind))
-        self.failures = [x for _, x in findings if isinstance(x, NothingFound)]
-        self.withheld = [
-            x for kind in (Copied, Locked) for x in self.failures if isinstance(x, kind)
-        ]
+        check_readers(schemes, key, among)
+        self._schemes = schemes
+        self.key = key
+        self.found: list[Revealed] = []
+        """The secrets that were read, sorted by their kind."""
+        self.failures: list[NothingFound] = []
+        """The readers' reasons for giving no secret."""
+        for scheme, finding in _read_with_all(schemes, ReceivedPhoto(photo, among), key):
+            if isinstance(finding, NothingFound):
+                self.failures.append(finding)
+            else:
+                self.found.append(Revealed(finding, scheme.name, photo.size))
+        self.found.sort(key=lambda revealed: _KIND_ORDER.index(revealed.kind))
+
+        copied = [failure for failure in self.failures if isinstance(failure, Copied)]
+        locked = [failure for failure in self.failures if isinstance(failure, Locked)]
+        self.withheld: list[NothingFound] = [*copied, *locked]
+        """The failures that mean that a secret is there, but is not given."""
 
     def at_least_one(self) -> list[Revealed]:
+        """Returns the secrets. If there are none, raises the `NothingFound` that says the most."""
         if self.found:
             return self.found
         if self.withheld:
             raise self.withheld[0]
-        if len({scheme.format.family for scheme in self.readers}) == 1:
+        families = {scheme.format.family for scheme in self._schemes}
+        if len(families) == 1:
+            # Only one model was asked, so its own reason applies.
             raise self.failures[-1]
         raise NothingFound(
-            f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left of "
-            "it: the larger a secret is, the less of a crop, a resize or a JPEG it outlasts"
+            f"{key_advice(self.key)} Otherwise the photo holds no secret, or too little is left "
+            "of it: the larger a secret is, the less of a crop, a resize or a JPEG it outlasts"
         )
 
     def the_one(self) -> Value:
-        """Returns one secret to a caller who expects one, and never picks between two of a kind."""
+        """Returns the first secret, for a caller who expects only one.
+
+        Two different secrets of one kind raise an error, since the photo does not tell which is the
+        newer. If the photo holds anything else besides the first secret, a warning says so.
+        """
         found = self.at_least_one()
-        typed = [each.typed for each in found]
-        kinds = [each.kind for number, each in enumerate(typed) if each not in typed[:number]]
-        for kind in (kind for kind in kinds if kinds.count(kind) > 1):
-            raise StegoError(
-                f"the photo holds {counted(kinds.count(kind), kind)}, and does not tell which is "
-                "the newest; stego.reveal_all gives each"
-            )
-        withheld = set(map(type, self.withheld))
-        others = ["secret that needs a key"] * (Locked in withheld and self.key is None)
-        others += ["mark that was copied from another photo"] * (Copied in withheld)
-        if len(kinds + others) > 1:
-            held = " and ".join(f"a {kind}" for kind in kinds + others)
-            warnings.warn(f"the photo holds {held}; stego.reveal_all gives each", stacklevel=3)
+        distinct: list[Secret] = []
+        for revealed in found:
+            if revealed.typed not in distinct:
+                distinct.append(revealed.typed)
+        kinds = [secret.kind for secret in distinct]
+        for kind in kinds:
+            if kinds.count(kind) > 1:
+                raise StegoError(
+                    f"the photo holds {counted(kinds.count(kind), kind)}, and does not tell which "
+                    "is the newest; stego.reveal_all gives each"
+                )
+
+        contents = list(kinds)
+        withheld_types = {type(failure) for failure in self.withheld}
+        if Locked in withheld_types and self.key is None:
+            contents.append("secret that needs a key")
+        if Copied in withheld_types:
+            contents.append("mark that was copied from another photo")
+        if len(contents) > 1:
+            listing = " and ".join(f"a {content}" for content in contents)
+            warnings.warn(f"the photo holds {listing}; stego.reveal_all gives each", stacklevel=3)
         return found[0].secret
 
 
-def check_readers(readers: Readers, key: str | None, among: Sequence[str]) -> None:
-    for scheme in readers:
+def check_readers(schemes: Readers, key: str | None, among: Sequence[str]) -> None:
+    """Refuses a key that any of the schemes cannot take, and `among` if none can look for marks."""
+    for scheme in schemes:
         scheme.check(DEFAULT_STRENGTH, key)
-    if among and not any(scheme.format.names_marks for scheme in readers):
+    if among and not any(scheme.format.names_marks for scheme in schemes):
         raise InputError("this model cannot look for known marks; name mark, or no model")
 
 
-def _findings(
-    readers: Readers, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
+def _read_with_all(
+    schemes: Readers, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
 ) -> Findings:
-    """Starts the readers side by side, since each leaves a core idle much of the time."""
-    readings = [scheme.reader.read(photo, key, is_quick) for scheme in readers]
-    if len(readers) < 2 or math.prod(photo.image.size) > _MOST_PIXELS_AT_ONCE:
-        return _once_each(readers, map(list, readings))
+    """Returns a lazy iterator over the findings of all schemes, in the schemes' order.
+
+    The readers start at once in two threads, since each leaves a core idle much of the time. With
+    only one reader, or on a large photo, they run when the iterator is consumed instead.
+    """
+    # Each reading is a generator, which does its work when `list` consumes it.
+    readings = [scheme.reader.read(photo, key, is_quick) for scheme in schemes]
+    if len(schemes) < 2 or math.prod(photo.image.size) > _MAX_PIXELS_IN_PARALLEL:
+        return _without_repeats(schemes, (list(reading) for reading in readings))
     pool = ThreadPoolExecutor(2)
-    started = [pool.submit(list, each) for each in reversed(readings)]  # The slowest is the last.
+    # The last reader is the slowest, so it is started first.
+    futures = [pool.submit(list, reading) for reading in reversed(readings)]
     pool.shutdown(wait=False)
-    return _once_each(readers, (each.result() for each in reversed(started)))
+    return _without_repeats(schemes, (future.result() for future in reversed(futures)))
 
 
-def _once_each(readers: Readers, results: Iterable[list[Finding]]) -> Findings:
-    """Leaves out what an earlier version of a reader's family has found too."""
-    earlier = defaultdict[str, list[object]](list)
-    for scheme, findings in zip(readers, results, strict=True):
-        contents = [str(x) if isinstance(x, NothingFound) else x for x in findings]
-        for finding, content in zip(findings, contents, strict=True):
-            if content not in earlier[scheme.format.family]:
+def _without_repeats(schemes: Readers, findings_by_scheme: Iterable[list[Finding]]) -> Findings:
+    """Yields each scheme's findings, except those that an earlier version of its family had."""
+    seen_by_family = defaultdict[str, list[object]](list)
+    for scheme, findings in zip(schemes, findings_by_scheme, strict=True):
+        seen = seen_by_family[scheme.format.family]
+        for finding in findings:
+            if _comparable(finding) not in seen:
                 yield scheme, finding
-        earlier[scheme.format.family] += contents
+        seen.extend(_comparable(finding) for finding in findings)
+
+
+def _comparable(finding: Finding) -> object:
+    """Replaces an error by its message, since two exceptions never compare equal."""
+    return str(finding) if isinstance(finding, NothingFound) else finding
 
 
 class EarlierSecrets:
-    """What a cover holds already. The readers look while the caller hides."""
+    """The secrets that a cover already holds, and that may survive under a new one.
 
-    def __init__(self, readers: Readers, cover: Image.Image, key: str | None) -> None:
-        photo, readers = ReceivedPhoto(cover), [each for each in readers if each.format.can_tell]
-        self._key, self._looks = key, dict[str | None, Iterable[tuple[Scheme, Finding]]]()
-        self._looks[None] = _findings(readers, photo, None, is_quick=True)
+    The constructor starts a quick search with `schemes`, which runs while the caller hides. `key`
+    is the key of the new secret. The cover is searched both with it and without it.
+    """
+
+    def __init__(self, schemes: Readers, cover: Image.Image, key: str | None) -> None:
+        photo = ReceivedPhoto(cover)
+        # The other readers would find a secret in any photo.
+        schemes = [scheme for scheme in schemes if scheme.format.can_tell]
+        self._key = key
+        self._findings_by_key: dict[str | None, Findings] = {
+            None: _read_with_all(schemes, photo, None, is_quick=True)
+        }
         if key:
-            unseen = [each for each in readers if each.format.shows_only_with_key]
-            self._looks[key] = _findings(unseen, photo, key, is_quick=True)
+            # A second search is only for the formats whose secrets do not show without the key.
+            needing_key = [scheme for scheme in schemes if scheme.format.shows_only_with_key]
+            self._findings_by_key[key] = _read_with_all(needing_key, photo, key, is_quick=True)
 
     def remarks(self, container: Image.Image, hidden_by: Scheme) -> Iterator[str]:
-        """Says what it held, and whether the container still gives that away."""
-        self._looks = {key: list(look) for key, look in self._looks.items()}
-        for tried, scheme, old in ((key, *x) for key, look in self._looks.items() for x in look):
-            if isinstance(old, Locked):
-                locks = sum(
-                    isinstance(x, Locked)
-                    for x in scheme.reader.read(ReceivedPhoto(container), None)
-                )
-                has_new_lock = (
-                    bool(self._key)
-                    and scheme.format.family == hidden_by.format.family
-                    and not hidden_by.format.shows_only_with_key
-                )
-                kind, is_left = scheme.format.hides[0].kind, locks > has_new_lock
-            elif isinstance(old, NothingFound):
-                continue
-            else:
-                kind, is_left = old.kind, scheme.reader.read_back(container, old, tried) is not None
-            how = "with its key" if tried or isinstance(old, Locked) else "without a key"
-            fate = f"can still be read, {how}" if is_left else "can no longer be read"
-            yield f"it already held a {kind} ({scheme.name}), which {fate}"
+        """Yields a remark on each earlier secret, which says if the container still gives it away.
+
+        `hidden_by` is the scheme that made the container.
+        """
+        # The findings are kept as lists, since each container of this cover needs them again.
+        self._findings_by_key = {
+            key: list(findings) for key, findings in self._findings_by_key.items()
+        }
+        for key, findings in self._findings_by_key.items():
+            for scheme, earlier in findings:
+                if isinstance(earlier, Locked):
+                    kind = scheme.format.hides[0].kind
+                    has_survived = self._has_earlier_locked_secret(container, scheme, hidden_by)
+                elif isinstance(earlier, NothingFound):
+                    continue
+                else:
+                    kind = earlier.kind
+                    has_survived = scheme.reader.read_back(container, earlier, key) is not None
+                how = "with its key" if key or isinstance(earlier, Locked) else "without a key"
+                fate = f"can still be read, {how}" if has_survived else "can no longer be read"
+                yield f"it already held a {kind} ({scheme.name}), which {fate}"
+
+    def _has_earlier_locked_secret(
+        self, container: Image.Image, scheme: Scheme, hidden_by: Scheme
+    ) -> bool:
+        """Whether `scheme` sees a locked secret in the container, besides the new secret.
+
+        Locked secrets cannot be told apart without their keys, so they are counted.
+        """
+        findings = scheme.reader.read(ReceivedPhoto(container), None)
+        locked = [finding for finding in findings if isinstance(finding, Locked)]
+        is_same_family = scheme.format.family == hidden_by.format.family
+        if self._key and is_same_family and not hidden_by.format.shows_only_with_key:
+            # One of them is the new secret.
+            return len(locked) > 1
+        return len(locked) > 0
