@@ -1,4 +1,8 @@
-"""What a mark may say: a short text, or a UUID, which takes 16 bytes."""
+"""What a mark may say: a short text, or a UUID.
+
+A mark's *spelling* says how its bytes become its text again. A UUID has 36 characters, which is too
+long for a text, so it is stored as its 16 bytes. Containers depend on the spellings' numbers.
+"""
 
 import uuid
 from contextlib import suppress
@@ -7,18 +11,26 @@ from stego.errors import InputError
 from stego.secrets import utf8_of
 
 MAX_BYTES = 32
-TEXT, UUID, UPPER_CASE_UUID = range(3)
+"""A mark's text may have this many bytes of UTF-8."""
+TEXT = 0
+"""In this spelling, the bytes are UTF-8."""
+UUID = 1
+"""In this spelling, the bytes are a UUID, written as 8-4-4-4-12 digits in lower case."""
+UPPER_CASE_UUID = 2
+"""In this spelling, the bytes are a UUID, written in upper case."""
 PADDING = b"\xff"
-"""No UTF-8 has this byte."""
+"""This byte fills a text up to its frame's size. No UTF-8 has it, so no length needs storing."""
 
 
 def checked_mark(text: str) -> tuple[int, bytes]:
-    """Returns the text's spelling and its bytes, if it can be hidden."""
+    """Returns a mark's spelling and its bytes, or raises `InputError` if it cannot be hidden."""
     content = utf8_of(text)
-    with suppress(ValueError):
+    with suppress(ValueError):  # The text is no UUID.
+        uuid_bytes = uuid.UUID(text).bytes
+        # Python also parses other notations, which would not be revealed as they were typed.
         for spelling in (UUID, UPPER_CASE_UUID):
-            if text_of(spelling, packed := uuid.UUID(text).bytes) == text:
-                return spelling, packed
+            if text_of(spelling, uuid_bytes) == text:
+                return spelling, uuid_bytes
     if len(content) > MAX_BYTES:
         raise InputError(
             f"the mark has {len(content):,} bytes of UTF-8, and this model holds {MAX_BYTES}, "
@@ -28,7 +40,7 @@ def checked_mark(text: str) -> tuple[int, bytes]:
 
 
 def text_of(spelling: int, body: bytes) -> str:
-    """Raises ValueError if these are no mark's."""
+    """Returns the mark that `body` spells, without padding, or raises `ValueError`."""
     if spelling == TEXT:
         return body.rstrip(PADDING).decode()
     if spelling not in (UUID, UPPER_CASE_UUID):

@@ -1,5 +1,10 @@
-"""Adding a signal to 8-bit pixels, in strips, and finding the strength that keeps to a PSNR."""
+"""Adding a signal to 8-bit pixels, and finding the largest gain that keeps to a PSNR.
 
+To *paint* is to compute a container's 8-bit pixels from the cover's. That is done a *strip* of rows
+at a time, so that a large photo needs little memory. Pixels are always (1, H, W, 3) bytes.
+"""
+
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -7,49 +12,70 @@ import numpy as np
 from stego.images.arrays import Array
 from stego.images.difference import decibels
 
-_STRIP_PIXELS, _LEAST_STRIP_ROWS = 2**18, 64
-_MOST_TRIES = 32
+_STRIP_PIXELS = 2**18
+"""A strip has about this many pixels."""
+_MIN_STRIP_ROWS = 64
+"""A strip has at least this many rows, however wide the photo is. The last may have fewer."""
+_MAX_ATTEMPTS = 32
+"""The search for a gain paints at most this many times."""
+_MAX_RISE_DB = 6
+"""One attempt raises the gain by at most this many decibels, which about doubles it."""
 
 Painted = tuple[Array, float]
-"""Pixels (1, H, W, 3), and their mean squared error in grey levels."""
+"""New pixels (1, H, W, 3), and their mean squared error against the cover, in grey levels."""
 
 
 def strips(pixels: Array) -> list[slice]:
-    height, length = pixels.shape[1], max(_LEAST_STRIP_ROWS, -(-_STRIP_PIXELS // pixels.shape[2]))
-    return [slice(top, min(height, top + length)) for top in range(0, height, length)]
+    """Returns the rows of each strip of these pixels, from the top down."""
+    height, width = pixels.shape[1:3]
+    strip_rows = max(_MIN_STRIP_ROWS, math.ceil(_STRIP_PIXELS / width))
+    return [slice(top, min(height, top + strip_rows)) for top in range(0, height, strip_rows)]
 
 
 def painted(pixels: Array, new_rows: Callable[[slice], Array]) -> Painted:
-    result, squares = np.empty_like(pixels), 0.0
+    """Builds a new picture strip by strip, and measures its error against the cover's `pixels`.
+
+    `new_rows` takes a strip's rows, and returns its new pixels (rows, W, 3), from 0 to 255.
+    """
+    result = np.empty_like(pixels)
+    squared_error = 0.0
     for rows in strips(pixels):
         result[0, rows] = new_rows(rows)
         change = np.subtract(result[0, rows], pixels[0, rows], dtype=np.int16)
-        squares += float(np.square(change, dtype="f").sum())
-    return result, squares / pixels.size
+        squared_error += float(np.square(change, dtype=np.float32).sum())
+    return result, squared_error / pixels.size
 
 
-def with_grey(pixels: Array, levels: Callable[[slice], Array]) -> Painted:
-    """Adds the grey levels of each strip's rows, rounded and clipped as a saved file is."""
+def with_grey(pixels: Array, grey_levels: Callable[[slice], Array]) -> Painted:
+    """Adds a residual to red, green and blue alike, rounded and clipped as in a saved file.
+
+    `grey_levels` takes a strip's rows, and returns the residual (rows, W) there, in grey levels.
+    """
 
     def new_rows(rows: slice) -> Array:
-        steps = np.rint(levels(rows)).clip(-255, 255).astype(np.int16).repeat(3, axis=1)
-        sums: Array = steps.reshape(pixels[0, rows].shape) + pixels[0, rows]
+        rounded = np.rint(grey_levels(rows)).clip(-255, 255).astype(np.int16)
+        change = rounded.repeat(3, axis=1).reshape(pixels[0, rows].shape)
+        sums: Array = change + pixels[0, rows]
         return sums.clip(0, 255, out=sums)
 
     return painted(pixels, new_rows)
 
 
 def strongest(
-    paint: Callable[[float], Painted], scale: float, min_psnr: float, slack: float, patience: int
+    paint: Callable[[float], Painted], gain: float, min_psnr: float, slack: float, patience: int
 ) -> tuple[Array, float]:
-    """Returns the pixels and the scale at which the PSNR is within `slack` above `min_psnr`.
+    """Searches for the gain that leaves the PSNR at most `slack` decibels above `min_psnr`.
 
-    Rounding makes the PSNR jump, so after `patience` tries any that is above will do.
+    `paint` paints at a given gain, and `gain` is the first one to try. Rounding makes the PSNR
+    jump, so after `patience` attempts any PSNR above the minimum will do. Returns the pixels and
+    their gain.
     """
-    for attempt in range(_MOST_TRIES):
-        pixels, error = paint(scale)
-        spare = decibels(error / 255**2) - min_psnr
-        if spare >= 0 and (spare <= slack or attempt >= patience):
+    for attempt in range(_MAX_ATTEMPTS):
+        pixels, error = paint(gain)
+        margin_db = decibels(error / 255**2) - min_psnr
+        if margin_db >= 0 and (margin_db <= slack or attempt >= patience):
             break
-        scale *= 10 ** ((min(spare, 6) - slack / 2) / 20)
-    return pixels, scale
+        # The error goes roughly as the gain's square. The aim is the middle of the slack.
+        rise_db = min(margin_db, _MAX_RISE_DB) - slack / 2
+        gain *= 10 ** (rise_db / 20)
+    return pixels, gain

@@ -1,4 +1,12 @@
-"""Picks, from many guesses at how the tile lies, the few whose pilots are in phase."""
+"""Step 3 of the search: of many linear maps, keeps the few under which the pilots are in phase.
+
+A linear map from pixels to tiles says at which frequencies the pilots lie. If it is the true map,
+then some shift of the tile also explains all their phases at once. A *pair* is one map in one
+window of the evidence. The pairs with the most power at the pilots' frequencies are correlated with
+the pilots' known phases at every shift, and the best become guesses.
+
+`periods` are the shortest and the longest side of a tile to look for, in pixels.
+"""
 
 import math
 from collections.abc import Iterator
@@ -6,78 +14,129 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.mark.pilots import SHIFTS, Pilots
-from stego.formats.mark.search.guesses import highest, repeated, slanted, stretched, turned
-from stego.formats.mark.search.spectra import LOUDEST_VOTE, Spectra, spread
+from stego.formats.mark.pilots import SHIFT_STEPS, Pilots
+from stego.formats.mark.search.guesses import (
+    autocorrelation_maps,
+    similarity_maps,
+    slanted_maps,
+    stretch_maps,
+    top_indices,
+)
+from stego.formats.mark.search.spectra import MAX_VOTE, Spectra, covering_slices
 from stego.images.arrays import Array
 
-# A large window hears fainter pilots, and a small one bears more perspective.
-_WINDOWS = (384, 192)
-_SLANTED_WINDOW, _SLANTED_WINDOWS = 160, 24
-_CHECKED_PAIRS = 300
-# So that their sums stay in the cache.
-_PAIRS_AT_ONCE = 20
+_WINDOW_SIDES = (384, 192)
+"""The windows' sides, in pixels. Large ones find fainter pilots; small ones bear more tilt."""
+_SLANTED_WINDOW_SIDE = 160
+"""The search for a slanted tile uses windows of this side, in pixels."""
+_MAX_SLANTED_WINDOWS = 24
+"""The search for a slanted tile keeps this many windows: those with the most energy."""
+_MAX_AMPLITUDE = math.sqrt(2 + MAX_VOTE)
+"""Whitened coefficients are capped at this size, so that no one peak outweighs the other pilots."""
+_MAX_PAIRS = 300
+"""The phases are checked for this many pairs of a map and a window."""
+_PAIRS_PER_BATCH = 20
+"""This many pairs are correlated at once, so that their sums stay in the processor's cache."""
 
 
 class TileGuess(NamedTuple):
+    """A rough alignment of the tile, which holds in one window of the evidence."""
+
     z_score: float
-    """How far the pilots' phases agree, beyond chance."""
+    """How well the pilots' phases agree with the guess, in standard deviations of chance."""
     to_tile: Array
+    """(3, 3): the affine map from the evidence's pixels to tiles."""
     centre: Array
-    """Of the window where they do."""
+    """(2,): the window's centre, as x and y in pixels."""
     radius: float
+    """Half of the window's side, in pixels."""
     polarity: int = 1
-    """-1 if the pilots are negated, as in a photo whose colours were inverted."""
+    """-1 if the pilots are negated, as in a photo whose colours were inverted, and else 1."""
 
 
-def candidates(
+def tile_guesses(
     evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
 ) -> Iterator[TileGuess]:
-    """Yields the best `count` for each size of window."""
-    of_repeats = list[Array]()
-    for side in _WINDOWS:
+    """Yields the best `count` guesses in the evidence (H, W), for each size of window in turn."""
+    # The autocorrelation is taken in the largest windows only, and its maps serve all sizes.
+    maps_from_repeats = list[Array]()
+    for side in _WINDOW_SIDES:
         spectra = Spectra(evidence, side)
-        if pilots.is_all_periodic and not of_repeats:
-            of_repeats.append(repeated(spectra, *periods))
-        maps = [guess(spectra, pilots.tones, *periods) for guess in (turned, stretched)]
-        yield from _in_phase(spectra, pilots, np.concatenate(maps + of_repeats), count)
+        if pilots.is_all_periodic and not maps_from_repeats:
+            maps_from_repeats.append(autocorrelation_maps(spectra, *periods))
+        maps = [
+            similarity_maps(spectra, pilots.tones, *periods),
+            stretch_maps(spectra, pilots.tones, *periods),
+            *maps_from_repeats,
+        ]
+        yield from _best_in_phase(spectra, pilots, np.concatenate(maps), count)
 
 
-def slanted_candidates(
+def slanted_tile_guesses(
     evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
 ) -> list[TileGuess]:
-    spectra = Spectra(evidence, _SLANTED_WINDOW, _SLANTED_WINDOWS)
-    return _in_phase(spectra, pilots, slanted(spectra, pilots.tones, *periods), count)
+    """Returns the best `count` guesses in the evidence (H, W), for a tile seen from the side."""
+    spectra = Spectra(evidence, _SLANTED_WINDOW_SIDE, _MAX_SLANTED_WINDOWS)
+    return _best_in_phase(spectra, pilots, slanted_maps(spectra, pilots.tones, *periods), count)
 
 
-def _in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[TileGuess]:
-    """Tries every shift of the loudest pairs of a map and a window, and of their half turns."""
+def _best_in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[TileGuess]:
+    """Returns the `count` guesses whose phases agree best, the best first.
+
+    `maps` is (maps, 2, 2), or each window's own (windows, maps, 2, 2). Their half turns are tried
+    too.
+    """
     frequencies = pilots.tones @ maps
-    values = spectra.at(frequencies[..., 0], frequencies[..., 1])
-    values /= np.maximum(1, np.abs(values) / math.sqrt(2 + LOUDEST_VOTE))
-    powers = np.square(np.abs(values)).sum(axis=-1)
-    windows, guesses = highest(powers, min(_CHECKED_PAIRS, powers.size))
-    chosen = values[windows, guesses]
-    cosines, sines = pilots.shifted
-    # A half turn changes the sign of every sine, and inverting the photo that of the cosines too.
+    coefficients = spectra.coefficients_at(frequencies[..., 0], frequencies[..., 1])
+    coefficients /= np.maximum(1, np.abs(coefficients) / _MAX_AMPLITUDE)
+    powers = np.square(np.abs(coefficients)).sum(axis=-1)
+    window_indices, map_indices = top_indices(powers, min(_MAX_PAIRS, powers.size))
+    pairs = coefficients[window_indices, map_indices]
     may_be_inverted = not pilots.is_all_periodic  # mark-1's reader takes no inverted photos.
-    best, shifts = np.zeros(len(chosen)), np.zeros(len(chosen), int)
-    for pairs in spread(len(chosen), _PAIRS_AT_ONCE, 0):
-        agreements = chosen.imag[pairs].copy() @ sines
-        np.abs(agreements, out=agreements)
-        even = chosen.real[pairs].copy() @ cosines
-        agreements += np.abs(even, out=even) if may_be_inverted else even
-        shifts[pairs] = agreements.argmax(axis=1)
-        best[pairs] = agreements[np.arange(len(agreements)), shifts[pairs]]
-    best /= math.sqrt(len(cosines) / 2)
-    found, maps = [], np.broadcast_to(maps, (*powers.shape, 2, 2))
-    for pair in np.argsort(-best)[:count]:
-        is_inverted = may_be_inverted and chosen.real[pair] @ cosines[:, shifts[pair]] < 0
+    z_scores, shift_indices = _best_shifts(pairs, pilots, may_be_inverted)
+
+    cosines, sines = pilots.phasors_by_shift
+    maps_by_window = np.broadcast_to(maps, (*powers.shape, 2, 2))
+    guesses = []
+    for pair in np.argsort(-z_scores)[:count]:
+        window = window_indices[pair]
+        shift_index = shift_indices[pair]
+        # The signs that `_best_shifts` ignored now tell of an inversion, and of a half turn.
+        is_inverted = may_be_inverted and pairs.real[pair] @ cosines[:, shift_index] < 0
         polarity = -1 if is_inverted else 1
-        odd = polarity * chosen.imag[pair] @ sines[:, shifts[pair]]
-        linear = maps[windows[pair], guesses[pair]] * math.copysign(1, odd)
-        centre = spectra.centres[windows[pair]]
-        origin = np.array(divmod(shifts[pair], SHIFTS)) / SHIFTS - linear @ centre
-        to_tile = np.vstack([np.column_stack([linear, origin]), [0, 0, 1]])
-        found.append(TileGuess(float(best[pair]), to_tile, centre, spectra.side / 2, polarity))
-    return found
+        sine_term = polarity * pairs.imag[pair] @ sines[:, shift_index]
+        linear = maps_by_window[window, map_indices[pair]] * math.copysign(1, sine_term)
+        centre = spectra.centres[window]
+        centre_in_tile = np.array(divmod(shift_index, SHIFT_STEPS)) / SHIFT_STEPS
+        translation = centre_in_tile - linear @ centre
+        to_tile = np.vstack([np.column_stack([linear, translation]), [0, 0, 1]])
+        guesses.append(
+            TileGuess(float(z_scores[pair]), to_tile, centre, spectra.side / 2, polarity)
+        )
+    return guesses
+
+
+def _best_shifts(pairs: Array, pilots: Pilots, may_be_inverted: bool) -> tuple[Array, Array]:
+    """Returns each pair's z-score at the tile's best shift, and the index of that shift.
+
+    `pairs` (pairs, pilots) are the whitened coefficients at the pilots' frequencies. A correlation
+    is a cosine term, from their real parts, plus a sine term, from their imaginary parts. A half
+    turn negates the sine term, and inverting the photo negates both terms. So their absolute values
+    try those cases at no further cost.
+    """
+    cosines, sines = pilots.phasors_by_shift
+    pair_count, pilot_count = pairs.shape
+    best_correlations = np.zeros(pair_count)
+    shift_indices = np.zeros(pair_count, int)
+    for batch in covering_slices(pair_count, _PAIRS_PER_BATCH, overlap=0):
+        # The copies are contiguous, and the steps work in place, which both save time.
+        sine_terms = pairs.imag[batch].copy() @ sines
+        cosine_terms = pairs.real[batch].copy() @ cosines
+        if may_be_inverted:
+            np.abs(cosine_terms, out=cosine_terms)
+        correlations = np.abs(sine_terms, out=sine_terms)
+        correlations += cosine_terms
+        shift_indices[batch] = correlations.argmax(axis=1)
+        best_correlations[batch] = correlations[np.arange(len(correlations)), shift_indices[batch]]
+    # In noise, each pilot adds a variance of 1/2 to a correlation.
+    return best_correlations / math.sqrt(pilot_count / 2), shift_indices

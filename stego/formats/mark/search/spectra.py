@@ -1,4 +1,11 @@
-"""The spectra of overlapping windows of Rnet's evidence, in which the search looks for pilots."""
+"""Step 1 of the search: the whitened spectra of overlapping windows of Rnet's evidence.
+
+A pilot is a sinusoid, so it shows as a peak above the *noise floor*, which is the spectrum's local
+mean power. To *whiten* a spectrum is to divide it by that floor. A frequency's *vote* says how far
+its power stands out, and the next step adds up the votes at the places where pilots might lie.
+
+Frequencies are in cycles per pixel. They come as two arrays of one shape, `across` and `down`.
+"""
 
 import math
 
@@ -7,96 +14,148 @@ from PIL import Image
 
 from stego.images.arrays import Array
 
-HIGHEST_FREQUENCY = 0.48
-"""In cycles a pixel. A pilot that has shrunk to more is gone."""
-LOUDEST_VOTE = 4
-"""In deviations. No one peak, such as JPEG's grid or a fence, may outvote the rest."""
+MAX_FREQUENCY = 0.48
+"""A pilot that shrinking has taken to this many cycles per pixel, along either axis, is lost."""
+MAX_VOTE = 4
+"""Votes are capped at this z-score, so that no one peak, such as JPEG's grid or a fence, wins."""
 
-_TAPER = 0.15
-# Bins a side, over which the spectrum's level is taken.
-_LEVEL_BINS = 24
+_WINDOW_OVERLAP = 0.4
+"""Neighbouring windows overlap by at least this share of their side."""
+_TAPER_SHARE = 0.15
+"""A window fades out over this share of its length at each end, which limits spectral leakage."""
+_NOISE_FLOOR_BINS = 24
+"""The noise floor is the mean power over squares of this many bins a side."""
+_POWER_SAMPLE_STRIDE = 4
+"""A window's mean power is estimated from one in this many bins along each axis."""
+_BYTE_VOTES_PER_POWER = 1.5
+"""A vote that is kept in a byte is the whitened power times this factor, rounded."""
+_MAX_BYTE_VOTE = 7
+"""Such a vote is capped at this value, so that the sum over 32 pilots still fits into a byte."""
+_MAX_AUTOCORRELATED_POWER = 2 * MAX_VOTE
+"""Whitened power is capped at this value before an autocorrelation, so that no one peak rules."""
 
 
-def spread(length: int, side: int, overlap: float) -> list[slice]:
-    """Covers `length` evenly with pieces of `side`, or with one shorter piece."""
-    spare = max(0, length - side)
-    starts = np.linspace(0, spare, 1 + math.ceil(spare / (side * (1 - overlap)))).round()
+def covering_slices(length: int, side: int, overlap: float) -> list[slice]:
+    """Covers `length` items evenly with slices of `side`, or with one shorter slice.
+
+    Neighbouring slices share at least `overlap` of their items, as a fraction of `side`.
+    """
+    last_start = max(0, length - side)
+    max_stride = side * (1 - overlap)
+    starts = np.linspace(0, last_start, 1 + math.ceil(last_start / max_stride)).round()
     return [slice(int(start), min(length, int(start) + side)) for start in starts]
 
 
 class Spectra:
-    """The spectra of overlapping windows, whitened, with two bins for each that they resolve."""
+    """The spectra of overlapping windows, `side` pixels square, of the evidence (H, W).
 
-    def __init__(self, evidence: Array, side: int, most: int | None = None) -> None:
-        """With `most`, only so many of the loudest windows are kept."""
-        self.side, self._bins = side, 2 * side
-        rows, columns = (spread(length, side, 0.4) for length in evidence.shape)
-        windows = np.stack([evidence[down, across] for down in rows for across in columns])
+    With `max_windows`, only so many windows are kept: those with the most energy. Each window is
+    padded with zeros to twice its side, which gives two bins for each frequency that it resolves.
+    """
+
+    def __init__(self, evidence: Array, side: int, max_windows: int | None = None) -> None:
+        self.side = side
+        self._fft_side = 2 * side
+        row_slices, column_slices = (
+            covering_slices(length, side, _WINDOW_OVERLAP) for length in evidence.shape
+        )
+        boxes = [(rows, columns) for rows in row_slices for columns in column_slices]
+        windows = np.stack([evidence[box] for box in boxes])
         height, width = windows.shape[1:]
-        self._middle = np.array([width, height]) / 2
-        self.centres = self._middle + [(x.start, y.start) for y in rows for x in columns]
-        if most is not None:
-            loudest = np.argsort(-np.square(windows).sum(axis=(1, 2)))[:most]
-            windows, self.centres = windows[loudest], self.centres[loudest]
+        self._half_size = np.array([width, height]) / 2
+        self.centres = self._half_size + [(columns.start, rows.start) for rows, columns in boxes]
+        """(windows, 2): each window's centre, as x and y in pixels of the evidence."""
+        if max_windows is not None:
+            strongest = np.argsort(-np.square(windows).sum(axis=(1, 2)))[:max_windows]
+            windows = windows[strongest]
+            self.centres = self.centres[strongest]
+
         # Every other row's sign is changed, which puts frequency 0 in the middle of that axis.
-        down = _taper(height) * np.resize(np.array([1, -1], np.float32), height)
-        tapered = windows * down[:, None] * _taper(width)
+        row_factors = _taper(height) * np.resize(np.array([1, -1], np.float32), height)
+        tapered = windows * row_factors[:, None] * _taper(width)
         # Only with a norm does NumPy keep to float32, which is twice as fast.
-        self._values = np.fft.rfft2(tapered, (self._bins,) * 2, norm="ortho")
-        powers = self._powers = self._values.real**2 + self._values.imag**2
-        pooled = Image.fromarray(powers.mean(axis=0))
-        levels = pooled.reduce(_LEVEL_BINS).resize(pooled.size, Image.Resampling.BILINEAR)
-        self._levels = np.asarray(levels) + 1e-20
-        self._loudness = (powers[:, ::4, ::4] / self._levels[::4, ::4]).mean(axis=(1, 2)) + 1e-9
-        excess = np.asarray(pooled) / self._levels - 1
-        self._votes = np.minimum(excess / (excess.std() + 1e-9), LOUDEST_VOTE)
+        self._coefficients = np.fft.rfft2(tapered, (self._fft_side, self._fft_side), norm="ortho")
+        """(windows, 2 * side, side + 1): the bins down, and the bins across from frequency 0."""
+        self._powers = self._coefficients.real**2 + self._coefficients.imag**2
 
-    def votes(self, across: Array, down: Array) -> Array:
-        """Returns how far the power at these frequencies stands out, over all windows."""
-        votes: Array = self._votes[self._places(across, down)] * _is_left(across, down)
+        mean_power = self._powers.mean(axis=0)
+        as_image = Image.fromarray(mean_power)
+        smooth = as_image.reduce(_NOISE_FLOOR_BINS).resize(as_image.size, Image.Resampling.BILINEAR)
+        self._noise_floor = np.asarray(smooth) + 1e-20
+        """(2 * side, side + 1): the noise floor, which all windows share."""
+        stride = _POWER_SAMPLE_STRIDE
+        whitened = self._powers[:, ::stride, ::stride] / self._noise_floor[::stride, ::stride]
+        self._window_powers = whitened.mean(axis=(1, 2)) + 1e-9
+        """(windows,): each window's mean power, as a multiple of the noise floor."""
+        excess = mean_power / self._noise_floor - 1
+        self._pooled_votes = np.minimum(excess / (excess.std() + 1e-9), MAX_VOTE)
+
+    def pooled_votes(self, across: Array, down: Array) -> Array:
+        """Returns the z-score of the power at these frequencies, averaged over all windows."""
+        votes: Array = self._pooled_votes[self._bins(across, down)] * _is_measurable(across, down)
         return votes
 
-    def own_votes(self, across: Array, down: Array) -> Array:
-        """Returns the same for each window, on a last axis. Bytes from 0 to 7 are quick to add."""
-        rows, columns = self._places(across, down)
-        ratios = self._powers.transpose(1, 2, 0)[rows, columns] / self._loudness
-        ratios *= (_is_left(across, down) / self._levels[rows, columns])[..., None]
-        votes: Array = np.minimum(1.5 * ratios + 0.5, 7).astype(np.uint8, order="C")
-        return votes
+    def votes_by_window(self, across: Array, down: Array) -> Array:
+        """Returns each window's own votes at these frequencies, with the windows on a last axis.
 
-    def at(self, across: Array, down: Array) -> Array:
-        """Returns each window's coefficients, of variance 1, as seen from its centre.
-
-        The frequencies are (guesses, pilots), or each window's own (windows, guesses, pilots).
+        These votes are the whitened power as small bytes, which are quick to add.
         """
-        rows, columns = self._places(across, down)
-        x, y = self._middle - 0.5
-        turns = (columns * x + (rows - self.side) * y) / self._bins
-        scales = np.exp(2j * np.pi * turns) * _is_left(across, down)
-        scales = (scales / np.sqrt(self._levels[rows, columns])).astype(np.complex64)
+        rows, columns = self._bins(across, down)
+        whitened = self._powers.transpose(1, 2, 0)[rows, columns] / self._window_powers
+        whitened *= (_is_measurable(across, down) / self._noise_floor[rows, columns])[..., None]
+        # The cast rounds down, so a half is added first.
+        capped = np.minimum(_BYTE_VOTES_PER_POWER * whitened + 0.5, _MAX_BYTE_VOTE)
+        votes: Array = capped.astype(np.uint8, order="C")
+        return votes
+
+    def coefficients_at(self, across: Array, down: Array) -> Array:
+        """Returns (windows, guesses, pilots): the complex coefficients at these frequencies.
+
+        They are whitened to a variance of 1, and their phases are those at the window's centre. The
+        frequencies are (guesses, pilots), or each window's own (windows, guesses, pilots).
+        """
+        rows, columns = self._bins(across, down)
+        # The transform counts phases from the centre of the window's first pixel.
+        centre_x, centre_y = self._half_size - 0.5
+        cycles_to_centre = (columns * centre_x + (rows - self.side) * centre_y) / self._fft_side
+        factors = np.exp(2j * np.pi * cycles_to_centre) * _is_measurable(across, down)
+        factors = (factors / np.sqrt(self._noise_floor[rows, columns])).astype(np.complex64)
         windows = np.arange(len(self.centres))[:, None, None]
-        values = self._values[windows, rows, columns] * scales / np.sqrt(self._loudness)[windows]
-        mirrored: Array = np.where(across < 0, values.conj(), values)
-        return mirrored
+        window_amplitudes = np.sqrt(self._window_powers)[windows]
+        stored = self._coefficients[windows, rows, columns] * factors / window_amplitudes
+        coefficients: Array = np.where(across < 0, stored.conj(), stored)
+        return coefficients
 
     def autocorrelations(self) -> Array:
-        """Returns each window's, by the lag down (from 0) and across (from minus the side)."""
-        ratios = self._powers / (self._levels * self._loudness[:, None, None])
-        excess = (np.minimum(ratios, 2 * LOUDEST_VOTE) - 1) * self._levels
-        lags = np.fft.irfft2(np.fft.ifftshift(excess, axes=1), norm="ortho")
-        return np.fft.fftshift(lags[:, : self.side], axes=2)
+        """Returns (windows, side, 2 * side): the autocorrelation of what exceeds the noise floor.
 
-    def _places(self, across: Array, down: Array) -> tuple[Array, Array]:
-        rows = np.rint(np.where(across < 0, -down, down) * self._bins).astype(int) + self.side
-        columns = np.rint(np.abs(across) * self._bins).astype(int)
-        return rows.clip(0, self._bins - 1), columns.clip(0, self.side)
+        The lag down starts at 0, and the lag across starts at minus the side.
+        """
+        whitened = self._powers / (self._noise_floor * self._window_powers[:, None, None])
+        excess = (np.minimum(whitened, _MAX_AUTOCORRELATED_POWER) - 1) * self._noise_floor
+        correlations = np.fft.irfft2(np.fft.ifftshift(excess, axes=1), norm="ortho")
+        return np.fft.fftshift(correlations[:, : self.side], axes=2)
+
+    def _bins(self, across: Array, down: Array) -> tuple[Array, Array]:
+        """Returns the row and the column of the bin that is nearest to each frequency.
+
+        Only half of a real signal's spectrum is stored. Where `across` is negative, the bin is that
+        of the opposite frequency, whose coefficient is the complex conjugate.
+        """
+        stored_down = np.where(across < 0, -down, down)
+        rows = np.rint(stored_down * self._fft_side).astype(int) + self.side
+        columns = np.rint(np.abs(across) * self._fft_side).astype(int)
+        return rows.clip(0, self._fft_side - 1), columns.clip(0, self.side)
 
 
-def _is_left(across: Array, down: Array) -> Array:
-    is_left: Array = np.maximum(np.abs(across), np.abs(down)) < HIGHEST_FREQUENCY
-    return is_left
+def _is_measurable(across: Array, down: Array) -> Array:
+    """Whether each frequency is low enough for a pilot there to have survived."""
+    is_measurable: Array = np.maximum(np.abs(across), np.abs(down)) < MAX_FREQUENCY
+    return is_measurable
 
 
 def _taper(length: int) -> Array:
-    from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
-    return np.sin(np.minimum(from_edge / (_TAPER * length), 1) * np.pi / 2, dtype=np.float32)
+    """Returns (length,) weights that are 1 in the middle, and fall along a sine at each end."""
+    edge_distances = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
+    ramp = np.minimum(edge_distances / (_TAPER_SHARE * length), 1)
+    return np.sin(ramp * np.pi / 2, dtype=np.float32)
