@@ -22,7 +22,7 @@ from stego.images.properties import Keep
 from stego.images.reading import ImageFile
 from stego.images.writing import encode_as, growth, losses, output_format, suited_to
 from stego.remedies import Advice, Remedy
-from stego.revealing import EarlierSecrets, Readers, Revealed, Search
+from stego.revealing import EarlierSecrets, Revealed, Schemes, Search
 from stego.secrets import Mark, Recovery, Secret
 from stego.system.files import identity
 
@@ -184,7 +184,7 @@ def _checked_replacement(
 
 
 def reveal_file(
-    schemes: Readers, file: ImageFile, key: str | None = None, among: tuple[str, ...] = ()
+    schemes: Schemes, file: ImageFile, key: str | None = None, among: tuple[str, ...] = ()
 ) -> tuple[list[Revealed], list[Remark]]:
     """Returns the secrets that the schemes find in an image file, and the remarks on that file.
 

@@ -13,7 +13,7 @@ from stego.errors import InputError, StegoError
 from stego.formats.base import Candidate, CheckedCandidate, Scheme, Strength, Writer, as_strength
 from stego.formats.requirements import Destination, Requirements, resolve_requirements
 from stego.images.geometry import Size
-from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, as_mark, stronger
+from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, as_mark, higher_strengths
 from stego.remedies import Remedy
 from stego.secrets import Mark, Recovery, Secret
 
@@ -42,7 +42,7 @@ class Hidden(NamedTuple):
 
     def caveats(self) -> Iterator[str]:
         """Yields a remark if the secret does not survive all that the manual promises."""
-        if specs := " or ".join(self.recovery.misses):
+        if specs := " or ".join(self.recovery.missed_attacks):
             yield f"in this cover the {self.recovery.kind} cannot be made to outlast {specs}"
 
 
@@ -175,8 +175,10 @@ class Hiding:
             if not isinstance(result, Verified):
                 failures.append(result)
                 continue
-            misses = result.candidate.missed_attacks() if requirements.warn_if_missed else ()
-            recovery = replace(result.recovery, misses=misses)
+            missed_attacks = (
+                result.candidate.missed_attacks() if requirements.warn_if_missed else ()
+            )
+            recovery = replace(result.recovery, missed_attacks=missed_attacks)
             hidden = Hidden(result.saved, scheme, recovery, requirements.channel.spec)
             psnr = recovery.psnr
             if psnr is None or psnr >= min(_GOOD_PICTURE_PSNR, requirements.enough_psnr):
@@ -193,10 +195,10 @@ class Hiding:
         has_defaults = not (self.survive or self.is_named)
         if refusal.is_too_large or (has_defaults and not refusal.is_lost_in_saving):
             return InputError.advising(advice)
-        if is_guaranteed or refusal.is_lost_in_saving or not isinstance(refusal.clearest, Lost):
+        if is_guaranteed or refusal.is_lost_in_saving or not isinstance(refusal.main_failure, Lost):
             return StegoError.advising(advice)
         error = Unverified.advising(advice)
-        error.container = refusal.clearest.saved.container
+        error.container = refusal.main_failure.saved.container
         return error
 
 
@@ -211,7 +213,7 @@ def fitting(schemes: Sequence[Scheme], cover: Size) -> list[Scheme]:
 
 def sturdier(scheme: Scheme, secret: Secret, strength: Strength) -> list[Remedy]:
     """Returns ways to make a secret survive more. Unlike a refusal's, they have not been tried."""
-    remedies = [Remedy("strength", str(each)) for each in stronger(scheme, strength)[:1]]
+    remedies = [Remedy("strength", str(each)) for each in higher_strengths(scheme, strength)[:1]]
     if Mark in scheme.format.hides and as_mark(secret):
         remedies.append(Remedy("kind", Mark.kind))
     return remedies

@@ -34,7 +34,7 @@ from stego.hiding import Hiding, PreparedCover, Unverified
 from stego.images.batches import BatchT, alike, batch_like, images_of
 from stego.images.pixels import checked_image
 from stego.registry import METHODS
-from stego.revealing import Readers, Revealed, Search
+from stego.revealing import Revealed, Schemes, Search
 from stego.runtime.contract import Runtime
 from stego.runtime.onnx_folder import WHOLE_NETS, is_onnx_folder
 from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
@@ -70,7 +70,7 @@ class Model:
         self.name = scheme.name
         self.sha256 = sha256
         """The digest of the weights file, if the model has one."""
-        self.older_versions: Readers = ()
+        self.older_versions: Schemes = ()
         """The schemes of a shipped family's earlier versions, which are only used to reveal."""
         self.secret_kind = secret_kind
         """The `secret.kind` of the model's training, if that had pictures of its own as secrets."""
@@ -199,7 +199,7 @@ class Model:
             InputError: An argument is wrong.
             StegoError: The photo holds two secrets of the same kind.
         """
-        return _search(self, container, key).the_one()
+        return _search(self, container, key).single_secret()
 
     def hide_bits(
         self,
@@ -458,7 +458,7 @@ def hide(
         InputError: An argument is wrong, or the secret does not fit this cover.
         StegoError: With a `model` or `survive`, the secret could not be read back.
     """
-    newest_version = None if model is None else readers_of(model)[-1]
+    newest_version = None if model is None else schemes_of(model)[-1]
     hiding = Hiding.checked(secret_from(secret), strength, key, survive, newest_version)
     return _hide_and_warn(hiding, _prepare_cover(cover))
 
@@ -510,7 +510,7 @@ def reveal(container: Image.Image, key: str | None = None, model: ModelLike | No
         InputError: An argument is wrong.
         StegoError: The photo holds two secrets of the same kind.
     """
-    return _search(model, container, key).the_one()
+    return _search(model, container, key).single_secret()
 
 
 def reveal_all(
@@ -548,10 +548,10 @@ def reveal_all(
 def _search(
     model: ModelLike | None, container: Image.Image, key: str | None, among: tuple[str, ...] = ()
 ) -> Search:
-    return Search(readers_of(model), checked_image(container, "container"), key, among)
+    return Search(schemes_of(model), checked_image(container, "container"), key, among)
 
 
-def readers_of(model: ModelLike | None, device: str = "auto") -> Readers:
+def schemes_of(model: ModelLike | None, device: str = "auto") -> Schemes:
     """Returns the schemes to reveal with: each version of `model`, the newest last.
 
     Without a model, they are the schemes of all shipped models. `device` applies only to a model

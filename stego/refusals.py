@@ -94,7 +94,7 @@ class Refusal:
     """Whether the user has chosen the quality of that file."""
 
     @cached_property
-    def clearest(self) -> Failure:
+    def main_failure(self) -> Failure:
         """The failure that says the most about what went wrong.
 
         That is the least blurred picture, or else the first lost secret, or else the last failure.
@@ -110,14 +110,14 @@ class Refusal:
     @property
     def is_too_large(self) -> bool:
         """Whether the secret's size is at fault, and not the model."""
-        return isinstance(self.clearest, Blurred) or self._room_message is not None
+        return isinstance(self.main_failure, Blurred) or self._room_message is not None
 
     @cached_property
     def is_lost_in_saving(self) -> bool:
         """Whether saving the container as its file loses the secret, before any attack."""
-        if not isinstance(self.clearest, Lost):
+        if not isinstance(self.main_failure, Lost):
             return False
-        saved, read_back = self.clearest
+        saved, read_back = self.main_failure
         if not saved.content:
             return False
         return read_back(saved.image) is None and read_back(saved.container) is not None
@@ -128,7 +128,7 @@ class Refusal:
         scheme = self.hiding.schemes[0]
         # The cases of `Lost` follow the container on its way, to find where the secret is lost:
         # in the container itself, in its file, on a white background, or else in the attack.
-        match self.clearest:
+        match self.main_failure:
             case Blurred(model, psnr, min_psnr):
                 cause = (
                     f"after {self.spec} the picture would come back at {psnr:.1f} dB, "
@@ -163,7 +163,7 @@ class Refusal:
         It is None if the failure is not a text or file that is too large, or if nothing would fit.
         """
         secret = self.hiding.secret
-        if isinstance(secret, Picture) or not isinstance(self.clearest, NoRoom):
+        if isinstance(secret, Picture) or not isinstance(self.main_failure, NoRoom):
             return None
         writers = [failure.writer for failure in self.failures if isinstance(failure, NoRoom)]
         room = max(writer.proven_room(secret) for writer in writers)
@@ -253,7 +253,7 @@ class Refusal:
         yield Remedy("", f"a {adjective} {secret.kind}")
 
     def _try_higher_strength(self) -> Iterator[Remedy]:
-        for strength in stronger(self.hiding.schemes[0], self.hiding.strength):
+        for strength in higher_strengths(self.hiding.schemes[0], self.hiding.strength):
             if self._succeeds(strength=strength):
                 yield Remedy("strength", strength if isinstance(strength, str) else f"{strength:g}")
                 return
@@ -309,7 +309,7 @@ class Refusal:
             yield Remedy("format", ".png")
 
 
-def stronger(scheme: Scheme, strength: Strength) -> list[Strength]:
+def higher_strengths(scheme: Scheme, strength: Strength) -> list[Strength]:
     """Returns strengths of the scheme that are above this one, the faintest first.
 
     A name gives names. A PSNR gives up to three lower PSNRs, since a lower one allows more signal.

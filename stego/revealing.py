@@ -27,7 +27,7 @@ _WHOLE_PICTURE_SHARE = 0.85
 # Secrets are reported in this order of their kinds.
 _KIND_ORDER = ("text", "file", "picture", "mark")
 
-Readers = Sequence[Scheme]
+Schemes = Sequence[Scheme]
 """The schemes whose readers are to look at a photo."""
 Findings = Iterable[tuple[Scheme, Finding]]
 """Findings, each with the scheme that reported it."""
@@ -95,9 +95,9 @@ class Search:
     """
 
     def __init__(
-        self, schemes: Readers, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
+        self, schemes: Schemes, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
     ) -> None:
-        check_readers(schemes, key, among)
+        check_schemes(schemes, key, among)
         self._schemes = schemes
         self.key = key
         self.found: list[Revealed] = []
@@ -131,7 +131,7 @@ class Search:
             "of it: the larger a secret is, the less of a crop, a resize or a JPEG it outlasts"
         )
 
-    def the_one(self) -> Value:
+    def single_secret(self) -> Value:
         """Returns the first secret, for a caller who expects only one.
 
         Two different secrets of one kind raise an error, since the photo does not tell which is the
@@ -162,7 +162,7 @@ class Search:
         return found[0].secret
 
 
-def check_readers(schemes: Readers, key: str | None, among: Sequence[str]) -> None:
+def check_schemes(schemes: Schemes, key: str | None, among: Sequence[str]) -> None:
     """Refuses a key that any of the schemes cannot take, and `among` if none can look for marks."""
     for scheme in schemes:
         scheme.check(DEFAULT_STRENGTH, key)
@@ -171,7 +171,7 @@ def check_readers(schemes: Readers, key: str | None, among: Sequence[str]) -> No
 
 
 def _read_with_all(
-    schemes: Readers, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
+    schemes: Schemes, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
 ) -> Findings:
     """Returns a lazy iterator over the findings of all schemes, in the schemes' order.
 
@@ -189,7 +189,7 @@ def _read_with_all(
     return _without_repeats(schemes, (future.result() for future in reversed(futures)))
 
 
-def _without_repeats(schemes: Readers, findings_by_scheme: Iterable[list[Finding]]) -> Findings:
+def _without_repeats(schemes: Schemes, findings_by_scheme: Iterable[list[Finding]]) -> Findings:
     """Yields each scheme's findings, except those that an earlier version of its family had."""
     seen_by_family = defaultdict[str, list[object]](list)
     for scheme, findings in zip(schemes, findings_by_scheme, strict=True):
@@ -212,7 +212,7 @@ class EarlierSecrets:
     is the key of the new secret. The cover is searched both with it and without it.
     """
 
-    def __init__(self, schemes: Readers, cover: Image.Image, key: str | None) -> None:
+    def __init__(self, schemes: Schemes, cover: Image.Image, key: str | None) -> None:
         photo = ReceivedPhoto(cover)
         # The other readers would find a secret in any photo.
         schemes = [scheme for scheme in schemes if scheme.format.can_tell]

@@ -114,7 +114,7 @@ class Recovery:
     kind: str
     psnr: float | None = None
     """The PSNR of a revealed picture. None means that the secret came back exactly."""
-    misses: tuple[str, ...] = ()
+    missed_attacks: tuple[str, ...] = ()
     """The specs of attacks that such a secret survives in most covers, but not in this one."""
 
     def __str__(self) -> str:

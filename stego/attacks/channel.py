@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 ReadBack = Callable[[Image.Image], Recovery | None]
 """A test that reads the secret from an arrival. It returns None if the secret is lost."""
 
-PILLOWS_QUALITY = 75
+PILLOW_DEFAULT_QUALITY = 75
 """The quality at which Pillow saves a JPEG by default."""
 
 # The harshest chain of a spec is tried in all of its worst cases. The milder chains are too, but
@@ -59,7 +59,7 @@ class Channel:
     encode: Callable[[Image.Image], bytes] | None = None
     """Makes the container's file. Without it, the container is taken as it is."""
     has_plain_save: bool = False
-    """Whether the container may be saved as a JPEG of `PILLOWS_QUALITY` before it is attacked."""
+    """Whether the container may be saved as a JPEG with Pillow's defaults before the attack."""
     _last_saved: list[tuple[Image.Image, Saved]] = field(
         default_factory=list, init=False, repr=False, compare=False
     )
@@ -124,7 +124,7 @@ class Channel:
         # An app lays a transparent picture on white, and so loses the signal in its clear parts.
         image = saved.image if self.spec == LOSSLESS else on_white(saved.image)
         if self.has_plain_save:
-            return [through_jpeg(image, PILLOWS_QUALITY), image]
+            return [through_jpeg(image, PILLOW_DEFAULT_QUALITY), image]
         return [image]
 
     def arrivals(self, saved: Saved) -> Iterator[Image.Image]:

@@ -16,8 +16,8 @@ from stego.containers import reveal_file
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.formats.chosen_bits import reading_digits
 from stego.images.reading import ImageFile, read_image_file
-from stego.model import readers_of
-from stego.revealing import Readers, Revealed, check_readers
+from stego.model import schemes_of
+from stego.revealing import Revealed, Schemes, check_schemes
 from stego.secrets import THIS_PHOTO, File, Mark, Picture, Text
 from stego.system.terminal import remark
 
@@ -78,13 +78,13 @@ def run(args: Namespace) -> int:
     among = tuple(row.mark for row in rows)
     key, entries = options.key_of(args), listing.entries
 
-    def load_models() -> Readers:
-        check_readers(readers := readers_of(args.model, args.device), key, among)
+    def load_models() -> Schemes:
+        check_schemes(readers := schemes_of(args.model, args.device), key, among)
         if args.count is not None:
             return [reading_digits(reader, args.count) for reader in readers]
         return readers
 
-    def reveal_one(readers: Readers, file: ImageFile, job: Job) -> None:
+    def reveal_one(readers: Schemes, file: ImageFile, job: Job) -> None:
         found, remarks = reveal_file(readers, file, key, among)
         for each in remarks:
             remark(str(each))

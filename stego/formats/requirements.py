@@ -18,7 +18,7 @@ from PIL import Image
 
 from stego.attacks.app_chains import CHAT, LOSSLESS, MILDER_THAN_CHAT
 from stego.attacks.app_chains import THUMBNAIL as HARSHER_THAN_CHAT
-from stego.attacks.channel import PILLOWS_QUALITY, Channel
+from stego.attacks.channel import PILLOW_DEFAULT_QUALITY, Channel
 from stego.formats.base import Format
 from stego.images.geometry import Size
 from stego.secrets import File, Mark, Picture, Secret, Text
@@ -173,4 +173,4 @@ def _preferred_attacks(secret: Secret, cover: Size, spec: str | None) -> Preferr
 def _is_milder_than_plain_save(spec: str | None) -> bool:
     """Whether a spec says that the caller saves more finely than Pillow does by default."""
     jpeg = re.fullmatch(r"jpeg:(\d+)[:\d]*", spec or "")
-    return spec == LOSSLESS or (jpeg is not None and int(jpeg[1]) > PILLOWS_QUALITY)
+    return spec == LOSSLESS or (jpeg is not None and int(jpeg[1]) > PILLOW_DEFAULT_QUALITY)

@@ -7,8 +7,8 @@ from typing import Self
 
 from stego import catalog
 from stego.formats.base import Scheme
-from stego.model import Model, load, readers_of
-from stego.revealing import Readers
+from stego.model import Model, load, schemes_of
+from stego.revealing import Schemes
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Models:
     def offers(self, name: str) -> bool:
         return name in ("", *self.own, *catalog.model_names())
 
-    def readers(self, name: str) -> Readers:
+    def readers(self, name: str) -> Schemes:
         """An empty name means all shipped models."""
         model = _loaded(self.own.get(name, name), self.device) if name else None
-        return readers_of(model, self.device)
+        return schemes_of(model, self.device)
 
     def writer(self, name: str, kind: str) -> Scheme:
         """Returns the scheme that is tried first for this kind of secret."""

@@ -13,7 +13,7 @@ from stego.formats.payload import picture_within, secret_of
 from stego.formats.requirements import Destination, resolve_requirements
 from stego.hiding import MIN_PICTURE_PSNR, fitting
 from stego.images.difference import psnr
-from stego.revealing import Readers, Revealed, Search
+from stego.revealing import Revealed, Schemes, Search
 from stego.secrets import File, Picture, Secret
 
 
@@ -51,7 +51,7 @@ class Trial:
     """Puts a container through a spec, and reads it as a receiver does."""
 
     def __init__(
-        self, readers: Readers, container: Image.Image, spec: str, secret: Secret, key: str | None
+        self, readers: Schemes, container: Image.Image, spec: str, secret: Secret, key: str | None
     ) -> None:
         self._readers = readers
         self._channel = Channel(container, spec)

@@ -9,7 +9,7 @@ from stego.containers import ContainerMaker, reveal_file
 from stego.errors import Remark
 from stego.hiding import Hiding
 from stego.images.reading import read_image_file
-from stego.model import readers_of
+from stego.model import schemes_of
 from stego.secrets import secret_from
 
 from helpers import photo, psnr, reopened
@@ -37,7 +37,7 @@ def test_bytes_and_paths_give_one_container_whose_figures_are_the_files(capsys):
     Path("a.jpg").write_bytes(made.content)
     assert made.psnr == pytest.approx(psnr(Image.open("a.jpg"), COVER))
     for source in (made.content, Path("a.jpg")):
-        [revealed], _ = reveal_file(readers_of(None), read_image_file(source))
+        [revealed], _ = reveal_file(schemes_of(None), read_image_file(source))
         assert (revealed.kind, revealed.model) == ("picture", "picture-1")
         assert psnr(revealed.secret, SECRET) == pytest.approx(made.recovery.psnr)
     assert capsys.readouterr() == ("", "")
@@ -66,4 +66,4 @@ def test_failures_are_errors():
     with pytest.raises(stego.StegoError, match="JPEG destroys the secret"):
         made_with("message", file_of(COVER, "PNG"), "noon", quality=1)
     with pytest.raises(stego.NothingFound):
-        reveal_file(readers_of(None), read_image_file(file_of(reopened(COVER, "JPEG"), "PNG")))
+        reveal_file(schemes_of(None), read_image_file(file_of(reopened(COVER, "JPEG"), "PNG")))

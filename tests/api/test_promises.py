@@ -101,8 +101,8 @@ def test_each_copy_of_a_batch_has_its_own_true_remark():
     cover = PreparedCover(Destination(with_grain(photo(3, (400, 300)), 70, (200, 0, 400, 300))))
     for text in ("client 1", "client 2", "client 3"):
         hidden = Hiding.checked(Mark(text), "normal", None, None).into(cover)
-        assert requirements.HALF in hidden.recovery.misses
-        assert requirements.TRIM not in hidden.recovery.misses
+        assert requirements.HALF in hidden.recovery.missed_attacks
+        assert requirements.TRIM not in hidden.recovery.missed_attacks
         assert not is_read(after("jpeg:80", hidden.saved.image.crop((200, 0, 400, 300))), text)
 
 
@@ -114,7 +114,7 @@ def test_a_short_text_outlasts_webp_or_hide_says_that_it_does_not(cover):
         PreparedCover(Destination(cover))
     )
     found = stego.reveal_all(after("webp:75", hidden.saved.image), model=hidden.scheme.name)
-    assert [x.secret for x in found] == [text] or "webp:75" in hidden.recovery.misses
+    assert [x.secret for x in found] == [text] or "webp:75" in hidden.recovery.missed_attacks
     assert cover is not SKY or found
 
 

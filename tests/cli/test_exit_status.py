@@ -35,7 +35,7 @@ def test_an_unexpected_exception_is_shown_and_gives_status_3(reveal_raising, err
     assert err.endswith(f"{type(error).__name__}: {error}\n")
 
 
-@pytest.mark.parametrize("place", ["stego.cli.reveal.reveal_file", "stego.cli.reveal.readers_of"])
+@pytest.mark.parametrize("place", ["stego.cli.reveal.reveal_file", "stego.cli.reveal.schemes_of"])
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("std::bad_alloc")], ids=repr)
 def test_a_lack_of_memory_gets_one_line_and_status_3(reveal_raising, error, place):
     status, _, err = reveal_raising(error, place)

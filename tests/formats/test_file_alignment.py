@@ -9,7 +9,7 @@ from PIL import Image
 
 import stego
 from stego.formats.file import reader
-from stego.formats.file.alignment import fitted_shifts
+from stego.formats.file.alignment import find_shifts
 from stego.formats.file.dither import PLAIN_DITHER, keyed_dither
 from stego.formats.file.grid import cosines, shifted_cosines
 from stego.formats.file.header import WRITTEN_STEPS
@@ -52,7 +52,7 @@ def test_an_offset_and_a_scale_on_each_axis_are_undone(model, container, turn):
 
 def test_the_fit_finds_where_the_edges_went(container):
     [plane] = luma_planes(after("jpeg:75", moved(container, (480, 321), 0.3, -0.2, 0.6, -0.7)))
-    down, across = fitted_shifts(plane, WRITTEN_STEPS, keyed_dither(None).of_header)
+    down, across = find_shifts(plane, WRITTEN_STEPS, keyed_dither(None).header_offsets)
     assert [*down[[0, -1]], *across[[0, -1]]] == pytest.approx([-0.2, 0.7, 0.3, -0.6], abs=0.15)
 
 
@@ -67,7 +67,7 @@ def test_jpegs_own_grid_is_read_after_a_shift(model):
 
 
 def test_an_unshifted_container_is_read_without_the_fit(model, container, monkeypatch):
-    monkeypatch.setattr(reader, "fitted_shifts", None)
+    monkeypatch.setattr(reader, "find_shifts", None)
     assert model.reveal(after("fit:480+jpeg:70", container)) == CONTENT
 
 
@@ -75,5 +75,6 @@ def test_an_unshifted_container_is_read_without_the_fit(model, container, monkey
 def test_the_fit_finds_nothing_in_plain_photos():
     for path, dither in zip(SAMPLE_FILES, cycle([PLAIN_DITHER, keyed_dither(None)])):
         assert (
-            fitted_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS, dither.of_header) is None
+            find_shifts(luma_planes(Image.open(path))[0], WRITTEN_STEPS, dither.header_offsets)
+            is None
         )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import stego
 from stego.formats.file import frame as frames
-from stego.formats.file.frame import opened, sealed
+from stego.formats.file.frame import seal, unseal
 from stego.formats.payload import Kind, Payload, packed
 from stego.images.writing import encode
 from stego.secrets import MAX_SECRET_BYTES
@@ -40,37 +40,37 @@ def heard(bits, deviation):
 
 @given(PAYLOADS, KEYS)
 def test_a_frame_gives_back_its_payload_and_is_as_long_as_foretold(payload, key):
-    frame = sealed(body := packed(payload), key)
-    assert opened(frame, key) == payload
+    frame = seal(body := packed(payload), key)
+    assert unseal(frame, key) == payload
     assert len(frame) == frames.frame_size(body, key is not None)
     assert len(body) <= 2 + len(payload.name) + len(payload.content)
 
 
 @given(PAYLOADS, KEYS, st.integers(0, 10**6), st.integers(1, 255))
 def test_a_damaged_or_shortened_frame_is_none(payload, key, place, change):
-    frame = bytearray(sealed(packed(payload), key))
-    assert opened(bytes(frame[: place % len(frame)]), key) is None
+    frame = bytearray(seal(packed(payload), key))
+    assert unseal(bytes(frame[: place % len(frame)]), key) is None
     frame[place % len(frame)] ^= change
-    assert opened(bytes(frame), key) is None
+    assert unseal(bytes(frame), key) is None
 
 
 @pytest.mark.parametrize(("hidden_with", "given_key"), [("a", "b"), ("a", None), (None, "a")])
 def test_another_key_is_told_apart(hidden_with, given_key):
     with pytest.raises(stego.Locked):
-        opened(sealed(packed(Payload(Kind.BYTES, b"plan")), hidden_with), given_key)
+        unseal(seal(packed(Payload(Kind.BYTES, b"plan")), hidden_with), given_key)
 
 
 def test_a_key_hides_the_name_and_the_content_anew_each_time():
     body = packed(Payload(Kind.BYTES, b"the plan", b"plan.txt"))
-    assert b"plan" in sealed(body, None)
-    assert b"plan" not in sealed(body, "k")
-    assert sealed(body, "k")[20:] != sealed(body, "k")[20:]
+    assert b"plan" in seal(body, None)
+    assert b"plan" not in seal(body, "k")
+    assert seal(body, "k")[20:] != seal(body, "k")[20:]
 
 
 @given(st.binary(max_size=40), st.sampled_from([b"", b"\0", b"\1", b"\2", b"\x21", b"\x13"]))
 def test_a_body_that_lies_gives_a_payload_within_it_or_nothing(rest, start):
     try:
-        payload = opened(sealed(start + rest, None), None)
+        payload = unseal(seal(start + rest, None), None)
     except stego.NothingFound:
         return
     assert len(payload.name) == (start + rest)[1]
@@ -83,7 +83,7 @@ def test_a_bomb_is_not_unpacked_past_the_limit(way):
     filters = [{"id": lzma.FILTER_LZMA2, "preset": 0}]
     bomb = zlib.compress(zeros, 1, -15) if way == 1 else lzma.compress(zeros, 3, filters=filters)
     with pytest.raises(stego.NothingFound, match="unpacks past 16,777,216 bytes"):
-        opened(sealed(bytes([way, 0]) + bomb, None), None)
+        unseal(seal(bytes([way, 0]) + bomb, None), None)
     with pytest.raises(stego.InputError, match="limit of 16,777,216 bytes"):
         packed(Payload(Kind.BYTES, zeros))
 

@@ -55,7 +55,7 @@ class _LatticeMatch(NamedTuple):
     end_shifts: Array
 
 
-def fitted_shifts(plane: Array, steps: Sequence[float], dithers: Array) -> Shifts | None:
+def find_shifts(plane: Array, steps: Sequence[float], dithers: Array) -> Shifts | None:
     """Returns the shifts that put the header of a luma plane (H, W) back on its lattice.
 
     `steps` are the header's steps to try, and `dithers` (turns, 532) are its dithers for each turn
@@ -74,7 +74,7 @@ def fitted_shifts(plane: Array, steps: Sequence[float], dithers: Array) -> Shift
     return None
 
 
-def compared(sent: Array, received: Array) -> tuple[Shifts, float]:
+def measure_shifts_and_noise(sent: Array, received: Array) -> tuple[Shifts, float]:
     """Measures what an attack did to the header, for a writer, who knows the terms that were sent.
 
     `sent` are those terms (HEADER_TERMS, HEADER_TERMS), and `received` is the attacked luma (H, W).

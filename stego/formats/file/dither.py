@@ -28,7 +28,7 @@ class Dither:
     """
 
     @cached_property
-    def of_header(self) -> Array:
+    def header_offsets(self) -> Array:
         """The offsets (turns, 532) of the header's terms, in steps of the header's lattice.
 
         Row n is for a picture that `TURNS[n]` would make upright, so row 0 is the writer's. If the
@@ -68,7 +68,7 @@ class KeyedDither(Dither):
         self._seed = f"stego file 2 {fixed_keys(key).for_patterns.hex()}"
 
     @cached_property
-    def of_header(self) -> Array:
+    def header_offsets(self) -> Array:
         upright = fixed_numbers(f"{self._seed} header", HEADER_TERMS**2) / 2**32
         upright = upright.reshape(HEADER_TERMS, -1).astype("f")
         # A turn flips and then swaps the axes, so its inverse swaps them first.

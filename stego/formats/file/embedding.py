@@ -63,7 +63,7 @@ class GridEmbedder:
         self._luma = luma_planes(cover)
         self._header_terms = measure_header(self._luma)
 
-    def with_noise(self, form: GridForm, error: float) -> tuple[Image.Image, float]:
+    def noise_probe(self, form: GridForm, error: float) -> tuple[Image.Image, float]:
         """Returns the cover with Gaussian noise of variance `error` on each of the form's carriers.
 
         Also returns the share of the picture's change that is this noise. Clipping wastes the

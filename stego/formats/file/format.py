@@ -43,7 +43,7 @@ _UNUSED_TERMS = 12
 IS_HEADER_TERM = np.maximum(*np.indices((HEADER_TERMS, HEADER_TERMS))) >= _UNUSED_TERMS
 """This mask (HEADER_TERMS, HEADER_TERMS) picks the 532 terms that hold the header."""
 
-ORDER = (
+COEFFICIENT_ORDER = (
     0, 2, 1, 8, 9, 17, 10, 16, 24, 18, 3, 25, 32, 11, 26, 33, 4, 19, 40, 12, 27, 41,
     34, 20, 5, 48, 28, 6, 35, 42, 21, 13, 49, 14, 43, 15, 23, 7, 36, 22, 56, 31, 50, 39,
     30, 44, 29, 51, 57, 47, 58, 59, 63, 61, 55, 52, 38, 62, 45, 37, 60, 46, 54, 53,
@@ -52,7 +52,7 @@ ORDER = (
 
 The block's mean comes first. The carriers follow, led by those that JPEG quantises most finely.
 """
-CARRIERS = len(ORDER) - 1
+CARRIERS = len(COEFFICIENT_ORDER) - 1
 """A block has this many carriers, since its mean is not one."""
 
 

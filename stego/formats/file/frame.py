@@ -43,12 +43,12 @@ _NONCE = bytes(12)
 
 
 def frame_size(body: bytes, is_keyed: bool) -> int:
-    """Returns the length in bytes of the frame that `sealed` makes of a packed payload."""
+    """Returns the length in bytes of the frame that `seal` makes of a packed payload."""
     encryption_bytes = _SALT_BYTES + _TAG_BYTES if is_keyed else 0
     return 1 + len(body) + encryption_bytes + _CHECK_BYTES
 
 
-def sealed(body: bytes, key: str | None) -> bytes:
+def seal(body: bytes, key: str | None) -> bytes:
     """Returns the frame for a packed payload, which is encrypted if there is a key."""
     if key is None:
         content = _PLAIN_FLAG + body
@@ -58,7 +58,7 @@ def sealed(body: bytes, key: str | None) -> bytes:
     return content + _check(content)
 
 
-def opened(frame: bytes, key: str | None) -> Payload | None:
+def unseal(frame: bytes, key: str | None) -> Payload | None:
     """Returns a frame's payload, or None if these bytes are not a frame.
 
     Raises `Locked` if the frame was sealed with another key, or if only one side has a key.

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from stego.formats.file.dither import PLAIN_DITHER, Dither
-from stego.formats.file.format import ORDER, GridForm
+from stego.formats.file.format import COEFFICIENT_ORDER, GridForm
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
 
@@ -123,7 +123,8 @@ def from_terms(terms: Any, down: Any, across: Any) -> Any:
 class Grid:
     """The blocks of one form in pictures of one size. It serves NumPy's arrays and torch's alike.
 
-    Planes are (N, H, W). Coefficients are (N, rows, columns, 64), orthonormal, and in `ORDER`.
+    Planes are (N, H, W). Coefficients are (N, rows, columns, 64), orthonormal, and in
+    `COEFFICIENT_ORDER`.
     """
 
     def __init__(
@@ -140,7 +141,7 @@ class Grid:
         """
         self._columns, self._rows = form.blocks(size)
         waves = cosines(BLOCK, BLOCK)
-        self._block_dct = cast(np.kron(waves, waves)[list(ORDER)] / BLOCK)
+        self._block_dct = cast(np.kron(waves, waves)[list(COEFFICIENT_ORDER)] / BLOCK)
         self.dither = cast(dither.of_carriers(form, size))
         """The offset of each coefficient's lattice, to be subtracted from `measure`'s result."""
         # JPEG's own grid, once it has been shifted, is read through all of the picture's terms.
@@ -160,7 +161,7 @@ class Grid:
             return self._coefficients_of_terms(to_terms(planes, *self._picture_waves))
         return self._block_coefficients(planes)
 
-    def filter_terms(self, planes: Any) -> list[Any]:
+    def filter_basis(self, planes: Any) -> list[Any]:
         """Returns four sets of coefficients, of which a weighted sum undoes a resize's filter.
 
         The first set is the planes' coefficients less the dither. For the other three, each term

@@ -128,7 +128,7 @@ def draw_header(terms: Array, size: Size) -> Array:
     return plane[None]
 
 
-def sturdy_step(noise: float, error: float) -> float:
+def robust_step(noise: float, error: float) -> float:
     """Returns a step at which the header outlasts noise, as far as its share of the error allows.
 
     `noise` is a term's standard deviation, and `error` the container's mean square error.
@@ -159,7 +159,7 @@ def header_moves(terms: Array, header: GridHeader, dither: Dither) -> Array:
     """
     bits = _code().encode(_packed(header))
     # The targets and the offsets are in steps. A 1 lies at +1/4, and a 0 at -1/4.
-    targets = (bits - 0.5) / 2 + dither.of_header[0]
+    targets = (bits - 0.5) / 2 + dither.header_offsets[0]
     offsets = targets - terms[IS_HEADER_TERM] / header.step
     moves = np.zeros_like(terms)
     moves[IS_HEADER_TERM] = (offsets - offsets.round()) * header.step
@@ -181,7 +181,7 @@ def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> 
             upright_size = height, width
         # The LLR falls linearly with the distance from the point of a 1, which is 1/2 for a 0.
         offsets = upright_terms[IS_HEADER_TERM] / step
-        offsets -= dither.of_header[0] + 0.25
+        offsets -= dither.header_offsets[0] + 0.25
         distances = np.abs(offsets - offsets.round())
         content = _code().decode(_MAX_LLR * (1 - 4 * distances))
         if content and (header := _unpacked(content, upright_size)):
@@ -192,7 +192,7 @@ def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> 
 def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, Turn]]:
     """Yields the steps and turns at which the header's terms (532,) fit a lattice, best first."""
     angles = terms * (4 * np.pi / _SEARCHED_STEPS[:, None])
-    dither_angles = 4 * np.pi * dither.of_header.T
+    dither_angles = 4 * np.pi * dither.header_offsets.T
     # The fits are (steps, dithers). They come from cos(a - b) = cos a cos b + sin a sin b.
     fits = np.cos(angles) @ np.cos(dither_angles)
     if dither_angles.any():

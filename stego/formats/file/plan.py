@@ -29,9 +29,9 @@ from stego.images.arrays import Array, luma_planes
 from stego.images.geometry import BLOCK, Size
 from stego.signal.long_code import EFFICIENCY
 
-FINE = 0.7
+FINE_GRID_SHARE = 0.7
 """The fine stretched grid covers this share of the shrunk picture's frequencies, on each axis."""
-COARSE = 0.55
+COARSE_GRID_SHARE = 0.55
 """The coarse stretched grid covers this share instead.
 
 It shows more, as mottle, but it holds more on some covers, such as saturated ones.
@@ -70,7 +70,7 @@ _MAX_MEASURED_BLOCKS = 2**14
 _MIN_NOISE = 0.005
 
 
-class Budget(NamedTuple):
+class GridCapacity(NamedTuple):
     """What one grid can carry through an attack, at any error."""
 
     grid: GridForm
@@ -90,7 +90,7 @@ class Budget(NamedTuple):
         capacities = self._capacities(_lowered(error, spare_db))
         best = int(np.nansum(capacities, axis=1).argmax())
         deeper = (int((capacities[best] > threshold).sum()) for threshold in _DEPTH_THRESHOLDS)
-        return at_error(self.grid._replace(carriers=(best + 1, *deeper)), error)
+        return with_step_for_error(self.grid._replace(carriers=(best + 1, *deeper)), error)
 
     def room(self, error: float) -> float:
         """Estimates how many bytes the widest form holds at this error."""
@@ -107,7 +107,7 @@ class Budget(NamedTuple):
         min_carriers = _TARGET_CARRIERS if form.cells else _MIN_JPEG_GRID_CARRIERS
         if deeper_carriers == 0 and used_carriers < min_carriers:
             form = self._coarsened(form, frame_bytes)
-        return at_error(form, error), error
+        return with_step_for_error(form, error), error
 
     def _coarsened(self, form: GridForm, frame_bytes: int) -> GridForm:
         """Moves a form's raw bits to a stretched grid of fewer blocks, with more carriers each."""
@@ -144,8 +144,9 @@ def widest_grid(
     """Returns the grid for a cover of `size`, as a form with all carriers and no step yet.
 
     That is JPEG's own grid if the attack keeps the size, and the cover is not too large for it.
-    Otherwise it is a stretched grid with at least `min_cells` blocks a side. `share` (FINE or
-    COARSE) is how much of each axis's frequencies it covers, at the smaller of the two sizes.
+    Otherwise it is a stretched grid with at least `min_cells` blocks a side. `share`
+    (FINE_GRID_SHARE or COARSE_GRID_SHARE) is how much of each axis's frequencies it covers, at the
+    smaller of the two sizes.
     """
     form = GridForm(None, (CARRIERS, 0, 0), level=0)
     if size == attacked_size and math.prod(form.blocks(size)) <= MAX_JPEG_BLOCKS:
@@ -154,21 +155,21 @@ def widest_grid(
     return form._replace(cells=_scaled_cells(tuple(blocks), share, min_cells))
 
 
-def at_error(form: GridForm, error: float) -> GridForm:
+def with_step_for_error(form: GridForm, error: float) -> GridForm:
     """Returns the form with the step at which its carriers' moves make about this error."""
     return form.with_step(math.sqrt(BLOCK**2 * error / (_MEAN_SQUARE_MOVE * form.carriers[0])))
 
 
-def measured_budget(
+def measure_capacity(
     grid: GridForm, sent: Image.Image, received: Image.Image, shifts: Shifts | None = None
-) -> Budget:
+) -> GridCapacity:
     """Measures the noise on a grid, from one picture before and after an attack.
 
     `shifts` says how the attack has moved the picture, so that the move does not count as noise.
     """
-    received_sets = Grid(grid, received.size, shifts=shifts).filter_terms(luma_planes(received))
+    received_sets = Grid(grid, received.size, shifts=shifts).filter_basis(luma_planes(received))
     sent_coefficients = Grid(grid, sent.size).measure(luma_planes(sent))
-    return Budget(grid, sent.size, _noise_variances(sent_coefficients, received_sets))
+    return GridCapacity(grid, sent.size, _noise_variances(sent_coefficients, received_sets))
 
 
 def _noise_variances(sent: Array, received_sets: list[Array]) -> Array:

@@ -15,11 +15,11 @@ from PIL import Image
 
 from stego.errors import NothingFound
 from stego.formats.base import Finding, Reader, ReceivedPhoto
-from stego.formats.file.alignment import fitted_shifts
+from stego.formats.file.alignment import find_shifts
 from stego.formats.file.dither import PLAIN_DITHER, Dither, keyed_dither
 from stego.formats.file.embedding import NET_TILE
 from stego.formats.file.format import NEARLY_CLIPPED, GridForm
-from stego.formats.file.frame import opened
+from stego.formats.file.frame import unseal
 from stego.formats.file.grid import Grid, Shifts
 from stego.formats.file.header import WRITTEN_STEPS, FoundHeader, find_header
 from stego.formats.payload import secret_of
@@ -69,7 +69,7 @@ class FileReader(Reader):
             "or it was cropped, or shrunk or compressed harder than it was made for"
         )
         try:
-            if frame and (payload := opened(frame, key)):
+            if frame and (payload := unseal(frame, key)):
                 finding = secret_of(payload)
         except NothingFound as error:
             finding = error
@@ -98,8 +98,8 @@ def readings(
         yield _reading(runtime, image, planes, found, dither, shifts=None)
 
     header_steps = [found.gain * found.header.step] if found else WRITTEN_STEPS
-    header_dithers = dither.of_header[:1] if is_quick else dither.of_header
-    shifts = fitted_shifts(planes[0], header_steps, header_dithers)
+    header_dithers = dither.header_offsets[:1] if is_quick else dither.header_offsets
+    shifts = find_shifts(planes[0], header_steps, header_dithers)
     if shifts is None:
         return
     found = find_header(planes, dither, shifts)
@@ -123,7 +123,7 @@ def _reading(
             shifts = _turned_shifts(shifts, found.turn)
     form = found.header.form
     grid = Grid(form, image.size, shifts=shifts, dither=dither)
-    coefficient_sets = grid.filter_terms(planes / np.float32(found.gain))
+    coefficient_sets = grid.filter_basis(planes / np.float32(found.gain))
     weights, fits = _estimated_filter(runtime, form, coefficient_sets)
     coefficients = np.tensordot(weights, coefficient_sets, axes=1)
 
@@ -147,7 +147,7 @@ def _reading(
 def _estimated_filter(
     runtime: Runtime, form: GridForm, coefficient_sets: list[Array]
 ) -> tuple[Array, Array]:
-    """Finds the weighted sum of `Grid.filter_terms`' four sets that lies best on the lattice.
+    """Finds the weighted sum of `Grid.filter_basis`' four sets that lies best on the lattice.
 
     Returns the weights (4,), and each carrier's fit (1, carriers) in that sum. A fit is 1 if the
     carrier lies on a lattice point in every block, and about 0 if it is noise.

@@ -11,13 +11,19 @@ from PIL import Image
 
 from stego.attacks.channel import attacks_of
 from stego.formats.base import CheckedCandidate, Strength
-from stego.formats.file.alignment import compared
+from stego.formats.file.alignment import measure_shifts_and_noise
 from stego.formats.file.dither import Dither
 from stego.formats.file.embedding import GridEmbedder
 from stego.formats.file.format import MIN_SIDE, GridForm
-from stego.formats.file.frame import MAX_FRAME_BYTES, frame_size, sealed
-from stego.formats.file.header import header_for, measure_header, sturdy_step
-from stego.formats.file.plan import COARSE, FINE, at_error, measured_budget, widest_grid
+from stego.formats.file.frame import MAX_FRAME_BYTES, frame_size, seal
+from stego.formats.file.header import header_for, measure_header, robust_step
+from stego.formats.file.plan import (
+    COARSE_GRID_SHARE,
+    FINE_GRID_SHARE,
+    measure_capacity,
+    widest_grid,
+    with_step_for_error,
+)
 from stego.formats.file.reader import readings
 from stego.formats.payload import packed, payload_of
 from stego.formats.payload_writer import PayloadWriter
@@ -84,7 +90,7 @@ class FileWriter(PayloadWriter):
             for grid in self._grids():
                 yield from self._picture_candidates(secret, grid)
         else:
-            frame = sealed(packed(payload_of(secret)), self.key)
+            frame = seal(packed(payload_of(secret)), self.key)
             for grid in self._grids():
                 yield from grid.candidates(frame, Recovery(secret.kind))
 
@@ -115,7 +121,7 @@ class FileWriter(PayloadWriter):
             for number in range(_PICTURE_TRIES)
         )
         for each in self._packed_pictures(picture, rooms, self.requirements.enough_psnr):
-            frame = sealed(each.content, self.key)
+            frame = seal(each.content, self.key)
             yield from grid.filling(frame, each.recovery, each.room + self._overhead)
 
     def _grids(self) -> Iterator["GridWriter"]:
@@ -125,7 +131,9 @@ class FileWriter(PayloadWriter):
         arriving = next(arrivals, cover).size
         if min(arriving) < _MIN_ARRIVING_SIDE:
             return
-        for grid in dict.fromkeys(widest_grid(cover.size, arriving, x) for x in (FINE, COARSE)):
+        for grid in dict.fromkeys(
+            widest_grid(cover.size, arriving, x) for x in (FINE_GRID_SHARE, COARSE_GRID_SHARE)
+        ):
             if grid not in self._grid_writers:
                 self._grid_writers[grid] = GridWriter(
                     self.runtime, self._embedder, self.requirements, self._max_error, grid
@@ -190,18 +198,18 @@ class GridWriter:
         self._has_lost_header = False
         """Whether the last picture that `llrs_of` was given had no readable header."""
 
-        probe, self._unclipped_share = embedder.with_noise(grid, max_error)
+        probe, self._unclipped_share = embedder.noise_probe(grid, max_error)
         sent_header = measure_header(luma_planes(probe))
         noise = np.zeros(1)
         self._header_noise = 0.0
         measured = min(len(channel.attacks) or 1, _MEASURED_ATTACKS)
         for arrival in islice(channel.arrivals(channel.saved(probe)), measured):
-            shifts, header_noise = compared(sent_header, luma_planes(arrival)[0])
-            budget = measured_budget(grid, probe, arrival, shifts if grid.cells else None)
-            noise = np.maximum(noise, budget.noise)
+            shifts, header_noise = measure_shifts_and_noise(sent_header, luma_planes(arrival)[0])
+            capacity = measure_capacity(grid, probe, arrival, shifts if grid.cells else None)
+            noise = np.maximum(noise, capacity.noise)
             self._header_noise = max(self._header_noise, header_noise)
         cost = (_UNEVEN_NOISE_FACTOR if grid.cells else 1) / max(self._unclipped_share, 0.1)
-        self._budget = budget._replace(noise=cost * noise)
+        self._budget = capacity._replace(noise=cost * noise)
 
     @cached_property
     def capacity(self) -> float:
@@ -269,7 +277,7 @@ class GridWriter:
         yield widest, self._max_error
         # The code fails on very noisy carriers, however many there are. Fewer get a larger step.
         fewer = widest._replace(carriers=(math.ceil(widest.carriers[0] / 3), 0, 0))
-        yield at_error(fewer, self._max_error), self._max_error
+        yield with_step_for_error(fewer, self._max_error), self._max_error
 
     def _candidates_in(
         self, form: GridForm, error: float, frame: bytes, recovery: Recovery
@@ -285,8 +293,8 @@ class GridWriter:
     ) -> Iterator[Image.Image]:
         """Yields a container, and one with a sturdier header whenever a test loses the header."""
         for boost in _HEADER_BOOSTS:
-            step = boost * sturdy_step(self._header_noise, self._unclipped_share * error)
-            if step > sturdy_step(math.inf, _MAX_HEADER_ERROR_FACTOR * error):
+            step = boost * robust_step(self._header_noise, self._unclipped_share * error)
+            if step > robust_step(math.inf, _MAX_HEADER_ERROR_FACTOR * error):
                 return
             if step <= self.lost_header_step:
                 continue

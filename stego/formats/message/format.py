@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 CELLS = 32
 """The grid has this many cells a side, at any size of photo."""
-SIDE = 256
+REFERENCE_SIDE = 256
 """A coefficient is in grey levels, and as large as it would be in a square of this many pixels."""
-KINDS = 3
+WAVES_PER_CELL = 3
 """A cell has this many waves that can carry a bit: a slope across, a slope down, and a saddle.
 
 The cell's mean carries none, since a change of brightness would move it.
@@ -36,7 +36,7 @@ def nominal_step(bits: int) -> float:
     """Returns the step at which moving `bits` carriers right onto the lattice leaves 44 dB."""
     # Each move has a mean square of step² / 12, which is spread over SIDE² pixels.
     relative_error = 10 ** (-_NOMINAL_PSNR / 10)
-    return 255 * SIDE * math.sqrt(12 / bits * relative_error)
+    return 255 * REFERENCE_SIDE * math.sqrt(12 / bits * relative_error)
 
 
 def compensate_clipping(

@@ -195,7 +195,7 @@ class FileRnet(_FileNet):
         with in_fp32(images):
             images, count = images.float(), form.carriers[0]
             grid, (depths, scalars, slots) = self._grid(form, images), _tensors(form, images)
-            terms = torch.stack(grid.filter_terms(luma_of(images)), dim=-1)
+            terms = torch.stack(grid.filter_basis(luma_of(images)), dim=-1)
             with torch.no_grad():
                 edges = (images - (1 - NEARLY_CLIPPED / 255), NEARLY_CLIPPED / 255 - images)
                 clipped = grid.measure(luma_of(edges[0].clamp(min=0) - edges[1].clamp(min=0)))

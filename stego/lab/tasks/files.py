@@ -6,7 +6,7 @@ from PIL import Image
 from torch import Tensor
 
 from stego.formats.file.format import GridForm
-from stego.formats.file.plan import COARSE, measured_budget, widest_grid
+from stego.formats.file.plan import COARSE_GRID_SHARE, measure_capacity, widest_grid
 from stego.images.difference import error_at
 from stego.images.geometry import BLOCK, Size
 from stego.lab.attacks.plans import apply_plan
@@ -55,8 +55,8 @@ class FileTask(BitTask):
 
 def _form_for(sent: Image.Image, got: Image.Image, random: Generator) -> GridForm:
     # A crop is too small for a header, and has none, so it may have fewer cells.
-    grid = widest_grid(sent.size, got.size, COARSE, min_cells=4)
+    grid = widest_grid(sent.size, got.size, COARSE_GRID_SHARE, min_cells=4)
     decibels = random.uniform(*(_STRETCHED_PSNRS if grid.cells else _JPEG_PSNRS))
-    form = measured_budget(grid, sent, got).widest(error_at(decibels))
+    form = measure_capacity(grid, sent, got).widest(error_at(decibels))
     has_surplus = random.random() < _SURPLUS_SHARE
     return form.with_step(form.step * random.uniform(*_SURPLUS)) if has_surplus else form

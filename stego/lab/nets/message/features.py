@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stego.formats.message.format import KINDS, SIDE
+from stego.formats.message.format import REFERENCE_SIDE, WAVES_PER_CELL
 from stego.lab.colour import chroma_of, luma_of
 from stego.lab.nets.message.basis import CarrierBasis, measure
 
 CORRECTION_TERMS = 7
-CONTEXT_FEATURES = 6 + KINDS * CORRECTION_TERMS
+CONTEXT_FEATURES = 6 + WAVES_PER_CELL * CORRECTION_TERMS
 
 _NEARLY_CLIPPED = 6 / 255
 
@@ -47,7 +47,11 @@ def cell_features(waves: CarrierBasis, images: Tensor) -> CellFeatures:
         ]
     own = measure(luma, down, across)
     terms = torch.stack([own, *second_derivatives, *others], dim=-1)[..., 1:, :]
-    means = torch.stack([own[..., 0] - 4 * SIDE, *(each[..., 0] for each in others)], dim=-1)
+    means = torch.stack(
+        [own[..., 0] - 4 * REFERENCE_SIDE, *(each[..., 0] for each in others)], dim=-1
+    )
     sizes = torch.cat([texture, terms.abs().flatten(3)], dim=-1)
-    context = torch.cat([torch.asinh(means / SIDE), torch.log1p(sizes / 16) - 0.5], dim=-1)
+    context = torch.cat(
+        [torch.asinh(means / REFERENCE_SIDE), torch.log1p(sizes / 16) - 0.5], dim=-1
+    )
     return CellFeatures(terms, context.detach())

@@ -9,7 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.config.fields import Int
-from stego.formats.message.format import CELLS, KINDS, MIN_SIDE, compensate_clipping, nominal_step
+from stego.formats.message.format import (
+    CELLS,
+    MIN_SIDE,
+    WAVES_PER_CELL,
+    compensate_clipping,
+    nominal_step,
+)
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, ModelSettings, Net, Nets, Stage, images_for
 from stego.lab.nets.layers import BlockLayer, Depth, Width, zeroed
@@ -39,7 +45,7 @@ _FAVOUR_FOR_LARGER = 0.02
 class MessageSettings(ModelSettings):
     kind: Literal["message"] = "message"
     """Bits that outlast a resize and JPEG, with strengths. Crops have 128 pixels or more."""
-    bits: Annotated[Int, Field(ge=256, le=KINDS * CELLS**2)] = 1152
+    bits: Annotated[Int, Field(ge=256, le=WAVES_PER_CELL * CELLS**2)] = 1152
     """Raw bits in each photo, from 256 to 3,072."""
     width: Width = 64
     """Features per cell of the 32x32 grid."""
@@ -60,10 +66,10 @@ class _MessageNet(Net):
         """`inputs` and `outputs` count what is the net's own, for each wave."""
         super().__init__(Contract(min_side=MIN_SIDE, bits=bits, format="message-1"))
         self.waves = CarrierBasis(bits)
-        self.stem = nn.Linear(CONTEXT_FEATURES + KINDS * (1 + inputs), width)
+        self.stem = nn.Linear(CONTEXT_FEATURES + WAVES_PER_CELL * (1 + inputs), width)
         self.overview = nn.Linear(width, width)
         self.layers = nn.Sequential(*(BlockLayer(width) for _ in range(depth)))
-        self.head = zeroed(nn.Linear(width, KINDS * (CORRECTION_TERMS + outputs)))
+        self.head = zeroed(nn.Linear(width, WAVES_PER_CELL * (CORRECTION_TERMS + outputs)))
 
     def _run(self, cells: CellFeatures, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Returns each wave's shift in grey levels, a mix of its terms, and its own outputs."""
@@ -72,7 +78,7 @@ class _MessageNet(Net):
         features = self.stem(torch.cat([cells.context, own.flatten(3).detach()], dim=-1))
         # What befell a photo, such as a blur, shows only in all of its cells together.
         features = features + self.overview(functional.silu(features).mean((1, 2), keepdim=True))
-        outputs = self.head(self.layers(features)).float().unflatten(-1, (KINDS, -1))
+        outputs = self.head(self.layers(features)).float().unflatten(-1, (WAVES_PER_CELL, -1))
         shifts = _CORRECTION_SCALE * (
             outputs[..., :CORRECTION_TERMS] * cells.correction_basis.detach()
         ).sum(dim=-1)
@@ -144,7 +150,7 @@ class MessageHnet(_MessageNet):
 
         bits, rows, columns = Input(1, self.bits), Axis("rows", 256), Axis("columns", 384)
         cells = {
-            "correction_basis": Input(1, CELLS, CELLS, KINDS, CORRECTION_TERMS),
+            "correction_basis": Input(1, CELLS, CELLS, WAVES_PER_CELL, CORRECTION_TERMS),
             "context": Input(1, CELLS, CELLS, CONTEXT_FEATURES),
         }
         strip = {
@@ -217,7 +223,7 @@ class MessageRnet(_MessageNet):
         """
         luma = luma_of(images)
         waves = measure(luma, *(self.waves.along(side) for side in luma.shape[1:]))[..., 1:]
-        numbers = torch.arange(CELLS**2 * KINDS, device=luma.device).view_as(waves)
+        numbers = torch.arange(CELLS**2 * WAVES_PER_CELL, device=luma.device).view_as(waves)
         grids = []
         for grid in (numbers, numbers.flip(2)):
             for _ in range(4):
