@@ -49,18 +49,19 @@ class Registry(Mapping[str, PartT]):
         }
         """Each plug-in's part, and the `module:attribute` of each built-in one."""
 
-    def register(self, kind: str, part: PartT, origin: str, may_repeat: bool = False) -> None:
-        """Adds a part under the name `kind`, and refuses a name that is taken.
+    def register(self, name: str, part: PartT, origin: str, may_repeat: bool = False) -> None:
+        """Adds a part under a name, and refuses a name that is taken.
 
-        `origin` names the plug-in. With `may_repeat`, that plug-in may replace its own part.
+        `origin` names the plug-in. With `may_repeat`, that plug-in may replace its own part, as
+        when a notebook's cell is run again.
         """
-        owner = self._origins.get(kind)
+        owner = self._origins.get(name)
         if owner is not None and not (may_repeat and owner == origin):
             raise InputError(
-                f"there is already a {self.noun} {kind!r}, from {owner}; choose another name"
+                f"there is already a {self.noun} {name!r}, from {owner}; choose another name"
             )
-        self._parts[kind] = part
-        self._origins[kind] = origin
+        self._parts[name] = part
+        self._origins[name] = origin
 
     def __getitem__(self, kind: str) -> PartT:
         part = self._parts[kind]

@@ -99,7 +99,7 @@ class Code:
         return syndrome
 
     def _build_checks(self) -> NDArray[np.intp]:
-        """Returns (bits of a check, checks): a column of codeword positions for each check.
+        """Returns a table with a column for each check, which lists its bits' codeword positions.
 
         Row 0 is the check's own parity bit, row 1 is the parity bit before it, and the other rows
         are data bits. Unused entries point to the *filler*, an extra last bit that is always 0.

@@ -115,7 +115,7 @@ def picture_chance(patch, is_keyed):
     def is_accepted(number, fit):
         fits = iter(fit * np.eye(tries)[number])
         patch.setattr(
-            search, "_fits", lambda _: lambda _: np.full(picture_format.WORDS, next(fits))
+            search, "_header_fitter", lambda _: lambda _: np.full(picture_format.WORDS, next(fits))
         )
         return search.find(received) is not None
 

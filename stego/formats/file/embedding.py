@@ -1,10 +1,15 @@
 """Embedding a form's raw bits and its header in a cover, within a limit on the error.
 
-An *error* is a mean square error against the cover, in grey levels. A *move* is what is added to a
-carrier, or to a term of the header, to take it towards its lattice point. Hnet chooses the
-carriers' moves. Rounding and clipping to 8 bits spoil the moves a little, so they are compensated
-on a sample of the cover's pixels. All this is repeated with other steps of the lattice, until the
-error is just under its limit.
+The cover's luma is cut into a *grid* of blocks. A *carrier* is a DCT coefficient of a block that
+holds bits, by lying near one point of a lattice. A *form* names the grid, the carriers, and the
+lattice's step. The header tells a reader the form. It lies on *terms*, which are low-frequency
+coefficients of the whole picture's DCT.
+
+An *error* is a mean square error against the cover, in squared grey levels. A *move* is what is
+added to a carrier or a term, to take it towards its lattice point. Hnet chooses the carriers'
+moves. Rounding and clipping to 8 bits spoil the moves a little, so they are compensated on a sample
+of the cover's pixels. All this is repeated with other steps of the lattice, until the error is just
+under its limit.
 """
 
 import math
@@ -63,15 +68,17 @@ class GridEmbedder:
         self._luma = luma_planes(cover)
         self._header_terms = measure_header(self._luma)
 
-    def noise_probe(self, form: GridForm, error: float) -> tuple[Image.Image, float]:
-        """Returns the cover with Gaussian noise of variance `error` on each of the form's carriers.
+    def noise_probe(self, form: GridForm, variance: float) -> tuple[Image.Image, float]:
+        """Returns a stand-in for a container: the cover, with Gaussian noise on every carrier.
 
-        Also returns the share of the picture's change that is this noise. Clipping wastes the
-        rest, which is half on white paper.
+        The writer attacks it, to measure how much each carrier would suffer before Hnet is run.
+        The second result is the share of the picture's change that is this noise. Clipping wastes
+        the rest, which is half on white paper.
         """
         columns, rows = form.blocks(self.size)
-        noise = np.random.default_rng(0).standard_normal((1, rows, columns, form.carriers[0]), "f")
-        signal = Grid(form, self.size).draw(noise * np.float32(math.sqrt(error)))
+        carrier_count = form.carriers[0]
+        noise = np.random.default_rng(0).standard_normal((1, rows, columns, carrier_count), "f")
+        signal = Grid(form, self.size).draw(noise * np.float32(math.sqrt(variance)))
         signal = _padded(signal, self.size)
         pixels, _ = _with_signal(self._pixels, signal)
         probe = image_of(pixels)
@@ -80,7 +87,7 @@ class GridEmbedder:
         squared_correlation = (wanted @ actual) ** 2 / (wanted @ wanted * (actual @ actual) + 1e-9)
         return probe, float(squared_correlation)
 
-    def written(
+    def embed(
         self,
         form: GridForm,
         header_of: Callable[[GridForm], GridHeader],
@@ -97,7 +104,9 @@ class GridEmbedder:
         sample = _CoverSample(self.cover, form)
         hosts = grid.measure(self._luma)
         grid_shape = hosts.shape[:3]
-        slotted_bits = np.zeros((*grid_shape, MAX_DEPTH * form.carriers[0]), np.uint8)
+        # Each carrier has a *slot* for every bit that it could hold, and the form fills only some.
+        carrier_count = form.carriers[0]
+        slotted_bits = np.zeros((*grid_shape, MAX_DEPTH * carrier_count), np.uint8)
         slotted_bits[..., form.slots] = bits.reshape(*grid_shape, -1)
         strict_tries = np.clip(_STRICT_TRY_BITS // len(bits), *_STRICT_TRY_RANGE)
 
@@ -168,7 +177,9 @@ class _CoverSample:
             if round_number == CLIPPING_ROUNDS:
                 break  # This last pass only measures the error.
             residual = luma_planes(image_of(pixels)) - self._luma
-            missed_moves = moves - self._grid.measure(residual)[..., 1 : 1 + moves.shape[-1]]
+            # Coefficient 0 is the block's mean, which is no carrier.
+            arrived_moves = self._grid.measure(residual)[..., 1 : 1 + moves.shape[-1]]
+            missed_moves = moves - arrived_moves
             missed_terms = term_moves - measure_header(residual)
             if (
                 np.std(missed_moves) < _CARRIER_TOLERANCE

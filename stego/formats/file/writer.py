@@ -1,4 +1,10 @@
-"""The file formats' writer: fits a frame into one cover, by trials through the real attacks."""
+"""The file formats' writer: fits a frame into one cover, by trials through the real attacks.
+
+A *frame* is the secret as checked, perhaps encrypted bytes. A *form* says how bits lie in the
+cover: on which *grid* of blocks, on which of a block's DCT coefficients (its *carriers*), and with
+which step of the lattice. An *error* is a mean square error against the cover. The *room* is how
+many bytes a frame may have. An *arrival* is a container as it comes out of an attack.
+"""
 
 import math
 from collections.abc import Iterator
@@ -209,12 +215,12 @@ class GridWriter:
             noise = np.maximum(noise, capacity.noise)
             self._header_noise = max(self._header_noise, header_noise)
         cost = (_UNEVEN_NOISE_FACTOR if grid.cells else 1) / max(self._unclipped_share, 0.1)
-        self._budget = capacity._replace(noise=cost * noise)
+        self._probed_capacity = capacity._replace(noise=cost * noise)
 
     @cached_property
     def capacity(self) -> float:
         """The bytes that an ideal code would deliver in the widest form, after the worst attack."""
-        if self._budget.room(self._max_error) < 1:
+        if self._probed_capacity.room(self._max_error) < 1:
             return 0
         form = self._widest_form()
         bit_count = form.raw_bits(self._embedder.size)
@@ -237,7 +243,7 @@ class GridWriter:
 
     def candidates(self, frame: bytes, recovery: Recovery) -> Iterator[GridCandidate]:
         """Yields ever stronger containers. `recovery` is what the frame gives if it comes back."""
-        hopeless_bytes = _HOPELESS_ROOM_FACTOR * self._budget.room(self._max_error)
+        hopeless_bytes = _HOPELESS_ROOM_FACTOR * self._probed_capacity.room(self._max_error)
         if len(frame) > min(MAX_FRAME_BYTES, hopeless_bytes):
             return
         widest_bits = self._widest_form().raw_bits(self._embedder.size)
@@ -265,11 +271,11 @@ class GridWriter:
                 yield reading.logits
 
     def _widest_form(self, frame_bytes: int = MAX_FRAME_BYTES) -> GridForm:
-        return self._budget.widest(self._max_error, frame_bytes)
+        return self._probed_capacity.widest(self._max_error, frame_bytes)
 
     def _plans(self, frame_bytes: int) -> Iterator[tuple[GridForm, float]]:
         """Yields forms with the error to spend, the faintest first, in case the estimate errs."""
-        form, error = self._budget.fitted(frame_bytes, self._max_error)
+        form, error = self._probed_capacity.fitted(frame_bytes, self._max_error)
         for factor in _ERROR_FACTORS:
             yield form, min(self._max_error, factor * max(error, _MIN_ERROR))
         yield form, self._max_error
@@ -301,7 +307,7 @@ class GridWriter:
             header_of = partial(
                 header_for, length=frame_bytes, size=self._embedder.size, least=step
             )
-            container = self._embedder.written(form, header_of, bits, error)
+            container = self._embedder.embed(form, header_of, bits, error)
             if container is None:
                 return
             yield container

@@ -1,9 +1,13 @@
 """Finding a picture-1 container in a photo that was turned, given a border, or made brighter.
 
 The search tries one guess after another, and reads only the header for each. A header has five
-words, and a word's *fit* is a mean cosine: 1 if it is read without noise, and low by chance. A
-*brightness* is the factor by which the container's grey levels have been multiplied. It scales the
-lattice's steps too, so the header fits only once the brightness has been undone.
+words. Each word is a row of a secret *codebook*: a list of phases, which are places within one step
+of a lattice. Each phase lies in one block, on its first *carrier*, which is a DCT coefficient.
+
+A word's *fit* is the mean cosine of the angles between the phases that were read and those of the
+best row: 1 if it is read without noise, and low by chance. A *brightness* is the factor by which
+the container's grey levels have been multiplied. It scales the lattice's steps too, so the header
+fits only once the brightness has been undone.
 """
 
 from collections.abc import Callable, Iterator
@@ -47,14 +51,14 @@ class GridSearch:
     def find(self, photo: ReceivedPhoto) -> tuple[Array, float] | None:
         """Returns the upright container's pixels (1, H, W, 3) and its brightness, or else None."""
         pixels = pixels_of(photo.image)
-        fits_at = self._fits(pixels)
+        fits_at = self._header_fitter(pixels)
         fits = fits_at(1)
         if fits.min() >= MIN_FIT and fits.mean() >= _DETECTION_THRESHOLD:
             brightness = 1 if fits.mean() > _UNTOUCHED_FIT else self.brightness(pixels)
             return pixels, brightness
         for guess, brightnesses in _guesses(photo, pixels):
             if count_blocks(guess.shape[1:3]) >= HEADER_SYMBOLS:
-                fits_at = self._fits(guess)
+                fits_at = self._header_fitter(guess)
                 for brightness in brightnesses:
                     if fits_at(brightness).min() >= _DETECTION_THRESHOLD:
                         return guess, self.brightness(guess, brightness)
@@ -65,7 +69,7 @@ class GridSearch:
 
         The result is 1 unless another brightness fits clearly better.
         """
-        fits_at = self._fits(pixels)
+        fits_at = self._header_fitter(pixels)
 
         def mean_fit(brightness: float) -> float:
             fit: float = fits_at(brightness).mean()
@@ -76,16 +80,20 @@ class GridSearch:
             best = max(best, best * (1 + step), best / (1 + step), key=mean_fit)
         return best if mean_fit(best) > mean_fit(1) + _MIN_FIT_IMPROVEMENT else 1
 
-    def _fits(self, pixels: Array) -> Callable[[float], Array]:
+    def _header_fitter(self, pixels: Array) -> Callable[[float], Array]:
         """Returns a function that gives the five words' fits in these pixels, at any brightness.
 
-        Only the header's blocks are read. They are stacked into one column, which the nets' stages
-        take for a whole container whose blocks are already in order.
+        Rnet's stage "read" gives each block's carriers, and its stage "gather" puts them in order
+        and fits the header. Only the header's blocks are read. They are stacked into one column,
+        which the stages take for a whole container whose blocks are already in order.
         """
         rows, columns = (side // BLOCK for side in pixels.shape[1:3])
+        # For each symbol and carrier, the key decides which block holds it, and with which sign.
         places, signs, codebook = self._header_layout(rows * columns)
+        header_places = places[:HEADER_SYMBOLS, :1]
+        header_signs = signs[:HEADER_SYMBOLS, :1]
         # These indices broadcast to (HEADER_SYMBOLS, BLOCK, BLOCK).
-        block_rows, block_columns = np.divmod(places[:HEADER_SYMBOLS, :1, None], columns)
+        block_rows, block_columns = np.divmod(header_places[..., None], columns)
         within_block = np.arange(BLOCK)
         pixel_rows = BLOCK * block_rows + within_block[:, None]
         pixel_columns = BLOCK * block_columns + within_block
@@ -94,7 +102,7 @@ class GridSearch:
 
         # The stage "gather" takes a layout for all carriers, so the header's is repeated for each.
         stack_places = np.arange(HEADER_SYMBOLS, dtype=np.int64)[:, None].repeat(self._carriers, 1)
-        stack_signs = signs[:HEADER_SYMBOLS, :1].repeat(self._carriers, 1)
+        stack_signs = header_signs.repeat(self._carriers, 1)
 
         @cache
         def fits_at(brightness: float) -> Array:

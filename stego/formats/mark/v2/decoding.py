@@ -2,6 +2,11 @@
 
 The header chips tell the frame's form, and which tile of the pattern a crop begins with. The data
 chips then vote for the codeword's bits, and a list decoder proposes frames until one's tag holds.
+
+A *chip* is one wave of an 8x8 block, and carries one sign. A *frame* is the secret as
+encrypted bytes, and its *form* is its kind and size. The *pattern* is the key's plan of all chips,
+and consists of square *tiles*. An *alignment* is one guess at where the tiles lie in the photo. A
+chip's *rank* is its number within a tile.
 """
 
 from collections.abc import Iterator

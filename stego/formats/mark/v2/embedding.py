@@ -2,6 +2,10 @@
 
 Hnet analyses each view of the cover once. It then shapes any chips and pilots so that they show
 least there. The layers' residuals are scaled to the strength's visibility, and added up.
+
+A *view* is the cover at a size at which the signal is embedded, and a *layer* is the signal on one
+view. A *chip* is one wave of an 8x8 block, and carries one sign. *Pilots* are faint sinusoids
+that show a reader where the blocks lie. A *form* is the kind and the size of what is hidden.
 """
 
 import math

@@ -2,6 +2,7 @@
 
 A new mark replaces a mark wherever that lies, since a photo that is handed on must name one client.
 A new payload replaces a payload that lies where it will, since their chips would cancel.
+A *payload* is a text, file or picture. A *chip* is one wave of an 8x8 block, and carries one sign.
 """
 
 from collections.abc import Callable, Iterator

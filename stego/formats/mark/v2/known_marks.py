@@ -6,6 +6,10 @@ depend on each other, so its correlation with another mark's word has a tail far
 one. Correlation therefore only picks the candidates. The p-value comes from a likelihood ratio
 whose mean over all of the code's words is exactly 1 (an e-value). By Markov's inequality, an
 absent mark reaches a ratio of N at most once in N photos.
+
+A *reading* is one hypothesis about where the mark lies in the photo. It gives a log-likelihood
+ratio (LLR) for each bit of the codeword. Marks are named in *rounds*, each of which first subtracts
+those found so far. The rounds and their readings each get a *share* of the allowed p-value.
 """
 
 import math
@@ -57,6 +61,7 @@ class KnownMarks:
         """
         for form, frames in self.frames.items():
             readings = list(_readings(self._pattern, form, alignments))
+            # Parts of the photo in which no pilots show are left out, as they would only add noise.
             llrs = np.stack([reading.codeword_llrs(by_presence=True) for reading in readings])
             priors = np.array([_prior_weight(reading) for reading in readings])
             known = [frame for frame in decoded if frame.form == form]
@@ -91,10 +96,13 @@ def p_value_of(frame: Frame, llrs: Array, shares: Array, table_rows: int) -> tup
 
     `llrs` are (readings, bits). `shares` weigh the readings, and add up to at most 1.
     """
-    # The LLRs are scaled to those of a mark that is just strong enough to be named.
+    # The ratio is valid at any scale, and most sensitive at that of the true signal. So the LLRs
+    # are scaled for a mark that is just strong enough to be named. At a z-score of z, such a mark
+    # gives a ratio of exp(z^2 / 2), and in Gaussian noise its LLRs have a length of 2z.
     min_z_score = math.sqrt(2 * math.log(table_rows / TUNING.naming_p_value))
     scaled: Array = 2 * min_z_score * _normalised(llrs)
     log_ratios = frame.form.code.log_likelihood_ratios(scaled, frame.codeword) + np.log(shares)
+    # The p-value is the table's length, divided by the sum of the readings' weighted ratios.
     log_p_value = math.log(table_rows) - np.logaddexp.reduce(log_ratios)
     return math.exp(min(0, log_p_value)), int(log_ratios.argmax())
 

@@ -1,7 +1,8 @@
 """Localisation: where a decoded mark lies in its photo, and which parts have changed since.
 
 Both work on cells of 2x2 blocks. A cell's chips vote for the mark's codeword where the mark is
-present, and at random elsewhere.
+present, and at random elsewhere. A *chip* is one wave of an 8x8 block, and carries one sign.
+Its *vote* is what Rnet has read of that sign, times the sign that the mark would give it.
 """
 
 import math

@@ -1,5 +1,11 @@
 """Whether a keyed mark was made for the picture that it is in.
 
+A *chip* is one wave of an 8x8 block, and carries one sign. *Data chips* carry the codeword.
+*Binding chips* describe the cover: each says on which side of a secret plane the brightness of a
+*patch* of 4x4 *cells* lies, where a cell is 2x2 blocks. A chip's *value*, from -1 to 1, is what a
+given picture would make it say. Its *vote*, from -2 to 2, is what Rnet has read. A *ground* is a
+plain background, such as a sky, or the one behind a cut-out.
+
 `this photo` is evidence, and needs binding chips that agree with the picture's brightness. `copied`
 is an accusation, and disagreement is not enough for it, since a tone curve, a change of hue or a
 new ground also changes brightness. It needs chips that describe some picture, and that no
@@ -26,6 +32,13 @@ COPIED = "copied"
 _HALVES = [(0, 4, 0, 8), (4, 8, 0, 8), (0, 8, 0, 4), (0, 8, 4, 8), (1, 7, 1, 7)]
 # The picture's colours are sampled this many times along each side of a cell.
 _SAMPLES_A_CELL = 4
+# In the fit of a recolouring, each colour of the palette is a plane of this many grey levels, so
+# that it weighs about as much as a colour channel.
+_PALETTE_LEVEL = 64.0
+# Features shorter than this many grey levels are mostly noise, and so are not scaled up in full.
+_FEATURE_NOISE = 3
+# A photo's power falls as the square of the frequency. This keeps it finite at frequency 0.
+_MIN_SQUARED_FREQUENCY = 0.005
 
 
 class Likeness(NamedTuple):
@@ -116,12 +129,17 @@ class BindingCheck:
         return self._likeness_of(self._chips.values(cells))
 
     def _likeness_of(self, values: Array) -> Likeness:
-        """Correlates the chips' votes with the values that a picture would give them."""
+        """Correlates the binding chips' votes with the values that a picture would give them.
+
+        The sum is divided by what it would be in the mark's own photo. A value of 0 leaves its
+        chip out.
+        """
         expected = float(np.square(values) @ self._expected_votes)
         if expected <= 0:
             return Likeness()
-        votes = values * self._votes
-        return Likeness(float(votes.sum()) / expected, float(np.linalg.norm(votes)) / expected)
+        agreements = values * self._votes
+        spread = float(np.linalg.norm(agreements))
+        return Likeness(float(agreements.sum()) / expected, spread / expected)
 
     def _recoloured_z_score(self, cells: Array) -> float:
         """Returns how clearly the chips agree with the picture in the colours that suit them best.
@@ -132,13 +150,13 @@ class BindingCheck:
         picture = self._on_grid()
         indices = np.asarray(picture.quantize(TUNING.palette_colours, Image.Quantize.FASTOCTREE))
         planes = [*np.asarray(picture, "f").transpose(2, 0, 1)]
-        planes += [64.0 * (indices == index) for index in np.unique(indices)]
+        planes += [_PALETTE_LEVEL * (indices == index) for index in np.unique(indices)]
         known_means = (
             np.where(np.isnan(cells), np.nan, cell_means(x, _SAMPLES_A_CELL)) for x in planes
         )
         features = np.column_stack([self._chips.distances(means) for means in known_means])
         # A chip has only a sign, so a strong edge says no more than a faint one.
-        features /= np.linalg.norm(features, axis=1, keepdims=True) + 3
+        features /= np.linalg.norm(features, axis=1, keepdims=True) + _FEATURE_NOISE
         sums, votes = features.T @ self._votes, features * self._votes[:, None]
         weights, _, rank, _ = np.linalg.lstsq(votes.T @ votes, sums, rcond=1e-6)
         # By chance alone, each free weight adds 1 to the squared z-score.
@@ -155,9 +173,10 @@ class BindingCheck:
         (tops, lefts), (down, across) = self._chips.patch_places, np.indices((PATCH_CELLS,) * 2)
         places = (tops[:, None] + down.ravel()) * columns + lefts[:, None] + across.ravel()
         frequencies = np.fft.fftfreq(rows)[:, None] ** 2 + np.fft.rfftfreq(columns) ** 2
-        photo_spectrum = 1 / (frequencies + 0.005)
+        photo_spectrum = 1 / (frequencies + _MIN_SQUARED_FREQUENCY)
 
         def power(votes: Array) -> float:
+            """Draws each chip's plane into its patch, and returns how photo-like the sum is."""
             weighted = (votes[:, None] * self._chips.normals).ravel()
             picture = np.bincount(places.ravel(), weighted, rows * columns).reshape(rows, columns)
             return float((np.abs(np.fft.rfft2(picture)) ** 2 * photo_spectrum).sum())

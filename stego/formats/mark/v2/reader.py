@@ -1,4 +1,9 @@
-"""mark-2's reader: finds every frame that a photo holds under one key, and traces its marks."""
+"""mark-2's reader: finds every frame that a photo holds under one key, and traces its marks.
+
+A *frame* is a secret as encrypted bytes. An *alignment* is one guess at where the signal's grid
+lies in the photo, with the *chips* (waves of 8x8 blocks) that Rnet has read there. A *header* is a
+guess at the frame's kind and size. A *reading* is an alignment under one header.
+"""
 
 from collections.abc import Iterator
 from itertools import islice, product

@@ -3,6 +3,9 @@
 Three kinds of coordinates meet here: pixels of the photo, pixels of a *level* (the photo at the
 size at which Rnet has seen it), and *tiles* of the pattern. A `to_tile` is a 3x3 homography from
 pixels to tiles. It is only known up to whole tiles; the header settles those.
+
+The *pattern* is the key's plan of the signal. Its *pilots* are faint sinusoids that repeat with the
+tile. A *chip* is one wave of an 8x8 block, and carries one sign.
 """
 
 import math

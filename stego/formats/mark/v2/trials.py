@@ -1,7 +1,9 @@
 """Trials: whether a container's frame survives real attacks, in as few runs of Rnet as will do.
 
 A trial reads as a receiver does, but knows the frame. So it can measure the *margin*: the capacity
-that is left after an attack, as a multiple of the frame's bits.
+that is left after an attack, as a multiple of the frame's bits. A *frame* is the secret as
+encrypted bytes. A *compression* leaves the photo's content in place. An *edit*, such as a crop,
+moves it, so that the reader must search.
 """
 
 import math

@@ -1,4 +1,18 @@
-"""mark-2's writer: finds the faintest container of a frame that survives the real attacks."""
+"""mark-2's writer: finds the faintest container of a frame that survives the real attacks.
+
+- A *frame* is the secret as encrypted bytes. Its *form* is its kind (a mark, or a *payload*: a
+  text, file or picture) and its size. A form is *short* up to 128 bytes.
+- A *view* is the cover at a size at which the signal is embedded. The *fine* view is the usual one.
+  A short text may go on the smaller *middle* view instead.
+- A form's *load* is its bits for each coefficient that could carry one. The *room* is how many
+  bytes of payload a cover can hold.
+- The *gain* multiplies Hnet's residual. At 1 it is as visible as the strength says.
+- A *trial* attacks one container and reads it back. Its *margin* is the capacity that is left, as a
+  multiple of the frame's bits. A *climb* makes trials at rising gains.
+- *Required* attacks must be survived, which the caller checks for each candidate. *Preferred* ones
+  are survived where that costs little, and are reported otherwise. One of them is the *trim*, which
+  cuts a twentieth off each side.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -39,6 +53,9 @@ from stego.secrets import File, Mark, Picture, Recovery, Secret, Text
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
 
+# A step of a climb aims this much too high, so that it seldom lands just short of the margin.
+_OVERSHOOT = 1.03
+
 
 class GainSearch:
     """Makes trials of one residual at ever higher gains."""
@@ -67,7 +84,8 @@ class GainSearch:
             if is_strongest or gain >= max_gain or (is_hopeless and not trial.form.is_short):
                 return
             # A faint signal's capacity grows as the square of its gain.
-            step = np.clip(1.03 * math.sqrt(shortfall), TUNING.min_gain_step, TUNING.max_gain_step)
+            wanted_step = _OVERSHOOT * math.sqrt(shortfall)
+            step = np.clip(wanted_step, TUNING.min_gain_step, TUNING.max_gain_step)
             gain = min(max_gain, gain * float(step))
 
     def evenly_above(self, gain: float) -> Iterator[tuple[float, Trial]]:
@@ -166,17 +184,21 @@ class Mark2Writer(PayloadWriter):
     def _frame_candidates(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
         """Yields ever stronger containers, from the faintest that passes the preferred attacks."""
         if self.requirements.is_trial:
+            # The caller only asks whether the secret fits, so faintness does not matter.
             yield from self._strongest(frame, recovery)
-        elif load_of(frame.form, self._size) <= TUNING.hopeless_load:
-            search = self._gain_search(frame)
-            if frame.form.is_mark and (candidate := self._at_last_gain(search, recovery)):
-                yield candidate
-            may_save_trim = frame.form.is_short and TRIM in self.requirements.preferred.edits
-            start = self._start_for(frame, search)
-            for candidate in self._climb(start, _max_gain(frame.form), recovery, may_save_trim):
-                if frame.form.is_mark:
-                    self._last_mark = candidate
-                yield candidate
+            return
+        if load_of(frame.form, self._size) > TUNING.hopeless_load:
+            return
+        search = self._gain_search(frame)
+        # Marks for several clients of one cover need about the same gain, so one search serves all.
+        if frame.form.is_mark and (candidate := self._at_last_gain(search, recovery)):
+            yield candidate
+        prefers_trim = frame.form.is_short and TRIM in self.requirements.preferred.edits
+        start = self._start_for(frame, search)
+        for candidate in self._climb(start, _max_gain(frame.form), recovery, prefers_trim):
+            if frame.form.is_mark:
+                self._last_mark = candidate
+            yield candidate
 
     def _strongest(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
         """Yields only the strongest container, which tells soonest whether any would hold."""
@@ -197,11 +219,11 @@ class Mark2Writer(PayloadWriter):
         return Mark2Candidate(trial, last.gain, edits, recovery, self.requirements)
 
     def _climb(
-        self, start: _Start, max_gain: float, recovery: Recovery, may_save_trim: bool = False
+        self, start: _Start, max_gain: float, recovery: Recovery, prefers_trim: bool = False
     ) -> Iterator[Mark2Candidate]:
         """Yields a candidate for each gain of a climb.
 
-        With `may_save_trim`, the first one that would only fail a trim is preceded by a stronger
+        With `prefers_trim`, the first one that would only fail a trim is preceded by a stronger
         one that survives it, if there is such a one.
         """
 
@@ -215,8 +237,8 @@ class Mark2Writer(PayloadWriter):
             if needs_plain_jpeg and trial.first_lost([PLAIN_JPEG]):
                 continue
             candidate = candidate_at(gain, trial)
-            if may_save_trim and trial.survives_harshest and not candidate.edits.survives(TRIM):
-                may_save_trim = False
+            if prefers_trim and trial.survives_harshest and not candidate.edits.survives(TRIM):
+                prefers_trim = False
                 stronger = (candidate_at(*each) for each in start.search.evenly_above(gain))
                 yield from islice((each for each in stronger if each.edits.survives(TRIM)), 1)
             yield candidate
