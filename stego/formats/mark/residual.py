@@ -95,7 +95,7 @@ class Residual:
         return math.sqrt(error_at(psnr)) / self._rms
 
     def _paint(self, gain: float) -> Painted:
-        """Returns the cover's pixels with the residual at this gain, and their mean square error."""
+        """Returns the container's pixels at this gain, and their mean square error."""
         width, height = self._widened.size
         rows_per_cover_row = height / self._cover.height
 
