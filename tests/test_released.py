@@ -189,7 +189,9 @@ def test_a_tutorials_plugin_loads_and_passes_the_checks(
 
 
 @having("sweep")
-def test_a_sweep_goes_on_with_another_seed(path, photos, cli):
+def test_a_sweep_goes_on_with_another_seed(path, cli):
+    # A sweep knows its photos by their sizes in bytes, which another Pillow would not repeat.
+    photos = ROOT / "tests/released/cc1c747/sweep-photos"
     run = shutil.copytree(path, Path("sweep")) / "runs/seed=0"
     for file in (run / name for name in ("config.yaml", "val.txt", "held_out.json")):
         file.write_text(file.read_text().replace("/tmp/photos", photos.as_posix()))
