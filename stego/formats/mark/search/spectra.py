@@ -8,11 +8,13 @@ Frequencies are in cycles per pixel. They come as two arrays of one shape, `acro
 """
 
 import math
+from itertools import product
 
 import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array
+from stego.signal.rectangles import Window
 
 MAX_FREQUENCY = 0.48
 """A pilot that shrinking has taken to this many cycles per pixel, along either axis, is lost."""
@@ -46,6 +48,12 @@ def covering_slices(length: int, side: int, overlap: float) -> list[slice]:
     return [slice(int(start), min(length, int(start) + side)) for start in starts]
 
 
+def covering_windows(shape: tuple[int, ...], side: int, overlap: float) -> list[Window]:
+    """Covers an array of `shape` (H, W) with squares, row by row, as `covering_slices` does."""
+    row_slices, column_slices = (covering_slices(length, side, overlap) for length in shape)
+    return list(product(row_slices, column_slices))
+
+
 class Spectra:
     """The spectra of overlapping windows, `side` pixels square, of the evidence (H, W).
 
@@ -56,10 +64,7 @@ class Spectra:
     def __init__(self, evidence: Array, side: int, max_windows: int | None = None) -> None:
         self.side = side
         self._fft_side = 2 * side
-        row_slices, column_slices = (
-            covering_slices(length, side, _WINDOW_OVERLAP) for length in evidence.shape
-        )
-        boxes = [(rows, columns) for rows in row_slices for columns in column_slices]
+        boxes = covering_windows(evidence.shape, side, _WINDOW_OVERLAP)
         windows = np.stack([evidence[box] for box in boxes])
         height, width = windows.shape[1:]
         self._half_size = np.array([width, height]) / 2

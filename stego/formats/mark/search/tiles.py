@@ -17,7 +17,7 @@ from PIL import Image
 from stego.formats.mark.pilots import VIEW_TO_TILES, Pilots
 from stego.formats.mark.search.alignment import Alignment, aligned, aligned_for_camera
 from stego.formats.mark.search.phases import TileGuess, slanted_tile_guesses, tile_guesses
-from stego.formats.mark.search.spectra import covering_slices
+from stego.formats.mark.search.spectra import covering_windows
 from stego.formats.mark.views import LONGEST_PERIOD
 from stego.images.arrays import Array
 from stego.images.homographies import moved_points
@@ -91,10 +91,7 @@ def find_tiles(evidence: Array, pilots: Pilots, min_period: float) -> Iterator[A
     first.
     """
     periods = min_period, LONGEST_PERIOD
-    row_slices, column_slices = (
-        covering_slices(length, _REGION_SIDE, _REGION_OVERLAP) for length in evidence.shape
-    )
-    regions = [(rows, columns) for rows in row_slices for columns in column_slices]
+    regions = covering_windows(evidence.shape, _REGION_SIDE, _REGION_OVERLAP)
     found = list[Alignment]()
     unexplained = evidence  # This becomes 0 wherever an alignment has been found.
     for region in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
