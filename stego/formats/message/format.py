@@ -34,7 +34,7 @@ ValuesT = TypeVar("ValuesT", bound=Any)
 
 def nominal_step(bits: int) -> float:
     """Returns the step at which moving `bits` carriers right onto the lattice leaves 44 dB."""
-    # Each move has a mean square of step² / 12, which is spread over SIDE² pixels.
+    # Each move has a mean square of step² / 12, which is spread over REFERENCE_SIDE² pixels.
     relative_error = 10 ** (-_NOMINAL_PSNR / 10)
     return 255 * REFERENCE_SIDE * math.sqrt(12 / bits * relative_error)
 
