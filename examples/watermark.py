@@ -1,4 +1,7 @@
-"""A net and a method that hide bits. docs/watermarks.md compares them."""
+"""A net and a method that hide bits.
+
+docs/watermarks.md compares them, and docs/own-watermarks.md marks photos with the net.
+"""
 
 import numpy as np
 import torch
@@ -22,8 +25,9 @@ class Hnet(nn.Module):
 
     size_multiple = TILE
 
-    def __init__(self, bits: int) -> None:
+    def __init__(self, bits: int, fixed_side: int | None) -> None:
         super().__init__()
+        self.fixed_side = fixed_side
         self.tile, self.mask = nn.Linear(bits, TILE**2), two_layers(8)
 
     def forward(self, covers: Tensor, bits: Tensor) -> Tensor:
@@ -36,8 +40,9 @@ class Hnet(nn.Module):
 class Rnet(nn.Module):
     size_multiple = TILE
 
-    def __init__(self, bits: int) -> None:
+    def __init__(self, bits: int, fixed_side: int | None) -> None:
         super().__init__()
+        self.fixed_side = fixed_side
         self.bits, self.head = bits, nn.Linear(TILE**2, bits)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -49,8 +54,9 @@ class Rnet(nn.Module):
 
 
 @stego.register_model("tiles")
-def tiles(bits: int = 48) -> tuple[nn.Module, nn.Module]:
-    return Hnet(bits), Rnet(bits)
+def tiles(bits: int = 48, side: int | None = None) -> tuple[nn.Module, nn.Module]:
+    """With a `side`, the nets get every photo scaled to a square of that size."""
+    return Hnet(bits, side), Rnet(bits, side)
 
 
 @stego.register_method("spread", bits=100)

@@ -13,9 +13,9 @@ from stego.errors import InputError, StegoError
 from stego.formats.base import Candidate, CheckedCandidate, Scheme, Strength, Writer, as_strength
 from stego.formats.requirements import Destination, Requirements, resolve_requirements
 from stego.images.geometry import Size
-from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, as_mark, higher_strengths
+from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, higher_strengths
 from stego.remedies import Remedy
-from stego.secrets import Mark, Recovery, Secret
+from stego.secrets import Mark, Recovery, Secret, Text
 
 MIN_PICTURE_PSNR = 20
 """Below this, print in a revealed picture is unreadable, and a photo has lost its detail."""
@@ -214,6 +214,6 @@ def fitting(schemes: Sequence[Scheme], cover: Size) -> list[Scheme]:
 def sturdier(scheme: Scheme, secret: Secret, strength: Strength) -> list[Remedy]:
     """Returns ways to make a secret survive more. Unlike a refusal's, they have not been tried."""
     remedies = [Remedy("strength", str(each)) for each in higher_strengths(scheme, strength)[:1]]
-    if Mark in scheme.format.hides and as_mark(secret):
+    if type(secret) is Text and scheme.holds(Mark(secret.value), key=None):
         remedies.append(Remedy("kind", Mark.kind))
     return remedies

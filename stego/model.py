@@ -92,6 +92,11 @@ class Model:
         """
         return self._runtime.net("rnet")
 
+    @property
+    def mark_bytes(self) -> int:
+        """The longest mark that the model hides, in bytes of UTF-8. It is 0 if it hides none."""
+        return self.scheme.mark_bytes
+
     @cached_property
     def _runtime(self) -> Runtime:
         """The runtime whose nets are handed to the caller."""
@@ -126,7 +131,7 @@ class Model:
             InputError: An argument is wrong or does not suit the model, or the secret is too large.
             StegoError: The secret could not be read back.
         """
-        hiding = Hiding.checked(secret_from(secret), strength, key, survive, self.scheme)
+        hiding = _hiding(secret, strength, key, survive, self.scheme)
         return _hide_and_warn(hiding, _prepare_cover(cover))
 
     def hide_many(
@@ -165,10 +170,7 @@ class Model:
         if not is_one_for_all and len(values) != len(images):
             counts = f"{counted(len(values), 'secret')} for {counted(len(images), 'cover')}"
             raise InputError(f"there are {counts}; give one for all, or one each")
-        hidings = [
-            Hiding.checked(secret_from(value), strength, key, survive, self.scheme)
-            for value in values
-        ]
+        hidings = [_hiding(value, strength, key, survive, self.scheme) for value in values]
 
         containers = list(images)
         for indices_of_one_cover in alike(images):
@@ -459,8 +461,15 @@ def hide(
         StegoError: With a `model` or `survive`, the secret could not be read back.
     """
     newest_version = None if model is None else schemes_of(model)[-1]
-    hiding = Hiding.checked(secret_from(secret), strength, key, survive, newest_version)
+    hiding = _hiding(secret, strength, key, survive, newest_version)
     return _hide_and_warn(hiding, _prepare_cover(cover))
+
+
+def _hiding(
+    value: Value, strength: Strength, key: str | None, survive: str | None, named: Scheme | None
+) -> Hiding:
+    secret = named.from_python(value, key) if named else secret_from(value)
+    return Hiding.checked(secret, strength, key, survive, named)
 
 
 def _prepare_cover(cover: Image.Image) -> PreparedCover:

@@ -6,7 +6,6 @@ one thing changed, such as the strength or the cover's size.
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,9 +15,8 @@ from PIL import Image
 from stego import catalog
 from stego.attacks.app_chains import CHAT, CHAT_SIDE, LOSSLESS, MILDER_THAN_CHAT
 from stego.attacks.channel import ReadBack, Saved
-from stego.errors import InputError, StegoError
+from stego.errors import StegoError
 from stego.formats.base import PSNR_STRENGTHS, STRENGTHS, Scheme, Strength, Writer
-from stego.formats.mark_text import checked_mark
 from stego.formats.payload import room_refusal
 from stego.formats.requirements import Destination
 from stego.images.formats import JPEG, WRITTEN_BY_SUFFIX
@@ -260,9 +258,11 @@ class Refusal:
 
     def _try_as_mark(self) -> Iterator[Remedy]:
         """Hides a short text as a mark, which is the most robust kind of secret."""
-        mark_schemes = [scheme for scheme in self.hiding.schemes if Mark in scheme.format.hides]
-        mark = as_mark(self.hiding.secret)
-        if mark and mark_schemes and self._succeeds(secret=mark, schemes=mark_schemes):
+        if type(self.hiding.secret) is not Text:
+            return
+        mark = Mark(self.hiding.secret.value)
+        mark_schemes = [each for each in self.hiding.schemes if each.holds(mark, self.hiding.key)]
+        if mark_schemes and self._succeeds(secret=mark, schemes=mark_schemes):
             yield Remedy("kind", Mark.kind)
 
     def _try_resized_cover(self) -> Iterator[Remedy]:
@@ -320,15 +320,6 @@ def higher_strengths(scheme: Scheme, strength: Strength) -> list[Strength]:
     min_psnr, _ = PSNR_STRENGTHS
     lowered = [max(min_psnr, strength - steps * _PSNR_STEP) for steps in (1, 2, 4)]
     return [psnr for psnr in dict.fromkeys(lowered) if psnr < strength]
-
-
-def as_mark(secret: Secret) -> Mark | None:
-    """Converts a text to a mark. Returns None for a text that is too long, or any other secret."""
-    if type(secret) is Text:
-        with suppress(InputError):
-            checked_mark(secret.value)
-            return Mark(secret.value)
-    return None
 
 
 def _tiny_secret_like(secret: Secret) -> Secret | None:

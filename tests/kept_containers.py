@@ -64,3 +64,11 @@ AVIF_PICTURES = {
     "mark-2/picture.jpg": (None, (64, 48), 28.3),
     "mark-2/picture-keyed.jpg": ("clé", (48, 64), 29.5),
 }
+# Each container's raw bits and fixed side, for the nets of spread_spectrum.py, its key and its mark.
+WATERMARKS = {
+    "watermark-1/fewest-bits.jpg": (48, None, None, "A"),
+    "watermark-1/fixed-side-keyed.jpg": (100, 256, "clé", "née"),
+    "watermark-1/square-view-keyed.jpg": (64, None, "a few words", "42"),
+    "watermark-1/short-body.jpg": (256, None, None, "A-42"),
+    "watermark-1/uuid-keyed.jpg": (256, None, "clé", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
+}

@@ -15,7 +15,7 @@ from stego.cli.outputs import Outputs
 from stego.cli.record import FOLDER_RECORD, Entry, Record
 from stego.cli.row_failures import RowFailures
 from stego.containers import ContainerMaker
-from stego.errors import InputError, StegoError
+from stego.errors import InputError, StegoError, naming
 from stego.hiding import Hiding
 from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile, read_image_file
@@ -69,6 +69,9 @@ class Copies:
 
         The missing copies are not made either: after a mistyped key, no one could trace them.
         """
+        for row in self._folders.by_row:
+            with naming(f"{self._args.marks}, row {row.number}"):
+                model.scheme.check_secret(Mark(row.mark), hiding.key)
         self._outputs.open(self._record)
         entries = [*self._record.replaced, *self._record.files]
         self._settings = settings_of(self._args, hiding, model, entries)

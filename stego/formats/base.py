@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from PIL import Image, ImageStat
 
@@ -23,7 +23,7 @@ from stego.images.difference import psnr
 from stego.images.geometry import Box, Size
 from stego.registry import FORMATS
 from stego.runtime.contract import Runtime
-from stego.secrets import Mark, Picture, Recovery, Secret, Text
+from stego.secrets import Mark, Picture, Recovery, Secret, Text, secret_from
 
 if TYPE_CHECKING:
     from stego.formats.requirements import Requirements
@@ -193,7 +193,9 @@ class Writer(ABC):
 class Scheme(ABC):
     """A format with the nets that serve it. `name` is what messages call the model."""
 
-    format: ClassVar[Format]
+    format: Format
+    mark_bytes = 0
+    """The longest mark that it hides, in bytes of UTF-8."""
 
     def __init__(self, runtime: Runtime, name: str = "") -> None:
         self.runtime = runtime
@@ -220,6 +222,10 @@ class Scheme(ABC):
         if not key:
             raise InputError("the key is empty; give one, or leave it out")
 
+    def from_python(self, value: object, key: str | None) -> Secret:
+        """Wraps a Python caller's value. Unlike a flag, a `str` does not say if it is a mark."""
+        return secret_from(value)
+
     def as_named(self, secret: Secret) -> Secret:
         """Returns what a secret means to a user who names this model: a text may be a mark."""
         if isinstance(secret, Text) and self.format.hides[0] is Mark:
@@ -233,6 +239,14 @@ class Scheme(ABC):
             raise InputError(
                 f"this model hides {kinds}; it hides no {secret.kind}s, so name another, or none"
             )
+
+    def holds(self, secret: Secret, key: str | None) -> bool:
+        """Whether `check_secret` accepts a secret."""
+        try:
+            self.check_secret(secret, key)
+        except InputError:
+            return False
+        return True
 
 
 @runtime_checkable
@@ -277,7 +291,7 @@ def _check_strength(described: Format, strength: Strength) -> None:
     is_psnr = isinstance(strength, Real) and low <= float(strength) <= high
     if strength in described.strengths or (is_psnr and described.takes_psnr):
         return
-    if len(described.strengths) == 1:
+    if len(described.strengths) == 1 and not described.takes_psnr:
         raise InputError(f"this model has one strength, {DEFAULT_STRENGTH}; drop {strength!r}")
     numbers = f", or a PSNR from {low} to {high}" if described.takes_psnr else ""
     raise InputError(

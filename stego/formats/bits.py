@@ -70,7 +70,7 @@ class BitScheme(Scheme):
 
     def check(self, strength: Strength, key: str | None) -> None:
         super().check(strength, key)
-        if key is not None and not self.holds_text:
+        if key is not None and not (self.holds_text or self.mark_bytes):
             raise InputError(
                 f"this model's {self.modem.bits} bits are too few for a key; give none"
             )
@@ -87,11 +87,14 @@ class BitScheme(Scheme):
         if self.holds_text:
             return encode_text(text, self.modem.bits, key)
         if not text or text.strip("01"):
+            as_mark = "hide it as a mark, " if self.mark_bytes else ""
             raise InputError(
                 f"this model has {self.modem.bits} raw bits, and a text needs at least "
-                f"{LEAST_RAW_BITS}; give the bits as 0s and 1s, raise model.bits, or use another "
-                "model"
+                f"{LEAST_RAW_BITS}; {as_mark}give the bits as 0s and 1s, raise model.bits, or use "
+                "another model"
             )
+        if key is not None:
+            raise InputError("this model's raw bits take no key; hide a mark, or give no key")
         return repeated(np.array(list(map(int, text)), np.uint8), self.modem.bits)
 
 

@@ -2,16 +2,16 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from stego.errors import InputError
 from stego.formats.base import Candidate, Format, Reader, ReceivedPhoto, Scheme, Strength, Writer
-from stego.formats.bits import BitScheme, Modem
 from stego.formats.requirements import Requirements
+from stego.formats.watermark import WatermarkScheme
+from stego.formats.watermark.modem import PlainModem
 from stego.images.arrays import (
     Array,
     image_of,
@@ -34,6 +34,7 @@ from stego.images.pixels import MID_GREY
 from stego.runtime.contract import Contract, Runtime
 from stego.secrets import Picture, Secret
 from stego.signal.code import Bits, Logits
+from stego.signal.residual import Residual
 from stego.signal.tiles import in_tiles
 
 _TILE_PIXELS = 512
@@ -104,11 +105,14 @@ class GenericPictureScheme(FittedPictureScheme):
 
     def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
         contract = self.runtime.hnet_contract
-
-        def hide(taken: Image.Image) -> Image.Image:
-            return self._run("hnet", contract, taken, fitted.resize(self._readable(taken.size)))
-
-        return _at_hnets_size(contract, cover, hide)
+        check_cover_side(cover.size, contract.min_side)
+        taken = _at_fixed_size(contract, cover)
+        container = self._run("hnet", contract, taken, fitted.resize(self._readable(taken.size)))
+        if taken.size == cover.size:
+            return container
+        # Only the change is scaled back, so that the cover loses no detail.
+        change = np.subtract(pixels_of(container), pixels_of(taken), dtype=np.float32)[0]
+        return Residual(cover, change).added()
 
     def reveal(self, container: Image.Image) -> Image.Image:
         contract = self.runtime.rnet_contract
@@ -134,32 +138,22 @@ class GenericPictureScheme(FittedPictureScheme):
         return image_of(result[:, :height, :width])
 
 
-class _GenericModem(Modem):
-    def modulate(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Image.Image]:
-        contract = self.runtime.hnet_contract
+class _GenericModem(PlainModem):
+    def residual(self, view: Image.Image, bits: Bits) -> Array:
+        covers = net_input(view, self.runtime.hnet_contract.size_multiple)
+        containers = _same_shape(self.runtime, "hnet", covers, bits[None].astype(np.float32))
+        # The container is not rounded yet, since its change may still be scaled.
+        levels = 255 * containers[0, :, : view.height, : view.width].clip(0, 1).transpose(1, 2, 0)
+        change: Array = np.nan_to_num(levels, nan=MID_GREY[0]) - np.asarray(view)
+        return change
 
-        def hide(taken: Image.Image) -> Image.Image:
-            secrets = bits[None].astype(np.float32)
-            containers = _same_shape(self.runtime, "hnet", self._untiled(contract, taken), secrets)
-            return image_of(to_pixels(containers[..., : taken.height, : taken.width]))
-
-        return [_at_hnets_size(contract, cover, hide)]
-
-    def demodulate(self, photo: ReceivedPhoto) -> Iterator[Logits]:
-        contract = self.runtime.rnet_contract
-        images = self._untiled(contract, _at_fixed_size(contract, photo.rgb))
-        yield self.runtime.run("rnet", images)[0][0]
-
-    def _untiled(self, contract: Contract, photo: Image.Image) -> Array:
-        if photo.width * photo.height > (limit := self.runtime.max_untiled_pixels):
-            raise InputError(
-                f"a photo of {photo.width}x{photo.height} is too large for this model, which "
-                f"takes {limit:,} pixels; shrink it, or use the model `message`"
-            )
-        return net_input(photo, contract.size_multiple)
+    def scores(self, view: Image.Image) -> Logits:
+        images = net_input(view, self.runtime.rnet_contract.size_multiple)
+        logits: Logits = self.runtime.run("rnet", images)[0][0]
+        return logits
 
 
-class GenericBitScheme(BitScheme):
+class GenericBitScheme(WatermarkScheme):
     """Serves any Hnet and Rnet that hide bits."""
 
     modem_class = _GenericModem
@@ -174,24 +168,6 @@ def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:
             "must be multiples of N, give it an attribute size_multiple = N"
         )
     return output
-
-
-def _at_hnets_size(
-    contract: Contract, cover: Image.Image, hide: Callable[[Image.Image], Image.Image]
-) -> Image.Image:
-    """Hides in the cover. With a fixed size only the change is scaled, so no detail is lost."""
-    check_cover_side(cover.size, contract.min_side)
-    taken = _at_fixed_size(contract, cover)
-    container = hide(taken)
-    if taken.size == cover.size:
-        return container
-    changes = np.subtract(pixels_of(container), pixels_of(taken), dtype=np.float32)[0]
-    pixels = pixels_of(cover)
-    stretch = partial(Image.Image.resize, size=cover.size, resample=Image.Resampling.BICUBIC)
-    for band in range(3):
-        change = np.asarray(stretch(Image.fromarray(changes[..., band])))
-        pixels[..., band] = np.rint(pixels[..., band] + change).clip(0, 255)
-    return image_of(pixels)
 
 
 def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:

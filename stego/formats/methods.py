@@ -1,7 +1,7 @@
 """Methods, which hide pictures or bits without nets or training, and the plainest of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
@@ -11,9 +11,10 @@ from pydantic import Field
 from stego.config.checking import check_settings
 from stego.config.fields import Count, Part
 from stego.errors import InputError
-from stego.formats.base import ReceivedPhoto, Scheme, Strength
-from stego.formats.bits import BitScheme, Modem
+from stego.formats.base import Scheme
 from stego.formats.generic import FittedPictureScheme
+from stego.formats.watermark import WatermarkScheme
+from stego.formats.watermark.modem import PlainModem
 from stego.images.arrays import Array
 from stego.registry import METHODS
 from stego.runtime.contract import Contract, Runtime
@@ -127,18 +128,21 @@ class _PictureMethodScheme(FittedPictureScheme):
         return self.runtime.picture(container)
 
 
-class _MethodModem(Modem):
+class _MethodModem(PlainModem):
     runtime: _MethodRuntime
+    prefers_own_size = True
 
-    def modulate(self, cover: Image.Image, bits: Bits, strength: Strength) -> list[Image.Image]:
+    def residual(self, view: Image.Image, bits: Bits) -> Array:
         # The bits are signed, since a method's 2 * bits - 1 would wrap around in uint8.
-        return [self.runtime.container(cover, bits.astype(np.int64))]
+        container = self.runtime.container(view, bits.astype(np.int64))
+        change: Array = np.subtract(np.asarray(container), np.asarray(view), dtype=np.float32)
+        return change
 
-    def demodulate(self, photo: ReceivedPhoto) -> Iterator[Logits]:
-        yield self.runtime.scores(photo.rgb, self.bits)
+    def scores(self, view: Image.Image) -> Logits:
+        return self.runtime.scores(view, self.bits)
 
 
-class _BitMethodScheme(BitScheme):
+class _BitMethodScheme(WatermarkScheme):
     modem_class = _MethodModem
 
 

@@ -12,7 +12,7 @@ from stego.errors import InputError
 from stego.images.arrays import Array
 
 _MINIMA = {"size_multiple": 1, "min_side": 1, "fixed_side": 1, "reach": 0, "bits": 0}
-_PLAIN_ATTRIBUTES = ("size_multiple", "min_side", "reach", "bits")
+_PLAIN_ATTRIBUTES = ("size_multiple", "min_side", "fixed_side", "reach", "bits")
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,9 @@ class Form:
         if not text:
             raise PageError(Problem.NO_TEXT, kind=kind)
         _check_size(kind, text.encode())
-        return _checked_mark(text) if kind == Mark.kind else Text(text)
+        if kind == Mark.kind:
+            return _checked_mark(text, self._writer())
+        return Text(text)
 
     def survive(self) -> str | None:
         return None if self.fields.survive is None else checked_spec(self.fields.survive)
@@ -107,6 +109,8 @@ class Form:
             return Hiding.checked(secret, strength, self.key, survive, named, device)
         except InputError as error:
             if is_uncoded(writer) and not writer.holds_text:
+                if self.key:
+                    raise PageError(Problem.BITS_TAKE_NO_KEY, error) from None
                 raise PageError(Problem.ONLY_BITS, error, bits=writer.modem.bits) from None
             raise PageError(Problem.LONG_TEXT, error, kind=secret.kind) from None
 
@@ -152,14 +156,18 @@ def _check_size(kind: str, content: bytes) -> None:
         raise PageError(Problem.HUGE_SECRET, kind=kind, most=MAX_SECRET_BYTES // 2**20)
 
 
-def _checked_mark(text: str) -> Mark:
+def _checked_mark(text: str, writer: Scheme) -> Mark:
+    most = writer.mark_bytes or mark_text.MAX_BYTES
     try:
-        mark_text.checked_mark(text)
+        mark_text.checked_mark(text, most)
     except InputError as error:
-        most = mark_text.MAX_BYTES
         fitting = text.encode()[:most].decode(errors="ignore")
         excess = counted(len(text) - len(fitting), "character")
-        raise PageError(Problem.LONG_MARK, error, most=most, excess=excess) from None
+        has_only_bits = is_uncoded(writer) and not writer.holds_text
+        or_as_text = "" if has_only_bits else ", or hide it as a text"
+        raise PageError(
+            Problem.LONG_MARK, error, most=most, excess=excess, or_as_text=or_as_text
+        ) from None
     return Mark(text)
 
 

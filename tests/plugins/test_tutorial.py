@@ -14,7 +14,18 @@ import pytest
 import torch
 from PIL import Image
 
-from helpers import ROOT, logged_steps, metric_lines, photo, python, random_vgg, stored_tensors
+import stego
+
+from helpers import (
+    ROOT,
+    after,
+    logged_steps,
+    metric_lines,
+    photo,
+    python,
+    random_vgg,
+    stored_tensors,
+)
 
 # One process for all, since each start would wait for torch.
 SHELL = """
@@ -83,6 +94,26 @@ def test_the_watermark_tutorial_ends_in_a_table_and_a_curve_beside_mark(env):
         assert float(row["container_psnr"]) == pytest.approx(42, abs=0.02)
         assert row["jpeg:80_tpr"] == "1"
     assert [row["crop:0.5_exact"] for row in rows.values()] == ["0", "0", "1"]
+
+
+def test_own_nets_carry_a_keyed_mark_in_twelve_megapixels_through_a_chat_app(env):
+    shutil.copy(ROOT / "examples/watermark.py", ".")
+    Path("tiles.yaml").write_text(*blocks("yaml", "own-watermarks"))
+    Path("clients.csv").write_text(*blocks("csv", "own-watermarks"))
+    photo(3, (4000, 3000)).save("holiday.jpg", quality=92)
+    run_commands("own-watermarks", env, "stego train", "train.max_steps=200 data.val_count=2")
+    assert Image.open("marked.jpg").size == (4000, 3000)
+
+    [entry] = json.loads(Path("found.json").read_text())["files"]
+    assert [(mark["text"], mark["p_value"] < 1e-6) for mark in entry["secrets"]] == [
+        ("B-017", True)
+    ]
+    sent = after("chat", Image.open("marked.jpg"))
+    assert max(sent.size) < 4000
+    assert stego.reveal(sent, "a few words", "tiles-onnx") == "A-042"
+    sent.save("sent.png")
+    reveal = ["-m", "stego", "reveal", "sent.png", "--model", "runs/tiles", "--key", "a few words"]
+    assert python(*reveal, "--plugin", "watermark.py", env=env).stdout == "A-042"
 
 
 def test_the_staged_tutorial_ramps_and_then_leaves_hnet_as_it_is(env, tmp_path, monkeypatch):

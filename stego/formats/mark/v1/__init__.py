@@ -6,7 +6,7 @@ format.py and frame.py have what containers depend on. writer.py hides, and read
 from stego.formats.base import STRENGTHS, Format, Scheme, Strength
 from stego.formats.mark.v1.reader import Mark1Reader
 from stego.formats.mark.v1.writer import Mark1Writer
-from stego.formats.mark_text import checked_mark
+from stego.formats.mark_text import MAX_BYTES, checked_mark
 from stego.formats.requirements import Requirements
 from stego.secrets import Mark, Secret
 
@@ -21,6 +21,7 @@ class Mark1Scheme(Scheme):
         has_own_code=True,
         needs_whole_photos=True,
     )
+    mark_bytes = MAX_BYTES
 
     @property
     def reader(self) -> Mark1Reader:

@@ -8,8 +8,8 @@ from PIL import Image
 
 from stego.errors import InputError
 from stego.formats.base import Candidate, CheckedCandidate, Strength, Writer
-from stego.formats.mark.residual import Residual, StrengthLimits, gain_for
 from stego.formats.mark.search.tiles import may_be_unmoved
+from stego.formats.mark.strength import StrengthLimits, gain_for
 from stego.formats.mark.v1.format import MIN_SIDE, layout
 from stego.formats.mark.v1.frame import encode_frame, frames_in, holds_frame, is_locked, pack_mark
 from stego.formats.mark.v1.reader import Mark1Reader
@@ -23,6 +23,7 @@ from stego.runtime.contract import Runtime
 from stego.secrets import Mark, Recovery, Secret
 from stego.signal.code import Bits
 from stego.signal.long_code import information
+from stego.signal.residual import Residual
 
 LIMITS = {
     "subtle": StrengthLimits(visibility=0.68, min_psnr=45),

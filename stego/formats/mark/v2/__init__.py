@@ -9,17 +9,14 @@
 | localisation.py, origin.py, known_marks.py | Tracing a mark: its place, photo and owner |
 """
 
-from contextlib import suppress
-
 from PIL import Image
 
-from stego.errors import InputError
 from stego.formats.base import STRENGTHS, Format, Scheme, Strength
 from stego.formats.mark.v2.format import BLOCK
 from stego.formats.mark.v2.reader import Mark2Reader
 from stego.formats.mark.v2.writer import Mark2Writer
 from stego.formats.mark.views import view_of
-from stego.formats.mark_text import checked_mark
+from stego.formats.mark_text import MAX_BYTES, checked_mark
 from stego.formats.payload import check_limits, payload_of
 from stego.formats.requirements import Requirements
 from stego.images.arrays import net_input
@@ -39,6 +36,7 @@ class Mark2Scheme(Scheme):
         has_own_code=True,
         needs_whole_photos=True,
     )
+    mark_bytes = MAX_BYTES
 
     @property
     def reader(self) -> Mark2Reader:
@@ -56,10 +54,8 @@ class Mark2Scheme(Scheme):
 
     def as_named(self, secret: Secret) -> Secret:
         """Makes a mark of a text that is short enough, and leaves a longer one a text."""
-        if isinstance(secret, Text):
-            with suppress(InputError):
-                checked_mark(secret.value)
-                return Mark(secret.value)
+        if isinstance(secret, Text) and self.holds(mark := Mark(secret.value), key=None):
+            return mark
         return secret
 
     def check_secret(self, secret: Secret, key: str | None) -> None:

@@ -16,7 +16,7 @@ from PIL import Image
 
 from stego.formats.base import DEFAULT_STRENGTH, Strength
 from stego.formats.mark.pilots import TILE_SIDE
-from stego.formats.mark.residual import Residual, gain_for, rms
+from stego.formats.mark.strength import gain_for
 from stego.formats.mark.v2.format import (
     BLOCK,
     CHIPS,
@@ -35,6 +35,7 @@ from stego.images.geometry import Size
 from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits
+from stego.signal.residual import Residual, rms
 
 
 def load_of(form: Form, cover: Size) -> float:

@@ -12,7 +12,6 @@ from PIL import Image, ImageOps
 
 from stego.errors import InputError
 from stego.formats.base import ReceivedPhoto
-from stego.formats.mark.residual import Residual, rms
 from stego.formats.mark.search.tiles import may_be_unmoved
 from stego.formats.mark.v2.decoding import ChipReading, Header, HeaderScores, decode_frame
 from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, load_of
@@ -27,6 +26,7 @@ from stego.images.geometry import scaled_size
 from stego.images.homographies import scaling
 from stego.runtime.contract import Runtime
 from stego.secrets import Mark
+from stego.signal.residual import Residual, rms
 
 
 def without_marks(runtime: Runtime, pattern: Pattern, cover: Image.Image) -> Image.Image:

@@ -2,8 +2,8 @@
 
 Nothing here may change, since released containers must be read for ever. What a writer or a reader
 is free to choose is in tuning.py. Other formats share the keys (signal/keys.py), the fine view
-(mark/views.py), the pilots (mark/pilots.py), the polar code (signal/polar.py) and the packing of
-payloads (payload.py).
+(mark/views.py), the pilots (mark/pilots.py), the polar code (signal/polar.py), the spelling of
+marks (mark_text.py) and the packing of payloads (payload.py).
 """
 
 import hmac
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from stego.errors import NothingFound
 from stego.formats.mark.pilots import PILOT_COUNT, TILE_SIDE, Pilots
 from stego.formats.mark.views import view_size
-from stego.formats.mark_text import PADDING, TEXT, UPPER_CASE_UUID, checked_mark, text_of
+from stego.formats.mark_text import PADDING, UUID_BODY_BYTES, body_of, text_in_body
 from stego.formats.payload import secret_of, unpacked
 from stego.images.arrays import Array
 from stego.images.geometry import Size, scaled_size
@@ -118,7 +118,6 @@ def waves() -> Array:
 
 # 4. Forms
 
-UUID_BODY_BYTES = 17
 MARK_BODY_BYTES = (4, 8, 12, 16, UUID_BODY_BYTES, 20, 24, 28, 32)
 MIN_PAYLOAD_BODY_BYTES = 8
 MAX_PAYLOAD_BODY_BYTES = 24_000
@@ -360,8 +359,7 @@ END_OF_PAYLOAD = b"\x80"
 
 def mark_frame(keys: Keys, text: str) -> Frame:
     """Seals a mark. Its body is UTF-8 padded with FF, or FE (FD for upper case) and a UUID."""
-    spelling, content = checked_mark(text)
-    body = content if spelling == TEXT else bytes([PADDING[0] - spelling]) + content
+    body = body_of(text)
     form = smallest_form(is_mark=True, body_bytes=len(body))
     assert form is not None
     return seal(keys, form, body.ljust(form.body_bytes, PADDING))
@@ -381,14 +379,9 @@ def secret_in(keys: Keys, frame: Frame) -> Secret:
         body = body.rstrip(b"\0")
         packed = body.removesuffix(END_OF_PAYLOAD) if body.endswith(END_OF_PAYLOAD) else b""
         return secret_of(unpacked(packed))
-    try:
-        if len(body) == UUID_BODY_BYTES and body[0] >= PADDING[0] - UPPER_CASE_UUID:
-            text = text_of(PADDING[0] - body[0], body[1:])
-        else:
-            text = text_of(TEXT, body)
-        checked_mark(text)
-    except ValueError:
-        raise NothingFound("nothing found: the photo's mark is no text") from None
+    text = text_in_body(body)
+    if text is None:
+        raise NothingFound("nothing found: the photo's mark is no text")
     return Mark(text)
 
 

@@ -1,18 +1,11 @@
 """Naming a known mark by its codeword, which needs far less of the mark than decoding does.
 
-The frame of a mark that is not in the photo is a string of random bits, whatever the photo holds,
-since it is encrypted under a nonce of its own. Its codeword is not: the bits of a polar word
-depend on each other, so its correlation with another mark's word has a tail far above the normal
-one. Correlation therefore only picks the candidates. The p-value comes from a likelihood ratio
-whose mean over all of the code's words is exactly 1 (an e-value). By Markov's inequality, an
-absent mark reaches a ratio of N at most once in N photos.
-
-A *reading* is one hypothesis about where the mark lies in the photo. It gives a log-likelihood
-ratio (LLR) for each bit of the codeword. Marks are named in *rounds*, each of which first subtracts
-those found so far. The rounds and their readings each get a *share* of the allowed p-value.
+signal/naming.py has the statistics. A *reading* is one hypothesis about where the mark lies in the
+photo. It gives a log-likelihood ratio (LLR) for each bit of the codeword. Marks are named in
+*rounds*, each of which first subtracts those found so far. The rounds and their readings each get a
+*share* of the allowed p-value.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -23,9 +16,7 @@ from stego.formats.mark.v2.decoding import MAX_GUESSES, ChipReading, HeaderScore
 from stego.formats.mark.v2.format import Form, Frame, Pattern, mark_frame
 from stego.formats.mark.v2.tuning import TUNING
 from stego.images.arrays import Array
-
-# The codewords are correlated in groups of this many, which bounds the memory.
-_MARKS_AT_ONCE = 2048
+from stego.signal import naming
 
 
 class KnownMarks:
@@ -81,10 +72,7 @@ class KnownMarks:
 
     def z_scores(self, form: Form, llrs: Array) -> Array:
         """Returns each word's correlation (readings, marks) with LLRs (readings, bits)."""
-        words, starts = self._codewords[form], range(0, len(self.frames[form]), _MARKS_AT_ONCE)
-        unit_llrs = _normalised(llrs)
-        signs = (2 * words[:, n : n + _MARKS_AT_ONCE].astype("f") - 1 for n in starts)
-        return np.hstack([unit_llrs @ each for each in signs])
+        return naming.correlations(self._codewords[form], llrs)
 
 
 known_marks = lru_cache(maxsize=1)(KnownMarks)
@@ -92,19 +80,9 @@ known_marks = lru_cache(maxsize=1)(KnownMarks)
 
 
 def p_value_of(frame: Frame, llrs: Array, shares: Array, table_rows: int) -> tuple[float, int]:
-    """Returns a mark's p-value, allowing for the table's length, and its best reading's number.
-
-    `llrs` are (readings, bits). `shares` weigh the readings, and add up to at most 1.
-    """
-    # The ratio is valid at any scale, and most sensitive at that of the true signal. So the LLRs
-    # are scaled for a mark that is just strong enough to be named. At a z-score of z, such a mark
-    # gives a ratio of exp(z^2 / 2), and in Gaussian noise its LLRs have a length of 2z.
-    min_z_score = math.sqrt(2 * math.log(table_rows / TUNING.naming_p_value))
-    scaled: Array = 2 * min_z_score * _normalised(llrs)
-    log_ratios = frame.form.code.log_likelihood_ratios(scaled, frame.codeword) + np.log(shares)
-    # The p-value is the table's length, divided by the sum of the readings' weighted ratios.
-    log_p_value = math.log(table_rows) - np.logaddexp.reduce(log_ratios)
-    return math.exp(min(0, log_p_value)), int(log_ratios.argmax())
+    """Returns a mark's p-value, and its best reading's number, from LLRs (readings, bits)."""
+    code = frame.form.code
+    return naming.p_value_of(code, frame.codeword, llrs, shares, table_rows, TUNING.naming_p_value)
 
 
 def less_marks(llrs: Array, frames: Sequence[Frame]) -> Array:
@@ -114,11 +92,6 @@ def less_marks(llrs: Array, frames: Sequence[Frame]) -> Array:
     signs = 2 * np.stack([frame.codeword for frame in frames]).astype("f") - 1
     rest: Array = llrs - llrs @ np.linalg.pinv(signs) @ signs
     return rest
-
-
-def _normalised(llrs: Array) -> Array:
-    unit_llrs: Array = llrs / (np.linalg.norm(llrs, axis=1, keepdims=True) + 1e-20)
-    return unit_llrs
 
 
 def _readings(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stego.formats.mark.residual import StrengthLimits
+from stego.formats.mark.strength import StrengthLimits
 
 
 @dataclass(frozen=True)

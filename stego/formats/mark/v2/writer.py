@@ -25,7 +25,6 @@ import numpy as np
 from PIL import Image
 
 from stego.formats.base import CheckedCandidate, Strength
-from stego.formats.mark.residual import Residual
 from stego.formats.mark.v2.embedding import Embedder, load_of
 from stego.formats.mark.v2.erasing import without_marks, without_payload
 from stego.formats.mark.v2.format import (
@@ -49,6 +48,7 @@ from stego.formats.requirements import HALF, HALF_SIZE, PLAIN_JPEG, TRIM, Requir
 from stego.images.geometry import Size, check_cover_side
 from stego.runtime.contract import Runtime
 from stego.secrets import File, Mark, Picture, Recovery, Secret, Text
+from stego.signal.residual import Residual
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack

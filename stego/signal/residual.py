@@ -1,21 +1,20 @@
 """Adding Hnet's residual to a cover, and choosing its gain.
 
-The *residual* is a grey change that Hnet makes for the cover's *view*, which is the cover at its
+The *residual* is the change that Hnet makes for the cover's *view*, which is the cover at its
 working size. The *gain* is the factor on the residual. A container is the cover plus the residual,
 enlarged to the cover's size, multiplied by the gain, and rounded to 8 bits.
 """
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array, image_of, pixels_of
 from stego.images.difference import error_at
-from stego.runtime.contract import Runtime
-from stego.signal.painting import Painted, strongest, with_grey
+from stego.signal.painting import Painted, painted, strongest, with_grey
 
 _PSNR_SLACK = 0.05
 """The strongest container should be at most this many decibels above the minimum PSNR."""
@@ -25,34 +24,22 @@ _MIN_ERASING_PSNR = 30
 """Erasing subtracts a residual of at most the strength that has this PSNR, in decibels."""
 _ERASING_BISECTIONS = 7
 """Erasing halves the range of possible gains this many times."""
-_VISIBILITY_ROUNDS = 2
-"""The gain for a visibility is corrected at most this many times."""
-_CLIPPING_TOLERANCE = 0.002
-"""No further correction is needed if what clipping leaves has changed by less than this share."""
-
-
-class StrengthLimits(NamedTuple):
-    """What one of the user's strengths, such as "normal", allows a residual."""
-
-    visibility: float
-    """How much the residual may show at a gain of 1, by the model's graph `visibility`."""
-    min_psnr: float
-    """No gain takes a container below this PSNR, in decibels."""
 
 
 class Residual:
     """A residual for one cover, which can be added to that cover at any gain, or subtracted.
 
-    `levels` (H, W; float32) is the residual at a gain of 1, in grey levels, at the view's size.
+    `levels` (float32) is the residual at a gain of 1, in grey levels, at the view's size. It is
+    (H, W) for a grey residual, or (H, W, 3).
     """
 
     def __init__(self, cover: Image.Image, levels: Array) -> None:
         self._cover = cover
-        self._widened = Image.fromarray(levels).resize(
-            (cover.width, len(levels)), Image.Resampling.LANCZOS
-        )
-        """The residual at the cover's width, but still at the view's height."""
-        self._rms = rms(np.asarray(self._widened))
+        planes = np.atleast_3d(levels).transpose(2, 0, 1)
+        size = cover.width, len(levels)
+        self._widened = [Image.fromarray(x).resize(size, Image.Resampling.LANCZOS) for x in planes]
+        """The residual's planes at the cover's width, but still at the view's height."""
+        self._rms = rms(np.stack([np.asarray(plane) for plane in self._widened]))
 
     def container(self, gain: float, min_psnr: float) -> tuple[Image.Image, bool]:
         """Returns the container at this gain, and whether the gain had to be capped.
@@ -85,6 +72,11 @@ class Residual:
                 high_gain = gain
         return image
 
+    def added(self) -> Image.Image:
+        """Returns the cover plus the residual, at a gain of 1."""
+        pixels, _ = self._paint(1)
+        return image_of(pixels)
+
     def subtracted(self) -> Image.Image:
         """Returns the cover less the residual, at a gain of 1."""
         pixels, _ = self._paint(-1)
@@ -96,39 +88,27 @@ class Residual:
 
     def _paint(self, gain: float) -> Painted:
         """Returns the container's pixels at this gain, and their mean square error."""
-        width, height = self._widened.size
+        width, height = self._widened[0].size
         rows_per_cover_row = height / self._cover.height
+        pixels = pixels_of(self._cover)
 
-        def grey_levels(rows: slice) -> Array:
-            """Enlarges the residual for these rows of the cover only, to need little memory."""
+        def enlarged(plane: Image.Image, rows: slice) -> Array:
+            """Enlarges a plane for these rows of the cover only, to need little memory."""
             top = rows.start * rows_per_cover_row
             bottom = min(height, rows.stop * rows_per_cover_row)
-            strip = self._widened.resize(
+            strip = plane.resize(
                 (width, rows.stop - rows.start), Image.Resampling.LANCZOS, (0, top, width, bottom)
             )
             return np.float32(gain) * np.asarray(strip, np.float32)
 
-        return with_grey(pixels_of(self._cover), grey_levels)
+        def coloured(rows: slice) -> Array:
+            sums: Array = np.dstack([enlarged(plane, rows) for plane in self._widened])
+            sums += pixels[0, rows]
+            return np.rint(sums, out=sums).clip(0, 255, out=sums)
 
-
-def gain_for(visibility: float, runtime: Runtime, view: Array, residuals: Array) -> float:
-    """Returns the gain at which Hnet's residual has this visibility on the view.
-
-    `view` is (1, 3, H, W) and `residuals` is (1, 1, H, W). In both, white is 1.
-    """
-    gain = 1 / (255 * rms(residuals))  # The first try has an RMS of one grey level.
-    previous_clipped_rms = 0.0
-    for _ in range(_VISIBILITY_ROUNDS):
-        change = (np.clip(view + gain * residuals, 0, 1) - view).mean(axis=1)
-        # Visibility goes as the gain's square, so one correction is enough, unless clipping at
-        # black and white now takes another share of the residual.
-        clipped_rms = rms(change) / gain
-        if math.isclose(clipped_rms, previous_clipped_rms, rel_tol=_CLIPPING_TOLERANCE):
-            break
-        measured = runtime.run("visibility", view, change[:, None])[0]
-        gain *= math.sqrt(visibility / (float(measured[0]) + 1e-9))
-        previous_clipped_rms = clipped_rms
-    return gain
+        if len(self._widened) == 1:
+            return with_grey(pixels, partial(enlarged, self._widened[0]))
+        return painted(pixels, coloured)
 
 
 def rms(values: Array) -> float:
