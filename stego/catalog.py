@@ -136,8 +136,8 @@ def on_torch(card: Card, device: str) -> Scheme:
     """Loads a model's weights into new torch modules, and returns a scheme that runs them."""
     from stego.lab.runtime import torch_runtime, weights
 
-    nets, _, _ = weights.load_nets(card.weights_file, device, kind=card.kind)
-    return torch_runtime.scheme_of(nets, card.name)
+    loaded = weights.load_nets(card.weights_file, device, kind=card.kind)
+    return torch_runtime.scheme_of(loaded.nets, card.name, loaded.description)
 
 
 _shared_on_torch = cache(on_torch)

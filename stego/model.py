@@ -41,6 +41,7 @@ from stego.runtime.onnx_runtime import CPU_PROVIDERS, OnnxRuntime, providers_for
 from stego.secrets import Value, secret_from
 from stego.signal.code import Bits
 from stego.system.bundled import BEST, LAST
+from stego.system.files import check_writable_file
 from stego.system.terminal import counted
 
 if TYPE_CHECKING:
@@ -101,6 +102,20 @@ class Model:
     def _runtime(self) -> Runtime:
         """The runtime whose nets are handed to the caller."""
         return self.scheme.runtime
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Writes the nets, with any change that you have made to their weights, as a weights file.
+
+        Args:
+            path: The file to write, usually with the suffix `.safetensors`.
+            force: Whether to replace a file that exists.
+
+        Raises:
+            InputError: The file exists or cannot be written, or the model has no torch nets.
+        """
+        target = Path(path).expanduser()
+        check_writable_file(target, replace=force)
+        self._runtime.save(target, replace=force)
 
     def hide(
         self,
@@ -354,8 +369,8 @@ def load(
     from stego.lab.runtime.torch_runtime import scheme_of
     from stego.lab.runtime.weights import load_nets
 
-    nets, sha256, secret_kind = load_nets(weights, device, hnet, rnet)
-    return Model(scheme_of(nets, name), sha256, secret_kind)
+    nets, sha256, description = load_nets(weights, device, hnet, rnet)
+    return Model(scheme_of(nets, name, description), sha256, description.secret)
 
 
 def is_method(model: PathLike) -> bool:

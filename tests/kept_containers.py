@@ -64,7 +64,7 @@ AVIF_PICTURES = {
     "mark-2/picture.jpg": (None, (64, 48), 28.3),
     "mark-2/picture-keyed.jpg": ("clé", (48, 64), 29.5),
 }
-# Each container's raw bits and fixed side, for the nets of spread_spectrum.py, its key and its mark.
+# Each container's raw bits and fixed side, for spread_spectrum.py's nets, its key and its mark.
 WATERMARKS = {
     "watermark-1/fewest-bits.jpg": (48, None, None, "A"),
     "watermark-1/fixed-side-keyed.jpg": (100, 256, "clé", "née"),

@@ -3,6 +3,7 @@ import os
 import re
 
 import pytest
+import yaml
 
 import stego
 
@@ -104,3 +105,8 @@ def test_every_public_name_resolves_and_is_documented():
     manual = (ROOT / "docs" / "python.md").read_text()
     assert all(getattr(stego, name) for name in stego.__all__)
     assert set(re.findall(r"`stego\.(\w+)", manual)) == set(stego.__all__)
+
+
+def test_the_citation_names_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text(encoding="utf-8"))
+    assert citation["version"] == stego.__version__

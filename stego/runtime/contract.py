@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from stego.errors import InputError
@@ -76,3 +77,7 @@ class Runtime(ABC):
     @abstractmethod
     def net(self, name: str) -> Any:
         """Returns this runtime's own object for `hnet` or `rnet`."""
+
+    def save(self, path: Path, replace: bool) -> None:
+        """Writes the nets as a weights file."""
+        raise InputError("a method or an ONNX folder has no weights to save; load torch nets")

@@ -1,10 +1,10 @@
 """The encoder and decoder of MBRS (Jia, Fang and Zhang, 2021). Its adversary is HiDDeN's."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import torch
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from stego.config.fields import Count
@@ -14,56 +14,77 @@ from stego.lab.nets.hidden import centred, conv_blocks
 from stego.runtime.contract import Contract
 
 _CHANNELS = 64
-_HALVINGS = 4
 _GATE_RATIO = 8
-
-
-def _square(bits: int) -> int:
-    if math.isqrt(bits) ** 2 != bits:
-        raise ValueError("should be a square number")
-    return bits
+_DIFFUSED_SIDE = 16
 
 
 class MbrsSettings(ModelSettings):
     kind: Literal["mbrs"] = "mbrs"
     """The nets of the MBRS paper. They hide bits at one size, to which other photos are scaled."""
-    bits: Annotated[Count, Field(ge=4, le=1024), AfterValidator(_square)] = 64
+    bits: Annotated[Count, Field(ge=4, le=1024)] = 64
     """A square number. Crops have 16 times its root a side: 128 pixels for 64, and 256 for 256."""
+    diffusion: bool = False
+    """Spreads each bit over the whole picture, against crops. Any `bits`, at 128 pixels."""
+
+    @model_validator(mode="after")
+    def _check_square(self) -> Self:
+        if not self.diffusion and math.isqrt(self.bits) ** 2 != self.bits:
+            raise ValueError("bits should be a square number, or diffusion be true")
+        return self
+
+    @property
+    def message_side(self) -> int:
+        """The side of the square in which the nets lay out the message."""
+        return _DIFFUSED_SIDE if self.diffusion else math.isqrt(self.bits)
+
+    @property
+    def halvings(self) -> int:
+        """How often the picture's side must be halved to give the message's."""
+        return 3 if self.diffusion else 4
 
     def build(self) -> Nets:
-        contract = Contract(fixed_side=math.isqrt(self.bits) << _HALVINGS, bits=self.bits)
-        return Nets(MbrsHnet(contract), MbrsRnet(contract))
+        contract = Contract(fixed_side=self.message_side << self.halvings, bits=self.bits)
+        return Nets(MbrsHnet(contract, self), MbrsRnet(contract, self))
 
 
 class MbrsHnet(Net):
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, settings: MbrsSettings) -> None:
         super().__init__(contract)
+        self.side = settings.message_side
+        self.diffusion = nn.Linear(self.bits, self.side**2) if settings.diffusion else nn.Identity()
         self.picture = nn.Sequential(conv_blocks(3, _CHANNELS), *_units(4))
-        doublings = (_doubling() for _ in range(_HALVINGS))
+        doublings = (_doubling() for _ in range(settings.halvings))
         self.message = nn.Sequential(conv_blocks(1, _CHANNELS), *doublings, *_units(5))
         self.mixing = conv_blocks(2 * _CHANNELS, _CHANNELS)
         self.head = nn.Conv2d(_CHANNELS + 3, 3, 1)
 
     def forward(self, covers: Tensor, bits: Tensor) -> Tensor:
-        side, covers = math.isqrt(self.bits), centred(covers)
-        both = [self.picture(covers), self.message(bits.reshape(-1, 1, side, side))]
+        covers = centred(covers)
+        squares = self.diffusion(bits).reshape(-1, 1, self.side, self.side)
+        both = [self.picture(covers), self.message(squares)]
         containers: Tensor = self.head(torch.cat([self.mixing(torch.cat(both, 1)), covers], 1))
         return (containers.float() + 1) / 2
 
 
 class MbrsRnet(Net):
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, settings: MbrsSettings) -> None:
         super().__init__(contract)
-        widths = [_CHANNELS << halving for halving in range(_HALVINGS)]
+        widths = [_CHANNELS << halving for halving in range(settings.halvings)]
         self.layers = nn.Sequential(
             conv_blocks(3, _CHANNELS),
             *_units(1),
             *(_SeUnit(width, factor * width) for width in widths for factor in (1, 2)),
-            conv_blocks(2 * widths[-1], _CHANNELS, 1),
         )
+        self.diffusion: nn.Module = nn.Identity()
+        if settings.diffusion:
+            narrowing = conv_blocks(2 * widths[-1], _CHANNELS)
+            self.layers.extend([narrowing, *_units(1), conv_blocks(_CHANNELS, 1)])
+            self.diffusion = nn.Linear(settings.message_side**2, self.bits)
+        else:
+            self.layers.append(conv_blocks(2 * widths[-1], _CHANNELS, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        estimates: Tensor = self.layers(centred(images)).flatten(1)
+        estimates: Tensor = self.diffusion(self.layers(centred(images)).flatten(1))
         return LOGITS_PER_UNIT * (estimates.float() - 0.5)
 
 

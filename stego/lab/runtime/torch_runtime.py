@@ -1,6 +1,7 @@
 """Runs a model's stages in torch."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor, nn
 
 from stego.formats.base import Scheme, scheme_for
 from stego.images.arrays import Array
-from stego.lab.nets.base import Nets, evaluating
+from stego.lab.nets.base import CustomSettings, Nets, evaluating
 from stego.lab.runtime.true_fp32 import TRUE_FP32
+from stego.lab.runtime.weights import Description, snapshot, write_weights
 from stego.runtime.contract import Runtime
 
 
@@ -17,8 +19,10 @@ class TorchRuntime(Runtime):
     # HiDDeN's nets need 1 GB for each megapixel.
     max_untiled_pixels = 2**22
 
-    def __init__(self, nets: Nets) -> None:
+    def __init__(self, nets: Nets, description: Description | None = None) -> None:
+        """Without a `description`, the nets are saved as ones that only their author can build."""
         self.nets = nets
+        self._description = description or Description(model=CustomSettings(), step=0)
         self.hnet_contract, self.rnet_contract = nets.contracts
         self._stages = nets.stages()
 
@@ -36,6 +40,9 @@ class TorchRuntime(Runtime):
     def net(self, name: str) -> nn.Module:
         return self.nets.get_submodule(name)
 
+    def save(self, path: Path, replace: bool) -> None:
+        write_weights(path, self._description, snapshot(self.nets.state_dict()), replace=replace)
 
-def scheme_of(nets: Nets, name: str = "") -> Scheme:
-    return scheme_for(TorchRuntime(nets), name)
+
+def scheme_of(nets: Nets, name: str = "", description: Description | None = None) -> Scheme:
+    return scheme_for(TorchRuntime(nets, description), name)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
@@ -126,30 +126,40 @@ def read_weights(path: Path) -> Weights:
     return Weights(path, check_settings(Description, header, str(path)), tensors)
 
 
+class LoadedNets(NamedTuple):
+    nets: Nets
+    sha256: str
+    """The digest of the weights file."""
+    description: Description
+    """What a new file of these nets would say, without the trainer's state."""
+
+
 def load_nets(
     path: Path,
     device: str,
     hnet: nn.Module | None = None,
     rnet: nn.Module | None = None,
     kind: str | None = None,
-) -> tuple[Nets, str, str | None]:
-    """Returns the stored nets or the caller's own, the file's SHA-256, and its `secret`.
+) -> LoadedNets:
+    """Loads a file's tensors into the nets that it describes, or into the caller's own.
 
     With a `kind`, the stored sizes and tensors go into nets of that `model.kind` instead.
     """
     target, weights = pick_device(device), read_weights(path)
     nets = own_nets(hnet, rnet)
+    settings = weights.description.model
+    if kind:
+        settings = MODELS[kind](**settings.model_dump(exclude={"kind"}))
     if nets is None:
         # Building draws initial weights, which must not disturb the caller's random numbers.
-        settings = weights.description.model
-        if kind:
-            settings = MODELS[kind](**settings.model_dump(exclude={"kind"}))
         with seeded(0) if hasattr(settings, "plugin") else OwnGenerator(0):
             nets = settings.build()
     weights.load_into(nets)
     with weights.path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return nets.to(target).eval(), sha256, weights.description.secret
+    stored = weights.description
+    description = Description(model=settings, step=stored.step, secret=stored.secret)
+    return LoadedNets(nets.to(target).eval(), sha256, description)
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:

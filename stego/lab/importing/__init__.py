@@ -1,0 +1,1 @@
+"""Reading other programs' checkpoints into our nets, for `stego import`."""
