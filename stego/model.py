@@ -134,7 +134,8 @@ class Model:
 
         Args:
             cover: The photo to hide in.
-            secret: A `str`, bytes or a PIL image, according to what the model hides.
+            secret: A `str`, bytes or a PIL image, according to what the model hides. Nets that hide
+                several pictures take a list of them, and `reveal` then returns a list.
             strength: `subtle`, `normal`, `strong`, or the container's minimum PSNR in dB.
             key: A passphrase, which is then needed to reveal the secret.
             survive: The spec of an attack that the secret must survive, such as `jpeg:70`.
@@ -180,8 +181,7 @@ class Model:
                 "give a list, in the covers' order"
             )
         images = images_of(covers)
-        values = listed(secrets, _SECRET_TYPES, "secrets are given as bytes, str or PIL images")
-        is_one_for_all = isinstance(secrets, _SECRET_TYPES)
+        values, is_one_for_all = _listed_secrets(secrets, self.scheme.picture_count)
         if not is_one_for_all and len(values) != len(images):
             counts = f"{counted(len(values), 'secret')} for {counted(len(images), 'cover')}"
             raise InputError(f"there are {counts}; give one for all, or one each")
@@ -478,6 +478,17 @@ def hide(
     newest_version = None if model is None else schemes_of(model)[-1]
     hiding = _hiding(secret, strength, key, survive, newest_version)
     return _hide_and_warn(hiding, _prepare_cover(cover))
+
+
+def _listed_secrets(secrets: Value | Iterable[Value], picture_count: int) -> tuple[list[Any], bool]:
+    """Returns the secrets of a batch, and whether there is one for all of its covers."""
+    if picture_count == 1 or isinstance(secrets, _SECRET_TYPES):
+        values = listed(secrets, _SECRET_TYPES, "secrets are given as bytes, str or PIL images")
+        return values, isinstance(secrets, _SECRET_TYPES)
+    values = list(secrets)
+    if all(isinstance(each, Image.Image) for each in values):
+        return [values], True
+    return values, False
 
 
 def _hiding(

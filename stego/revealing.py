@@ -15,7 +15,7 @@ from PIL import Image
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.formats.base import DEFAULT_STRENGTH, Finding, ReceivedPhoto, Scheme
 from stego.images.geometry import Box, Size
-from stego.secrets import Mark, Secret, Sighting, Value
+from stego.secrets import Mark, Picture, Secret, Sighting, Value
 from stego.signal.keys import key_advice
 from stego.system.terminal import counted
 
@@ -136,8 +136,11 @@ class Search:
 
         Two different secrets of one kind raise an error, since the photo does not tell which is the
         newer. If the photo holds anything else besides the first secret, a warning says so.
+        For nets that hide several pictures, the list of them all counts as the one secret.
         """
         found = self.at_least_one()
+        if self._schemes[-1].picture_count > 1:
+            return [each.typed.value for each in found if isinstance(each.typed, Picture)]
         distinct: list[Secret] = []
         for revealed in found:
             if revealed.typed not in distinct:

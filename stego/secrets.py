@@ -41,6 +41,12 @@ class Picture:
 
     kind: ClassVar = "picture"
     value: Image.Image
+    further: tuple[Image.Image, ...] = ()
+    """The pictures that go into the same cover, for nets that hide several."""
+
+    @property
+    def images(self) -> tuple[Image.Image, ...]:
+        return self.value, *self.further
 
     def as_file(self, name: Path) -> bytes:
         """Encodes the picture in the image format that the suffix of `name` stands for."""
@@ -103,8 +109,8 @@ class File:
 
 Secret = Picture | Text | File
 """Any secret. A `Mark` is a kind of `Text`."""
-Value = Image.Image | str | bytes
-"""A secret as a Python caller gives it and gets it back."""
+Value = Image.Image | str | bytes | list[Image.Image]
+"""A secret as a Python caller gives it and gets it back. Some nets hide a list of pictures."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +137,10 @@ def secret_from(value: object) -> Secret:
         case bytes() | bytearray() | memoryview():
             return File(bytes(value))
         case Image.Image():
-            return Picture(as_secret(checked_image(value, "secret")))
+            return secret_from([value])
+        case [Image.Image(), *_]:
+            first, *further = (as_secret(checked_image(each, "secret")) for each in value)
+            return Picture(first, tuple(further))
     raise InputError(
         f"the secret must be bytes, a str or a PIL image, not a {type(value).__name__}"
     )

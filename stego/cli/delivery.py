@@ -39,7 +39,9 @@ class Delivery:
         self._write(files)
         unsaved = [each.kind for each, x in zip(found, targets, strict=True) if x is None]
         for kind in () if self._args.json else filter(_WAYS_TO_SAVE.get, unsaved):
-            remark(f"{job.source} holds a {kind} too; to save it, give {_WAYS_TO_SAVE[kind]}")
+            is_one_of_several = kind == Picture.kind and any(targets) and found[0].kind == kind
+            way = _WAYS_TO_SAVE[File.kind if is_one_of_several else kind]
+            remark(f"{job.source} holds a {kind} too; to save it, give {way}")
         self._explain_unwritten(job, files, found[0].kind)
         if any(kind not in _WAYS_TO_SAVE for kind in unsaved) and self._args.json != "-":
             self._print(job, text, len(texts))

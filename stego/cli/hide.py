@@ -26,7 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "covers", metavar="COVER", type=options.path, nargs="+", help="photos, or folders of them"
     )
     secret = parser.add_mutually_exclusive_group(required=True)
-    secret.add_argument("--secret", metavar="FILE", type=options.path, help="the picture to hide")
+    secret.add_argument(
+        "--secret",
+        metavar="FILE",
+        type=options.path,
+        action="append",
+        default=[],
+        help="the picture to hide; repeat it for nets that hide several",
+    )
     secret.add_argument("--text", help="the text to hide")
     secret.add_argument(
         "--text-file",
@@ -141,12 +148,12 @@ def _hiding_of(args: Namespace, secret: Secret, key: str | None, model: Model | 
 
 
 def _secret_of(args: Namespace) -> Secret:
-    if args.secret is not None:
-        file = read_image_file(args.secret)
-        picture = secret_from(file.with_true_colours())
-        for each in file.remarks:
+    if args.secret:
+        files = list(map(read_image_file, args.secret))
+        pictures = secret_from([file.with_true_colours() for file in files])
+        for each in (each for file in files for each in file.remarks):
             remark(str(each))
-        return picture
+        return pictures
     if args.file is not None:
         return File(read_bytes(args.file, MAX_SECRET_BYTES), args.file.name)
     if args.mark is not None:

@@ -28,7 +28,7 @@ class Outputs:
         self.json_path = None if args.json in (None, "-") else Path(args.json)
         self._is_printed = args.json == "-"
         self._force = args.force
-        self._other_inputs = [args.secret, args.text_file, args.file, args.marks]
+        self._other_inputs = [*args.secret, args.text_file, args.file, args.marks]
         self._records: list[Record] = []
         self._open_records = ExitStack()
         self._entries: list[Entry] = []

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -32,7 +33,7 @@ from stego.images.geometry import (
 )
 from stego.images.pixels import MID_GREY
 from stego.runtime.contract import Contract, Runtime
-from stego.secrets import Picture, Secret
+from stego.secrets import Picture, Recovery, Secret
 from stego.signal.code import Bits, Logits
 from stego.signal.residual import Residual
 from stego.signal.tiles import in_tiles
@@ -53,12 +54,12 @@ class FittedPictureScheme(Scheme):
         return _FittedPictureWriter(self, requirements, strength)
 
     @abstractmethod
-    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
-        """Returns the container of a secret that has the cover's size."""
+    def hide(self, cover: Image.Image, fitted: Sequence[Image.Image]) -> Image.Image:
+        """Returns the container of `picture_count` secrets that have the cover's size."""
 
     @abstractmethod
-    def reveal(self, container: Image.Image) -> Image.Image:
-        """Returns the secret of an RGB container, at any size."""
+    def reveal(self, container: Image.Image) -> list[Image.Image]:
+        """Returns the secrets of an RGB container, at any size."""
 
 
 class _FittedPictureWriter(Writer):
@@ -73,10 +74,7 @@ class _FittedPictureWriter(Writer):
     def candidates(self, secret: Secret) -> list[Candidate]:
         assert isinstance(secret, Picture)
         cover = self.channel.cover
-        left, top, right, bottom = _secret_box(secret.value.size, cover.size)
-        resized = secret.value.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
-        fitted = Image.new("RGB", cover.size, MID_GREY)
-        fitted.paste(resized, (left, top))
+        fitted = [_fitted(image, cover.size) for image in secret.images]
         return [Candidate(self._scheme.hide(cover, fitted))]
 
 
@@ -88,7 +86,19 @@ class _FittedPictureReader(Reader):
     def read(
         self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
     ) -> Iterator[Picture]:
-        yield Picture(self._scheme.reveal(photo.rgb).resize(photo.image.size))
+        for revealed in self._scheme.reveal(photo.rgb):
+            yield Picture(revealed.resize(photo.image.size))
+
+    def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
+        """Each picture must be recognised in its own place. The PSNR is their mean."""
+        assert isinstance(secret, Picture)
+        psnrs = []
+        for found, hidden in zip(self.read(ReceivedPhoto(image), key), secret.images, strict=True):
+            recovery = self.recovery(found, Picture(hidden), image.size)
+            if recovery is None or recovery.psnr is None:
+                return None
+            psnrs.append(recovery.psnr)
+        return Recovery(Picture.kind, fmean(psnrs))
 
     def aligned(
         self, revealed: Image.Image, secret_size: Size, cover_size: Size, cropped: Box
@@ -101,47 +111,59 @@ class _FittedPictureReader(Reader):
 
 
 class GenericPictureScheme(FittedPictureScheme):
-    """Serves any Hnet and Rnet that hide a picture."""
+    """Serves any Hnet and Rnet that hide pictures."""
 
-    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
+    def __init__(self, runtime: Runtime, name: str = "") -> None:
+        super().__init__(runtime, name)
+        self.picture_count = runtime.rnet_contract.secrets
+
+    def hide(self, cover: Image.Image, fitted: Sequence[Image.Image]) -> Image.Image:
         contract = self.runtime.hnet_contract
         check_cover_side(cover.size, contract.min_side)
         taken = _at_fixed_size(contract, cover)
-        container = self._run("hnet", contract, taken, fitted.resize(self._readable(taken.size)))
+        secrets = [each.resize(self._readable(taken.size)) for each in fitted]
+        [container] = self._run("hnet", contract, [[taken], secrets], output_count=1)
         if taken.size == cover.size:
             return container
         # Only the change is scaled back, so that the cover loses no detail.
         change = np.subtract(pixels_of(container), pixels_of(taken), dtype=np.float32)[0]
         return Residual(cover, change).added()
 
-    def reveal(self, container: Image.Image) -> Image.Image:
+    def reveal(self, container: Image.Image) -> list[Image.Image]:
         contract = self.runtime.rnet_contract
         taken = _at_fixed_size(contract, container)
         readable = cut_out(taken, (0, 0, *self._readable(taken.size)))
-        return self._run("rnet", contract, readable)
+        return self._run("rnet", contract, [[readable]], self.picture_count)
 
     def _readable(self, size: Size) -> Size:
         return whole_part(size, self.runtime.rnet_contract.size_multiple)
 
-    def _run(self, stage: str, contract: Contract, *pictures: Image.Image) -> Image.Image:
-        """Pads, runs, rounds to 8 bits, and crops to the first picture's size."""
-        (width, height), cell, reach = pictures[0].size, contract.size_multiple, contract.reach
+    def _run(
+        self, net: str, contract: Contract, stacks: list[list[Image.Image]], output_count: int
+    ) -> list[Image.Image]:
+        """Pads, runs, rounds to 8 bits, and crops to the first picture's size.
+
+        Each input of the net, and its output, is a stack of pictures along the channels.
+        """
+        (width, height), cell, reach = stacks[0][0].size, contract.size_multiple, contract.reach
         # A net that does not say how far it sees would show seams.
         is_whole = reach is None or contract.fixed_side
         side = math.ceil((max(width, height) if is_whole else _TILE_PIXELS) / cell)
 
         def compute(*tiles: Array) -> Array:
-            return to_pixels(_same_shape(self.runtime, stage, *map(to_floats, tiles)))
+            floats = list(map(to_floats, tiles))
+            return to_pixels(_pictures_from(self.runtime, net, floats, output_count))
 
-        inputs = (padded_pixels(each, padded_size((width, height), cell)) for each in pictures)
+        size = padded_size((width, height), cell)
+        inputs = (np.concatenate([padded_pixels(x, size) for x in each], 3) for each in stacks)
         result = in_tiles(compute, *inputs, cell=cell, side=side, reach=-(-(reach or 0) // cell))
-        return image_of(result[:, :height, :width])
+        return list(map(image_of, np.split(result[:, :height, :width], output_count, axis=3)))
 
 
 class _GenericModem(PlainModem):
     def residual(self, view: Image.Image, bits: Bits) -> Array:
         covers = net_input(view, self.runtime.hnet_contract.size_multiple)
-        containers = _same_shape(self.runtime, "hnet", covers, bits[None].astype(np.float32))
+        containers = _pictures_from(self.runtime, "hnet", [covers, bits[None].astype(np.float32)])
         # The container is not rounded yet, since its change may still be scaled.
         levels = 255 * containers[0, :, : view.height, : view.width].clip(0, 1).transpose(1, 2, 0)
         change: Array = np.nan_to_num(levels, nan=MID_GREY[0]) - np.asarray(view)
@@ -159,12 +181,13 @@ class GenericBitScheme(WatermarkScheme):
     modem_class = _GenericModem
 
 
-def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:
-    """Runs a net that should give pictures of the size that it is given."""
+def _pictures_from(runtime: Runtime, net: str, inputs: Sequence[Array], count: int = 1) -> Array:
+    """Runs a net that should give `count` stacked pictures of the size that it is given."""
     [output] = runtime.run(net, *inputs)
-    if output.shape != inputs[0].shape:
+    wanted = len(inputs[0]), 3 * count, *inputs[0].shape[2:]
+    if output.shape != wanted:
         raise InputError(
-            f"{net} should return a tensor {inputs[0].shape}, not {output.shape}; if its sides "
+            f"{net} should return a tensor {wanted}, not {output.shape}; if its sides "
             "must be multiples of N, give it an attribute size_multiple = N"
         )
     return output
@@ -173,6 +196,13 @@ def _same_shape(runtime: Runtime, net: str, *inputs: Array) -> Array:
 def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:
     side = contract.fixed_side
     return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC) if side else image
+
+
+def _fitted(secret: Image.Image, cover_size: Size) -> Image.Image:
+    left, top, right, bottom = _secret_box(secret.size, cover_size)
+    fitted = Image.new("RGB", cover_size, MID_GREY)
+    fitted.paste(secret.resize((right - left, bottom - top), Image.Resampling.LANCZOS), (left, top))
+    return fitted
 
 
 def _secret_box(secret_size: Size, cover_size: Size) -> Box:

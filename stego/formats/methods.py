@@ -1,7 +1,7 @@
 """Methods, which hide pictures or bits without nets or training, and the plainest of them."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
@@ -121,11 +121,11 @@ class _MethodRuntime(Runtime):
 class _PictureMethodScheme(FittedPictureScheme):
     runtime: _MethodRuntime
 
-    def hide(self, cover: Image.Image, fitted: Image.Image) -> Image.Image:
-        return self.runtime.container(cover, fitted)
+    def hide(self, cover: Image.Image, fitted: Sequence[Image.Image]) -> Image.Image:
+        return self.runtime.container(cover, fitted[0])
 
-    def reveal(self, container: Image.Image) -> Image.Image:
-        return self.runtime.picture(container)
+    def reveal(self, container: Image.Image) -> list[Image.Image]:
+        return [self.runtime.picture(container)]
 
 
 class _MethodModem(PlainModem):

@@ -12,8 +12,7 @@ from typing import Any
 from stego.errors import InputError
 from stego.images.arrays import Array
 
-_MINIMA = {"size_multiple": 1, "min_side": 1, "fixed_side": 1, "reach": 0, "bits": 0}
-_PLAIN_ATTRIBUTES = ("size_multiple", "min_side", "fixed_side", "reach", "bits")
+_MINIMA = {"size_multiple": 1, "min_side": 1, "fixed_side": 1, "reach": 0, "bits": 0, "secrets": 1}
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Contract:
     """How many logits Rnet gives, or 0 if it gives a picture."""
     format: str | None = None
     """Its entry in `FORMATS`. Unless both nets name the same, they are served as plain nets."""
+    secrets: int = 1
+    """How many pictures Rnet gives, stacked along the channels."""
 
     def __post_init__(self) -> None:
         for name, minimum in _MINIMA.items():
@@ -44,13 +45,15 @@ class Contract:
                 )
         if self.fixed_side and self.fixed_side % self.size_multiple:
             raise InputError("a net's fixed_side should be a multiple of its size_multiple")
+        if self.bits and self.secrets > 1:
+            raise InputError("a net of bits has one secret; drop its bits or its secrets")
 
 
 def contract_of(net: object) -> Contract:
     """Returns `net.contract`, or one made of plain attributes such as `net.size_multiple`."""
     if isinstance(declared := getattr(net, "contract", None), Contract):
         return declared
-    given = {name: getattr(net, name, None) for name in _PLAIN_ATTRIBUTES}
+    given = {name: getattr(net, name, None) for name in _MINIMA}
     numbers: dict[str, Any] = {key: math.ceil(x) for key, x in given.items() if isinstance(x, Real)}
     return Contract(**numbers)
 

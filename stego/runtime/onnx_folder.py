@@ -10,7 +10,7 @@ from stego.errors import InputError
 from stego.runtime.contract import Contract
 from stego.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 METADATA_KEY = "stego"
 WHOLE_NETS = ("hnet", "rnet")
 STAGE_FOLDER = "stages"
@@ -54,8 +54,13 @@ class Description:
             "carriers": self.constants.get("carriers", 0),
             "fingerprint": self.constants.get("fingerprint", ""),
         }
-        version = {"version": FORMAT_VERSION, "written_by": __version__}
-        return json.dumps({**version, **summary, **asdict(self)})
+        version, fields = FORMAT_VERSION, asdict(self)
+        # Version 4 only adds `secrets`. Without that, older releases can read the folder too.
+        if self.rnet.secrets == 1:
+            version = 3
+            for net in WHOLE_NETS:
+                del fields[net]["secrets"]
+        return json.dumps({"version": version, "written_by": __version__, **summary, **fields})
 
     @classmethod
     def from_json(cls, text: str) -> "Description":

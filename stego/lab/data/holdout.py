@@ -7,8 +7,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import cycle, islice
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import TypeVar
 
@@ -35,6 +34,11 @@ class Example:
     name: str
     label: str
     image: Image.Image
+    further: tuple["Example", ...] = ()
+    """The secrets that go into the same cover as this one, for nets that hide several."""
+
+    def each(self) -> tuple["Example", ...]:
+        return self, *self.further
 
     @property
     def has_label(self) -> bool:
@@ -42,27 +46,39 @@ class Example:
         return self.label not in ("", ".")
 
 
+def together(secrets: Sequence[Example]) -> Example:
+    """Returns the first of one cover's secrets, with the others as its `further` ones."""
+    first, *further = secrets
+    return first if first.further else replace(first, further=tuple(further))
+
+
 def read_example(photo: Photo, size: int) -> Example:
     return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
 
 
 def read_pairs(
-    photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = ()
+    photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = (), per_cover: int = 1
 ) -> Iterator[tuple[Example, Example]]:
     """Yields covers with their secrets, as `paired` has them."""
     if size and not MIN_SIDE <= size <= MAX_SIDE:
         raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
     # Each secret is the next cover, unless they are apart.
-    read = functools.lru_cache(2)(functools.partial(_read_to_score, size=size))
-    for cover, secret in paired(photos, secrets):
-        yield read(cover), read(secret)
+    read = functools.lru_cache(1 + per_cover)(functools.partial(_read_to_score, size=size))
+    for cover, own_secrets in paired(photos, secrets, per_cover):
+        yield read(cover), together(list(map(read, own_secrets)))
 
 
-def paired(covers: Sequence[ItemT], secrets: Sequence[ItemT]) -> list[tuple[ItemT, ItemT]]:
-    """Pairs cover i with secret i + 1, the shorter list repeating. With none, covers serve."""
+def paired(
+    covers: Sequence[ItemT], secrets: Sequence[ItemT], per_cover: int = 1
+) -> Iterator[tuple[ItemT, list[ItemT]]]:
+    """Gives cover i the secrets from i + 1 on, the shorter list repeating.
+
+    If there are no secrets, the covers serve.
+    """
     secrets = secrets or covers
-    count = max(len(covers), len(secrets))
-    return list(zip(cycle(covers), islice(cycle(secrets), 1, count + 1)))
+    for number in range(max(len(covers), len(secrets))):
+        places = range(number + 1, number + 1 + per_cover)
+        yield covers[number % len(covers)], [secrets[place % len(secrets)] for place in places]
 
 
 def _read_to_score(photo: Photo, size: int) -> Example:

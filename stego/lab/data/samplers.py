@@ -107,7 +107,7 @@ class CheckedSampler:
     def __init__(
         self, sampler: SecretSampler, shapes: Sequence[tuple[int, ...]], source: str
     ) -> None:
-        """Secrets may have any of `shapes`, which `source` sets, and expand to the first."""
+        """Secrets may have any of `shapes`, which `source` sets. Grey pictures become RGB."""
         if not callable(getattr(sampler, "sample", None)):
             raise InputError("the secret sampler needs a method sample(n) -> (secrets, labels)")
         self._sampler = sampler
@@ -129,4 +129,6 @@ class CheckedSampler:
         labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
         if len(labels) != n:
             raise InputError(f"the secret sampler gave {len(labels)} labels for {n} secrets")
-        return secrets.detach().float().expand(shapes[0]), labels
+        if secrets.ndim == 4 and secrets.shape[1] == 1:
+            secrets = secrets.expand(-1, 3, -1, -1)
+        return secrets.detach().float(), labels

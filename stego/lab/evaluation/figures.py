@@ -58,9 +58,16 @@ def parts_of(result: Result) -> dict[str, Result]:
     }
 
 
+def metrics_of_each_secret(result: Result) -> list[str]:
+    """Names the figures that only a model of several secrets has, such as `psnr_2`."""
+    numbers = range(1, result.get("secrets", 0) + 1)
+    return [f"{metric}_{number}" for number in numbers for metric in ("psnr", "ssim")]
+
+
 def values_of(result: Result) -> dict[Figure, float | None]:
     """Returns the figures that apply to the result. One that could not be measured is None."""
-    metrics, parts = (*_FORMS, *result.get("metrics", ())), parts_of(result)
+    metrics = *_FORMS, *result.get("metrics", ()), *metrics_of_each_secret(result)
+    parts = parts_of(result)
     return {Figure(part, x): own[x] for part, own in parts.items() for x in metrics if x in own}
 
 

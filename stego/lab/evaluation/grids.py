@@ -62,14 +62,19 @@ def labelled_grid(rows: dict[str, Sequence[Cell]]) -> Image.Image:
 
 
 def trial_rows(trials: Sequence[Trial], spec: str) -> dict[str, Sequence[Cell]]:
-    return {
+    rows: dict[str, Sequence[Cell]] = {
         "cover": [_named(t.cover) for t in trials],
         "container": [_container(t) for t in trials],
         f"residual x{RESIDUAL_GAIN}": [(residual(t.container, t.cover.image), "") for t in trials],
         f"after {spec}": [(t.outcomes[spec].attacked, "") for t in trials],
-        "secret": [_named(t.secret) for t in trials],
-        "revealed": [(t.outcomes[spec].revealed, t.outcomes[spec].caption()) for t in trials],
     }
+    count = 1 + len(trials[0].secret.further)
+    for place in range(count):
+        number = f" {place + 1}" if count > 1 else ""
+        outcomes = [t.outcomes[spec].each()[place] for t in trials]
+        rows[f"secret{number}"] = [_named(t.secret.each()[place]) for t in trials]
+        rows[f"revealed{number}"] = [(x.revealed, x.caption()) for x in outcomes]
+    return rows
 
 
 def _named(example: Example) -> Cell:

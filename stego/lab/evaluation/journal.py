@@ -41,7 +41,7 @@ class Journal:
 
     def entry(self, setting: object, pictures: Iterable[Example]) -> Entry:
         digest = hashlib.sha256(ascii((self._setting, setting)).encode())
-        for each in pictures:
+        for each in (each for picture in pictures for each in picture.each()):
             digest.update(ascii((each.name, each.label, each.image.size)).encode())
             digest.update(each.image.tobytes())
         name = digest.hexdigest()

@@ -64,10 +64,13 @@ def _single_pictures(trial: Trial) -> Iterator[tuple[str, Image.Image]]:
     if not trial.is_refused:
         yield "container", trial.container
         yield "residual", residual(trial.container, trial.cover.image)
-    yield "secret", trial.secret.image
     for spec, outcome in trial.outcomes.items():
-        name = slug(spec)
-        yield f"attacked_{name}", outcome.attacked
-        yield f"revealed_{name}", outcome.revealed
-        if trial.secret_is_photo:
-            yield f"revealed_residual_{name}", residual(outcome.revealed, trial.secret.image)
+        yield f"attacked_{slug(spec)}", outcome.attacked
+    for place, secret in enumerate(trial.secret.each()):
+        number = f"_{place + 1}" if trial.secret.further else ""
+        yield f"secret{number}", secret.image
+        for spec, outcome in trial.outcomes.items():
+            name, revealed = f"{number}_{slug(spec)}", outcome.each()[place].revealed
+            yield f"revealed{name}", revealed
+            if trial.secret_is_photo:
+                yield f"revealed_residual{name}", residual(revealed, secret.image)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,9 @@ def score_trial(trial: Trial, metrics: Sequence[str] = ()) -> Score:
     revealed = {spec: outcome.metrics() for spec, outcome in trial.outcomes.items()}
     for spec, outcome in trial.outcomes.items():
         if isinstance(outcome, PictureOutcome) and isinstance(fidelity := revealed[spec], Fidelity):
-            more = measured(metrics, outcome.revealed, outcome.secret)
-            revealed[spec] = replace(fidelity, more=more)
+            of_each = [measured(metrics, each.revealed, each.secret) for each in outcome.each()]
+            means = {name: fmean(each[name] for each in of_each) for name in metrics}
+            revealed[spec] = replace(fidelity, more=means | fidelity.more)
     container = None
     if not trial.is_refused:
         pair = trial.container, trial.cover.image

@@ -44,7 +44,9 @@ def scores_csv(scores: Mapping[str, Sequence[Score]], metrics: Sequence[str] = (
                 row["p_value"] = revealed.p_value
             rows.append(row)
     more = (column for name in metrics for column in (f"container_{name}", name))
-    return csv_file([*_COLUMNS, *more], rows)
+    # A model of several secrets also has figures for each.
+    columns = dict.fromkeys([*_COLUMNS, *more, *(column for row in rows for column in row)])
+    return csv_file(list(columns), rows)
 
 
 def csv_file(columns: Sequence[str], rows: Iterable[Mapping[str, str | float | None]]) -> bytes:

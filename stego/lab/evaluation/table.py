@@ -22,6 +22,8 @@ def result_lines(results: Mapping[str, Result]) -> list[str]:
         lines = [heading(first), *summary_lines(results), *worst]
     else:
         lines = _comparison_lines(results) if has_several else _picture_lines(first)
+    for name, result in results.items():
+        lines += _each_secret_lines(name if has_several else "", result)
     lines += _detectability_lines(results if has_several else {"": first})
     return [*lines, "", *said] if (said := notes(results)) else lines
 
@@ -37,6 +39,17 @@ def _picture_lines(result: Result) -> list[str]:
         *(f"{x:{width}}  {_fidelity_cells(part, result['images'])}" for x, part in parts.items()),
         *(["", *aligned([["", *result["metrics"]], *rows])] if rows else []),
     ]
+
+
+def _each_secret_lines(name: str, result: Result) -> list[str]:
+    """Lists the figures of each secret, for a model that hides several in one cover."""
+    if "secrets" not in result:
+        return []
+    rows = [[name, *result["attacks"]]]
+    for number in range(1, result["secrets"] + 1):
+        pairs = ((x[f"psnr_{number}"], x[f"ssim_{number}"]) for x in result["attacks"].values())
+        rows.append([f"secret {number}", *(f"{psnr:.2f} / {ssim:.3f}" for psnr, ssim in pairs)])
+    return ["", *aligned(rows)]
 
 
 def _comparison_lines(results: Mapping[str, Result]) -> list[str]:

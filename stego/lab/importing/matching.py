@@ -72,7 +72,8 @@ def import_nets(paths: Sequence[Path], settings: ModelSettings | None) -> tuple[
     comparisons = []
     if settings:
         nets = settings.build()
-        published = PUBLISHED.get(type(settings))
+        # No published layout has several secrets.
+        published = PUBLISHED.get(type(settings)) if nets.contracts[1].secrets == 1 else None
         for layout_class in filter(None, [published, Layout]):
             comparisons.append(_Comparison(layout_class(settings), nets, checkpoints))
     else:

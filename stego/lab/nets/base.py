@@ -44,13 +44,13 @@ class Stage(NamedTuple):
 BATCH = Axis("batch", 2)
 
 
-def images_for(contract: Contract, batch: int | Axis = BATCH) -> Input:
-    """Describes the pictures that a net takes."""
+def images_for(contract: Contract, batch: int | Axis = BATCH, stacked: int = 1) -> Input:
+    """Describes the pictures that a net takes, of which so many are `stacked` as channels."""
     if contract.fixed_side:
-        return Input(batch, 3, contract.fixed_side, contract.fixed_side)
+        return Input(batch, 3 * stacked, contract.fixed_side, contract.fixed_side)
     side, multiple = max(256, contract.min_side), contract.size_multiple
     height, width = padded_size((side, side + max(128, multiple)), multiple)
-    return Input(batch, 3, Axis("height", height), Axis("width", width))
+    return Input(batch, 3 * stacked, Axis("height", height), Axis("width", width))
 
 
 class Net(nn.Module):
@@ -98,7 +98,7 @@ class Nets(nn.Module):
 
     def stages(self) -> dict[str, Stage]:
         hnet, rnet = self.contracts
-        secrets = Input(BATCH, rnet.bits) if rnet.bits else images_for(hnet)
+        secrets = Input(BATCH, rnet.bits) if rnet.bits else images_for(hnet, stacked=rnet.secrets)
         hiding = {"covers": images_for(hnet), "secrets": secrets}
         revealing, revealed = {"images": images_for(rnet)}, "logits" if rnet.bits else "revealed"
         return {

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from stego.images.geometry import BLOCK
 from stego.lab.nets.base import ModelSettings, Net, Nets
 from stego.lab.nets.block_transform import CHANNELS, ToCoefficients, ToPixels, photo_scales
-from stego.lab.nets.layers import BlockLayer, Depth, Width
+from stego.lab.nets.layers import BlockLayer, Depth, SecretCount, Width
 from stego.runtime.contract import Contract
 
 # About one JPEG 80 step, so that Hnet's outputs are near 1 where they matter.
@@ -24,39 +24,44 @@ class BlockSettings(ModelSettings):
     """Features per 8x8 block."""
     depth: Depth = 2
     """Layers in each net. Each one sees one block further."""
+    secrets: SecretCount = 1
+    """Pictures that are hidden in one cover."""
 
     def build(self) -> Nets:
-        return Nets(BlockHnet(self.width, self.depth), BlockRnet(self.width, self.depth))
+        sizes = self.width, self.depth, self.secrets
+        return Nets(BlockHnet(*sizes), BlockRnet(*sizes))
 
 
 class BlockHnet(Net):
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, width: int, depth: int, secrets: int = 1) -> None:
         super().__init__(Contract(size_multiple=BLOCK, reach=BLOCK * depth))
         self.to_coefficients = ToCoefficients(photo_scales())
-        self.body = _body(2 * CHANNELS, width, depth)
+        self.body = _body(1 + secrets, 1, width, depth)
         self.to_pixels = ToPixels(torch.full((CHANNELS,), _SIGNAL_SCALE))
 
     def forward(self, covers: Tensor, secrets: Tensor) -> Tensor:
-        both = torch.cat([self.to_coefficients(covers), self.to_coefficients(secrets)], dim=-1)
-        signal: Tensor = self.to_pixels(self.body(both))
+        pictures = covers, *secrets.split(3, dim=1)
+        coefficients = torch.cat([self.to_coefficients(each) for each in pictures], dim=-1)
+        signal: Tensor = self.to_pixels(self.body(coefficients))
         return (covers + signal).clamp(0, 1)
 
 
 class BlockRnet(Net):
-    def __init__(self, width: int, depth: int) -> None:
-        super().__init__(Contract(size_multiple=BLOCK, reach=BLOCK * depth))
+    def __init__(self, width: int, depth: int, secrets: int = 1) -> None:
+        super().__init__(Contract(size_multiple=BLOCK, reach=BLOCK * depth, secrets=secrets))
         self.to_coefficients = ToCoefficients(photo_scales())
-        self.body = _body(CHANNELS, width, depth)
+        self.body = _body(1, secrets, width, depth)
         self.to_pixels = ToPixels(photo_scales())
 
     def forward(self, images: Tensor) -> Tensor:
-        difference: Tensor = self.to_pixels(self.body(self.to_coefficients(images)))
-        return difference + 0.5
+        coefficients = self.body(self.to_coefficients(images)).split(CHANNELS, dim=-1)
+        return torch.cat([self.to_pixels(each) for each in coefficients], dim=1) + 0.5
 
 
-def _body(inputs: int, width: int, depth: int) -> nn.Module:
-    head = nn.Linear(width, CHANNELS)
+def _body(pictures_in: int, pictures_out: int, width: int, depth: int) -> nn.Module:
+    head = nn.Linear(width, pictures_out * CHANNELS)
     with torch.no_grad():
         head.weight *= _HEAD_GAIN
         head.bias.zero_()
-    return nn.Sequential(nn.Linear(inputs, width), *(BlockLayer(width) for _ in range(depth)), head)
+    stem = nn.Linear(pictures_in * CHANNELS, width)
+    return nn.Sequential(stem, *(BlockLayer(width) for _ in range(depth)), head)

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from stego.config.fields import Count
 from stego.lab.nets.base import ModelSettings, Net, Nets
+from stego.lab.nets.layers import SecretCount
 from stego.lab.tensors import in_fp32
 from stego.runtime.contract import Contract
 
@@ -23,18 +24,21 @@ class HiNetSettings(ModelSettings):
     """The invertible net of the HiNet paper. Hnet and Rnet share all its weights."""
     blocks: Annotated[Count, Field(le=64)] = 16
     """Its coupling blocks."""
+    secrets: SecretCount = 1
+    """Pictures that are hidden in one cover. They share the secret's branch, as in ISN."""
 
     def build(self) -> Nets:
-        net = InvertibleNet(self.blocks)
+        net = InvertibleNet(self.blocks, self.secrets)
         # Each block has two dense nets in a row, at half size.
-        contract = Contract(size_multiple=2, reach=2 * (2 * _LAYERS * self.blocks + 1))
+        reach = 2 * (2 * _LAYERS * self.blocks + 1)
+        contract = Contract(size_multiple=2, reach=reach, secrets=self.secrets)
         return Nets(HiNetHnet(contract, net), HiNetRnet(contract, net))
 
 
 class InvertibleNet(nn.Module):
-    def __init__(self, blocks: int) -> None:
+    def __init__(self, blocks: int, secrets: int = 1) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(_Coupling() for _ in range(blocks))
+        self.blocks = nn.ModuleList(_Coupling(secrets * _BANDS) for _ in range(blocks))
         self.haar = _Haar()
 
     def forward(self, covers: Tensor, secrets: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,13 +72,16 @@ class HiNetRnet(_Half):
     def forward(self, images: Tensor) -> Tensor:
         """Trains on a latent of noise, and reveals with its mean, so that results repeat."""
         blank = torch.zeros_like(functional.pixel_unshuffle(images.float(), 2))
+        blank = blank.repeat(1, self.contract.secrets, 1, 1) if self.contract.secrets > 1 else blank
         return self.net.inverse(images, torch.randn_like(blank) if self.training else blank)[1]
 
 
 class _Coupling(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, secret_bands: int) -> None:
         super().__init__()
-        self.phi, self.rho, self.eta = _Dense(), _Dense(), _Dense()
+        self.phi = _Dense(secret_bands, _BANDS)
+        self.rho = _Dense(_BANDS, secret_bands)
+        self.eta = _Dense(_BANDS, secret_bands)
 
     def forward(
         self, cover: Tensor, secret: Tensor, inverse: bool = False
@@ -90,11 +97,11 @@ class _Coupling(nn.Module):
 
 
 class _Dense(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, bands_in: int, bands_out: int) -> None:
         super().__init__()
-        inputs = [_BANDS + _GROWTH * layer for layer in range(_LAYERS)]
+        inputs = [bands_in + _GROWTH * layer for layer in range(_LAYERS)]
         self.layers = nn.ModuleList(nn.Conv2d(each, _GROWTH, 3, padding=1) for each in inputs[:-1])
-        self.head = nn.Conv2d(inputs[-1], _BANDS, 3, padding=1)
+        self.head = nn.Conv2d(inputs[-1], bands_out, 3, padding=1)
         for weight in self.layers.parameters():
             nn.init.normal_(weight, std=0.01)
         for weight in self.head.parameters():
@@ -122,5 +129,10 @@ class _Haar(nn.Module):
     def forward(self, planes: Tensor, inverse: bool = False) -> Tensor:
         with in_fp32(planes):
             if inverse:
-                return functional.pixel_shuffle(functional.conv2d(planes, self.kernel), 2)
-            return functional.conv2d(functional.pixel_unshuffle(planes.float(), 2), self.kernel)
+                return functional.pixel_shuffle(self._mixed(planes), 2)
+            return self._mixed(functional.pixel_unshuffle(planes.float(), 2))
+
+    def _mixed(self, planes: Tensor) -> Tensor:
+        """Applies the matrix to each of the pictures that are stacked along the channels."""
+        pictures = planes.split(_BANDS, dim=1)
+        return torch.cat([functional.conv2d(each, self.kernel) for each in pictures], dim=1)

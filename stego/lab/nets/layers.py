@@ -11,6 +11,7 @@ from stego.config.fields import Int
 
 Width = Annotated[Int, Field(ge=8, le=1024)]
 Depth = Annotated[Int, Field(ge=1, le=32)]
+SecretCount = Annotated[Int, Field(ge=1, le=16)]
 
 
 class BlockLayer(nn.Module):

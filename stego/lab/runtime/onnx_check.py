@@ -57,7 +57,7 @@ def _problem_with(
 ) -> str | None:
     compared = 0
     for width, height in _sizes_for(contract):
-        inputs = _inputs(stage, (width, height), in_torch.rnet_contract.bits)
+        inputs = _inputs(stage, (width, height), in_torch.rnet_contract)
         try:
             [expected] = in_torch.run(stage, *_copies(inputs))
         except Exception:  # The net itself does not take this size, so its graph need not.
@@ -87,15 +87,15 @@ def _sizes_for(contract: Contract) -> list[Size]:
     ]
 
 
-def _inputs(stage: str, size: Size, bits: int) -> list[Array]:
+def _inputs(stage: str, size: Size, rnet: Contract) -> list[Array]:
     """Returns a batch of one, as the schemes give it. The trace had a batch of two."""
     random = np.random.default_rng(0)
-    images, secrets = random.random((2, 1, 3, size[1], size[0]), np.float32)
+    images = random.random((1, 3, size[1], size[0]), np.float32)
     if stage == "rnet":
         return [images]
-    if bits:
-        secrets = random.integers(2, size=(1, bits)).astype(np.float32)
-    return [images, secrets]
+    if rnet.bits:
+        return [images, random.integers(2, size=(1, rnet.bits)).astype(np.float32)]
+    return [images, random.random((1, 3 * rnet.secrets, size[1], size[0]), np.float32)]
 
 
 def _copies(inputs: Sequence[Array]) -> list[Array]:

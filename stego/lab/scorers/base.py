@@ -1,7 +1,7 @@
 """The interface that validation, the evaluator and the report use for every kind of secret."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -50,6 +50,10 @@ class Outcome(ABC):
 
     @abstractmethod
     def caption(self) -> str: ...
+
+    def each(self) -> Sequence["Outcome"]:
+        """Returns an outcome for each secret of the cover. Mostly there is only this one."""
+        return [self]
 
     def p_value(self) -> float:
         """Returns the chance of such an outcome without the secret, where that is known."""

@@ -49,10 +49,19 @@ class Task(ABC):
     def __init__(self, nets: Nets) -> None:
         self._nets = nets
         self._rnet_contract = nets.contracts[1]
+        self.secrets_per_cover = self._rnet_contract.secrets
 
     @abstractmethod
     def secret_shapes(self, side: int) -> list[tuple[int, ...]]:
-        """Returns the shape of a secret for a crop of `side`, and any that expand to it."""
+        """Returns the shape of a secret for a crop of `side`, and any that a sampler may give."""
+
+    def as_hnet_takes(self, sampled: Tensor) -> Tensor:
+        """Returns a sampler's batch of secrets in the first of `secret_shapes`."""
+        return sampled
+
+    def as_loss_takes(self, secrets: Tensor) -> Tensor:
+        """Returns a batch of secrets, or of Rnet's outputs, with one secret in each row."""
+        return secrets
 
     def validation_secrets(self, sampler: SecretSampler, count: int, side: int) -> list[Example]:
         """Returns the secrets that validation takes from a sampler, if it takes any."""
@@ -104,9 +113,10 @@ class Task(ABC):
     def skill(self, revealed: Tensor, secrets: Tensor) -> Tensor:
         """Returns 1 for perfect secrets, and about 0 or less for what a blind guess would give."""
 
-    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
-        """Draws a batch's secrets and Rnet's outputs, for a result grid."""
-        return secrets, revealed
+    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> list[Tensor]:
+        """Draws a batch's secrets and Rnet's outputs, as rows of a result grid."""
+        pairs = zip(secrets.split(3, dim=1), revealed.split(3, dim=1), strict=True)
+        return [row for pair in pairs for row in pair]
 
 
 def _drawn_by(net: nn.Module, count: int, size: Size, device: torch.device) -> dict[str, Any]:

@@ -34,14 +34,14 @@ class BitTask(Task):
     def skill(self, revealed: Tensor, secrets: Tensor) -> Tensor:
         return 2 * _accuracy(revealed, secrets) - 1
 
-    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> list[Tensor]:
         written = (secrets > 0.5).numpy(force=True)
 
         def mosaics(rows: ArrayLike) -> Tensor:
             pairs = zip(np.asarray(rows), written, strict=True)
             return torch.cat([to_tensor(mosaic(*pair, side)) for pair in pairs])
 
-        return mosaics(written), mosaics((revealed > 0).numpy(force=True))
+        return [mosaics(written), mosaics((revealed > 0).numpy(force=True))]
 
 
 def repeated_to(count: int, bits: Tensor) -> Tensor:

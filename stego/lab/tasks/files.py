@@ -48,7 +48,7 @@ class FileTask(BitTask):
     def rnet_input(self, attacked: Tensor) -> Tensor:
         return attacked
 
-    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    def as_images(self, secrets: Tensor, revealed: Tensor, side: int) -> list[Tensor]:
         shown = (side // BLOCK) ** 2
         return super().as_images(secrets[:, :shown], revealed[:, :shown], side)
 

@@ -1,11 +1,12 @@
 """Training on pictures as secrets."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from stego.images.geometry import Size, centre_square, padded_size, whole_part
 from stego.images.pixels import MID_GREY
-from stego.lab.data.holdout import Example
+from stego.lab.data.holdout import Example, together
 from stego.lab.data.samplers import SecretSampler
 from stego.lab.nets.base import at_fixed_size, padded, scaled
 from stego.lab.seeding import seeded
@@ -24,15 +25,28 @@ class PictureTask(Task):
     stall = "the revealed secrets have been no better than plain grey"
 
     def secret_shapes(self, side: int) -> list[tuple[int, ...]]:
-        return [(3, side, side), (1, side, side)]
+        channels = dict.fromkeys([3 * self.secrets_per_cover, 3, 1])
+        return [(count, side, side) for count in channels]
+
+    def as_hnet_takes(self, sampled: Tensor) -> Tensor:
+        """Where a cover takes several secrets, it gets its own and those of the next covers."""
+        count = self.secrets_per_cover
+        if sampled.shape[1] == 3 * count:
+            return sampled
+        return torch.cat([sampled.roll(-place, 0) for place in range(count)], dim=1)
+
+    def as_loss_takes(self, secrets: Tensor) -> Tensor:
+        return secrets if self.secrets_per_cover == 1 else torch.cat(secrets.split(3, dim=1))
 
     def validation_secrets(self, sampler: SecretSampler, count: int, side: int) -> list[Example]:
         with seeded(0):
             secrets, labels = sampler.sample(count)
-        return [
-            Example(f"secret {index}", str(label), centre_square(image, side))
-            for index, (image, label) in enumerate(zip(to_images(secrets), labels, strict=True))
-        ]
+        examples = []
+        for index, (stack, label) in enumerate(zip(secrets, labels, strict=True)):
+            images = to_images(stack.unflatten(0, (-1, 3)))
+            squares = (centre_square(image, side) for image in images)
+            examples.append(together([Example(f"secret {index}", str(label), x) for x in squares]))
+        return examples
 
     def rnet_size(self, attacked: Size) -> Size:
         return padded_size(self._whole_blocks(attacked), self._rnet_contract.size_multiple)

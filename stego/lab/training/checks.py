@@ -8,6 +8,7 @@ from torch import Tensor
 from stego.attacks.chain import parse_attack
 from stego.errors import InputError, naming
 from stego.lab.adversaries import HiddenAdversary
+from stego.lab.data.samplers import BatchSecrets, FolderSecrets
 from stego.lab.nets.base import Nets, at_fixed_size, evaluating, output_and_terms
 from stego.lab.seeding import seeded
 from stego.lab.tasks.base import Task, task_named
@@ -28,6 +29,7 @@ def check_nets(nets: Nets, task: Task, settings: Settings, device: torch.device)
             f"{task.default_sampler}, or {task_named(sampled[0]).nets_remedy}"
         )
     _check_sizes(nets, settings)
+    _check_batch(task, settings)
     _check_losses(task, settings.train)
     _try_parts(nets, task, settings, device)
     if not any(parameter.requires_grad for parameter in nets.parameters()):
@@ -88,6 +90,17 @@ def _check_sizes(nets: Nets, settings: Settings) -> None:
                 raise InputError(f"{key} should be {wanted} for these nets, not {size}")
 
 
+def _check_batch(task: Task, settings: Settings) -> None:
+    """A cover's several secrets come from its batch, and must differ from it and each other."""
+    least = task.secrets_per_cover + isinstance(settings.secret, BatchSecrets)
+    is_cropped = isinstance(settings.secret, BatchSecrets | FolderSecrets)
+    for shape in settings.data.shapes if is_cropped else ():
+        if 0 < shape.batch_size * settings.train.accumulate < least:
+            raise InputError(
+                f"data.batch_size should be at least {least} for {task.secrets_per_cover} secrets"
+            )
+
+
 def _check_losses(task: Task, settings: TrainSettings) -> None:
     for key, compared in (("container_loss", "pictures"), ("secret_loss", task.name)):
         for loss in getattr(settings, key) or ():
@@ -118,7 +131,7 @@ def _try_parts(nets: Nets, task: Task, settings: Settings, device: torch.device)
                 shapes = f"{described(wanted)}, not {tuple(output.shape)}"
                 raise InputError(f"{name} should return {shapes}")
         of_containers, of_secrets = losses_of(task, settings.train)
-        for losses, target in ((of_containers, covers), (of_secrets, secrets)):
+        for losses, target in ((of_containers, covers), (of_secrets, task.as_loss_takes(secrets))):
             for loss in losses:
                 loss(target, target)
     with naming("train.val_attack"):

@@ -14,7 +14,14 @@ from stego.images.finding import Photo, find_photos
 from stego.images.reading import UnreadableImage
 from stego.lab.data.crops import CropBatches
 from stego.lab.data.datasets import Dataset, DatasetCovers, checked_dataset
-from stego.lab.data.holdout import Example, choose_examples, holdout_count, paired, without
+from stego.lab.data.holdout import (
+    Example,
+    choose_examples,
+    holdout_count,
+    paired,
+    together,
+    without,
+)
 from stego.lab.data.photo_set import CropSource, PhotoSet, Skipped
 from stego.lab.data.samplers import (
     BatchSampler,
@@ -71,7 +78,7 @@ class RunData:
                     "data.progressive cannot change image_size with your own sampler, "
                     "whose secrets have one size; change only batch_size"
                 )
-        self._data = data
+        self._data, self._task = data, task
         self._cache_bytes = data.cache_gb * GB
         self._folder_secrets: tuple[PhotoSet, bool] | None = None
         self.skipped = Skipped()
@@ -122,12 +129,16 @@ class RunData:
             def next_batch() -> tuple[Tensor, Tensor]:
                 covers, _ = cover_stream.next()
                 secrets, _ = sampler.sample(len(covers))
-                return covers, sent_to(secrets, device)
+                return covers, self._task.as_hnet_takes(sent_to(secrets, device))
 
             yield next_batch
 
     def val_pairs(self) -> dict[str, Pairs]:
-        return {name: paired(covers, self.val_secrets) for name, covers in self._val_sets.items()}
+        per_cover = self._task.secrets_per_cover
+        return {
+            name: [(x, together(own)) for x, own in paired(covers, self.val_secrets, per_cover)]
+            for name, covers in self._val_sets.items()
+        }
 
     def summary(self) -> list[str]:
         lines = [f"Covers: {len(self.covers):,} training, {len(self.val_covers):,} validation"]

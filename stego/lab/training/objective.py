@@ -118,7 +118,8 @@ class Objective(nn.Module):
         )
         revealed = task.aligned(revealed, batch)
 
-        pairs = (containers, given), (revealed, batch.secrets)
+        of_secrets = task.as_loss_takes(revealed), task.as_loss_takes(batch.secrets)
+        pairs = (containers, given), of_secrets
         early_terms = run("losses", self._early_terms, pairs, plan.losses, is_compilable=False)
         net_terms = _logged_terms(hnet_terms, rnet_terms)
         loss, metrics = run("losses", self._losses, pairs, early_terms, net_terms, plan.factors)
