@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         register_attack,
         register_callback,
         register_dataset,
+        register_detector,
         register_loss,
         register_method,
         register_metric,
@@ -35,8 +36,8 @@ __all__ = [
     "JPEG", "Copied", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
     "__version__", "export_onnx", "export_pictures", "fit", "hide", "load", "load_onnx",
     "load_settings", "register_adversary", "register_attack", "register_callback",
-    "register_dataset", "register_loss", "register_method", "register_metric", "register_model",
-    "register_sampler", "report", "reveal", "reveal_all", "score",
+    "register_dataset", "register_detector", "register_loss", "register_method", "register_metric",
+    "register_model", "register_sampler", "report", "reveal", "reveal_all", "score",
 ]  # fmt: skip
 
 # Most public names are imported on first use. The lazy_loader package could do that, but it has no

@@ -15,7 +15,8 @@ from stego.formats.requirements import Destination, Requirements, resolve_requir
 from stego.images.geometry import Size
 from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, higher_strengths
 from stego.remedies import Remedy
-from stego.secrets import Mark, Recovery, Secret, Text
+from stego.secrets import Mark, Picture, Recovery, Secret, Text
+from stego.system.terminal import counted
 
 MIN_PICTURE_PSNR = 20
 """Below this, print in a revealed picture is unreadable, and a photo has lost its detail."""
@@ -128,6 +129,12 @@ class Hiding:
             schemes = list(catalog.writers(secret.kind, device))
         schemes[0].check(strength, key)
         schemes[0].check_secret(secret, key)
+        count = schemes[0].picture_count
+        if isinstance(secret, Picture) and len(secret.images) != count:
+            hider = "this model" if named else "a shipped model"
+            raise InputError(
+                f"{hider} hides {counted(count, 'picture')} in a cover, not {len(secret.images)}"
+            )
         return cls(secret, strength, key, survive, schemes, bool(named), device)
 
     def into(

@@ -4,12 +4,14 @@ A built-in part is imported only when it is first asked for. Plug-ins add parts 
 """
 
 import pkgutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from stego.errors import InputError
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from stego.attacks.base import Attack
     from stego.formats.base import Scheme
     from stego.formats.methods import MethodSettings
@@ -214,9 +216,30 @@ LOSSES: "Registry[type[Loss]]" = Registry(
 """The training losses. `lpips` is replaceable, since plug-ins had that name before stego did."""
 
 METRICS: "Registry[Metric]" = Registry(
-    "metric", "stego.lab.", {"ssimulacra2": "metrics:ssimulacra2", "lpips": "pretrained:lpips"}
+    "metric",
+    "stego.lab.",
+    {
+        "psnr-y": "metrics:luma_psnr",
+        "ssim-y": "metrics:luma_ssim",
+        "mae": "metrics:mean_absolute_error",
+        "rmse": "metrics:root_mean_squared_error",
+        "ssimulacra2": "metrics:ssimulacra2",
+        "lpips": "pretrained:lpips",
+    },
+    replaceable=["psnr-y", "ssim-y", "mae", "rmse"],
 )
-"""The measures of image quality that scoring can add on request."""
+"""The measures of image quality that scoring can add on request.
+
+The first four are replaceable, since a researcher's own definition may differ in scale.
+"""
+
+DETECTORS: "Registry[Callable[[], nn.Module]]" = Registry(
+    "detector",
+    "stego.lab.detectors:",
+    {"dct": "DctDetector", "srnet": "SrNet"},
+    replaceable=["srnet"],
+)
+"""The steganalysers that `--detectability` can train."""
 
 SAMPLERS: "Registry[type[SamplerSettings]]" = Registry(
     "sampler",

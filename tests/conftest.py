@@ -59,6 +59,8 @@ class Outcome(NamedTuple):
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("STEGO_KEY", raising=False)
+    # Many tests count calls, which they could not see in the worker processes of `evaluate`.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     # Only a power cut could tell, and waiting for the disk is a tenth of the tests' time.
     monkeypatch.setattr(os, "fsync", lambda _: None)
 

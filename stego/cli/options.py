@@ -96,7 +96,11 @@ def json_file(path: Path, fields: str, force: bool) -> ResultFile:
 
 
 def add_model(
-    parser: ArgumentParser, flag: str, default: str | None = None, several: bool = False
+    parser: ArgumentParser,
+    flag: str,
+    default: str | None = None,
+    several: bool = False,
+    more_help: str = "",
 ) -> None:
     """Adds a model's flag. `default` says in words what happens without it."""
     parser.add_argument(
@@ -107,7 +111,8 @@ def add_model(
         nargs="+" if several else None,
         action="extend" if several else "store",
         help="a run folder (its best weights), a weights file, a checkpoint, an ONNX folder, "
-        f"a method such as lsb, or a shipped model: {with_default(model_names(), default)}",
+        f"a method such as lsb, or a shipped model: {with_default(model_names(), default)}"
+        + more_help,
     )
     add_device(parser)
 

@@ -10,15 +10,17 @@ from stego.registry import METRICS
 _TAMPERING = ["copy", "average"]
 
 
-def add_images(parser: ArgumentParser, default: str | None = None) -> None:
+def add_images(parser: ArgumentParser, default: str | None = None, named: bool = False) -> None:
+    """With `named`, a path may have its test set's name before it, and stays as it was typed."""
+    naming = "; NAME=PATH makes a test set, which is scored apart" if named else ""
     parser.add_argument(
         "--images",
         metavar="PATH",
-        type=path,
+        type=path_as_typed if named else path,
         nargs="+",
         action="extend",
         required=default is None,
-        help=with_default(["folders, text files that list images, or images"], default),
+        help=with_default([f"folders, text files that list images, or images{naming}"], default),
     )
     parser.add_argument(
         "--secrets",
@@ -37,8 +39,8 @@ def add_images(parser: ArgumentParser, default: str | None = None) -> None:
     )
 
 
-def add_trial_options(parser: ArgumentParser, default_attacks: str) -> None:
-    add_images(parser)
+def add_trial_options(parser: ArgumentParser, default_attacks: str, named: bool = False) -> None:
+    add_images(parser, named=named)
     add_attacks(parser, default_attacks)
     add_strength(parser)
 

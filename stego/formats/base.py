@@ -24,7 +24,6 @@ from stego.images.geometry import Box, Size
 from stego.registry import FORMATS
 from stego.runtime.contract import Runtime
 from stego.secrets import Mark, Picture, Recovery, Secret, Text, secret_from
-from stego.system.terminal import counted
 
 if TYPE_CHECKING:
     from stego.formats.requirements import Requirements
@@ -241,11 +240,6 @@ class Scheme(ABC):
             kinds = ", ".join(f"{each.kind}s" for each in self.format.hides)
             raise InputError(
                 f"this model hides {kinds}; it hides no {secret.kind}s, so name another, or none"
-            )
-        if isinstance(secret, Picture) and len(secret.images) != self.picture_count:
-            raise InputError(
-                f"this model hides {counted(self.picture_count, 'picture')} in a cover, "
-                f"not {len(secret.images)}"
             )
 
     def holds(self, secret: Secret, key: str | None) -> bool:

@@ -1,5 +1,6 @@
 """Methods, which hide pictures or bits without nets or training, and the plainest of them."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Protocol
@@ -70,7 +71,15 @@ class _MethodRuntime(Runtime):
             form = "".join(f"[:{field.upper()}]" for field in settings.spec_fields)
             raise InputError(f"method {spec!r}: write it as {self._kind}{form}")
         named = dict(zip(settings.spec_fields, values, strict=False))
-        self._method = check_settings(settings, named, f"method {spec!r}").build()
+        self._settings = check_settings(settings, named, f"method {spec!r}")
+        self._built = {os.getpid(): self._settings.build()}
+
+    @property
+    def _method(self) -> Method:
+        """A forked worker builds its own, since a method's threads and open files do not fork."""
+        if os.getpid() not in self._built:
+            self._built[os.getpid()] = self._settings.build()
+        return self._built[os.getpid()]
 
     def net(self, name: str) -> Any:
         raise InputError(f"{self._spec} is a method, and has no nets")

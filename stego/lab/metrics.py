@@ -1,25 +1,32 @@
 """How close two 8-bit pictures are, and what the metrics of every kind of secret share."""
 
 import io
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from statistics import fmean
 from typing import Any, TypeVar
 
 import kornia.metrics
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
+from torch import Tensor
 
 from stego.images.difference import decibels, mean_squared_error
+from stego.lab.colour import luma_of
 from stego.lab.tensors import to_tensor
 from stego.system.extras import require
 
 SSIM_WINDOW = 11
 _STRIP_PIXELS = 2**20
 _SCREEN_SIDE = 1280
+# BT.601 puts luma on the 219 levels from 16 up.
+_LUMA_BLACK = 16
+_LUMA_LEVELS = 219
 
 Metric = Callable[[Image.Image, Image.Image], float]
 """Takes an output and its target."""
+_Planes = Callable[[Image.Image], Tensor]
 
 
 @dataclass(frozen=True)
@@ -60,19 +67,55 @@ MetricsT = TypeVar("MetricsT", bound=Metrics)
 def compare(picture: Image.Image, original: Image.Image) -> Fidelity:
     """Measures PSNR, SSIM and the mean squared error on a scale of 0 to 1, all over RGB."""
     error = mean_squared_error(picture, original)
-    return Fidelity(decibels(error), _ssim(picture, original), error)
+    return Fidelity(decibels(error), _ssim(picture, original, to_tensor), error)
 
 
-def _ssim(picture: Image.Image, original: Image.Image) -> float:
-    """Measures in strips, since kornia holds a dozen float copies of what it is given."""
-    (width, height), overlap = original.size, SSIM_WINDOW - 1
-    rows, total = max(SSIM_WINDOW, _STRIP_PIXELS // width), 0.0
-    for top in range(0, height - overlap, rows):
-        box = (0, top, width, min(height, top + rows + overlap))
-        ours, theirs = (to_tensor(each.crop(box)) for each in (picture, original))
+def luma_psnr(picture: Image.Image, original: Image.Image) -> float:
+    """Measures PSNR on BT.601 luma, against a peak of 255, as image-hiding papers do."""
+    strips = _strips(picture, original, _luma_plane, overlap=0)
+    total = sum(float((ours - theirs).double().square().sum()) for ours, theirs in strips)
+    return decibels(total / math.prod(original.size))
+
+
+def luma_ssim(picture: Image.Image, original: Image.Image) -> float:
+    return _ssim(picture, original, _luma_plane)
+
+
+def mean_absolute_error(picture: Image.Image, original: Image.Image) -> float:
+    """Measures it over RGB, in levels from 0 to 255. Some papers call it APD."""
+    return fmean(ImageStat.Stat(ImageChops.difference(picture, original)).mean[:3])
+
+
+def root_mean_squared_error(picture: Image.Image, original: Image.Image) -> float:
+    """Measures it over RGB, in levels from 0 to 255."""
+    return 255 * math.sqrt(mean_squared_error(picture, original))
+
+
+def _luma_plane(image: Image.Image) -> Tensor:
+    """Returns the Y of MATLAB's `rgb2ycbcr`, unrounded, as (1, 1, H, W) where level 255 is 1."""
+    levels = _LUMA_BLACK + luma_of(to_tensor(image)) * _LUMA_LEVELS / 255
+    return levels[:, None] / 255
+
+
+def _ssim(picture: Image.Image, original: Image.Image, planes_of: _Planes) -> float:
+    """Measures SSIM with Wang's Gaussian window, wherever that lies wholly inside the picture."""
+    total, count = 0.0, 0
+    for ours, theirs in _strips(picture, original, planes_of, overlap=SSIM_WINDOW - 1):
         similarity = kornia.metrics.ssim(ours, theirs, SSIM_WINDOW, padding="valid")
         total += float(similarity.double().sum())
-    return total / (3 * (width - overlap) * (height - overlap))
+        count += similarity.numel()
+    return total / count
+
+
+def _strips(
+    picture: Image.Image, original: Image.Image, planes_of: _Planes, overlap: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yields both pictures in strips, since kornia holds a dozen float copies of what it gets."""
+    width, height = original.size
+    rows = max(SSIM_WINDOW, _STRIP_PIXELS // width)
+    for top in range(0, height - overlap, rows):
+        box = (0, top, width, min(height, top + rows + overlap))
+        yield planes_of(picture.crop(box)), planes_of(original.crop(box))
 
 
 def ssimulacra2(picture: Image.Image, original: Image.Image) -> float:

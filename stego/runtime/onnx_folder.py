@@ -86,9 +86,11 @@ class Description:
     def _from_version_1(cls, fields: dict[str, Any]) -> "Description":
         """Upgrades version 1, which had the summary alone. Carriers meant lattice nets."""
         format = _WITHOUT_STAGES["picture-1"] if fields["carriers"] else None
+        # Nets of bits may be a message model's, which `without_stages` leaves in this state too.
+        hnet_format = "message-1" if fields["bits"] else format
         return cls(
             fields["model_sha256"],
-            Contract(fields["hnet_multiple"], fields["min_side"], format=format),
+            Contract(fields["hnet_multiple"], fields["min_side"], format=hnet_format),
             Contract(fields["rnet_multiple"], bits=fields["bits"], format=format),
             constants={name: fields[name] for name in ("carriers", "fingerprint")},
         )

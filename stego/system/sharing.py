@@ -42,8 +42,13 @@ def configure_libraries() -> None:
 
 def thread_count() -> int:
     """ONNX Runtime's own count would overlook the user's limit, and a job scheduler's."""
+    return asked_threads() or min(usable_cores(), _MOST_THREADS)
+
+
+def asked_threads() -> int | None:
+    """Returns the limit that the user has set in `OMP_NUM_THREADS`, if any."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdecimal() else min(usable_cores(), _MOST_THREADS)
+    return int(asked) if asked.isdecimal() else None
 
 
 def usable_cores() -> int:

@@ -60,7 +60,7 @@ class Problem(Enum):
     WRONG_KIND = "This model hides no {kind}s. Choose another model, or another kind of secret."
     WRONG_STRENGTH = "This model does not have that strength. Choose Normal under “More choices”."
     TAKES_NO_KEY = "This model takes no key. Remove the key, or choose another model."
-    BITS_TAKE_NO_KEY = "This model takes a key only for a mark. Hide a mark, or remove the key."
+    BITS_TAKE_NO_KEY = "This model takes a key only for a mark. Choose a mark, or remove the key."
     ONLY_BITS = "This model holds only {bits:,} bits. Type at most that many 0s and 1s."
     LONG_TEXT = "This {kind} is too long for this model. Shorten it, or choose another model."
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from published_weights import seeded_inputs, seeded_tensor
 from torch import nn
 
 import stego
 from stego.lab.losses import LOGITS_PER_UNIT
 
 from helpers import ROOT, photo, same_pixels
+from published_weights import seeded_inputs, seeded_tensor
 
 OPTIMIZER = {"state": {0: {"exp_avg": torch.ones(3)}}, "param_groups": [{"lr": 0.1}]}
 # The name of each repository's checkpoint, and how it wraps the state dict.

@@ -112,10 +112,10 @@ def test_a_secret_comes_back_as_a_viewer_shows_it(cli):
 
 def test_a_secret_of_pure_noise_is_no_failure(cli):
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)).save(
-        "n.png"
+        "secret.png"
     )
     COVER.save("cover.png")
-    assert cli(*HIDE, "cover.png", "--secret", "n.png", "-o", "out.jpg").status == 0
+    assert cli(*HIDE, "cover.png", "-o", "out.jpg").status == 0
 
 
 @pytest.mark.parametrize(

@@ -80,15 +80,15 @@ def test_no_table_of_pictures_has_a_figure(cli, photos, refusing, unregister, fl
         assert {row[x] for x in row if needs_containers.match(x)} == {""}
 
 
-def test_refused_covers_flatter_neither_tampering_nor_detectability(cli, refusing, monkeypatch):
-    monkeypatch.setattr("stego.lab.evaluation.detector._STEPS", 20)
+def test_refused_covers_flatter_neither_tampering_nor_detectability(cli, refusing):
     covers = write_photos(Path("covers"), 12, (32, 32))
     command = "evaluate", "--checkpoint", "lsb", "--images", covers, "--size", 0, "--attack", "none"
     cli(*command, "--tamper", "--csv", "before.csv")
     for number in (12, 13):
         Image.new("RGB", (32, 32), "grey").save(covers / f"{number}.png")
     refusing(lambda cover: np.ptp(cover) == 0)
-    cli(*command, "--tamper", "--detectability", "none", "--csv", "after.csv", "--json", "r.json")
+    detecting = "--detectability", "none", "--detector", "dct:20"
+    cli(*command, "--tamper", *detecting, "--csv", "after.csv", "--json", "r.json")
     result = json.loads(Path("r.json").read_text())
     copied, averaged = result["tampering"].values()
     assert (result["refused"], copied["images"], averaged["images"]) == (2, 12, 14)

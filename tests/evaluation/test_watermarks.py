@@ -172,11 +172,8 @@ def test_the_folder_has_tables_that_agree_and_each_curve(cli, evaluate):
         cli(*evaluate, odd, "lsb", *curves, "--tamper", "-o", "out", "--json", "r.json").status == 0
     )
     stems = ["curve_jpeg", "curve_crop+jpeg-80", "quality_psnr"]
-    expected = [f"{x}.{y}" for x in stems for y in ("pdf", "svg")] + [
-        "summary.csv",
-        "summary.md",
-        "summary.tex",
-    ]
+    expected = [f"{x}.{y}" for x in stems for y in ("pdf", "svg")]
+    expected += [f"{x}.{y}" for x in ("summary", "image_hiding") for y in ("csv", "md", "tex")]
     assert {path.name for path in Path("out").iterdir()} == set(expected)
     result = json.loads(Path("r.json").read_text())["models"][odd]
     assert list(result["attacks"]) == ["jpeg:90", "jpeg:5", "crop:1+jpeg:80", "crop:0.5+jpeg:80"]

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from spread_spectrum import Spread, spread_nets
 
 import stego
 from stego.formats.mark_text import text_in_body
@@ -18,6 +17,7 @@ from stego.signal.rate_matching import RateMatchedCode
 
 from helpers import after, photo, psnr, reopened
 from kept_containers import KEPT, WATERMARKS
+from spread_spectrum import Spread, spread_nets
 
 KEY = "a few words"
 COVER = photo(3, (384, 256))

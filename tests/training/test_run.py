@@ -9,7 +9,7 @@ from PIL import Image
 
 import stego
 from stego.images.finding import find_photos
-from stego.lab.data.holdout import read_pairs
+from stego.lab.data.holdout import ScoredPairs
 
 from helpers import (
     SAMPLES,
@@ -148,7 +148,7 @@ def test_each_validation_draws_the_same_pairs(photos):
     run = stego.fit(tiny_settings(photos, "run"))
     first, second = map(Image.open, sorted(run.glob("pictures/Validation_*")))
     assert not same_pixels(first, second)
-    [(cover, _), *_] = read_pairs(find_photos([run / "val.txt"]), 32)
+    cover, _ = ScoredPairs(find_photos([run / "val.txt"]), 32)[0]
     line = cover.image.crop((0, 16, 32, 17)).tobytes()
     assert first.tobytes().index(line) == second.tobytes().index(line)
 

@@ -101,6 +101,7 @@ REQUESTS = {
     Problem.WRONG_KIND: lambda: hide(model="own"),
     Problem.WRONG_STRENGTH: lambda: hide(model="own", strength="strong"),
     Problem.TAKES_NO_KEY: lambda: hide(model="own", key="k"),
+    Problem.BITS_TAKE_NO_KEY: lambda: hide("01", model="bits", key="k"),
     Problem.ONLY_BITS: lambda: hide(model="bits"),
     Problem.LONG_TEXT: lambda: hide("a" * 999, model="message"),
     Problem.DOES_NOT_FIT: lambda: hide(
@@ -165,8 +166,8 @@ def test_no_problem_is_left_out():
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("problem", REQUESTS, ids=lambda problem: problem.name)
 def test_each_bad_input_is_named_plainly(views, monkeypatch, problem):
-    if problem == Problem.ONLY_BITS:
-        few = model_of(HiddenSettings().build().eval())
+    if problem in (Problem.ONLY_BITS, Problem.BITS_TAKE_NO_KEY):
+        few = model_of(HiddenSettings(bits=48).build().eval())
         monkeypatch.setattr(Models, "readers", lambda *_: [few.scheme])
     assert problem_of(views, *REQUESTS[problem]()) == problem
 

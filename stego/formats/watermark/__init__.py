@@ -55,6 +55,9 @@ class WatermarkScheme(BitScheme):
         if not (isinstance(secret, Text) and self.mark_bytes):
             return secret
         mark = Mark(secret.value)
+        # A message model's export without its stages must still write what that model reads.
+        if self.holds_text and self.runtime.hnet_contract.format:
+            return secret
         if self.holds_text:
             return mark if self.holds(mark, key) else secret
         is_row_of_bits = key is None and not secret.value.strip("01")
@@ -94,8 +97,11 @@ class _MarkWriter(Writer):
             return
         cover = self.channel.cover
         bits = code.raw_bits(frame)
-        for view_size in self._modem.mark_views(cover.size, self.runtime.hnet_contract.fixed_side):
-            yield Candidate(self._modem.container(cover, view_size, bits, self.strength))
+        yield from self._modem.at_mark_views(
+            lambda view: Candidate(self._modem.container(cover, view, bits, self.strength)),
+            cover.size,
+            self.runtime.hnet_contract.fixed_side,
+        )
 
 
 class _MarkReader(Reader):
@@ -131,11 +137,14 @@ class _MarkReader(Reader):
     def _marks(self, photo: ReceivedPhoto, key: str | None) -> list[Mark]:
         """Returns the mark that decodes, if one does, and any others of the photo's table."""
         code = mark_code(self._modem.bits, key)
-        views = self._modem.mark_views(photo.image.size, self.runtime.rnet_contract.fixed_side)
+        size, fixed_side = photo.image.size, self.runtime.rnet_contract.fixed_side
+        views = self._modem.mark_views(size, fixed_side)
         readings = []
         text = None
-        for view_size in views:
-            readings.append(llrs_of(code, self._modem.scores(view_of(photo.rgb, view_size))))
+        for scores in self._modem.at_mark_views(
+            lambda view: self._modem.scores(view_of(photo.rgb, view)), size, fixed_side
+        ):
+            readings.append(llrs_of(code, scores))
             if text := decoded(code, readings[-1], len(views)):
                 break
         p_values: dict[str, float | None] = {text: None} if text else {}

@@ -6,7 +6,8 @@ makes to a view. It is scaled back onto the whole photo, so that the photo keeps
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from PIL import Image
 
@@ -22,6 +23,8 @@ from stego.signal.residual import Residual
 
 # A mark is never written at the photo's own size beyond this, whatever runs the nets.
 _MAX_OWN_SIZE_PIXELS = 2**22
+
+ResultT = TypeVar("ResultT")
 
 
 class PlainModem(Modem):
@@ -77,6 +80,24 @@ class PlainModem(Modem):
         elif not self.prefers_own_size and max(photo) > CHAT_SIDE:
             views.reverse()
         return list(dict.fromkeys(views))
+
+    def at_mark_views(
+        self, run: Callable[[Size], ResultT], photo: Size, fixed_side: int | None
+    ) -> Iterator[ResultT]:
+        """Yields what `run` gives for each of `mark_views`.
+
+        Some nets and methods work at one size only, and do not say so. They may fail in any way on
+        the small square, which then holds no mark. At the photo's own size their error is raised.
+        """
+        views = self.mark_views(photo, fixed_side)
+        for view_size in views:
+            try:
+                result = run(view_size)
+            except Exception:
+                if view_size == photo or photo not in views:
+                    raise
+            else:
+                yield result
 
     def _fixed_size(self, fixed_side: int | None, photo: Size) -> Size:
         """Returns the size at which raw bits or a text lie, which is never searched for."""

@@ -56,16 +56,30 @@ def read_example(photo: Photo, size: int) -> Example:
     return Example(str(photo.path), photo.label, centre_square(read_image(photo.path), size))
 
 
-def read_pairs(
-    photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = (), per_cover: int = 1
-) -> Iterator[tuple[Example, Example]]:
-    """Yields covers with their secrets, as `paired` has them."""
-    if size and not MIN_SIDE <= size <= MAX_SIDE:
-        raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
-    # Each secret is the next cover, unless they are apart.
-    read = functools.lru_cache(1 + per_cover)(functools.partial(_read_to_score, size=size))
-    for cover, own_secrets in paired(photos, secrets, per_cover):
-        yield read(cover), together(list(map(read, own_secrets)))
+class ScoredPairs:
+    """Covers with their secrets, as `paired` has them. A pair is read when it is asked for."""
+
+    def __init__(
+        self, photos: Sequence[Photo], size: int, secrets: Sequence[Photo] = (), per_cover: int = 1
+    ) -> None:
+        if size and not MIN_SIDE <= size <= MAX_SIDE:
+            raise InputError(f"the size should be 0, or from {MIN_SIDE} to {MAX_SIDE}, not {size}")
+        self._pairs = list(paired(photos, secrets, per_cover))
+        # Each secret is the next cover, unless they are apart.
+        read = functools.partial(_read_to_score, size=size)
+        self._read = functools.lru_cache(1 + per_cover)(read)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, number: int) -> tuple[Example, Example]:
+        cover, secrets = self._pairs[number]
+        return self._read(cover), together(list(map(self._read, secrets)))
+
+    @property
+    def pixels(self) -> int:
+        """The first cover's number of pixels."""
+        return math.prod(self[0][0].image.size)
 
 
 def paired(

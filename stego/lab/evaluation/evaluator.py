@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from itertools import chain
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from tqdm import tqdm
 
@@ -21,14 +21,15 @@ from stego.errors import InputError, listed, naming
 from stego.formats.base import DEFAULT_STRENGTH, Strength, as_strength
 from stego.formats.chosen_bits import MAX_PAYLOAD_BITS
 from stego.images.finding import find_photos, output_filter
-from stego.lab.data.holdout import Example, read_pairs
+from stego.lab.data.holdout import Example, ScoredPairs
 from stego.lab.evaluation.curves import PSNR, parse_curves
-from stego.lab.evaluation.detectability import check_enough, detectability
+from stego.lab.evaluation.detectability import Steganalysis
 from stego.lab.evaluation.false_positives import DEFAULT_FPR, read_unmarked
 from stego.lab.evaluation.journal import Journal
 from stego.lab.evaluation.results import figures_of
 from stego.lab.evaluation.scores import Score, measured, score_trial
 from stego.lab.evaluation.tampering import Tampering, checked_tests
+from stego.lab.evaluation.workers import JobRunner, in_turn
 from stego.lab.scorers.base import Terms, Trial, scorer_for
 from stego.lab.scorers.pictures import PictureScorer
 from stego.model import Model, PathLike, checked_model
@@ -51,6 +52,7 @@ _RANGES = {
 
 Specs = str | Iterable[str]
 Paths = PathLike | Iterable[PathLike]
+StepT = TypeVar("StepT")
 
 
 class Options(TypedDict, total=False):
@@ -92,8 +94,9 @@ class Evaluator:
         attacks: Specs,
         strength: Strength,
         size: int,
-        detectability: Specs = (),
+        steganalysis: Steganalysis | None = None,
         *,
+        run_jobs: JobRunner = in_turn,
         output: Path | None = None,
         also: Sequence[str] = (),
         **options: Unpack[Options],
@@ -107,7 +110,7 @@ class Evaluator:
         self._named = _listed(attacks)
         on_curves = (spec for curve in self._curves.values() for spec in curve.values())
         self.attacks = parse_attacks([*self._named, *on_curves, *also])
-        self._saved_as = parse_attacks(_listed(detectability))
+        self._steganalysis, self._run_jobs = steganalysis, run_jobs
         self._tests = checked_tests(_listed(options.get("tamper", ())))
         given: Mapping[str, Any] = options
         self._terms = Terms(**{x.name: given[x.name] for x in fields(Terms) if x.name in given})
@@ -128,8 +131,8 @@ class Evaluator:
         self.inputs: list[os.PathLike[str]] = [*chain(*sources), *self._photos, *self._secrets]
         self._strength, self.size = as_strength(strength), size
         self.count = max(len(self._photos), len(self._secrets))
-        if self._saved_as:
-            check_enough(self._photos)
+        if steganalysis:
+            steganalysis.check_enough(self._photos)
 
     def check(self, model: Model) -> None:
         scorer = scorer_for(checked_model(model).scheme, self._terms)
@@ -139,7 +142,7 @@ class Evaluator:
 
     def check_photos(self) -> None:
         """Tries the size, attacks and metrics on a pair, for a caller with long work before it."""
-        cover, _ = next(self._pairs())
+        cover, _ = ScoredPairs(self._photos, self.size, self._secrets)[0]
         attacked = [x.on_image(cover.image, cover.image).image for x in self.attacks.values()]
         measured(self.metrics, attacked[0].point(lambda level: level ^ 1), attacked[0])
 
@@ -156,37 +159,59 @@ class Evaluator:
     def trials(self, model: Model) -> Iterator[Trial]:
         self.check(model)
         scorer = scorer_for(model.scheme, self._terms)
-        for pair in self._with_progress(model):
-            yield scorer.trial(*pair, self.attacks, self._strength)
+        pairs = self._pairs(model)
+        for number in self._with_progress(range(self.count), model):
+            yield scorer.trial(*pairs[number], self.attacks, self._strength)
 
-    def scored(
-        self, model: Model, journal: Journal | None = None
-    ) -> Iterator[tuple[Score, Trial | None]]:
-        """A score that the journal has already comes without its trial."""
+    def scored(self, model: Model) -> Iterator[tuple[Score, Trial]]:
+        """Yields each photo's score, with the pictures behind it."""
         self.check(model)
-        scorer, unmarked = scorer_for(model.scheme, self._terms), self._unmarked or self.count
-        tampering = Tampering(self._tests, scorer, self._photos, self.size, self._strength)
+        pairs, tampering = self._pairs(model), self._tampering(model)
+        for number in self._with_progress(range(self.count), model):
+            yield self._scored(model, pairs[number], number, tampering)
+
+    def scores(self, model: Model, journal: Journal | None = None) -> list[Score]:
+        """Returns each photo's score. One that the journal has already is not measured again."""
+        self.check(model)
+        pairs, tampering = self._pairs(model), self._tampering(model)
         of_model = model.name, journal and self._fingerprint(model), __version__
         of_hiding = self._terms, self._strength, self.size
         of_scoring = [*self.attacks], self.metrics, self._tests, self._unmarked, self.count
         setting = of_model, of_hiding, of_scoring
-        for number, pair in enumerate(self._with_progress(model, is_long=bool(journal))):
-            entry = journal and journal.entry((setting, number, tampering.sources(number)), pair)
-            if entry and entry.score:
-                yield entry.score, None
-                continue
-            trial = scorer.trial(*pair, self.attacks, self._strength)
-            with naming(trial.cover.name):
-                share = len(range(number, unmarked, self.count))
-                is_asked = (self._unmarked and trial.can_tell) or not isinstance(
-                    scorer, PictureScorer
-                )
-                readings = read_unmarked(trial, share if is_asked else 0)
-                trial = tampering.added_to(trial, pair[1], number)
-                score = replace(score_trial(trial, self.metrics), unmarked=readings)
-            if entry:
-                entry.record(score)
-            yield score, trial
+
+        def digest_and_score(number: int) -> tuple[str, Score]:
+            pair, digest = pairs[number], ""
+            if journal:
+                digest = journal.digest_of((setting, number, tampering.sources(number)), pair)
+                if earlier := journal.earlier_score(digest):
+                    return digest, earlier
+            return digest, self._scored(model, pair, number, tampering)[0]
+
+        scores = []
+        measurements = self._run_jobs(digest_and_score, self.count, pairs.pixels)
+        for digest, score in self._with_progress(measurements, model, is_long=bool(journal)):
+            if journal:
+                journal.record(digest, score)
+            scores.append(score)
+        return scores
+
+    def _scored(
+        self, model: Model, pair: tuple[Example, Example], number: int, tampering: Tampering
+    ) -> tuple[Score, Trial]:
+        scorer = scorer_for(model.scheme, self._terms)
+        trial = scorer.trial(*pair, self.attacks, self._strength)
+        # The unmarked photos are dealt out to the covers in turn.
+        unmarked = len(range(number, self._unmarked or self.count, self.count))
+        if isinstance(scorer, PictureScorer) and not (self._unmarked and trial.can_tell):
+            unmarked = 0
+        with naming(trial.cover.name):
+            readings = read_unmarked(trial, unmarked)
+            trial = tampering.added_to(trial, pair[1], number)
+            return replace(score_trial(trial, self.metrics), unmarked=readings), trial
+
+    def _tampering(self, model: Model) -> Tampering:
+        scorer = scorer_for(model.scheme, self._terms)
+        return Tampering(self._tests, scorer, self._photos, self.size, self._strength)
 
     def _fingerprint(self, model: Model) -> str:
         """Returns a digest of the weights or, for a method, of what it does to the first photo.
@@ -195,16 +220,18 @@ class Evaluator:
         """
         if model.sha256:
             return model.sha256
-        trial = scorer_for(model.scheme).trial(*next(self._pairs()), {}, self._strength)
+        # As a job, so that a method which draws random numbers draws the same ones each time.
+        [digest] = self._run_jobs(lambda _: self._digest_of_first_trial(model), count=1, pixels=0)
+        return digest
+
+    def _digest_of_first_trial(self, model: Model) -> str:
+        trial = scorer_for(model.scheme).trial(*self._pairs(model)[0], {}, self._strength)
         digest = hashlib.sha256(trial.container.tobytes())
         with naming(trial.cover.name):
             # What is read from the bare cover shows a change to the reader best.
             for image in (trial.container, trial.cover.image):
                 digest.update(trial.outcome_of(Attacked(image)).revealed.tobytes())
         return digest.hexdigest()
-
-    def scores(self, model: Model, journal: Journal | None = None) -> list[Score]:
-        return [score for score, _ in self.scored(model, journal)]
 
     def result(
         self, model: Model, scores: Sequence[Score], journal: Journal | None = None
@@ -233,9 +260,9 @@ class Evaluator:
             **scorer.description(),
             **{name: value for name, value in stated.items() if value},
         }
-        if self._saved_as:
-            result["detectability"] = detectability(
-                scorer, self._photos, self._saved_as, self._strength, self.size, self._secrets
+        if self._steganalysis:
+            result |= self._steganalysis.figures(
+                scorer, self._strength, self._photos, self._secrets, self.size, self._run_jobs
             )
         return result
 
@@ -249,18 +276,18 @@ class Evaluator:
         bits = scorer_for(model.scheme, self._terms).description().get("payload_bits", 1)
         return figures_of(scores, self.attacks, self.metrics, self._fpr, bits)
 
-    def _pairs(self) -> Iterator[tuple[Example, Example]]:
-        return read_pairs(self._photos, self.size, self._secrets)
+    def _pairs(self, model: Model) -> ScoredPairs:
+        return ScoredPairs(self._photos, self.size, self._secrets, model.scheme.picture_count)
 
     def _with_progress(
-        self, model: Model, is_long: bool = False
-    ) -> Iterator[tuple[Example, Example]]:
+        self, steps: Iterable[StepT], model: Model, is_long: bool = False
+    ) -> Iterator[StepT]:
         """A long evaluation shows it in a log too, from its first photo on."""
         title = f"Scoring {model.name}" + (f" at {x:g} dB" if (x := self._terms.psnr) else "")
         pace: dict[str, Any] = (
             {"delay": 1e-6, "mininterval": 0} if is_long else {"delay": 2, "disable": None}
         )
-        with tqdm(self._pairs(), printable(title), self.count, leave=False, **pace) as bar:
+        with tqdm(steps, printable(title), self.count, leave=False, **pace) as bar:
             yield from bar
 
 
@@ -288,6 +315,7 @@ def score(
     strength: Strength = DEFAULT_STRENGTH,
     size: int | None = None,
     detectability: Specs = (),
+    detector: str | None = None,
     suite: PathLike | None = None,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
@@ -297,7 +325,8 @@ def score(
     else:
         attacks = chosen_attacks(attacks, suite, ())
     size = size_for([model], size)
-    evaluator = Evaluator(images, attacks, strength, size, detectability, **options)
+    steganalysis = Steganalysis.asked_for(_listed(detectability), detector)
+    evaluator = Evaluator(images, attacks, strength, size, steganalysis, **options)
     evaluator.check(model)
     if caveat := evaluator.caveat(model):
         warnings.warn(caveat.replace("--secrets", "`secrets`"), stacklevel=2)

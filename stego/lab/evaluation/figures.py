@@ -1,10 +1,15 @@
 """A result's figures, how they are written, and their spread over seeds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from stego.lab.scorers.base import Result
+
+Results = Mapping[str, Result]
+"""Each model's result, by the name of its row."""
+Sets = Mapping[str, Results]
+"""The results on each test set, by its name. If the photos form no named sets, that name is ""."""
 
 CONTAINER, MODEL = "container", "model"
 NO_FIGURE = "n/a"

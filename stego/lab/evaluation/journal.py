@@ -3,12 +3,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from stego.errors import StegoError
 from stego.lab.data.holdout import Example
@@ -19,11 +18,6 @@ from stego.lab.scorers.payloads import BitAccuracy
 from stego.plugins import plugin_sources
 
 NAME = "unfinished.jsonl"
-
-
-class Entry(NamedTuple):
-    score: Score | None
-    record: Callable[[Score], None]
 
 
 class Journal:
@@ -39,14 +33,22 @@ class Journal:
                 self._scores[digest] = _score_of(fields)
         self.reused = 0
 
-    def entry(self, setting: object, pictures: Iterable[Example]) -> Entry:
+    def digest_of(self, setting: object, pictures: Iterable[Example]) -> str:
         digest = hashlib.sha256(ascii((self._setting, setting)).encode())
         for each in (each for picture in pictures for each in picture.each()):
             digest.update(ascii((each.name, each.label, each.image.size)).encode())
             digest.update(each.image.tobytes())
-        name = digest.hexdigest()
-        self.reused += name in self._scores
-        return Entry(self._scores.get(name), partial(self._add, name))
+        return digest.hexdigest()
+
+    def earlier_score(self, digest: str) -> Score | None:
+        return self._scores.get(digest)
+
+    def record(self, digest: str, score: Score) -> None:
+        """Appends a new score, or counts an earlier one as reused."""
+        if digest in self._scores:
+            self.reused += 1
+        else:
+            self._add(digest, score)
 
     def close(self) -> None:
         """Removes the journal once the results are written."""

@@ -14,7 +14,7 @@ from stego.lab.evaluation.drawing import (
     new_axes,
     plain_style,
 )
-from stego.lab.evaluation.figures import CONTAINER, Figure, interval_of
+from stego.lab.evaluation.figures import CONTAINER, Figure, Results, interval_of
 from stego.lab.scorers.base import Result, scorer_named
 from stego.system.files import slug
 
@@ -39,6 +39,31 @@ class Plot(NamedTuple):
 def plot_files(groups: Groups) -> list[tuple[str, bytes]]:
     with plain_style():
         return [x for plot in plots(groups) for x in files_of(_drawn(plot, [*groups]), plot.name)]
+
+
+def roc_files(results: Results) -> list[tuple[str, bytes]]:
+    """Draws the detector's ROC curves: a plot for each way of saving, and a line for each model."""
+    with plain_style():
+        return [
+            file
+            for spec in next(iter(results.values())).get("detectability", ())
+            for file in files_of(_drawn_roc(results, spec), f"roc_{slug(spec)}")
+        ]
+
+
+def _drawn_roc(results: Results, spec: str) -> Drawing:
+    drawing, [axes] = new_axes((3.6, 3.8))
+    title = f"{next(iter(results.values()))['detector']['name']}, after {spec}"
+    axes.set(xlabel="False positive rate", ylabel="True positive rate", title=label(title))
+    axes.plot([0, 1], [0, 1], ":", c="grey")  # What guessing gives.
+    lines, names = [], []
+    for number, (name, result) in enumerate(results.items()):
+        figures = result["detectability"][spec]
+        if figures["roc"] is not None:
+            lines += axes.plot(*zip(*figures["roc"], strict=True), c=colour_and_marker(number)[0])
+            names.append(f"{label(name)} (AUC {figures['auc']:.3f})")
+    drawing.legend(lines, names, loc="outside lower center", frameon=False)
+    return drawing
 
 
 def plots(groups: Groups) -> Iterator[Plot]:

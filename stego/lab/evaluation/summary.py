@@ -8,6 +8,8 @@ from stego.lab.evaluation.figures import (
     MODEL,
     NO_FIGURE,
     Figure,
+    Results,
+    Sets,
     figures_in,
     interval_of,
     refusals_in,
@@ -29,7 +31,6 @@ from stego.lab.scorers.base import Result
 
 FORMAT_VERSION = 1
 
-Results = Mapping[str, Result]
 _Values = Mapping[Figure, float | None]
 
 # With more attacks, they become the rows.
@@ -73,27 +74,40 @@ def summary_lines(results: Results) -> list[str]:
     return lines
 
 
-def summary_markdown(results: Results, notes: Sequence[str]) -> str:
+def summary_markdown(set_name: str, results: Results, notes: Sequence[str]) -> str:
     tables = (
         f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, WITH_INTERVAL))}"
-        for x in (*_tables(results), *_detectability_tables(results))
+        for x in _printed_tables(set_name, results)
     )
     return "\n".join([*tables, *(f"{markdown_text(note)}\n" for note in notes)])
 
 
-def summary_latex(results: Results) -> str:
+def summary_latex(sets: Sets) -> str:
     def tabular(table: _Table) -> str:
         head, *body = table.grid(latex_text, "${}_{{{}}}^{{{}}}$")
         title = rf"\multicolumn{{{len(head)}}}{{l}}{{{latex_text(table.title)}}}"
         return latex_table([[title], head], body, labels=1)
 
-    return latex_column([tabular(x) for x in (*_tables(results), *_detectability_tables(results))])
+    tables = (x for name, results in sets.items() for x in _printed_tables(name, results))
+    return latex_column(list(map(tabular, tables)))
 
 
-def summary_csv(results: Results) -> bytes:
-    rows = []
+def _printed_tables(set_name: str, results: Results) -> Iterator[_Table]:
+    for table in (*_tables(results), *_detectability_tables(results)):
+        yield table._replace(title=f"{set_name}: {table.title}") if set_name else table
+
+
+def summary_csv(sets: Sets) -> bytes:
+    rows = [row for name, results in sets.items() for row in _csv_rows(name, results)]
+    columns = [*{column: None for row in rows for column in row}, "version"]
+    return csv_file(columns, ({**row, "version": FORMAT_VERSION} for row in rows))
+
+
+def _csv_rows(set_name: str, results: Results) -> Iterator[CsvRow]:
     for name, result in _with_each_psnr(results).items():
         row: CsvRow = {"model": name, "images": result["images"]}
+        if set_name:
+            row["set"] = set_name
         row |= {key: result[key] for key in ("refused", "fpr") if key in result}
         for figure, value in values_of(result).items():
             column = figure.metric if figure.part == MODEL else "_".join(figure)
@@ -103,13 +117,11 @@ def summary_csv(results: Results) -> bytes:
             row |= {f"unmarked_{key}": unmarked[key] for key in ("photos", "found")}
             if "fpr" in result:
                 row["unmarked_detected"] = unmarked["detected"]
-        rows.append(row | _detectability_cells(result))
-    columns = [*{column: None for row in rows for column in row}, "version"]
-    return csv_file(columns, ({**row, "version": FORMAT_VERSION} for row in rows))
+        yield row | _detectability_cells(result)
 
 
 def _detectability_cells(result: Result) -> CsvRow:
-    row: CsvRow = {}
+    row: CsvRow = {"detector": result["detector"]["name"]} if "detector" in result else {}
     for spec, figures in result.get("detectability", {}).items():
         low, high = figures["interval"] or (None, None)
         row |= {f"detectability_{key}": figures[key] for key in ("training_images", "test_images")}
@@ -125,7 +137,8 @@ def _detectability_cells(result: Result) -> CsvRow:
 def _detectability_tables(results: Results) -> Iterator[_Table]:
     """Yields a table for each way of saving that a classifier was trained for."""
     head = ["Model", f"Accuracy, % ({CONFIDENCE:.0%} interval)", "AUC", "Trained on", "Tested on"]
-    for spec in next(iter(results.values())).get("detectability", ()):
+    first = next(iter(results.values()))
+    for spec in first.get("detectability", ()):
         rows = []
         for name, result in results.items():
             figures = result["detectability"][spec]
@@ -135,7 +148,8 @@ def _detectability_tables(results: Results) -> Iterator[_Table]:
                 auc = [f"{figures['auc']:.3f}"]
             counts = [[str(figures[key])] for key in ("training_images", "test_images")]
             rows.append((name, [accuracy, auc, *counts]))
-        yield _Table(f"Detectability after {spec}, where chance is 50% and 0.5", head, rows)
+        title = f"Detectability after {spec}, by {first['detector']['name']}"
+        yield _Table(f"{title}, where chance is 50% and 0.5", head, rows)
 
 
 def _with_each_psnr(results: Results) -> Results:

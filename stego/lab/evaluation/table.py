@@ -117,7 +117,20 @@ def notes(results: Mapping[str, Result]) -> list[str]:
             f"Too few unmarked photos to confirm a false positive rate of {rated['fpr']:g}: "
             f"there are {count:,}, and it takes {least:,}. --unmarked N adds crops."
         )
-    return lines
+    return [*lines, *_detector_notes(results)]
+
+
+def _detector_notes(results: Mapping[str, Result]) -> Iterator[str]:
+    tests = [test for each in results.values() for test in each.get("detectability", {}).values()]
+    if not tests:
+        return
+    detector = next(iter(results.values()))["detector"]
+    count, least = min(test["training_images"] for test in tests), detector["least_photos"]
+    if count < least:
+        yield (
+            f"Too few photos for {detector['name']} to learn a faint signal: it had {count:,} to "
+            f"train on, and needs {least:,} or more. A figure near chance says nothing."
+        )
 
 
 def _notes(result: Result) -> Iterator[str]:
@@ -168,8 +181,9 @@ def _detectability_lines(results: Mapping[str, Result]) -> list[str]:
         return str(most) if least == most else f"{least} to {most}"
 
     title = (
-        f"A classifier trained on {how_many('training_images')} images and tested on "
-        f"{how_many('test_images')} others: accuracy / AUC, where chance is 50% / 0.5"
+        f"The classifier {next(iter(results.values()))['detector']['name']}, trained on "
+        f"{how_many('training_images')} images and tested on {how_many('test_images')} others: "
+        "accuracy / AUC, where chance is 50% / 0.5"
     )
     return ["", title, *aligned(rows)]
 

@@ -27,6 +27,7 @@ from stego.registry import (
     ATTACKS,
     CALLBACKS,
     DATASETS,
+    DETECTORS,
     LOSSES,
     METHODS,
     METRICS,
@@ -45,7 +46,7 @@ class Decorator(Protocol):
 # What results hold beside a metric's figure.
 _RESULT_KEYS = (
     *("psnr", "ssim", "bit_accuracy", "exact_texts", "found", "worst", "labels", "image", "images"),
-    *("model", "cover", "secret", "label", "attack", "version"),
+    *("model", "cover", "secret", "label", "attack", "version", "set"),
     *("raw_bit_accuracy", "exact", "tpr", "intervals", "p_value"),
 )
 
@@ -71,6 +72,11 @@ def register_dataset(name: str) -> Decorator:
 def register_adversary(name: str) -> Decorator:
     """For a function or class that gives a module from pictures to scores, high for a container."""
     return _decorator(ADVERSARIES, name, lambda x: settings_class(PluginAdversary, name, x, ()))
+
+
+def register_detector(name: str) -> Decorator:
+    """For a function or class that gives a module from pictures to logits, high for a container."""
+    return _decorator(DETECTORS, name, lambda build: build)
 
 
 def register_callback(name: str) -> Decorator:

@@ -50,7 +50,6 @@ class Examiner:
         secrets: list[Case] = []
         containers: list[Case] = []
         for score, trial in self.evaluator.scored(model):
-            assert trial
             scores.append(score)
             case = score, trial
             secrets = heapq.nlargest(_WORST_SECRETS, [*secrets, case], key=self._secret_error)
