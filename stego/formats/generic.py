@@ -12,7 +12,7 @@ from stego.errors import InputError
 from stego.formats.base import Candidate, Format, Reader, ReceivedPhoto, Scheme, Strength, Writer
 from stego.formats.requirements import Requirements
 from stego.formats.watermark import WatermarkScheme
-from stego.formats.watermark.modem import PlainModem
+from stego.formats.watermark.modem import PlainModem, view_of
 from stego.images.arrays import (
     Array,
     image_of,
@@ -195,7 +195,7 @@ def _pictures_from(runtime: Runtime, net: str, inputs: Sequence[Array], count: i
 
 def _at_fixed_size(contract: Contract, image: Image.Image) -> Image.Image:
     side = contract.fixed_side
-    return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC) if side else image
+    return view_of(image, (side, side)) if side else image
 
 
 def _fitted(secret: Image.Image, cover_size: Size) -> Image.Image:

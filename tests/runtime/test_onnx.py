@@ -259,7 +259,8 @@ def test_the_two_whole_nets_work_when_copied_alone(exported, kind):
     secret = photo(19, cover.size) if kind == "lattice" else "noon"
     for revealed in (each.reveal(alone.hide(cover, secret)) for each in (alone, model)):
         assert revealed == secret or psnr(revealed, secret) > 26
-    with pytest.raises(stego.InputError, match=r"one strength|be normal, or a PSNR"):
+    refusal = "one strength" if kind == "lattice" else "be normal, or a PSNR"
+    with pytest.raises(stego.InputError, match=refusal):
         alone.hide(cover, secret, "strong")
 
 

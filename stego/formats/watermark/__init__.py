@@ -55,11 +55,10 @@ class WatermarkScheme(BitScheme):
         if not (isinstance(secret, Text) and self.mark_bytes):
             return secret
         mark = Mark(secret.value)
-        # A message model's export without its stages must still write what that model reads.
-        if self.holds_text and self.runtime.hnet_contract.format:
-            return secret
         if self.holds_text:
-            return mark if self.holds(mark, key) else secret
+            # A message model's export without its stages must still write what that model reads.
+            has_own_format = self.runtime.hnet_contract.format is not None
+            return mark if self.holds(mark, key) and not has_own_format else secret
         is_row_of_bits = key is None and not secret.value.strip("01")
         return secret if is_row_of_bits else mark
 

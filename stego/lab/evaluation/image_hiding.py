@@ -13,10 +13,11 @@ from stego.lab.evaluation.figures import CONTAINER, NO_FIGURE, Figure, Sets, par
 from stego.lab.evaluation.spreadsheet import CsvRow, csv_file
 from stego.lab.evaluation.typesetting import (
     latex_column,
+    latex_spanning,
     latex_table,
     latex_text,
-    markdown_table,
     markdown_text,
+    titled_markdown_table,
 )
 from stego.lab.scorers.base import Result, scorer_named
 from stego.lab.scorers.pictures import PictureScorer
@@ -125,17 +126,15 @@ def _markdown(table: _Table) -> str:
     head = [f"{group} {title}".strip() for group, own in table.groups.items() for title in own]
     grid = [["Method", *head], *([name, *cells] for name, cells in table.rows.items())]
     escaped = [list(map(markdown_text, row)) for row in grid]
-    return f"{markdown_text(table.title)}\n\n{markdown_table(escaped)}"
+    return titled_markdown_table(table.title, escaped)
 
 
 def _latex(table: _Table) -> str:
-    def spanning(columns: int, alignment: str, text: str) -> str:
-        return rf"\multicolumn{{{columns}}}{{{alignment}}}{{{latex_text(text)}}}"
-
     titles = ["Method", *(title for own in table.groups.values() for title in own)]
-    head = [[spanning(len(titles), "l", table.title)]]
+    head = [[latex_spanning(len(titles), "l", table.title)]]
     if any(table.groups):
-        head.append(["", *(spanning(len(own), "c", name) for name, own in table.groups.items())])
+        sets = (latex_spanning(len(own), "c", name) for name, own in table.groups.items())
+        head.append(["", *sets])
     head.append(list(map(latex_text, titles)))
     body = [[latex_text(name), *cells] for name, cells in table.rows.items()]
     return latex_table(head, body, labels=1)

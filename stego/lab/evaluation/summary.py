@@ -22,10 +22,11 @@ from stego.lab.evaluation.typesetting import (
     WITH_INTERVAL,
     aligned,
     latex_column,
+    latex_spanning,
     latex_table,
     latex_text,
-    markdown_table,
     markdown_text,
+    titled_markdown_table,
 )
 from stego.lab.scorers.base import Result
 
@@ -76,7 +77,7 @@ def summary_lines(results: Results) -> list[str]:
 
 def summary_markdown(set_name: str, results: Results, notes: Sequence[str]) -> str:
     tables = (
-        f"{markdown_text(x.title)}\n\n{markdown_table(x.grid(markdown_text, WITH_INTERVAL))}"
+        titled_markdown_table(x.title, x.grid(markdown_text, WITH_INTERVAL))
         for x in _printed_tables(set_name, results)
     )
     return "\n".join([*tables, *(f"{markdown_text(note)}\n" for note in notes)])
@@ -85,7 +86,7 @@ def summary_markdown(set_name: str, results: Results, notes: Sequence[str]) -> s
 def summary_latex(sets: Sets) -> str:
     def tabular(table: _Table) -> str:
         head, *body = table.grid(latex_text, "${}_{{{}}}^{{{}}}$")
-        title = rf"\multicolumn{{{len(head)}}}{{l}}{{{latex_text(table.title)}}}"
+        title = latex_spanning(len(head), "l", table.title)
         return latex_table([[title], head], body, labels=1)
 
     tables = (x for name, results in sets.items() for x in _printed_tables(name, results))

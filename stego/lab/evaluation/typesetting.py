@@ -35,8 +35,17 @@ def markdown_table(rows: Rows) -> str:
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
 
 
+def titled_markdown_table(title: str, rows: Rows) -> str:
+    return f"{markdown_text(title)}\n\n{markdown_table(rows)}"
+
+
 def latex_text(text: str) -> str:
     return printable(text).translate(_LATEX)
+
+
+def latex_spanning(columns: int, alignment: str, text: str) -> str:
+    """Returns one cell of text that spans so many columns."""
+    return rf"\multicolumn{{{columns}}}{{{alignment}}}{{{latex_text(text)}}}"
 
 
 def latex_table(head: Rows, body: Rows, labels: int) -> str:
