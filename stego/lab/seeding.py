@@ -1,9 +1,11 @@
 """Random numbers that neither depend on the caller's nor disturb them."""
 
+import random
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
@@ -19,10 +21,17 @@ def keeping_generators() -> AbstractContextManager[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Starts torch's CPU generator from `seed`, and puts it back afterwards. For any code."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
+    """Starts the CPU's global generators from `seed`, and puts them back after. For any code."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 class OwnGenerator(TorchFunctionMode):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -11,6 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+import stego
+from stego.lab.evaluation import workers
+from stego.lab.evaluation.evaluator import Evaluator
 from stego.system.processes import in_processes
 
 from helpers import python, write_photos
@@ -94,6 +98,25 @@ def _plugin_and_photos():
     write_photos(Path("photos"), 8, (96, 96))
 
 
+@pytest.mark.usefixtures("_plugin_and_photos")
+def test_a_photo_scores_the_same_whichever_photos_its_worker_had_before(monkeypatch):
+    runpy.run_path("noisy.py")
+    monkeypatch.setattr(workers, "most_workers", lambda: 1)
+
+    def backwards(job, count, pixels):
+        with monkeypatch.context() as patch:
+            patch.setattr(workers, "in_processes", lambda job, *_: map(job, range(count)[::-1]))
+            return reversed(list(workers.on_all_cores(job, count, pixels)))
+
+    forward_scores, backward_scores = (
+        Evaluator("photos", "none", "normal", 96, run_jobs=order, tamper="average").scores(
+            stego.load("noisy")
+        )
+        for order in (workers.on_all_cores, backwards)
+    )
+    assert forward_scores == backward_scores
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("_plugin_and_photos")
 def test_two_cores_give_the_results_of_one():
@@ -134,12 +157,12 @@ def test_a_stopped_evaluation_leaves_no_worker_and_goes_on(stop):
         while not Path("out/unfinished.jsonl").exists():
             assert evaluation.poll() is None
             time.sleep(0.01)
-        workers = psutil.Process(evaluation.pid).children()
+        children = psutil.Process(evaluation.pid).children()
         time.sleep(0.05)
         (os.killpg if stop == signal.SIGINT else os.kill)(evaluation.pid, stop)
         # The workers share this pipe, so it ends only when they have.
         _, err = evaluation.communicate(timeout=30)
-    assert len(workers) == 2
+    assert len(children) == 2
     assert evaluation.returncode == (130 if stop == signal.SIGINT else -stop)
     assert b"Traceback" not in err
     resumed = subprocess.run(command, env=with_threads(2), capture_output=True, check=True)

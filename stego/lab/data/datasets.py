@@ -1,9 +1,7 @@
 """Covers from any dataset: an object with `__len__` and `__getitem__`, whose items are pictures."""
 
 import hashlib
-import random
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -102,7 +100,7 @@ def read_item(dataset: Dataset, index: int, seed: Sequence[int] = (0,)) -> Image
     """Returns an item as a viewer would show it, in sRGB on white. `seed` decides any chance."""
     name = f"item {index} of the dataset"
     try:
-        with _all_seeded(seed):
+        with seeded(int(np.random.SeedSequence(seed).generate_state(1)[0])):
             item = dataset[index]
         return as_shown(normalised(_image_of(item, name)))
     except InputError:
@@ -111,21 +109,6 @@ def read_item(dataset: Dataset, index: int, seed: Sequence[int] = (0,)) -> Image
         raise UnreadableImage(f"cannot read {name}: {describe_failure(error)}") from None
     except Exception as error:
         raise StegoError(f"reading {name} failed: {describe_failure(error)}") from error
-
-
-@contextmanager
-def _all_seeded(seed: Sequence[int]) -> Iterator[None]:
-    """Seeds the global generators that transforms draw from, and puts them back afterwards."""
-    value = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    states = random.getstate(), np.random.get_state()
-    random.seed(value)
-    np.random.seed(value)
-    try:
-        with seeded(value):
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
 
 
 def _image_of(item: object, name: str) -> Image.Image:

@@ -15,6 +15,7 @@ from stego.images.finding import Photo
 from stego.images.geometry import Size
 from stego.lab.data.holdout import Example, read_example
 from stego.lab.scorers.base import Outcome, Scorer, Trial
+from stego.lab.seeding import seeded
 from stego.system.files import digest_of
 
 COPIED, AVERAGED = "copied", "averaged"
@@ -78,7 +79,10 @@ class Tampering:
     def _mean_change_of(self, numbers: range, size: Size) -> Array | None:
         total, count = np.zeros((size[1], size[0], 3), np.float32), 0
         for number in numbers:
-            trial = self._with_one_secret(self._fitted(number, size))
+            # The mean is cached. A method's random draws must neither depend on which photo has
+            # asked for it first, nor use up that photo's numbers.
+            with seeded(number):
+                trial = self._with_one_secret(self._fitted(number, size))
             if not trial.is_refused:
                 total += _change(trial)
                 count += 1

@@ -1,13 +1,12 @@
 """How `stego evaluate` shares its work among the cores, with the same results as on one."""
 
-import random
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
-import numpy as np
 import torch
 
 from stego.lab.memory import held, obtainable
+from stego.lab.seeding import seeded
 from stego.system.processes import in_processes, most_workers
 
 ResultT = TypeVar("ResultT")
@@ -25,7 +24,7 @@ class JobRunner(Protocol):
 def on_all_cores(job: Callable[[int], ResultT], count: int, pixels: int) -> Iterator[ResultT]:
     """Does the jobs in as many processes as the cores and the memory allow.
 
-    This seeds the global random generators, so it is for a command and not for a caller's process.
+    This forks, so it is for a command and not for a caller's process.
     """
     cpu = torch.device("cpu")
     fit_in_memory = (obtainable(cpu) - held(cpu)) // (_WORKER_BYTES + _BYTES_PER_PIXEL * pixels)
@@ -34,10 +33,8 @@ def on_all_cores(job: Callable[[int], ResultT], count: int, pixels: int) -> Iter
 
     def seeded_job(number: int) -> ResultT:
         """What a user's net or method draws must not depend on which worker gets the photo."""
-        random.seed(number)
-        np.random.seed(number)
-        torch.default_generator.manual_seed(number)
-        return job(number)
+        with seeded(number):
+            return job(number)
 
     return in_processes(seeded_job, count, workers)
 
