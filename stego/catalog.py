@@ -43,6 +43,8 @@ class Card:
     """Whether the model hides a secret only if the user asks for it by name."""
     kind: str | None = None
     """The `model.kind` of the nets, if the weights were stored for the nets of another format."""
+    tile_reach: int | None = None
+    """How many blocks away an input can change an output, if the graphs are to run in tiles."""
 
     @property
     def name(self) -> str:
@@ -122,7 +124,7 @@ def scheme_of(card: Card, device: str) -> Scheme:
 @cache
 def _shared_on_onnx(card: Card) -> Scheme:
     """Opens a model's graphs, and checks that they were exported from its weights."""
-    runtime = OnnxRuntime(card.graph_folder, CPU_PROVIDERS, card.graphs[0])
+    runtime = OnnxRuntime(card.graph_folder, CPU_PROVIDERS, card.graphs[0], card.tile_reach)
     # A card with a `kind` borrows another format's graphs, so those may name that format.
     has_wrong_format = card.kind is None and runtime.rnet_contract.format != card.format
     if runtime.description.model_sha256 != card.sha256 or has_wrong_format:

@@ -184,14 +184,18 @@ def _checked_replacement(
 
 
 def reveal_file(
-    schemes: Schemes, file: ImageFile, key: str | None = None, among: tuple[str, ...] = ()
+    schemes: Schemes,
+    file: ImageFile,
+    key: str | None = None,
+    among: tuple[str, ...] = (),
+    is_thorough: bool = False,
 ) -> tuple[list[Revealed], list[Remark]]:
     """Returns the secrets that the schemes find in an image file, and the remarks on that file.
 
     `among` lists known marks to look for. If no secret can be read, `NothingFound` is raised.
     """
     with naming(file.name):
-        search = Search(schemes, file.image, key, among)
+        search = Search(schemes, file.image, key, among, is_thorough)
         found = search.at_least_one()
     withheld = [Remark(file.name, f"besides that, {error}") for error in search.withheld]
     return found, [*file.remarks, *withheld]

@@ -17,6 +17,7 @@ from stego.refusals import Blurred, Failure, Lost, NoRoom, Refusal, higher_stren
 from stego.remedies import Remedy
 from stego.secrets import Mark, Picture, Recovery, Secret, Text
 from stego.system.terminal import counted
+from stego.system.threads import WITHOUT_BLAS_THREADS
 
 MIN_PICTURE_PSNR = 20
 """Below this, print in a revealed picture is unreadable, and a photo has lost its detail."""
@@ -87,6 +88,8 @@ def attempt(scheme: Scheme, writer: Writer, secret: Secret) -> Verified | Lost |
         else:
             read_back = candidate.read_back
             recovery = writer.channel.recovery(saved, read_back)
+            if recovery and writer.requirements.warn_if_missed:
+                candidate.begin_trials()
             # Whatever the writer's own test says, the file is read once as a receiver reads it.
             if recovery and not read_blindly(saved.image):
                 recovery = None
@@ -137,6 +140,7 @@ class Hiding:
             )
         return cls(secret, strength, key, survive, schemes, bool(named), device)
 
+    @WITHOUT_BLAS_THREADS
     def into(
         self, cover: PreparedCover, saved_as: str = "", has_own_quality: bool = False
     ) -> Hidden:

@@ -198,12 +198,15 @@ class Model:
                     containers[index] = _hide_and_warn(hiding, cover)
         return batch_like(covers, containers)
 
-    def reveal(self, container: Image.Image, key: str | None = None) -> Value:
+    def reveal(
+        self, container: Image.Image, key: str | None = None, *, thorough: bool = False
+    ) -> Value:
         """Reads the secret from a container.
 
         Args:
             container: The photo to read.
             key: The key that the secret was hidden with, if any.
+            thorough: Whether to search on after a secret that accounts for the whole picture.
 
         Returns:
             The secret, with the type that was hidden. The bytes of a file may have a `.name`, which
@@ -216,7 +219,7 @@ class Model:
             InputError: An argument is wrong.
             StegoError: The photo holds two secrets of the same kind.
         """
-        return _search(self, container, key).single_secret()
+        return _search(self, container, key, thorough=thorough).single_secret()
 
     def hide_bits(
         self,
@@ -528,13 +531,20 @@ def _with_profile(container: Image.Image) -> Image.Image:
     return container
 
 
-def reveal(container: Image.Image, key: str | None = None, model: ModelLike | None = None) -> Value:
+def reveal(
+    container: Image.Image,
+    key: str | None = None,
+    model: ModelLike | None = None,
+    *,
+    thorough: bool = False,
+) -> Value:
     """Loads a model and reads the secret from a container, in one call.
 
     Args:
         container: The photo to read.
         key: The key that the secret was hidden with, if any.
         model: A loaded model, or anything that `load` takes. The default is every shipped model.
+        thorough: Whether to search on after a secret that accounts for the whole picture.
 
     Returns:
         The first secret that `reveal_all` would give, with the type that was hidden. If the photo
@@ -545,7 +555,7 @@ def reveal(container: Image.Image, key: str | None = None, model: ModelLike | No
         InputError: An argument is wrong.
         StegoError: The photo holds two secrets of the same kind.
     """
-    return _search(model, container, key).single_secret()
+    return _search(model, container, key, thorough=thorough).single_secret()
 
 
 def reveal_all(
@@ -553,6 +563,8 @@ def reveal_all(
     key: str | None = None,
     model: ModelLike | None = None,
     among: Iterable[str] | None = None,
+    *,
+    thorough: bool = False,
 ) -> list[Revealed]:
     """Reads every secret that a photo holds.
 
@@ -562,6 +574,8 @@ def reveal_all(
         model: A loaded model, or anything that `load` takes. The default is every shipped model.
         among: Known marks to look for. Such a mark gets a p-value, and is named even if it is too
             damaged to decode.
+        thorough: Whether to search on after a secret that accounts for the whole picture. Without
+            it, other secrets are then looked for only where that one lies.
 
     Returns:
         A list, which may be empty. Each entry has the attributes `secret`, `kind` and `model`, and
@@ -577,13 +591,17 @@ def reveal_all(
     for mark in marks:
         with naming(f"among {mark!r}"):
             checked_mark(mark)
-    return _search(model, container, key, marks).found
+    return _search(model, container, key, marks, thorough).found
 
 
 def _search(
-    model: ModelLike | None, container: Image.Image, key: str | None, among: tuple[str, ...] = ()
+    model: ModelLike | None,
+    container: Image.Image,
+    key: str | None,
+    among: tuple[str, ...] = (),
+    thorough: bool = False,
 ) -> Search:
-    return Search(schemes_of(model), checked_image(container, "container"), key, among)
+    return Search(schemes_of(model), checked_image(container, "container"), key, among, thorough)
 
 
 def schemes_of(model: ModelLike | None, device: str = "auto") -> Schemes:

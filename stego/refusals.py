@@ -4,6 +4,7 @@ A remedy is suggested only after a trial has shown that it works. Each trial rep
 one thing changed, such as the strength or the cover's size.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,14 @@ from stego import catalog
 from stego.attacks.app_chains import CHAT, CHAT_SIDE, LOSSLESS, MILDER_THAN_CHAT
 from stego.attacks.channel import ReadBack, Saved
 from stego.errors import StegoError
-from stego.formats.base import PSNR_STRENGTHS, STRENGTHS, Scheme, Strength, Writer
+from stego.formats.base import (
+    MAX_PIXELS_IN_PARALLEL,
+    PSNR_STRENGTHS,
+    STRENGTHS,
+    Scheme,
+    Strength,
+    Writer,
+)
 from stego.formats.payload import room_refusal
 from stego.formats.requirements import Destination
 from stego.images.formats import JPEG, WRITTEN_BY_SUFFIX
@@ -25,6 +33,7 @@ from stego.images.pixels import on_white
 from stego.images.writing import encode_as
 from stego.remedies import Advice, Remedy
 from stego.secrets import File, Mark, Picture, Secret, Text
+from stego.system.threads import in_threads
 
 if TYPE_CHECKING:
     from stego.hiding import Hiding
@@ -147,11 +156,11 @@ class Refusal:
                     return Advice(cause, remedies)
             case Lost(saved, read_back) if _is_lost_on_white(saved.image, read_back):
                 cause = f"the {kind} is lost when the photo is laid on white, as apps do"
-            case _ if self._room_message:
-                cause = self._room_message
             case _:
+                remedies = self._remedies()  # That also proves the room, beside the other trials.
                 attack = {None: "JPEG", LOSSLESS: "being saved"}.get(self.spec, self.spec)
-                cause = f"in this cover the {kind} does not outlast {attack}"
+                cause = self._room_message or f"in this cover the {kind} does not outlast {attack}"
+                return Advice(cause, remedies or [self._last_resort()])
         return Advice(cause, self._remedies() or [self._last_resort()])
 
     @cached_property
@@ -164,25 +173,32 @@ class Refusal:
         if isinstance(secret, Picture) or not isinstance(self.main_failure, NoRoom):
             return None
         writers = [failure.writer for failure in self.failures if isinstance(failure, NoRoom)]
-        room = max(writer.proven_room(secret) for writer in writers)
+        room = 0
+        for writer in reversed(
+            writers
+        ):  # The last model shows the most, and mostly holds the most.
+            room = max(room, writer.proven_room(secret, to_beat=room))
         return room_refusal(secret, self.spec, room) if room > 0 else None
 
     def _remedies(self) -> list[Remedy]:
         """Runs all trials. Each `_try_` method yields only the remedies that it saw succeed."""
-        remedies = [
-            *self._try_milder_attack(),
-            *self._try_opaque_cover(),
-            *self._try_smaller_secret(),
-            *self._try_higher_strength(),
-            *self._try_as_mark(),
-            *self._try_resized_cover(),
-            *self._try_other_model(),
+        trials = [
+            self._try_milder_attack(),
+            self._try_opaque_cover(),
+            self._try_smaller_secret(),
+            self._try_higher_strength(),
+            self._try_as_mark(),
+            self._try_resized_cover(),
+            self._try_other_model(),
         ]
         # A chat app's JPEG is far coarser than a file at the default quality, so a finer file would
         # not help against it.
         if self.has_own_quality or self.spec != CHAT:
-            remedies += self._try_less_lossy_files()
-        return remedies
+            trials.append(self._try_less_lossy_files())
+        is_parallel = math.prod(self.destination.cover.size) <= MAX_PIXELS_IN_PARALLEL
+        return [
+            each for found in (in_threads if is_parallel else map)(list, trials) for each in found
+        ]
 
     def _last_resort(self) -> Remedy:
         """Returns general advice, for when none of the trials has found a remedy."""

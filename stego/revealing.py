@@ -6,27 +6,32 @@ A reader reports *findings*. Each is either a secret, or a `NothingFound` that s
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from PIL import Image
 
 from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
-from stego.formats.base import DEFAULT_STRENGTH, Finding, ReceivedPhoto, Scheme
+from stego.formats.base import (
+    DEFAULT_STRENGTH,
+    MAX_PIXELS_IN_PARALLEL,
+    WHOLE_PICTURE_SHARE,
+    Finding,
+    ReceivedPhoto,
+    Round,
+    Scheme,
+)
 from stego.images.geometry import Box, Size
 from stego.secrets import Mark, Picture, Secret, Sighting, Value
 from stego.signal.keys import key_advice
 from stego.system.terminal import counted
+from stego.system.threads import WITHOUT_BLAS_THREADS, Background, in_threads
 
-# Each reader makes copies of the photo, so on a larger photo they run one after the other.
-_MAX_PIXELS_IN_PARALLEL = 2**23
-# A mark's box counts as the whole picture if it covers this share of it. A box is found in whole
-# cells, so even the box of a whole photo can fall a little short of its edges.
-_WHOLE_PICTURE_SHARE = 0.85
 # Secrets are reported in this order of their kinds.
 _KIND_ORDER = ("text", "file", "picture", "mark")
 
+ResultT = TypeVar("ResultT")
 Schemes = Sequence[Scheme]
 """The schemes whose readers are to look at a photo."""
 Findings = Iterable[tuple[Scheme, Finding]]
@@ -66,7 +71,7 @@ class Revealed:
             return False
         left, top, right, bottom = self.box
         box_area = (right - left) * (bottom - top)
-        return box_area < _WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
+        return box_area < WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
 
     @property
     def origin(self) -> str | None:
@@ -91,11 +96,17 @@ class Revealed:
 class Search:
     """Reads a normalised photo with each of `schemes`, and holds the results.
 
-    The search runs in the constructor. `among` lists known marks to look for.
+    The search runs in the constructor. `among` lists known marks to look for. Once a secret
+    accounts for the whole picture, others are looked for only where it lies, unless `is_thorough`.
     """
 
     def __init__(
-        self, schemes: Schemes, photo: Image.Image, key: str | None, among: tuple[str, ...] = ()
+        self,
+        schemes: Schemes,
+        photo: Image.Image,
+        key: str | None,
+        among: tuple[str, ...] = (),
+        is_thorough: bool = False,
     ) -> None:
         check_schemes(schemes, key, among)
         self._schemes = schemes
@@ -104,7 +115,10 @@ class Search:
         """The secrets that were read, sorted by their kind."""
         self.failures: list[NothingFound] = []
         """The readers' reasons for giving no secret."""
-        for scheme, finding in _read_with_all(schemes, ReceivedPhoto(photo, among), key):
+        received = ReceivedPhoto(photo, among)
+        with WITHOUT_BLAS_THREADS:
+            findings = list(_read_in_rounds(schemes, received, key, is_thorough))
+        for scheme, finding in findings:
             if isinstance(finding, NothingFound):
                 self.failures.append(finding)
             else:
@@ -173,23 +187,50 @@ def check_schemes(schemes: Schemes, key: str | None, among: Sequence[str]) -> No
         raise InputError("this model cannot look for known marks; name mark, or no model")
 
 
-def _read_with_all(
-    schemes: Schemes, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
+def _read_in_rounds(
+    schemes: Schemes, photo: ReceivedPhoto, key: str | None, is_thorough: bool
 ) -> Findings:
-    """Returns a lazy iterator over the findings of all schemes, in the schemes' order.
+    """Has all readers make a round, and then the next, until a secret accounts for the picture."""
+    searches = {scheme: scheme.reader.rounds(photo, key) for scheme in schemes}
+    latest: dict[Scheme, Round] = {}
 
-    The readers start at once in two threads, since each leaves a core idle much of the time. With
-    only one reader, or on a large photo, they run when the iterator is consumed instead.
+    def advance(scheme: Scheme) -> bool:
+        if made := next(searches[scheme], None):
+            latest[scheme] = made
+        return made is not None
+
+    while any(_with_each(advance, schemes, photo)):
+        if not is_thorough and any(each.is_whole for each in latest.values()):
+            break
+    return _without_repeats(schemes, (list(latest[scheme].findings) for scheme in schemes))
+
+
+def _read_quickly(schemes: Schemes, photo: ReceivedPhoto, key: str | None) -> Findings:
+    def read(scheme: Scheme) -> list[Finding]:
+        return list(scheme.reader.read(photo, key, is_quick=True))
+
+    with WITHOUT_BLAS_THREADS:
+        return list(_without_repeats(schemes, _with_each(read, schemes, photo)))
+
+
+def _with_each(
+    job: Callable[[Scheme], ResultT], schemes: Schemes, photo: ReceivedPhoto
+) -> list[ResultT]:
+    """Returns a job's result for each scheme. Each family of formats gets a thread.
+
+    A family's newest version goes first, since the older ones use what it has seen of the photo.
     """
-    # Each reading is a generator, which does its work when `list` consumes it.
-    readings = [scheme.reader.read(photo, key, is_quick) for scheme in schemes]
-    if len(schemes) < 2 or math.prod(photo.image.size) > _MAX_PIXELS_IN_PARALLEL:
-        return _without_repeats(schemes, (list(reading) for reading in readings))
-    pool = ThreadPoolExecutor(2)
-    # The last reader is the slowest, so it is started first.
-    futures = [pool.submit(list, reading) for reading in reversed(readings)]
-    pool.shutdown(wait=False)
-    return _without_repeats(schemes, (future.result() for future in reversed(futures)))
+    families = defaultdict[str, list[Scheme]](list)
+    for scheme in reversed(schemes):  # The last family is the slowest, so it is started first.
+        families[scheme.format.family].append(scheme)
+    results: dict[Scheme, ResultT] = {}
+
+    def do_family(versions: list[Scheme]) -> None:
+        results.update({scheme: job(scheme) for scheme in versions})
+
+    is_parallel = math.prod(photo.image.size) <= MAX_PIXELS_IN_PARALLEL
+    list((in_threads if is_parallel else map)(do_family, families.values()))
+    return [results[scheme] for scheme in schemes]
 
 
 def _without_repeats(schemes: Schemes, findings_by_scheme: Iterable[list[Finding]]) -> Findings:
@@ -220,24 +261,20 @@ class EarlierSecrets:
         # The other readers would find a secret in any photo.
         schemes = [scheme for scheme in schemes if scheme.format.can_tell]
         self._key = key
-        self._findings_by_key: dict[str | None, Findings] = {
-            None: _read_with_all(schemes, photo, None, is_quick=True)
-        }
+        schemes_by_key: dict[str | None, Schemes] = {None: schemes}
         if key:
             # A second search is only for the formats whose secrets do not show without the key.
-            needing_key = [scheme for scheme in schemes if scheme.format.shows_only_with_key]
-            self._findings_by_key[key] = _read_with_all(needing_key, photo, key, is_quick=True)
+            schemes_by_key[key] = [each for each in schemes if each.format.shows_only_with_key]
+        self._findings_by_key = Background(
+            lambda: {key: _read_quickly(own, photo, key) for key, own in schemes_by_key.items()}
+        )
 
     def remarks(self, container: Image.Image, hidden_by: Scheme) -> Iterator[str]:
         """Yields a remark on each earlier secret, which says if the container still gives it away.
 
         `hidden_by` is the scheme that made the container.
         """
-        # The findings are kept as lists, since each container of this cover needs them again.
-        self._findings_by_key = {
-            key: list(findings) for key, findings in self._findings_by_key.items()
-        }
-        for key, findings in self._findings_by_key.items():
+        for key, findings in self._findings_by_key.result().items():
             for scheme, earlier in findings:
                 if isinstance(earlier, Locked):
                     kind = scheme.format.hides[0].kind

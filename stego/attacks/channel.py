@@ -5,6 +5,7 @@ A spec that includes `chat` stands for several chains, one for each way in which
 photo. An *arrival* is a picture that the receiver may get.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +20,7 @@ from stego.images.pixels import normalised, on_white
 from stego.images.reading import decode
 from stego.images.writing import through_jpeg
 from stego.secrets import Recovery
+from stego.system.threads import ahead
 
 if TYPE_CHECKING:
     from stego.attacks.base import Attack
@@ -135,15 +137,25 @@ class Channel:
         sent = self.sent(saved)
         # The most damaged picture meets every attack. A second picture meets only the first attack.
         attacks_by_picture = (self.attacks, self.attacks[:1])
+        cases = [
+            (image, attack)
+            for image, attacks in zip(sent, attacks_by_picture, strict=False)
+            for attack in attacks
+        ]
+
+        def arrival_and_digest(case: tuple[Image.Image, "Attack"]) -> tuple[Image.Image, int]:
+            arrival = self.attacked(*case)
+            return arrival, checksum(arrival)
+
         digests = set()
-        for image, attacks in zip(sent, attacks_by_picture, strict=False):
-            for attack in attacks:
-                arrival = self.attacked(image, attack)
-                # Chains that differ only in how they shrink do the same to a small photo.
-                digest = checksum(arrival)
-                if digest not in digests:
-                    digests.add(digest)
-                    yield arrival
+        # Many a caller needs only the first arrival, so the others are not begun before it is used.
+        for arrival, digest in itertools.chain(
+            map(arrival_and_digest, cases[:1]), ahead(arrival_and_digest, cases[1:])
+        ):
+            # Chains that differ only in how they shrink do the same to a small photo.
+            if digest not in digests:
+                digests.add(digest)
+                yield arrival
         for image in sent:
             if image is not saved.image:
                 yield image

@@ -50,6 +50,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a CSV file with a column mark: each is scored, and named even if it cannot be read",
     )
     add_encoding(parser, "--among")
+    parser.add_argument(
+        "--thorough",
+        action="store_true",
+        help="search on after a secret that accounts for the whole picture",
+    )
     options.add_model(parser, "--model", "try each")
     parser.add_argument(
         "--count",
@@ -85,7 +90,7 @@ def run(args: Namespace) -> int:
         return readers
 
     def reveal_one(readers: Schemes, file: ImageFile, job: Job) -> None:
-        found, remarks = reveal_file(readers, file, key, among)
+        found, remarks = reveal_file(readers, file, key, among, args.thorough)
         for each in remarks:
             remark(str(each))
         for mark in (each for each in found if each.box):

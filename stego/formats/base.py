@@ -6,13 +6,13 @@ same product.
 """
 
 import math
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from PIL import Image, ImageStat
 
@@ -38,6 +38,15 @@ Strength = str | float
 """One of `STRENGTHS`, or the container's minimum PSNR in dB."""
 Finding = Secret | NothingFound
 """What a reader reports: a secret, or the reason why it gives none."""
+SharedT = TypeVar("SharedT")
+
+MAX_PIXELS_IN_PARALLEL = 2**24
+"""Readers and trials each make copies of a photo, so on a larger one they run one at a time."""
+WHOLE_PICTURE_SHARE = 0.85
+"""A secret's box counts as the whole picture if it covers this share of it.
+
+A box is found in whole cells, so even the box of a whole photo can fall short of its edges.
+"""
 
 # A revealed picture is recognised on thumbnails, since fine detail has a low PSNR even when all
 # goes well. Its thumbnail must reach the first PSNR, or beat a flat colour by the second.
@@ -89,15 +98,34 @@ class ReceivedPhoto:
     image: Image.Image
     among: tuple[str, ...] = ()
     """Marks that the photo may hold. One that is too damaged to decode can still be named."""
+    _shared: dict[object, Any] = field(default_factory=dict, repr=False, compare=False)
+    _locks: dict[object, threading.Lock] = field(default_factory=dict, repr=False, compare=False)
 
-    @cached_property
+    def shared(self, work_out: Callable[[Image.Image], SharedT]) -> SharedT:
+        """Returns `work_out(image)`, which is called once, however many readers and threads ask."""
+        with self._locks.setdefault(work_out, threading.Lock()):
+            if work_out not in self._shared:
+                self._shared[work_out] = work_out(self.image)
+        result: SharedT = self._shared[work_out]
+        return result
+
+    @property
     def rgb(self) -> Image.Image:
-        return as_rgb(self.image)
+        return self.shared(as_rgb)
 
-    @cached_property
+    @property
     def inner_boxes(self) -> list[Box]:
         """Where the picture itself may lie, if the photo has a border."""
-        return inner_boxes(self.image)
+        return self.shared(inner_boxes)
+
+
+class Round(NamedTuple):
+    """How a reader's search stands after one of its rounds."""
+
+    findings: Iterable[Finding]
+    """All that it has found so far. This may be lazy, and is only used if no round follows."""
+    is_whole: bool
+    """Whether a secret that it has read accounts for the whole picture."""
 
 
 class Reader(ABC):
@@ -114,6 +142,15 @@ class Reader(ABC):
 
         A quick reading leaves out any search that would take longer than hiding does.
         """
+
+    def rounds(self, photo: ReceivedPhoto, key: str | None) -> Iterator[Round]:
+        """Makes the search of `read` in ever costlier rounds, so that a caller can end it early.
+
+        The first round reads the photo where it lies. Most formats have no other, and their secrets
+        cover the whole picture.
+        """
+        findings = list(self.read(photo, key))
+        yield Round(findings, not all(isinstance(each, NothingFound) for each in findings))
 
     def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
         """Reads as a receiver does, and says how well `secret` came back. None means it is lost."""
@@ -153,6 +190,9 @@ class CheckedCandidate(Candidate, ABC):
     is_proven = False
     """Whether a container just like it passed with much to spare. It is then read only once."""
 
+    def begin_trials(self) -> None:
+        """May start those of `missed_attacks` on another core, since it is likely to be kept."""
+
     @abstractmethod
     def read_back(self, arrival: Image.Image) -> Recovery | None:
         """Tests a picture that a receiver may get. None means that the secret is lost."""
@@ -181,8 +221,11 @@ class Writer(ABC):
         """Whether a failure to hide this secret means that it is too large for the cover."""
         return False
 
-    def proven_room(self, too_large: Secret) -> int:
-        """Returns the bytes of a packed payload that was seen to fit, or 0. That takes trials."""
+    def proven_room(self, too_large: Secret, to_beat: int = 0) -> int:
+        """Returns the bytes of a packed payload that was seen to fit, or 0. That takes trials.
+
+        They are left out if the room is plainly no more than `to_beat`.
+        """
         return 0
 
     def estimated_room(self) -> int:

@@ -156,7 +156,9 @@ class GenericPictureScheme(FittedPictureScheme):
 
         size = padded_size((width, height), cell)
         inputs = (np.concatenate([padded_pixels(x, size) for x in each], 3) for each in stacks)
-        result = in_tiles(compute, *inputs, cell=cell, side=side, reach=-(-(reach or 0) // cell))
+        # A researcher's net may be large, so only one tile at a time takes memory.
+        margin = -(-(reach or 0) // cell)
+        result = in_tiles(compute, *inputs, cell=cell, side=side, reach=margin, is_parallel=False)
         return list(map(image_of, np.split(result[:, :height, :width], output_count, axis=3)))
 
 

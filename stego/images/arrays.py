@@ -35,7 +35,7 @@ def image_of(pixels: Array) -> Image.Image:
 
 
 def to_floats(pixels: Array) -> Array:
-    floats: Array = pixels.transpose(0, 3, 1, 2) / np.float32(255)
+    floats: Array = np.divide(pixels.transpose(0, 3, 1, 2), np.float32(255), order="C")
     return floats
 
 

@@ -6,7 +6,6 @@ A plan is made from the size alone, so that training can follow it on tensors.
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -15,6 +14,8 @@ from stego.images.arrays import Array
 from stego.images.geometry import Size, scaled_size
 
 _MOST_HALVED = 8
+# Boxes are averaged for so many new rows at a time, which needs little memory.
+_STRIP_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,15 @@ class Resampling(ABC):
 class _Boxes(Resampling):
     def _resampled(self, image: Image.Image) -> Image.Image:
         across, down = self._edges(0), self._edges(1)
-        # Row by row, which needs little memory, and is many times faster than NumPy's `reduceat`.
-        bands = (
-            image.crop((0, top, image.width, bottom)) for top, bottom in pairwise(down.tolist())
-        )
-        rows = (np.asarray(band).sum(axis=0, dtype="I") for band in bands)
-        sums = np.stack([np.add.reduceat(row, across[:-1]) for row in rows])
-        areas = np.outer(np.diff(down), np.diff(across)).astype("I")[..., None]
-        return Image.fromarray(((sums + areas // 2) // areas).astype(np.uint8))
+        strips = []
+        for first in range(0, len(down) - 1, _STRIP_ROWS):
+            edges = down[first : first + _STRIP_ROWS + 1]
+            pixels = np.asarray(image.crop((0, int(edges[0]), image.width, int(edges[-1]))))
+            columns = np.ascontiguousarray(_box_sums(pixels, edges - edges[0]).swapaxes(0, 1))
+            areas = np.outer(np.diff(across), np.diff(edges)).astype("I")[..., None]
+            means = (_box_sums(columns, across) + areas // 2) // areas
+            strips.append(means.astype(np.uint8).swapaxes(0, 1))
+        return Image.fromarray(np.concatenate(strips))
 
     def weights(self, axis: int) -> Array:
         edges, pixels = self._edges(axis), np.arange(self.old[axis])[:, None]
@@ -105,3 +107,13 @@ def box_averaging(size: Size, square_side: int) -> Resampling:
 
 def _pitches(old: Size, new: Size) -> tuple[float, float]:
     return old[0] / new[0], old[1] / new[1]
+
+
+def _box_sums(lines: Array, edges: Array) -> Array:
+    """Adds up the lines between each two edges, many times faster than NumPy's `reduceat`."""
+    starts, lengths = edges[:-1], np.diff(edges)
+    sums: Array = lines[starts].astype("I")
+    for offset in range(1, lengths.max()):
+        is_longer = lengths > offset
+        sums[slice(None) if is_longer.all() else is_longer] += lines[starts[is_longer] + offset]
+    return sums

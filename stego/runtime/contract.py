@@ -68,6 +68,11 @@ class Runtime(ABC):
     rnet_contract: Contract
     max_untiled_pixels = math.inf
     """The largest photo for nets of bits that must see all of it at once."""
+    tile_reach: int | None = None
+    """If set, each stage runs on one core, so a scheme should run it in tiles, side by side.
+
+    A tile then needs a margin of this many blocks.
+    """
 
     @abstractmethod
     def run(self, stage: str, *inputs: Array) -> list[Array]:

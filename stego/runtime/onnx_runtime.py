@@ -10,6 +10,7 @@ from stego.images.arrays import Array
 from stego.runtime.contract import Runtime
 from stego.runtime.onnx_folder import METADATA_KEY, STAGE_FOLDER, Description, file_name
 from stego.runtime.onnx_sessions import CUDA_PROVIDER, has_cuda, open_session, run_session
+from stego.system.sharing import thread_count
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -22,9 +23,16 @@ CPU_DEVICES = ("auto", "cpu", "cpu:0")
 class OnnxRuntime(Runtime):
     """A graph is opened when it is first run, so revealing never waits for Hnet's."""
 
-    def __init__(self, folder: Path, providers: Sequence[Any], first: str = "rnet") -> None:
+    def __init__(
+        self,
+        folder: Path,
+        providers: Sequence[Any],
+        first: str = "rnet",
+        tile_reach: int | None = None,
+    ) -> None:
         """The graph of the stage `first` describes the model."""
         self._folder, self._providers, self._first = folder, list(providers), first
+        self.tile_reach = tile_reach
         session, self.description = self._open(first)
         # Sessions are kept by process, since a forked child lacks the threads of its parent's.
         self._sessions = {(os.getpid(), first): session}
@@ -63,7 +71,7 @@ class OnnxRuntime(Runtime):
 
     def _open(self, stage: str) -> tuple["InferenceSession", Description]:
         path = self._path_of(stage)
-        session = open_session(path, self._providers)
+        session = open_session(path, self._providers, 1 if self.tile_reach else thread_count())
         with naming(path):
             return session, Description.from_json(_stored_description(session))
 

@@ -14,7 +14,6 @@ from weakref import WeakSet
 
 from stego.errors import InputError, StegoError
 from stego.images.arrays import Array
-from stego.system.sharing import thread_count
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -35,11 +34,11 @@ _OUT_OF_MEMORY = re.compile(
 _open_sessions: "WeakSet[InferenceSession]" = WeakSet()
 
 
-def open_session(path: Path, providers: Sequence[Any]) -> "InferenceSession":
+def open_session(path: Path, providers: Sequence[Any], threads: int) -> "InferenceSession":
     """Opens the graph in `path`. A provider is a name, or a name and a dict of its options."""
     options = _library().SessionOptions()
     options.log_severity_level = _LOG_FATAL_ONLY
-    options.intra_op_num_threads = thread_count()
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # It would keep a second block for each size of photo.
     # Each session has threads of its own, which would keep the cores from the others'.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

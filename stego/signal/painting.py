@@ -11,6 +11,7 @@ import numpy as np
 
 from stego.images.arrays import Array
 from stego.images.difference import decibels
+from stego.system.threads import in_threads
 
 _STRIP_PIXELS = 2**18
 """A strip has about this many pixels."""
@@ -38,12 +39,13 @@ def painted(pixels: Array, new_rows: Callable[[slice], Array]) -> Painted:
     `new_rows` takes a strip's rows, and returns its new pixels (rows, W, 3), from 0 to 255.
     """
     result = np.empty_like(pixels)
-    squared_error = 0.0
-    for rows in strips(pixels):
+
+    def squared_error_of(rows: slice) -> float:
         result[0, rows] = new_rows(rows)
         change = np.subtract(result[0, rows], pixels[0, rows], dtype=np.int16)
-        squared_error += float(np.square(change, dtype=np.float32).sum())
-    return result, squared_error / pixels.size
+        return float(np.square(change, dtype=np.float32).sum())
+
+    return result, sum(in_threads(squared_error_of, strips(pixels))) / pixels.size
 
 
 def with_grey(pixels: Array, grey_levels: Callable[[slice], Array]) -> Painted:
@@ -54,8 +56,8 @@ def with_grey(pixels: Array, grey_levels: Callable[[slice], Array]) -> Painted:
 
     def new_rows(rows: slice) -> Array:
         rounded = np.rint(grey_levels(rows)).clip(-255, 255).astype(np.int16)
-        change = rounded.repeat(3, axis=1).reshape(pixels[0, rows].shape)
-        sums: Array = change + pixels[0, rows]
+        sums: Array = np.stack([rounded] * 3, axis=-1)
+        sums += pixels[0, rows]
         return sums.clip(0, 255, out=sums)
 
     return painted(pixels, new_rows)

@@ -3,12 +3,13 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import ContextDecorator
 
 # The nets are too small to keep more busy.
 _MOST_THREADS = 8
 
 
-class SharedSetting:
+class SharedSetting(ContextDecorator):
     """Changes a setting of the whole process, only for as long as any thread is inside."""
 
     def __init__(self, change: Callable[[], Callable[[], None]]) -> None:

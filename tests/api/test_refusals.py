@@ -27,7 +27,7 @@ class FullWriter(Writer):
     def candidates(self, secret):
         return []
 
-    def proven_room(self, too_large):
+    def proven_room(self, too_large, to_beat=0):
         return self.room
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 import stego
 from stego.attacks.app_chains import CHAT_CHAINS
 from stego.attacks.chain import parse_attack
-from stego.formats.mark.search.tiles import may_be_unmoved
+from stego.formats.mark.survey import Survey
 from stego.formats.mark.v1.format import layout
 
 from helpers import after, photo, psnr, reopened, screenshot
@@ -108,9 +108,9 @@ def test_a_panorama_holds_a_mark(marks):
 @pytest.mark.slow
 def test_plain_filters_tell_a_marked_cover_so_that_its_mark_is_taken_off(marks):
     covers = [photo(index, (640, 480)) for index in range(28)]
-    assert sum(may_be_unmoved(each, layout().pilots) for each in covers) <= 5
+    assert sum(Survey(each).may_be_unmoved(layout().pilots) for each in covers) <= 5
     old = after("jpeg:50", marks.hide(covers[3], "the old one", "subtle"))
-    assert may_be_unmoved(old, layout().pilots)
+    assert Survey(old).may_be_unmoved(layout().pilots)
     both = marks.hide(old, "new", "subtle")
     assert [each.secret for each in stego.reveal_all(both, model=marks)] == ["new"]
 

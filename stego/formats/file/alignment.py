@@ -10,8 +10,10 @@ and the *fit* is the mean of -cos(angle), which is 1 if every term lies on the h
 grid search finds the end shifts that fit best, and Newton's method refines them.
 """
 
+import heapq
 from collections.abc import Sequence
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ import numpy as np
 from stego.formats.file.format import HEADER_TERMS, IS_HEADER_TERM
 from stego.formats.file.grid import Shifts, edge_slopes, shifted_cosines
 from stego.images.arrays import Array
+from stego.signal.phasors import phasors
 
 # The grid search tries end shifts that lie this many pixels apart.
 _SEARCH_SPACING = 0.25
@@ -30,6 +33,8 @@ _MIN_FIT = 0.2
 # A picture counts as unmoved unless one of its ends is shifted by this many pixels.
 _MIN_SHIFT = 0.02
 
+# Newton's method refines the matches at so many of the steps: those that fit best on the grid.
+_REFINED_STEPS = 4
 # Newton's method makes this many iterations.
 _NEWTON_ITERATIONS = 4
 # Its parameters are expected to have these standard deviations: the four end shifts in pixels, and
@@ -62,8 +67,9 @@ def find_shifts(plane: Array, steps: Sequence[float], dithers: Array) -> Shifts 
     to try. The result is None if no shift fits, or if none is needed.
     """
     terms, slopes = _linearised(plane, np.zeros(4))
-    matches = (_best_match(terms, slopes, step, dithers) for step in steps)
-    best = max(matches, key=lambda match: match.fit)
+    rough = [_best_on_grid(terms, slopes, step, dithers) for step in steps]
+    likeliest = heapq.nlargest(_REFINED_STEPS, rough, key=attrgetter("fit"))
+    best = max((_refined_match(terms, slopes, each) for each in likeliest), key=attrgetter("fit"))
     if best.fit < _MIN_FIT:
         return None
     # The terms are only nearly linear in the shifts, so they are measured again at the best match.
@@ -91,7 +97,7 @@ def measure_shifts_and_noise(sent: Array, received: Array) -> tuple[Shifts, floa
     return _edge_shifts(received, end_shifts), noise
 
 
-def _best_match(terms: Array, slopes: Array, step: float, dithers: Array) -> _LatticeMatch:
+def _best_on_grid(terms: Array, slopes: Array, step: float, dithers: Array) -> _LatticeMatch:
     """Runs the grid search at one step, from the unshifted terms (532,) and slopes (4, 532).
 
     The two axes' parts of an angle add, so their phasors multiply. One matrix product therefore
@@ -105,26 +111,27 @@ def _best_match(terms: Array, slopes: Array, step: float, dithers: Array) -> _La
     # shifts to the search's grid gives each angle this variance.
     angle_variances = np.square(radians_per_level * _SEARCH_SPACING * slopes).sum(axis=0) / 12
     weights = 1 / (1 + angle_variances)
-    weighted_dithers = (weights * _phasors(-4 * np.pi * dithers[:, None])).astype(np.complex64)
-    down_phasors = _phasors(down_angles) * weighted_dithers
+    weighted_dithers = (weights * phasors(-4 * np.pi * dithers[:, None])).astype(np.complex64)
+    down_phasors = phasors(down_angles) * weighted_dithers
 
     # Viewed as pairs of floats, the phasors of a and of -b have the dot product cos(a + b).
     down_vectors = down_phasors.view("f").reshape(-1, 2 * len(terms))
-    across_vectors = _phasors(-across_angles).view("f")
-    scores = (-down_vectors @ across_vectors.T).reshape(len(dithers), len(down_angles), -1)
+    across_vectors = phasors(-across_angles).view("f")
+    scores = -(down_vectors @ across_vectors.T).reshape(len(dithers), len(down_angles), -1)
     turn, down_pair, across_pair = np.unravel_index(scores.argmax(), scores.shape)
 
-    dither = dithers[turn]
-    nearest = np.r_[_SEARCHED_PAIRS[down_pair], _SEARCHED_PAIRS[across_pair]]
+    nearest = np.concatenate([_SEARCHED_PAIRS[down_pair], _SEARCHED_PAIRS[across_pair]])
+    # This scale gives chance the same spread at every step.
+    fit = scores[turn, down_pair, across_pair] / np.sqrt(len(terms) * weights @ weights)
+    return _LatticeMatch(float(fit), step, dithers[turn], nearest)
+
+
+def _refined_match(terms: Array, slopes: Array, rough: _LatticeMatch) -> _LatticeMatch:
+    """Takes a match off the search's grid, and measures its fit there."""
+    _, step, dither, nearest = rough
     end_shifts = _refined(terms + nearest @ slopes, slopes, step, dither, nearest)
-    angles = radians_per_level * (terms + end_shifts @ slopes - step * dither)
+    angles = 4 * np.pi * ((terms + end_shifts @ slopes) / step - dither)
     return _LatticeMatch(float(-np.cos(angles).mean()), step, dither, end_shifts)
-
-
-def _phasors(angles: Array) -> Array:
-    """Returns exp(i x angles), as complex64."""
-    parts = np.stack([np.cos(angles), np.sin(angles)], axis=-1, dtype="f")
-    return parts.view(np.complex64)[..., 0]
 
 
 def _refined(terms: Array, slopes: Array, step: float, dither: Array, end_shifts: Array) -> Array:

@@ -48,12 +48,15 @@ def frame_size(body: bytes, is_keyed: bool) -> int:
     return 1 + len(body) + encryption_bytes + _CHECK_BYTES
 
 
-def seal(body: bytes, key: str | None) -> bytes:
-    """Returns the frame for a packed payload, which is encrypted if there is a key."""
+def seal(body: bytes, key: str | None, has_fresh_salt: bool = True) -> bytes:
+    """Returns the frame for a packed payload, which is encrypted if there is a key.
+
+    A frame without a fresh salt is not safe, and must never leave the program.
+    """
     if key is None:
         content = _PLAIN_FLAG + body
     else:
-        salt = os.urandom(_SALT_BYTES)
+        salt = os.urandom(_SALT_BYTES) if has_fresh_salt else bytes(_SALT_BYTES)
         content = _KEYED_FLAG + salt + _cipher(key, salt).encrypt(_NONCE, body, _KEYED_FLAG)
     return content + _check(content)
 

@@ -75,6 +75,8 @@ _MARGIN_OVER_CARRIERS = 1.2
 # The reader tries these steps, in grey levels. They lie so close together because a term can be a
 # hundred steps large, and its place on the lattice must still be found to a fraction of a step.
 _SEARCHED_STEPS = np.geomspace(0.5 * _MIN_STEP, 1.0, 8192, dtype="f")
+# So many steps are tried at once, so that their angles stay in the processor's cache.
+_STEPS_PER_BATCH = 128
 # A step needs this fit to be tried, which is five standard deviations of the fit that chance gives.
 _MIN_FIT = 0.16
 # The reader tries to decode the header at no more than this many peaks of the fit.
@@ -191,13 +193,18 @@ def find_header(planes: Array, dither: Dither, shifts: Shifts | None = None) -> 
 
 def _likely_steps(terms: Array, dither: Dither) -> Iterator[tuple[float, Turn]]:
     """Yields the steps and turns at which the header's terms (532,) fit a lattice, best first."""
-    angles = terms * (4 * np.pi / _SEARCHED_STEPS[:, None])
     dither_angles = 4 * np.pi * dither.header_offsets.T
-    # The fits are (steps, dithers). They come from cos(a - b) = cos a cos b + sin a sin b.
-    fits = np.cos(angles) @ np.cos(dither_angles)
-    if dither_angles.any():
-        fits += np.sin(angles) @ np.sin(dither_angles)
-    fits /= -len(terms)
+    dither_cosines, dither_sines = np.cos(dither_angles), np.sin(dither_angles)
+
+    def fits_at(steps: Array) -> Array:
+        """Returns (steps, dithers), by cos(a - b) = cos a cos b + sin a sin b."""
+        angles = terms * (4 * np.pi / steps[:, None])
+        sums: Array = np.cos(angles) @ dither_cosines
+        if dither_sines.any():
+            sums += np.sin(angles) @ dither_sines
+        return sums / -len(terms)
+
+    fits = np.vstack([fits_at(steps) for steps in _SEARCHED_STEPS.reshape(-1, _STEPS_PER_BATCH)])
     dither_count = fits.shape[1]
     for _ in range(_MAX_PEAKS):
         step_index, dither_index = divmod(int(fits.argmax()), dither_count)

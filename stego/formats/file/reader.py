@@ -58,7 +58,7 @@ class FileReader(Reader):
     def read(
         self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
     ) -> Iterator[Finding]:
-        all_readings = readings(self.runtime, photo.rgb, self.dither(key), is_quick)
+        all_readings = readings(self.runtime, photo, self.dither(key), is_quick)
         frames = (decode_bytes(llrs, frame_bytes) for llrs, frame_bytes in all_readings)
         # Only the first frame that decodes is checked, so chance gets one try to pass the check.
         frame = next(filter(None, frames), None)
@@ -86,14 +86,14 @@ class GridReading(NamedTuple):
 
 
 def readings(
-    runtime: Runtime, image: Image.Image, dither: Dither, is_quick: bool = False
+    runtime: Runtime, photo: ReceivedPhoto, dither: Dither, is_quick: bool = False
 ) -> Iterator[GridReading]:
     """Yields a reading of the photo as it lies, and then one as it lay before an app shifted it.
 
     Either is left out if its header is not found. The search for the shifts runs only once the
     caller asks for more than the first. If `is_quick`, it tries only the upright photo's dither.
     """
-    planes = luma_planes(image)
+    image, planes = photo.rgb, photo.shared(luma_planes)
     if found := find_header(planes, dither):
         yield _reading(runtime, image, planes, found, dither, shifts=None)
 

@@ -9,14 +9,14 @@ many bytes a frame may have. An *arrival* is a container as it comes out of an a
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 
 import numpy as np
 from PIL import Image
 
 from stego.attacks.channel import attacks_of
-from stego.formats.base import CheckedCandidate, Strength
+from stego.formats.base import CheckedCandidate, ReceivedPhoto, Strength
 from stego.formats.file.alignment import measure_shifts_and_noise
 from stego.formats.file.dither import Dither
 from stego.formats.file.embedding import GridEmbedder
@@ -96,19 +96,22 @@ class FileWriter(PayloadWriter):
             for grid in self._grids():
                 yield from self._picture_candidates(secret, grid)
         else:
-            frame = seal(packed(payload_of(secret)), self.key)
+            body = packed(payload_of(secret))
+            frame = cache(partial(self._sealed, body))
             for grid in self._grids():
-                yield from grid.candidates(frame, Recovery(secret.kind))
+                if not grid.is_hopeless(len(body) + self._overhead):
+                    yield from grid.candidates(frame(), Recovery(secret.kind))
 
     def is_limited_by_room(self, secret: Secret) -> bool:
         return True
 
     def estimated_room(self) -> int:
-        return max([0, *(grid.estimated_room - self._overhead for grid in self._grids())])
+        grid = self._roomiest_grid()
+        return max(0, grid.estimated_room - self._overhead) if grid else 0
 
-    def proven_room(self, too_large: Secret) -> int:
-        grid = max(self._grids(), key=lambda each: each.estimated_room, default=None)
-        if grid is None or isinstance(too_large, Picture):
+    def proven_room(self, too_large: Secret, to_beat: int = 0) -> int:
+        grid = self._roomiest_grid()
+        if grid is None or isinstance(too_large, Picture) or grid.estimated_room <= to_beat:
             return 0
         too_many = len(packed(payload_of(too_large))) + self._overhead
         most = min(grid.estimated_room, _PROMISED_ROOM_SHARE * too_many)
@@ -117,6 +120,17 @@ class FileWriter(PayloadWriter):
             lambda size: grid.candidates(np.random.default_rng(0).bytes(size), Recovery(File.kind)),
         )
         return max(0, int(_PROMISED_ROOM_SHARE * frame_bytes) - self._overhead)
+
+    def _sealed(self, body: bytes) -> bytes:
+        """A key takes a while to derive, so trials, whose containers are dropped, share one."""
+        return seal(body, self.key, has_fresh_salt=not self.requirements.is_trial)
+
+    def _roomiest_grid(self) -> "GridWriter | None":
+        best = None
+        for grid in self._grids():
+            if best is None or grid.has_capacity(best.capacity):
+                best = grid
+        return best
 
     def _picture_candidates(
         self, picture: Picture, grid: "GridWriter"
@@ -127,7 +141,7 @@ class FileWriter(PayloadWriter):
             for number in range(_PICTURE_TRIES)
         )
         for each in self._packed_pictures(picture, rooms, self.requirements.enough_psnr):
-            frame = seal(each.content, self.key)
+            frame = self._sealed(each.content)
             yield from grid.filling(frame, each.recovery, each.room + self._overhead)
 
     def _grids(self) -> Iterator["GridWriter"]:
@@ -199,6 +213,7 @@ class GridWriter:
         self.requirements = requirements
         self._channel = channel = requirements.channel
         self._max_error = max_error
+        self._capacity_bound = math.inf
         self.lost_header_step = 0.0
         """The header's largest step that an attack has been seen to wipe out."""
         self._has_lost_header = False
@@ -217,40 +232,65 @@ class GridWriter:
         cost = (_UNEVEN_NOISE_FACTOR if grid.cells else 1) / max(self._unclipped_share, 0.1)
         self._probed_capacity = capacity._replace(noise=cost * noise)
 
-    @cached_property
+    @property
     def capacity(self) -> float:
         """The bytes that an ideal code would deliver in the widest form, after the worst attack."""
-        if self._probed_capacity.room(self._max_error) < 1:
-            return 0
-        form = self._widest_form()
-        bit_count = form.raw_bits(self._embedder.size)
-        bits = np.random.default_rng(0).integers(2, size=bit_count, dtype="B")
-        for container in self._containers(form, 1, bits, self._max_error):
-            least = math.inf
-            for arrival in self._channel.arrivals(self._channel.saved(container)):
-                bits_left = (information(x, bits) for x in self.llrs_of(arrival, bit_count, 1))
-                least = min(least, max(bits_left, default=0) / 8)
-                if self._has_lost_header:
-                    break
-            else:
-                return least
-        return 0
+        self.has_capacity(0)
+        return self._capacity_bound
+
+    def has_capacity(self, wanted: float) -> bool:
+        """Whether `capacity` reaches so many bytes. It is measured only until that is ruled out."""
+        while self._capacity_bound >= wanted:
+            if (bound := next(self._capacity_bounds, None)) is None:
+                return True
+            self._capacity_bound = bound
+        return False
+
+    @cached_property
+    def _capacity_bounds(self) -> Iterator[float]:
+        """Gives the least capacity so far, after each attack in turn."""
+        return self._measured_bounds()
+
+    def _measured_bounds(self) -> Iterator[float]:
+        if self._probed_capacity.room(self._max_error) >= 1:
+            form = self._widest_form()
+            bit_count = form.raw_bits(self._embedder.size)
+            bits = np.random.default_rng(0).integers(2, size=bit_count, dtype="B")
+            for container in self._containers(form, 1, bits, self._max_error):
+                least = math.inf
+                for arrival in self._channel.arrivals(self._channel.saved(container)):
+                    most = 0.0
+                    for llrs in self.llrs_of(arrival, bit_count, 1):
+                        most = max(most, information(llrs, bits) / 8)
+                        if most >= least:
+                            break  # A better reading of this arrival would change nothing.
+                    if self._has_lost_header:
+                        break
+                    least = min(least, most)
+                    yield least
+                else:
+                    return
+        yield 0
 
     @property
     def estimated_room(self) -> int:
         """About how many bytes a frame may have."""
         return min(MAX_FRAME_BYTES, int(EFFICIENCY * self.capacity))
 
+    def is_hopeless(self, frame_bytes: int) -> bool:
+        """Whether a frame is so far beyond the estimated room that it is not worth a trial."""
+        hopeless_bytes = _HOPELESS_ROOM_FACTOR * self._probed_capacity.room(self._max_error)
+        return frame_bytes > min(MAX_FRAME_BYTES, hopeless_bytes)
+
     def candidates(self, frame: bytes, recovery: Recovery) -> Iterator[GridCandidate]:
         """Yields ever stronger containers. `recovery` is what the frame gives if it comes back."""
-        hopeless_bytes = _HOPELESS_ROOM_FACTOR * self._probed_capacity.room(self._max_error)
-        if len(frame) > min(MAX_FRAME_BYTES, hopeless_bytes):
+        if self.is_hopeless(len(frame)):
             return
         widest_bits = self._widest_form().raw_bits(self._embedder.size)
         for number, (form, error) in enumerate(dict.fromkeys(self._plans(len(frame)))):
             # Measuring the capacity costs one trial, and rules out all forms like the widest.
             is_wide = form.raw_bits(self._embedder.size) > widest_bits / 4
-            is_ruled_out = number > 0 and is_wide and len(frame) > self.capacity
+            is_ruled_out = number > 0 and is_wide and not self.has_capacity(len(frame))
             if not is_ruled_out:
                 yield from self._candidates_in(form, error, frame, recovery)
 
@@ -265,7 +305,7 @@ class GridWriter:
     def llrs_of(self, arrival: Image.Image, bit_count: int, frame_bytes: int) -> Iterator[Logits]:
         """Yields the log-likelihood ratios of each reading whose header names these two sizes."""
         self._has_lost_header = True
-        for reading in readings(self._runtime, arrival, self._embedder.dither):
+        for reading in readings(self._runtime, ReceivedPhoto(arrival), self._embedder.dither):
             if (len(reading.logits), reading.length) == (bit_count, frame_bytes):
                 self._has_lost_header = False
                 yield reading.logits

@@ -13,6 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from stego.images.arrays import Array
+from stego.signal.phasors import phasors
 
 # What containers depend on
 
@@ -104,7 +105,7 @@ class Pilots:
         """
         frequencies = self.tones @ to_tile[:2, :2]
         across, down = (
-            np.exp(-2j * np.pi * np.outer(np.arange(side) + 0.5, along_axis)).astype(np.complex64)
+            phasors(-2 * np.pi * np.outer(np.arange(side) + 0.5, along_axis))
             for side, along_axis in zip(plane.shape[::-1], frequencies.T, strict=True)
         )
         # Viewing complex numbers as pairs of floats lets the real plane stay real in the product.

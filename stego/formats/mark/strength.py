@@ -12,10 +12,12 @@ from stego.images.arrays import Array
 from stego.runtime.contract import Runtime
 from stego.signal.residual import rms
 
+_USUAL_RMS = 1.5
+"""A layer of a mark has about this RMS, in grey levels."""
 _VISIBILITY_ROUNDS = 2
 """The gain for a visibility is corrected at most this many times."""
-_CLIPPING_TOLERANCE = 0.002
-"""No further correction is needed if what clipping leaves has changed by less than this share."""
+_CLIPPING_TOLERANCE = 0.04
+"""If what clipping leaves has changed by less than this share, that is made up for unmeasured."""
 
 
 class StrengthLimits(NamedTuple):
@@ -27,21 +29,36 @@ class StrengthLimits(NamedTuple):
     """No gain takes a container below this PSNR, in decibels."""
 
 
-def gain_for(visibility: float, runtime: Runtime, view: Array, residuals: Array) -> float:
+def gain_for(
+    visibility: float,
+    runtime: Runtime,
+    view: Array,
+    residuals: Array,
+    likely_rms: float = _USUAL_RMS,
+) -> float:
     """Returns the gain at which Hnet's residual has this visibility on the view.
 
-    `view` is (1, 3, H, W) and `residuals` is (1, 1, H, W). In both, white is 1.
+    `view` is (1, 3, H, W) and `residuals` is (1, 1, H, W). In both, white is 1. The search
+    starts from `likely_rms`, in grey levels.
     """
-    gain = 1 / (255 * rms(residuals))  # The first try has an RMS of one grey level.
-    previous_clipped_rms = 0.0
+    gain = likely_rms / (255 * rms(residuals))
+    change = _clipped(view, gain * residuals)
     for _ in range(_VISIBILITY_ROUNDS):
-        change = (np.clip(view + gain * residuals, 0, 1) - view).mean(axis=1)
+        measured = runtime.run("visibility", view, change)[0]
+        factor = math.sqrt(visibility / (float(measured[0]) + 1e-9))
+        wanted_rms, gain = factor * rms(change), factor * gain
         # Visibility goes as the gain's square, so one correction is enough, unless clipping at
         # black and white now takes another share of the residual.
-        clipped_rms = rms(change) / gain
-        if math.isclose(clipped_rms, previous_clipped_rms, rel_tol=_CLIPPING_TOLERANCE):
-            break
-        measured = runtime.run("visibility", view, change[:, None])[0]
-        gain *= math.sqrt(visibility / (float(measured[0]) + 1e-9))
-        previous_clipped_rms = clipped_rms
+        change = _clipped(view, gain * residuals)
+        if math.isclose(rms(change), wanted_rms, rel_tol=_CLIPPING_TOLERANCE):
+            return gain * wanted_rms / rms(change)
     return gain
+
+
+def _clipped(view: Array, residuals: Array) -> Array:
+    """Returns the grey change (1, 1, H, W) that is left once black and white have clipped it."""
+    sums = view + residuals
+    np.clip(sums, 0, 1, out=sums)
+    sums -= view
+    change: Array = sums.mean(axis=1, keepdims=True)
+    return change

@@ -9,7 +9,7 @@ tile, in that octave's pixels.
 """
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -61,11 +61,15 @@ _MAX_WHOLE_PHOTO_SIDE = VIEW_SIDE * LONGEST_PERIOD / TILE_SIDE
 """If a whole marked photo has a longer side than this, in pixels, its period is out of range."""
 
 
-def octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, int, float]]:
-    """Yields each octave: its picture, the factor by which it was shrunk, and its shortest period.
+class Octave(NamedTuple):
+    image: Image.Image
+    factor: int
+    """How many of the photo's pixels there are for one of the octave's, along a side."""
+    shortest_period: float
 
-    The octaves in which a whole marked photo would be found come first, and larger before smaller.
-    """
+
+def octaves(photo: Image.Image) -> list[Octave]:
+    """Returns the octaves, the largest first, but after them any too large for a whole photo."""
     factor = 1
     while math.prod(photo.size) > MAX_NET_PIXELS * factor**2:
         factor *= 2
@@ -73,11 +77,11 @@ def octaves(photo: Image.Image) -> Iterator[tuple[Image.Image, int, float]]:
     shortest_period: float = SHORTEST_PERIOD
     all_octaves = []
     while min(image.size) >= _MIN_OCTAVE_SIDE:
-        all_octaves.append((image, factor, shortest_period))
+        all_octaves.append(Octave(image, factor, shortest_period))
         image = _shrunk(image, 2)
         factor *= 2
         shortest_period = _SHORTEST_PERIOD_AFTER_HALVING
-    yield from sorted(all_octaves, key=lambda octave: max(octave[0].size) > _MAX_WHOLE_PHOTO_SIDE)
+    return sorted(all_octaves, key=lambda octave: max(octave.image.size) > _MAX_WHOLE_PHOTO_SIDE)
 
 
 def _shrunk(image: Image.Image, factor: int) -> Image.Image:

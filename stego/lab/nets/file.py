@@ -187,9 +187,11 @@ class FileRnet(_FileNet):
             precision = 6 * 4 ** depths[:, None] * torch.exp(0.5 * sureness[..., None].clamp(-9, 6))
             # Of two points that are equally near, the smaller is likelier where detail is scarce.
             scores = -precision * offsets.square() - 2 * prior[..., None] * (phases + offsets).abs()
-            odds = (scores - scores.detach().amax(dim=-1, keepdim=True)).exp()[..., None]
-            ones, zeros = ((odds * each).sum(dim=-2) + 1e-6 for each in (labels, 1 - labels))
-            return ones.log() - zeros.log()
+            odds = (scores - scores.detach().amax(dim=-1, keepdim=True)).exp()
+            sides = torch.cat([labels, 1 - labels], dim=-1)
+            sums = (odds.flatten(0, 2).transpose(0, 1) @ sides).transpose(0, 1)
+            ones, zeros = (sums + 1e-6).log().chunk(2, dim=-1)
+            return (ones - zeros).reshape(*odds.shape[:-1], -1)
 
     def forward(self, images: Tensor, form: GridForm = PLAIN_FORM) -> Tensor:
         with in_fp32(images):

@@ -18,6 +18,7 @@ from stego.formats.mark.pilots import Pilots
 from stego.formats.mark.search.phases import TileGuess
 from stego.formats.mark.search.spectra import MAX_FREQUENCY
 from stego.images.arrays import Array
+from stego.signal.phasors import phasors
 from stego.signal.rectangles import Window, best_rectangle
 
 PATCH = 32
@@ -57,6 +58,8 @@ _MIN_CAMERA_ADVANTAGE = 1.05
 """The fit for a camera replaces that homography only if its z-score is higher by this factor."""
 _MIN_Z_SCORE = 7.5
 """A fit must exceed this z-score. That only saves time: the frame's check keeps wrong texts out."""
+_HOPELESS_Z_SCORE = 7
+"""Where a homography stays below this z-score, a similarity would not reach the minimum either."""
 
 _PRESENCE_BLUR = 2
 """The presence is smoothed by a Gaussian whose standard deviation is this many patches."""
@@ -95,8 +98,10 @@ def aligned(evidence: Array, pilots: Pilots, guess: TileGuess) -> Alignment | No
     A model with more parameters also fits more noise, so each must clearly beat the simpler one.
     """
     fitter = _PhaseFitter(evidence, pilots, guess)
-    similarity = fitter.grow(_SIMILARITY_PRIOR)
     homography = fitter.grow(_HOMOGRAPHY_PRIOR)
+    if homography.z_score < _HOPELESS_Z_SCORE:
+        return None
+    similarity = fitter.grow(_SIMILARITY_PRIOR)
     if homography.z_score**2 <= similarity.z_score**2 + _MIN_HOMOGRAPHY_ADVANTAGE:
         return fitter.finish(similarity)
     alignment = fitter.finish(homography)
@@ -136,11 +141,9 @@ class _PhaseFitter:
         self._pilots = pilots
         self._guess = guess
         self._tracks_frequencies = tracks_frequencies
-        padded = np.pad(evidence, [(0, -side % PATCH) for side in evidence.shape])
-        rows, columns = padded.shape[0] // PATCH, padded.shape[1] // PATCH
-        self._grid_shape = rows, columns
-        self._pixels = padded.reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2)
-        """(rows, columns, PATCH, PATCH). The arrays below list the patches along one axis."""
+        self._evidence = evidence
+        rows, columns = self._grid_shape = tuple(-(-side // PATCH) for side in evidence.shape)
+        """The arrays below list the patches of this grid along one axis."""
         y, x = (np.indices(self._grid_shape).reshape(2, -1) + 0.5) * PATCH
         self._centres = np.stack([x, y, np.ones_like(x)], axis=1)
         """(patches, 3): each patch's centre in pixels, in homogeneous coordinates."""
@@ -213,10 +216,11 @@ class _PhaseFitter:
         else:
             jacobians = self._guess.to_tile[:2, :2]
         across, down = _patch_waves(self._pilots.tones @ jacobians)
-        patches = self._pixels[is_chosen.reshape(self._grid_shape)]
+        patches = _patches(self._evidence, is_chosen.reshape(self._grid_shape))
         # Viewing complex numbers as pairs of floats lets the real pixels stay real in the product.
         row_sums = (patches @ across.view(np.float32)).view(np.complex64)
-        coefficients: Array = (row_sums * down).sum(axis=1)
+        row_sums *= down
+        coefficients: Array = row_sums.sum(axis=1)
         return coefficients
 
     def _refine(self, to_tile: Array, weights: Array, prior: Array) -> tuple[Array, float]:
@@ -224,10 +228,10 @@ class _PhaseFitter:
 
         `weights` (patches,) say how much each patch counts, and may be a mask.
         """
-        tones = self._pilots.tones
+        tones = self._pilots.tones.astype(np.float32)
         generators = _GENERATORS[: len(prior)]
         is_used = weights > 0
-        coefficients = self._coefficients[is_used] * weights[is_used, None]
+        coefficients = self._coefficients[is_used] * weights[is_used, None].astype(np.float32)
         centres = self._centres[is_used]
         noise_variance = float(self._variances @ weights**2) + 1e-20
         noise_deviation = noise_variance**0.5
@@ -241,16 +245,17 @@ class _PhaseFitter:
             in_tiles, derotated = self._derotate(coefficients, centres, to_tile)
             agreement = max(float(derotated.real.sum()), noise_deviation)
             # The Jacobian (parameters, patches, 2) is how far each parameter moves each centre.
-            homogeneous = np.einsum("cij,pj->cpi", generators, in_tiles)
+            homogeneous = in_tiles @ generators.mT
             jacobian = homogeneous[..., :2] - in_tiles[:, :2] * homogeneous[..., 2:]
+            by_parameter = jacobian.reshape(len(prior), -1)
             # A small error of phase shows in a derotated coefficient's imaginary part.
-            gradient = 2 * np.pi * np.einsum("cpi,pi->c", jacobian, derotated.imag @ tones)
+            gradient = 2 * np.pi * by_parameter @ (derotated.imag @ tones).ravel()
             weighted_jacobian = jacobian @ phase_curvature * patch_shares[:, None]
-            hessian = agreement * np.tensordot(weighted_jacobian, jacobian, ((1, 2), (1, 2)))
+            hessian = agreement * (weighted_jacobian.reshape(len(prior), -1) @ by_parameter.T)
             # The fainter the pilots are against the noise, the more the prior damps the step.
             damping = np.diag(noise_variance / agreement / prior**2)
             step = np.linalg.solve(hessian + damping, gradient)
-            to_tile = (np.eye(3) + np.tensordot(step, generators, 1)) @ to_tile
+            to_tile = to_tile + (generators.T @ step).T @ to_tile
         _in_tiles, derotated = self._derotate(coefficients, centres, to_tile)
         return to_tile, float(derotated.real.sum()) / noise_deviation
 
@@ -270,9 +275,22 @@ class _PhaseFitter:
         projected = centres @ to_tile.T
         in_tiles = projected / projected[:, 2:]
         # Whole tiles change no phase, and dropping them keeps the phases precise in float32.
-        tile_angles = (2 * np.pi * in_tiles[:, :2]) % (2 * np.pi)
+        tile_angles = 2 * np.pi * (in_tiles[:, :2] - np.rint(in_tiles[:, :2]))
         phases = tile_angles @ self._pilots.tones.T + self._pilots.phases
-        return in_tiles, coefficients * _conjugate_phasors(phases)
+        return in_tiles, coefficients * phasors(-phases)
+
+
+def _patches(evidence: Array, is_chosen: Array) -> Array:
+    """Returns (chosen, PATCH, PATCH) from a grid (rows, columns), with 0 past the evidence's edge."""
+    if not is_chosen.any():
+        return np.zeros((0, PATCH, PATCH), np.float32)
+    # Only the box around the chosen patches is padded, since the evidence may be far larger.
+    (top, bottom), (left, right) = ((x.min(), x.max() + 1) for x in np.nonzero(is_chosen))
+    box = evidence[PATCH * top : PATCH * bottom, PATCH * left : PATCH * right]
+    box = np.pad(box, [(0, -side % PATCH) for side in box.shape])
+    grid = box.reshape(bottom - top, PATCH, right - left, PATCH).swapaxes(1, 2)
+    patches: Array = grid[is_chosen[top:bottom, left:right]]
+    return patches
 
 
 def _patch_waves(frequencies: Array) -> tuple[Array, Array]:
@@ -280,17 +298,9 @@ def _patch_waves(frequencies: Array) -> tuple[Array, Array]:
 
     `frequencies` (..., pilots, 2) are in cycles per pixel. The phase is 0 at the patch's centre.
     """
-    offsets = 2 * np.pi * (np.arange(PATCH) - (PATCH - 1) / 2)[:, None]
-    across = _conjugate_phasors(offsets * frequencies[..., None, :, 0])
-    down = _conjugate_phasors(offsets * frequencies[..., None, :, 1])
-    return across, down
-
-
-def _conjugate_phasors(phases: Array) -> Array:
-    """Returns exp(-i * phases), in single precision."""
-    phases = phases.astype(np.float32)
-    phasors: Array = np.cos(phases) - 1j * np.sin(phases)
-    return phasors
+    offsets = 2 * np.pi * (np.arange(PATCH, dtype=np.float32) - (PATCH - 1) / 2)[:, None]
+    across, down = np.moveaxis(frequencies[..., None, :, :], -1, 0).astype(np.float32)
+    return phasors(-offsets * across), phasors(-offsets * down)
 
 
 def _blurred(grid: Array) -> Array:

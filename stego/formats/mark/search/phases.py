@@ -9,14 +9,13 @@ the pilots' known phases at every shift, and the best become guesses.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stego.formats.mark.pilots import SHIFT_STEPS, Pilots
 from stego.formats.mark.search.guesses import (
-    autocorrelation_maps,
     similarity_maps,
     slanted_maps,
     stretch_maps,
@@ -25,8 +24,6 @@ from stego.formats.mark.search.guesses import (
 from stego.formats.mark.search.spectra import MAX_VOTE, Spectra, covering_slices
 from stego.images.arrays import Array
 
-_WINDOW_SIDES = (384, 192)
-"""The windows' sides, in pixels. Large ones find fainter pilots; small ones bear more tilt."""
 _SLANTED_WINDOW_SIDE = 160
 """The search for a slanted tile uses windows of this side, in pixels."""
 _MAX_SLANTED_WINDOWS = 24
@@ -35,7 +32,7 @@ _MAX_AMPLITUDE = math.sqrt(2 + MAX_VOTE)
 """Whitened coefficients are capped at this size, so that no one peak outweighs the other pilots."""
 _MAX_PAIRS = 300
 """The phases are checked for this many pairs of a map and a window."""
-_PAIRS_PER_BATCH = 20
+_PAIRS_PER_BATCH = 12
 """This many pairs are correlated at once, so that their sums stay in the processor's cache."""
 
 
@@ -55,21 +52,19 @@ class TileGuess(NamedTuple):
 
 
 def tile_guesses(
-    evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
-) -> Iterator[TileGuess]:
-    """Yields the best `count` guesses in the evidence (H, W), for each size of window in turn."""
-    # The autocorrelation is taken in the largest windows only, and its maps serve all sizes.
-    maps_from_repeats = list[Array]()
-    for side in _WINDOW_SIDES:
-        spectra = Spectra(evidence, side)
-        if pilots.is_all_periodic and not maps_from_repeats:
-            maps_from_repeats.append(autocorrelation_maps(spectra, *periods))
-        maps = [
-            similarity_maps(spectra, pilots.tones, *periods),
-            stretch_maps(spectra, pilots.tones, *periods),
-            *maps_from_repeats,
-        ]
-        yield from _best_in_phase(spectra, pilots, np.concatenate(maps), count)
+    spectra: Spectra,
+    pilots: Pilots,
+    periods: tuple[float, float],
+    count: int,
+    more_maps: Sequence[Array] = (),
+) -> list[TileGuess]:
+    """Returns the best `count` guesses in some spectra, the best first."""
+    maps = [
+        similarity_maps(spectra, pilots.tones, *periods),
+        stretch_maps(spectra, pilots.tones, *periods),
+        *more_maps,
+    ]
+    return _best_in_phase(spectra, pilots, np.concatenate(maps), count)
 
 
 def slanted_tile_guesses(
@@ -88,10 +83,10 @@ def _best_in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) ->
     """
     frequencies = pilots.tones @ maps
     coefficients = spectra.coefficients_at(frequencies[..., 0], frequencies[..., 1])
-    coefficients /= np.maximum(1, np.abs(coefficients) / _MAX_AMPLITUDE)
-    powers = np.square(np.abs(coefficients)).sum(axis=-1)
+    powers = np.minimum(coefficients.real**2 + coefficients.imag**2, _MAX_AMPLITUDE**2).sum(axis=-1)
     window_indices, map_indices = top_indices(powers, min(_MAX_PAIRS, powers.size))
     pairs = coefficients[window_indices, map_indices]
+    pairs /= np.maximum(1, np.abs(pairs) / _MAX_AMPLITUDE)
     may_be_inverted = not pilots.is_all_periodic  # mark-1's reader takes no inverted photos.
     z_scores, shift_indices = _best_shifts(pairs, pilots, may_be_inverted)
 

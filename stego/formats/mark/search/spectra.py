@@ -8,12 +8,14 @@ Frequencies are in cycles per pixel. They come as two arrays of one shape, `acro
 """
 
 import math
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 from PIL import Image
 
 from stego.images.arrays import Array
+from stego.signal.phasors import phasors
 from stego.signal.rectangles import Window
 
 MAX_FREQUENCY = 0.48
@@ -78,10 +80,14 @@ class Spectra:
         # Every other row's sign is changed, which puts frequency 0 in the middle of that axis.
         row_factors = _taper(height) * np.resize(np.array([1, -1], np.float32), height)
         tapered = windows * row_factors[:, None] * _taper(width)
-        # Only with a norm does NumPy keep to float32, which is twice as fast.
-        self._coefficients = np.fft.rfft2(tapered, (self._fft_side, self._fft_side), norm="ortho")
+        self._coefficients: Array = np.empty((len(windows), self._fft_side, side + 1), np.complex64)
         """(windows, 2 * side, side + 1): the bins down, and the bins across from frequency 0."""
-        self._powers = self._coefficients.real**2 + self._coefficients.imag**2
+        self._powers = np.empty(self._coefficients.shape, np.float32)
+        # One window at a time stays in the cache. Only with a norm does NumPy keep to float32.
+        for window, spectrum, power in zip(tapered, self._coefficients, self._powers, strict=True):
+            row_spectra = np.fft.rfft(window, self._fft_side, norm="ortho")
+            np.fft.fft(row_spectra, self._fft_side, axis=0, norm="ortho", out=spectrum)
+            np.add(np.square(spectrum.real), np.square(spectrum.imag), out=power)
 
         mean_power = self._powers.mean(axis=0)
         as_image = Image.fromarray(mean_power)
@@ -123,23 +129,29 @@ class Spectra:
         # The transform counts phases from the centre of the window's first pixel.
         centre_x, centre_y = self._half_size - 0.5
         cycles_to_centre = (columns * centre_x + (rows - self.side) * centre_y) / self._fft_side
-        factors = np.exp(2j * np.pi * cycles_to_centre) * _is_measurable(across, down)
-        factors = (factors / np.sqrt(self._noise_floor[rows, columns])).astype(np.complex64)
+        factors = phasors(2 * np.pi * cycles_to_centre)
+        factors *= _is_measurable(across, down) / np.sqrt(self._noise_floor[rows, columns])
         windows = np.arange(len(self.centres))[:, None, None]
-        window_amplitudes = np.sqrt(self._window_powers)[windows]
-        stored = self._coefficients[windows, rows, columns] * factors / window_amplitudes
-        coefficients: Array = np.where(across < 0, stored.conj(), stored)
+        bins = rows * (self.side + 1) + columns
+        coefficients: Array = self._coefficients.take(windows * self._noise_floor.size + bins)
+        coefficients *= factors
+        coefficients *= self._window_powers[windows] ** -0.5
+        coefficients.imag *= np.where(across < 0, np.float32(-1), 1)
         return coefficients
 
-    def autocorrelations(self) -> Array:
-        """Returns (windows, side, 2 * side): the autocorrelation of what exceeds the noise floor.
+    def autocorrelations(self) -> Iterator[Array]:
+        """Yields each window's (side, 2 * side) autocorrelation of what exceeds the noise floor.
 
         The lag down starts at 0, and the lag across starts at minus the side.
         """
-        whitened = self._powers / (self._noise_floor * self._window_powers[:, None, None])
-        excess = (np.minimum(whitened, _MAX_AUTOCORRELATED_POWER) - 1) * self._noise_floor
-        correlations = np.fft.irfft2(np.fft.ifftshift(excess, axes=1), norm="ortho")
-        return np.fft.fftshift(correlations[:, : self.side], axes=2)
+        for power, window_power in zip(self._powers, self._window_powers, strict=True):
+            capped = np.minimum(power / window_power, _MAX_AUTOCORRELATED_POWER * self._noise_floor)
+            # The powers are real, so the lags from 0 down are half of their transform.
+            by_lag = np.fft.ihfft(capped - self._noise_floor, axis=0, norm="ortho")[: self.side]
+            # These signs undo the shift of the frequencies down, and shift the lags across.
+            by_lag[1::2] *= -1
+            by_lag[:, 1::2] *= -1
+            yield np.fft.irfft(by_lag, norm="ortho")
 
     def _bins(self, across: Array, down: Array) -> tuple[Array, Array]:
         """Returns the row and the column of the bin that is nearest to each frequency.

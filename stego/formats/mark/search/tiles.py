@@ -4,29 +4,33 @@ The *evidence* (H, W; float32) is what Rnet leaves of a photo once it has remove
 detail. A large one is cut into overlapping *regions*. In each, phases.py proposes a few guesses,
 and alignment.py refines those that are clear and new. A `to_tile` is a 3x3 homography from pixels
 to tiles, and a *period* is the tile's side in pixels.
-
-There is also a quick test without Rnet, for whether a photo has pilots that have not been moved.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import chain, pairwise, product
 
 import numpy as np
-from PIL import Image
 
-from stego.formats.mark.pilots import VIEW_TO_TILES, Pilots
+from stego.formats.mark.pilots import Pilots
 from stego.formats.mark.search.alignment import Alignment, aligned, aligned_for_camera
+from stego.formats.mark.search.guesses import autocorrelation_maps
 from stego.formats.mark.search.phases import TileGuess, slanted_tile_guesses, tile_guesses
-from stego.formats.mark.search.spectra import covering_windows
+from stego.formats.mark.search.spectra import Spectra
 from stego.formats.mark.views import LONGEST_PERIOD
 from stego.images.arrays import Array
-from stego.images.homographies import moved_points
+from stego.images.geometry import Box
+from stego.images.homographies import moved_points, shift
 from stego.signal.rectangles import Window
+from stego.system.threads import ahead, in_threads
 
 _REGION_SIDE = 768
-"""A region is this many pixels square, lest a mark in a corner of a page drown in the whole."""
-_REGION_OVERLAP = 0.25
-"""Neighbouring regions overlap by at least this share of their side."""
+"""A region is about this many pixels square, lest a mark in a corner of a page drown in the whole."""
+_REGION_OVERLAP = 192
+"""Neighbouring regions overlap by this many pixels."""
+_WINDOW_SIDES = (384, 192)
+"""The windows' sides, in pixels. Large ones find fainter pilots; small ones bear more tilt."""
 _GUESSES_PER_WINDOW_SIZE = 3
 """One search of a region gives this many guesses for each size of window."""
 _SLANTED_GUESSES = 5
@@ -35,6 +39,8 @@ _MIN_SLANTED_PERIOD = 90
 """The search for a slanted tile looks for no shorter period than this, in pixels."""
 _MIN_GUESS_Z_SCORE = 5.5
 """A guess is only refined if it exceeds this z-score, which saves time."""
+_CLEAR_SIGHTING_Z_SCORE = 9.5
+"""In unmarked photos, the best fit by chance stays below this z-score."""
 
 _MAX_ROUNDS = 4
 """A region is searched at most this many times, each without what has been found so far."""
@@ -50,55 +56,40 @@ _SAME_SCALE_TOLERANCE = 0.02
 _SAME_SHIFT_TOLERANCE = 0.02
 """Two alignments can be the same if they are less than this share of a tile apart."""
 
-_QUICK_TEST_Z_SCORE = 1.5
-"""The quick test passes above this z-score: by chance in one photo of 15, and after JPEG 20."""
-_MIN_QUICK_TEST_PIXELS = 300_000
-"""In a view with fewer pixels, the quick test can miss a mark, and Rnet is quick anyway."""
-_HIGH_PASS_SIDE = 3
-"""The quick test removes the mean brightness of squares of this side, in pixels."""
-_VARIANCE_SIDE = 4
-"""The quick test measures the variance of what is left in squares of this side, in pixels."""
-_VARIANCE_EXPONENT = 0.75
-"""The quick test divides by this power of the variance, so that busy parts count for less."""
+
+@dataclass
+class Watch:
+    """Other pilots that a search looks out for on its way, and what it has seen of them."""
+
+    pilots: Pilots
+    has_clear_sighting: bool = False
+    faint_sightings: set[Box] = field(default_factory=set)
+    """The regions with a fit that may be chance, as there is in every other large photo."""
+    is_complete: bool = False
+    """Whether the search has come to its end."""
 
 
-def may_be_unmoved(view: Image.Image, pilots: Pilots) -> bool:
-    """Whether Rnet should be run to look for an unmoved mark in this view of a photo."""
-    return view.width * view.height < _MIN_QUICK_TEST_PIXELS or shows_pilots(view, pilots)
-
-
-def shows_pilots(view: Image.Image, pilots: Pilots) -> bool:
-    """Whether plain filters show unmoved pilots. This test takes a tenth of Rnet's time."""
-
-    def local_mean(plane: Array, side: int) -> Array:
-        """Averages squares of this side, and interpolates those means back to the view's size."""
-        means = Image.fromarray(plane).reduce(side)
-        box = (0, 0, view.width / side, view.height / side)
-        return np.asarray(means.resize(view.size, Image.Resampling.BILINEAR, box))
-
-    luma = np.asarray(view.convert("F"))
-    detail = luma - local_mean(luma, _HIGH_PASS_SIDE)
-    variance = local_mean(detail**2, _VARIANCE_SIDE)
-    detail /= (variance + 1) ** _VARIANCE_EXPONENT  # The 1 bounds the weight of a flat part.
-    return pilots.z_score(detail, VIEW_TO_TILES) > _QUICK_TEST_Z_SCORE
-
-
-def find_tiles(evidence: Array, pilots: Pilots, min_period: float) -> Iterator[Alignment]:
+def find_tiles(
+    evidence: Array, pilots: Pilots, min_period: float, watch: Watch | None = None
+) -> Iterator[Alignment]:
     """Yields each different alignment of the pilots in the evidence (H, W), as soon as it is found.
 
     The tile may be scaled, rotated, mirrored or stretched, and have a little perspective. Its
     period may be from `min_period` to `LONGEST_PERIOD`. The regions with the most energy come
     first.
     """
-    periods = min_period, LONGEST_PERIOD
-    regions = covering_windows(evidence.shape, _REGION_SIDE, _REGION_OVERLAP)
+    regions = list(product(_region_spans(evidence.shape[0]), _region_spans(evidence.shape[1])))
+    regions.sort(key=lambda region: -np.linalg.norm(evidence[region]))
+    guesses_in = partial(_clear_guesses_in, pilots=pilots, periods=(min_period, LONGEST_PERIOD))
+    first_guesses = ahead(partial(guesses_in, evidence, watch=watch), regions)
     found = list[Alignment]()
     unexplained = evidence  # This becomes 0 wherever an alignment has been found.
-    for region in sorted(regions, key=lambda region: -np.linalg.norm(evidence[region])):
+    for region, guesses in zip(regions, first_guesses, strict=True):
         searched = evidence
         # In a collage the clearest photo takes all guesses, so the rest is searched without it.
-        for _ in range(_MAX_ROUNDS):
-            guesses = _clear_guesses_in(searched, region, pilots, periods)
+        for round_number in range(_MAX_ROUNDS):
+            if round_number:
+                guesses = guesses_in(searched, region)
             for alignment in _new_alignments(guesses, partial(aligned, searched, pilots), found):
                 unexplained = unexplained.copy()
                 unexplained[alignment.window(_EXPLAINED_PRESENCE)] = 0
@@ -108,6 +99,8 @@ def find_tiles(evidence: Array, pilots: Pilots, min_period: float) -> Iterator[A
             if is_unchanged or np.mean(rest != 0) < _MIN_UNEXPLAINED_SHARE:
                 break
             searched = unexplained
+    if watch:
+        watch.is_complete = True
 
 
 def find_slanted_tiles(evidence: Array, pilots: Pilots, min_period: float) -> Iterator[Alignment]:
@@ -116,6 +109,13 @@ def find_slanted_tiles(evidence: Array, pilots: Pilots, min_period: float) -> It
     guesses = slanted_tile_guesses(evidence, pilots, periods, _SLANTED_GUESSES)
     clear_guesses = (guess for guess in guesses if guess.z_score > _MIN_GUESS_Z_SCORE)
     return _new_alignments(clear_guesses, partial(aligned_for_camera, evidence, pilots), found=[])
+
+
+def _region_spans(length: int) -> list[slice]:
+    """Covers one side of the evidence. The regions' size gives way, so that their overlap need not."""
+    count = max(1, round((length - _REGION_OVERLAP) / (_REGION_SIDE - _REGION_OVERLAP)))
+    starts = [(length - _REGION_OVERLAP) * number // count for number in range(count + 1)]
+    return [slice(start, following + _REGION_OVERLAP) for start, following in pairwise(starts)]
 
 
 def _new_alignments(
@@ -134,15 +134,40 @@ def _new_alignments(
 
 
 def _clear_guesses_in(
-    evidence: Array, region: Window, pilots: Pilots, periods: tuple[float, float]
-) -> Iterator[TileGuess]:
-    """Yields the clear guesses of one region, in the coordinates of the whole evidence."""
-    rows, columns = region
+    evidence: Array,
+    region: Window,
+    pilots: Pilots,
+    periods: tuple[float, float],
+    watch: Watch | None = None,
+) -> list[TileGuess]:
+    """Returns the clear guesses of one region, in the coordinates of the whole evidence."""
+    part, (rows, columns) = evidence[region], region
+    watch = None if watch is None or watch.has_clear_sighting else watch
+    spectra_of = cache(partial(Spectra, part))
+    # The autocorrelation is taken in the largest windows only, and its maps serve all sizes.
+    maps_from_repeats = []
+    if pilots.is_all_periodic or watch:
+        maps_from_repeats.append(autocorrelation_maps(spectra_of(_WINDOW_SIDES[0]), *periods))
+
+    def clear_guesses(spectra: Spectra, sought: Pilots) -> list[TileGuess]:
+        more_maps = maps_from_repeats if sought.is_all_periodic else []
+        best = tile_guesses(spectra, sought, periods, _GUESSES_PER_WINDOW_SIZE, more_maps)
+        return [guess for guess in best if guess.z_score > _MIN_GUESS_Z_SCORE]
+
+    def in_windows_of(side: int) -> list[TileGuess]:
+        if watch:
+            guesses = clear_guesses(spectra_of(side), watch.pilots)
+            for found in filter(None, map(partial(aligned, part, watch.pilots), guesses)):
+                watch.faint_sightings.add((columns.start, rows.start, columns.stop, rows.stop))
+                if found.z_score > _CLEAR_SIGHTING_Z_SCORE:
+                    watch.has_clear_sighting = True
+        return clear_guesses(spectra_of(side), pilots)
+
     corner = np.array([columns.start, rows.start])
-    for guess in tile_guesses(evidence[region], pilots, periods, _GUESSES_PER_WINDOW_SIZE):
-        if guess.z_score > _MIN_GUESS_Z_SCORE:
-            guess.to_tile[:2, 2] -= guess.to_tile[:2, :2] @ corner
-            yield guess._replace(centre=guess.centre + corner)
+    return [
+        guess._replace(to_tile=guess.to_tile @ shift(*-corner), centre=guess.centre + corner)
+        for guess in chain(*in_threads(in_windows_of, _WINDOW_SIDES))
+    ]
 
 
 def is_same_alignment(first: Array, second: Array, point: Array) -> bool:

@@ -8,8 +8,8 @@ from PIL import Image
 
 from stego.errors import InputError
 from stego.formats.base import Candidate, CheckedCandidate, Strength, Writer
-from stego.formats.mark.search.tiles import may_be_unmoved
 from stego.formats.mark.strength import StrengthLimits, gain_for
+from stego.formats.mark.survey import Survey
 from stego.formats.mark.v1.format import MIN_SIDE, layout
 from stego.formats.mark.v1.frame import encode_frame, frames_in, holds_frame, is_locked, pack_mark
 from stego.formats.mark.v1.reader import Mark1Reader
@@ -57,7 +57,7 @@ class Mark1Writer(Writer):
         cover, reader = self.channel.cover, Mark1Reader(self.runtime)
         check_cover_side(cover.size, MIN_SIDE)
         view = view_of(cover)
-        if not may_be_unmoved(view, layout().pilots):
+        if not Survey(view).may_be_unmoved(layout().pilots):
             return cover
         frame = next(frames_in(reader.unmoved_llrs(view)), None)
         if frame is None:

@@ -27,6 +27,7 @@ from stego.formats.mark.v2.format import (
     cell_means,
     layer_sizes,
 )
+from stego.formats.mark.v2.stages import masks_of, residual_of
 from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.mark.views import view_of, view_size
 from stego.images.arrays import Array, net_input
@@ -36,6 +37,7 @@ from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
 from stego.signal.code import Bits
 from stego.signal.residual import Residual, rms
+from stego.system.threads import in_threads
 
 
 def load_of(form: Form, cover: Size) -> float:
@@ -68,7 +70,6 @@ class Embedder:
         self.form = form
         limits = TUNING.limits[strength if isinstance(strength, str) else DEFAULT_STRENGTH]
         self.min_psnr = limits.min_psnr if isinstance(strength, str) else strength
-        self._visibility = limits.visibility * _visibility_share(form, cover.size)
 
         flattened = view_of(on_white(cover)) if cover.mode == "RGBA" else None
         self._fine = CoverView(view_of(cover), flattened)
@@ -81,6 +82,10 @@ class Embedder:
                 views.append((self._fine.shrunk(size), TUNING.coarse_scale))
         load = load_of(form, cover.size)
         self._layers = [Layer(runtime, view, scale, load) for view, scale in views]
+        visibility = limits.visibility * _visibility_share(form, cover.size)
+        coarse = TUNING.mark_coarse_share if form.is_mark else TUNING.payload_coarse_share
+        shares = [1 - coarse, coarse] if len(views) > 1 else [1]
+        self._visibilities = [share * visibility for share in shares]
         self._layer_gains: list[float] = []
 
     def residual(self, codeword: Bits, frame: Frame | None = None) -> Residual:
@@ -91,8 +96,11 @@ class Embedder:
         if not self._layer_gains:
             self._layer_gains = self._gains_for(layers)
             if self._adjust_mse_weight(layers):
-                layers = self._layer_residuals(signs)
-                self._layer_gains = self._gains_for(layers)
+                likely_rms = 255 * self._layer_gains[0] * rms(layers[0])
+                [layers[0]] = self._layer_residuals(signs[:1])
+                self._layer_gains[0] = gain_for(
+                    self._visibilities[0], self._runtime, self._fine.pixels, layers[0], likely_rms
+                )
         width, height = self._fine.image.size
         return Residual(self._cover, 255 * self._sum(layers)[0, 0, :height, :width])
 
@@ -111,20 +119,20 @@ class Embedder:
         return False
 
     def _layer_residuals(self, signs: list[Array]) -> list[Array]:
-        """Returns each layer's residual (1, 1, H, W) on the fine view, at no set strength."""
+        """Returns the first layers' residuals (1, 1, H, W) on the fine view, at no set strength."""
         return [
             layer.residual_on(self._fine, own_signs, layer.pilots(self._pattern))
-            for layer, own_signs in zip(self._layers, signs, strict=True)
+            for layer, own_signs in zip(self._layers, signs, strict=False)
         ]
 
     def _gains_for(self, layers: list[Array]) -> list[float]:
         """Returns the gains that give each layer its share of the visibility."""
-        coarse = TUNING.mark_coarse_share if self.form.is_mark else TUNING.payload_coarse_share
-        shares = [1 - coarse, coarse] if len(layers) > 1 else [1]
-        return [
-            gain_for(share * self._visibility, self._runtime, self._fine.pixels, residual)
-            for share, residual in zip(shares, layers, strict=True)
-        ]
+
+        def gain_of(number: int) -> float:
+            visibility = self._visibilities[number]
+            return gain_for(visibility, self._runtime, self._fine.pixels, layers[number])
+
+        return in_threads(gain_of, range(len(layers)))
 
     def _sum(self, layers: list[Array]) -> Array:
         scaled = [gain * layer for gain, layer in zip(self._layer_gains, layers, strict=True)]
@@ -165,7 +173,7 @@ class Layer:
     def analyse(self, mse_weight: float) -> None:
         """Runs Hnet on the view. `mse_weight` trades squared error against visibility."""
         aims = np.array([[self._scale, mse_weight]], np.float32)
-        self._masks = self._runtime.run("masks", self.view.pixels, aims)
+        self._masks = masks_of(self._runtime, self.view.pixels, aims)
 
     def signs(
         self,
@@ -201,7 +209,7 @@ class Layer:
 
     def residual(self, signs: Array, pilots: Array) -> Array:
         """Returns Hnet's residual (1, 1, H, W) on the layer's own view, at no set strength."""
-        return self._runtime.run("residual", *self._masks, signs[None], pilots[None, None])[0]
+        return residual_of(self._runtime, self._masks, signs, pilots)
 
     def residual_on(self, fine: CoverView, signs: Array, pilots: Array) -> Array:
         """Returns the same residual, enlarged to the fine view."""

@@ -12,15 +12,16 @@ from PIL import Image, ImageOps
 
 from stego.errors import InputError
 from stego.formats.base import ReceivedPhoto
-from stego.formats.mark.search.tiles import may_be_unmoved
+from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, Header, HeaderScores, decode_frame
 from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, load_of
 from stego.formats.mark.v2.format import BLOCK, Frame, Pattern, layer_sizes, middle_size
 from stego.formats.mark.v2.reader import FrameSearch, opened
+from stego.formats.mark.v2.stages import planes_of
 from stego.formats.mark.v2.synchronisation import AlignmentSearch, read_from_copy, warped
 from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.mark.views import view_of
-from stego.images.arrays import Array, as_rgb, net_input
+from stego.images.arrays import Array, as_rgb
 from stego.images.difference import psnr
 from stego.images.geometry import scaled_size
 from stego.images.homographies import scaling
@@ -81,9 +82,10 @@ def _traces_of(frame: Frame, search: FrameSearch, pattern: Pattern) -> Iterator[
 
 
 def _unmoved_payload(runtime: Runtime, pattern: Pattern, view: Image.Image) -> Frame | None:
-    if not may_be_unmoved(view, pattern.pilots):
+    photo = ReceivedPhoto(view)
+    if not photo.shared(Survey).may_be_unmoved(pattern.pilots):
         return None
-    search = AlignmentSearch(runtime, ReceivedPhoto(view), pattern.pilots)
+    search = AlignmentSearch(runtime, photo, pattern.pilots)
     chips = search.exactly_unmoved(view.size)
     for header in HeaderScores(pattern, chips).clear():
         reading = ChipReading(pattern, chips, header)
@@ -193,7 +195,7 @@ class _OldLayer:
 
     def correlates(self, levels: Array, picture: Image.Image) -> bool:
         """Whether Rnet's evidence in a picture correlates positively with these grey levels."""
-        [planes] = self._runtime.run("planes", net_input(picture, BLOCK))
+        planes = planes_of(self._runtime, picture)
         return bool(np.vdot(planes[0, 0, : picture.height, : picture.width], levels) > 0)
 
     def halved(self, picture: Image.Image) -> Image.Image:

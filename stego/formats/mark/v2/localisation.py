@@ -7,6 +7,7 @@ Its *vote* is what Rnet has read of that sign, times the sign that the mark woul
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +101,22 @@ def localise(reading: ChipReading, frame: Frame, photo: Image.Image) -> Detectio
         origin=origin,
         standard_error=binding.likeness.standard_error,
         changed=_without_repeats([chips.box(part, photo.size) for part in changed]),
+    )
+
+
+def has_gaps(reading: ChipReading, frame: Frame) -> bool:
+    """Whether a part of the photo lacks this frame, and so could hold another secret.
+
+    A part of one flat colour, such as a sky that is burnt out, holds none.
+    """
+    votes = CellVotes.of(reading.votes_for(frame.codeword))
+    _, _, gain = _marked_part(votes, reading.chips.is_unmoved)
+    parts = chain(_contradicting_parts(votes, gain), _large_unmarked_parts(votes))
+    brightnesses = (reading.chips.cells[part] for part in parts)
+    return any(
+        np.std(cells[~np.isnan(cells)]) > TUNING.flat_part_deviation
+        for cells in brightnesses
+        if not np.isnan(cells).all()
     )
 
 

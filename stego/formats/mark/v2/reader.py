@@ -5,26 +5,27 @@ lies in the photo, with the *chips* (waves of 8x8 blocks) that Rnet has read the
 guess at the frame's kind and size. A *reading* is an alignment under one header.
 """
 
-from collections.abc import Iterator
-from itertools import islice, product
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, islice, product
 
 import numpy as np
 from PIL import Image
 
 from stego.errors import Copied, NothingFound
-from stego.formats.base import Finding, Reader, ReceivedPhoto
-from stego.formats.mark.search.tiles import may_be_unmoved, shows_pilots
+from stego.formats.base import WHOLE_PICTURE_SHARE, Finding, Reader, ReceivedPhoto, Round
+from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, HeaderScores, decode_frame
 from stego.formats.mark.v2.format import Frame, Pattern, middle_size, pattern_of, secret_in
 from stego.formats.mark.v2.known_marks import known_marks
-from stego.formats.mark.v2.localisation import Detection, localise, merged
+from stego.formats.mark.v2.localisation import Detection, has_gaps, localise, merged
 from stego.formats.mark.v2.origin import COPIED
 from stego.formats.mark.v2.synchronisation import AlignedChips, AlignmentSearch, read_from_copy
 from stego.formats.mark.v2.tuning import TUNING
-from stego.formats.mark.views import view_of
 from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
-from stego.secrets import Mark, Recovery, Secret, Sighting
+from stego.secrets import UNSURE, Mark, Recovery, Secret, Sighting
 from stego.signal.code import Logits
 from stego.signal.keys import key_advice
 
@@ -37,18 +38,14 @@ class Mark2Reader(Reader):
         self, photo: ReceivedPhoto, key: str | None, is_quick: bool = False
     ) -> Iterator[Finding]:
         pattern = pattern_of(key)
-        if is_quick and not _may_hold_unmoved(photo.rgb, pattern):
+        if is_quick and not _may_hold_unmoved(photo, pattern):
             return
         search = FrameSearch(self.runtime, photo, pattern)
-        findings = search.findings(may_search=not is_quick)
-        yield next(
-            findings,
-            NothingFound(
-                f"{key_advice(key)} Otherwise the photo holds no secret from this model, "
-                "or too little of it is left"
-            ),
-        )
-        yield from findings
+        yield from _or_nothing_found(search.findings(may_search=not is_quick), key)
+
+    def rounds(self, photo: ReceivedPhoto, key: str | None) -> Iterator[Round]:
+        for findings, is_whole in FrameSearch(self.runtime, photo, pattern_of(key)).rounds():
+            yield Round(_or_nothing_found(findings, key), is_whole)
 
     def read_back(self, image: Image.Image, secret: Secret, key: str | None) -> Recovery | None:
         """Stops searching at the secret. A mark that `reveal` would call copied counts as lost."""
@@ -76,19 +73,52 @@ class FrameSearch:
     def __init__(self, runtime: Runtime, photo: ReceivedPhoto, pattern: Pattern) -> None:
         self._photo = photo
         self._pattern = pattern
-        self._search = AlignmentSearch(runtime, photo, pattern.pilots)
+        self._runtime = runtime
         self._decodes_left = TUNING.max_decodes
         self._decoded_alignments: list[AlignedChips] = []
+        self._detections: dict[tuple[ChipReading, Frame], Detection] = {}
         self.tried: list[HeaderScores] = []
+
+    @cached_property
+    def _search(self) -> AlignmentSearch:
+        return AlignmentSearch(self._runtime, self._photo, self._pattern.pilots)
 
     def findings(self, may_search: bool = True) -> Iterator[Finding]:
         """Yields each payload as it is decoded, and then the marks, from the top of the photo."""
-        pattern, image = self._pattern, self._photo.image
+        return self._findings_of(self.frames(may_search))
+
+    def rounds(self) -> Iterator[tuple[Iterator[Finding], bool]]:
+        """Yields the findings so far, and whether a secret among them accounts for the picture.
+
+        The first round reads the photo as it lies. The second searches until a secret accounts for
+        the picture, and the third makes the rest of the search.
+        """
+        decoded = list(self._frames_of(self._search.unmoved()))
+        yield self._findings_of(decoded), any(self._is_whole(*each) for each in decoded)
+        searched, is_whole = self._frames_of(self._searched()), False
+        for each in searched:
+            decoded.append(each)
+            if is_whole := self._is_whole(*each):
+                break
+        yield self._findings_of(decoded), is_whole
+        decoded += searched
+        yield self._findings_of(decoded), is_whole
+
+    def frames(self, may_search: bool = True) -> Iterator[tuple[ChipReading, Frame]]:
+        """Yields each frame that decodes, with its reading. A frame comes once for each layer."""
+        return self._frames_of(self._proposals(may_search))
+
+    def alignments(self, may_search: bool = True) -> Iterator[HeaderScores]:
+        """Yields each alignment's header scores, the likeliest alignment first."""
+        return self._scores_of(self._proposals(may_search))
+
+    def _findings_of(self, decoded: Iterable[tuple[ChipReading, Frame]]) -> Iterator[Finding]:
+        pattern = self._pattern
         marks: list[Detection] = []
         payloads: set[Frame] = set()
-        for reading, frame in self.frames(may_search):
+        for reading, frame in decoded:
             if frame.form.is_mark:
-                marks.append(localise(reading, frame, image))
+                marks.append(self._localised(reading, frame))
             elif frame not in payloads:
                 payloads.add(frame)
                 yield opened(pattern, frame)
@@ -96,13 +126,30 @@ class FrameSearch:
             table = known_marks(pattern, self._photo.among)
             marks = [x._replace(p_value=table.p_value_of_decoded(x.frame)) for x in marks]
             for reading, frame, p_value in table.named(self.tried, [x.frame for x in marks]):
-                marks.append(localise(reading, frame, image)._replace(p_value=p_value))
+                marks.append(self._localised(reading, frame)._replace(p_value=p_value))
         for mark in sorted(merged(marks), key=lambda each: (each.box[1], each.box[0])):
             yield _finding_of(pattern, mark)
 
-    def frames(self, may_search: bool = True) -> Iterator[tuple[ChipReading, Frame]]:
-        """Yields each frame that decodes, with its reading. A frame comes once for each layer."""
-        for scores in self.alignments(may_search):
+    def _localised(self, reading: ChipReading, frame: Frame) -> Detection:
+        if (reading, frame) not in self._detections:
+            self._detections[reading, frame] = localise(reading, frame, self._photo.image)
+        return self._detections[reading, frame]
+
+    def _is_whole(self, reading: ChipReading, frame: Frame) -> bool:
+        """Whether a frame accounts for the whole picture, and no other reading could say more.
+
+        A moved mark's origin may yet be settled by its other layer, which the search has to find.
+        """
+        detection = self._localised(reading, frame)
+        is_open = detection.origin == UNSURE and not reading.chips.is_unmoved
+        if is_open or detection.origin == COPIED:
+            return False
+        left, top, right, bottom = detection.box
+        min_area = WHOLE_PICTURE_SHARE * math.prod(self._photo.image.size)
+        return (right - left) * (bottom - top) >= min_area and not has_gaps(reading, frame)
+
+    def _frames_of(self, proposals: Iterable[AlignedChips]) -> Iterator[tuple[ChipReading, Frame]]:
+        for scores in self._scores_of(proposals):
             found = list(self._frames_in(scores))
             is_sure = not found and any(
                 header.z_score > TUNING.sure_header_z_score for header in scores.clear()
@@ -114,17 +161,16 @@ class FrameSearch:
                 self._decoded_alignments.append(scores.chips)
             yield from found
 
-    def alignments(self, may_search: bool = True) -> Iterator[HeaderScores]:
-        """Yields each alignment's header scores, the likeliest alignment first."""
-        for chips in islice(self._proposals(may_search), TUNING.max_alignments):
+    def _scores_of(self, proposals: Iterable[AlignedChips]) -> Iterator[HeaderScores]:
+        for chips in islice(proposals, TUNING.max_alignments - len(self.tried)):
             self.tried.append(HeaderScores(self._pattern, chips))
             yield self.tried[-1]
 
     def _proposals(self, may_search: bool) -> Iterator[AlignedChips]:
+        return chain(self._search.unmoved(), self._searched() if may_search else ())
+
+    def _searched(self) -> Iterator[AlignedChips]:
         """Blur and slant are costly to look for, so they come last, and only if nothing decoded."""
-        yield from self._search.unmoved()
-        if not may_search:
-            return
         yield from self._search.searched(known=self._decoded_alignments)
         if not self._decoded_alignments:
             tried = [scores.chips for scores in self.tried]
@@ -190,12 +236,24 @@ def opened(pattern: Pattern, frame: Frame) -> Finding:
         return error
 
 
-def _may_hold_unmoved(photo: Image.Image, pattern: Pattern) -> bool:
+def _may_hold_unmoved(photo: ReceivedPhoto, pattern: Pattern) -> bool:
     """Looks for the pilots on the fine and the middle view, without Rnet."""
-    if may_be_unmoved(view_of(photo), pattern.pilots):
+    survey = photo.shared(Survey)
+    if survey.may_be_unmoved(pattern.pilots):
         return True
-    middle = middle_size(photo.size)
-    return middle is not None and shows_pilots(view_of(photo, middle), pattern.pilots)
+    middle = middle_size(photo.image.size)
+    return middle is not None and survey.passes_quick_test(pattern.pilots, middle)
+
+
+def _or_nothing_found(findings: Iterator[Finding], key: str | None) -> Iterator[Finding]:
+    yield next(
+        findings,
+        NothingFound(
+            f"{key_advice(key)} Otherwise the photo holds no secret from this model, "
+            "or too little of it is left"
+        ),
+    )
+    yield from findings
 
 
 def _finding_of(pattern: Pattern, mark: Detection) -> Finding:

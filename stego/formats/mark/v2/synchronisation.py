@@ -21,6 +21,7 @@ from stego.formats.mark.pilots import TILE_SIDE, VIEW_TO_TILES, Pilots
 from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
 from stego.formats.mark.search.phases import TileGuess
 from stego.formats.mark.search.tiles import find_slanted_tiles, find_tiles, is_same_alignment
+from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.format import (
     BLOCK,
     CELL,
@@ -29,9 +30,10 @@ from stego.formats.mark.v2.format import (
     coarse_scale,
     middle_scale,
 )
+from stego.formats.mark.v2.stages import llrs_of, placed, planes_of
 from stego.formats.mark.v2.tuning import TUNING
-from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, octaves, view_of, view_scale
-from stego.images.arrays import Array, as_rgb, net_input
+from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, view_of, view_scale
+from stego.images.arrays import Array, as_rgb
 from stego.images.geometry import Box, Size, scaled_size
 from stego.images.homographies import moved_points, scaling, shift
 from stego.images.turns import TURNS
@@ -103,6 +105,7 @@ class AlignmentSearch:
         self._runtime = runtime
         self._photo = photo
         self._pilots = pilots
+        self._survey = photo.shared(Survey)
         self._levels: dict[Size, _Level] = {}
 
     def exactly_unmoved(self, view: Size) -> AlignedChips:
@@ -132,16 +135,17 @@ class AlignmentSearch:
         self, is_slanted: bool = False, known: Sequence[AlignedChips] = ()
     ) -> Iterator[AlignedChips]:
         """Searches for the pilots at ever smaller sizes, and skips alignments that are `known`."""
-        find = find_slanted_tiles if is_slanted else find_tiles
         # Only a picture that is not one marked photo can hold a much smaller one.
         is_one_photo = any(each.is_unmoved for each in known)
-        for image, factor, shortest_period in octaves(self._photo.rgb):
+        for image, factor, shortest_period in self._survey.octaves:
             if is_one_photo and math.prod(image.size) > VIEW_SIDE**2:
                 continue
             if image.size not in self._levels:
                 self._levels[image.size] = _Level(self._runtime, image, (1 / factor, 1 / factor))
             level = self._levels[image.size]
-            for found in find(level.evidence, self._pilots, shortest_period):
+            sought = level.evidence, self._pilots, shortest_period
+            watch = self._survey.watch_in(image.size)
+            for found in find_slanted_tiles(*sought) if is_slanted else find_tiles(*sought, watch):
                 to_tile, centre = found.to_tile @ level.from_photo, factor * _centre_of(found)
                 if not any(is_same_alignment(to_tile, each.to_tile, centre) for each in known):
                     yield level.read(found.to_tile, found, False, found.polarity)
@@ -185,7 +189,8 @@ class AlignmentSearch:
         if size not in self._levels:
             whole = self._photo.image.size
             scales = size[0] / whole[0], size[1] / whole[1]
-            self._levels[size] = _Level(self._runtime, view_of(self._photo.rgb, size), scales)
+            self._levels[size] = _Level(self._runtime, self._survey.view(size), scales)
+            self._survey.evidence[size] = self._levels[size].evidence
         return self._levels[size]
 
     def _refined(
@@ -213,7 +218,12 @@ class AlignmentSearch:
             return level.read(guess, None, is_unmoved, polarity)
         # The fit counts tiles from the centre, and the guess knows which tile is the first.
         whole_tiles = np.rint(centre_in_tiles - moved_points(found.to_tile, centre[None])[0])
-        return level.read(shift(*whole_tiles) @ found.to_tile, found, is_unmoved, polarity)
+        fitted = shift(*whole_tiles) @ found.to_tile
+        corners = _corners((0, 0, *level.size))
+        change = TILE_SIDE * np.abs(moved_points(fitted, corners) - moved_points(guess, corners))
+        # A change within the fit's own noise would only cost a resampling.
+        is_needed = change.max() > min(TUNING.max_ignored_shift, TUNING.fit_noise / found.z_score)
+        return level.read(fitted if is_needed else guess, found, is_unmoved, polarity)
 
 
 class _Level:
@@ -224,7 +234,7 @@ class _Level:
         self._runtime = runtime
         self.size = image.size
         self.from_photo = np.diag([*scales, 1])
-        [self._planes] = runtime.run("planes", net_input(image, BLOCK))
+        self._planes = planes_of(runtime, image)
         self.evidence = self._planes[0, 0, : image.height, : image.width]
         """What is left of the level once Rnet has taken the photo itself away."""
 
@@ -247,21 +257,18 @@ class _Level:
         """
         centre = _centre_of(found) if found else np.array(self.size) / 2
         start, stop = extent or self._extent(to_tile, found, centre)
-        across = np.arange(start[0], stop[0], dtype=np.float32) + 0.5
-        down = np.arange(start[1], stop[1], dtype=np.float32) + 0.5
         to_level = np.linalg.inv(to_tile) @ VIEW_TO_TILES
-        warps = to_level[None].astype(np.float32)
-        planes, [is_inside] = self._runtime.run("place", self._planes, warps, across, down)
+        planes, is_inside = placed(self._runtime, self._planes, to_level, start, stop)
         if polarity < 0:
             evidence, luma = planes[:, 0], planes[:, 1]
             planes = np.stack([-evidence, 255 - luma], axis=1)
         scale = _scale_at(to_tile, centre)
-        told = np.array([scale], np.float32).clip(TUNING.min_readable_scale, TUNING.max_told_scale)
-        [[llrs]] = self._runtime.run("logits", planes, told)
+        told = min(max(scale, TUNING.min_readable_scale), TUNING.max_told_scale)
+        llrs = llrs_of(self._runtime, planes, told)
 
         presence = np.ones_like(is_inside)
         if found:
-            block_centres = np.meshgrid(across[BLOCK // 2 :: BLOCK], down[BLOCK // 2 :: BLOCK])
+            block_centres = np.meshgrid(*map(np.arange, start + BLOCK / 2, stop, [BLOCK, BLOCK]))
             presence[..., 0] = _presence_at(
                 found, moved_points(to_level, np.stack(block_centres, -1))
             )

@@ -38,6 +38,7 @@ from stego.images.geometry import Size, scaled_size
 from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime
 from stego.signal.long_code import information
+from stego.system.threads import Background, ahead, in_threads
 
 _MOVING_EDITS = (TRIM, HALF, TILT, SCREENSHOT)
 _COMBINED_EDITS = (*_MOVING_EDITS, FILTER)
@@ -121,11 +122,20 @@ class Trial:
 
     def first_lost(self, specs: Sequence[str]) -> str | None:
         """Returns the first spec whose seeded draw loses the frame, or None if none does."""
-        for spec in specs:
-            arrival = self._channel.attacked(self.sent, attacks_of(spec)[0])
+        sent = self.sent
+
+        def tried(spec: str) -> tuple[ChipReading | None, float]:
+            arrival = self._channel.attacked(sent, attacks_of(spec)[0])
             # Without the search, a reader cannot tell by how much a small photo was shrunk.
             may_search = max(self._view.size) != VIEW_SIDE and arrival.size != self.container.size
-            if not self._survives(arrival, may_search):
+            return self._first_decoded(self._readings(arrival, may_search))
+
+        # A large cover nearly always passes all, and its last spec, WebP, takes the longest.
+        is_large = self._view.size != self.container.size
+        results = in_threads(tried, specs[::-1])[::-1] if is_large else ahead(tried, specs)
+        for spec, (reading, margin) in zip(specs, results, strict=True):
+            self.margin = min(self.margin, margin)
+            if reading is None:
                 return spec
         return None
 
@@ -215,6 +225,11 @@ class EditTrials:
         self._gain = gain
         self._shared = shared
         self._verdicts: dict[str, bool] = {}
+        self._begun: Background[list[bool]] | None = None
+
+    def begin(self, specs: tuple[str, ...]) -> None:
+        """Starts the trials of these edits on another core."""
+        self._begun = Background(lambda: list(map(self.survives, specs)))
 
     def survives(self, spec: str) -> bool:
         """Whether the frame comes back after the worst cases of one of the promised edits."""
@@ -224,6 +239,8 @@ class EditTrials:
 
     def missed(self, specs: tuple[str, ...]) -> tuple[str, ...]:
         """Returns the edits that lose the frame. This is only asked of a container that is kept."""
+        if self._begun:
+            self._begun.result()
         missed = tuple(spec for spec in specs if not self.survives(spec))
         self._shared.containers += 1
         return missed

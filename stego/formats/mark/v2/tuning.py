@@ -93,6 +93,8 @@ class Tuning:
     first_probe_load: float = 0.045
     max_probes: int = 4
     max_probe_shrinkage: int = 3
+    max_probe_error: float = 1.6
+    """The room is at most this many times what the first probe measures."""
     probe_tolerance: float = 0.15
     """The room is accepted once it is within this share of the probe that measured it."""
     proven_room_shares: tuple[float, ...] = (1, 0.92, 0.8, 0.5)
@@ -160,6 +162,9 @@ class Tuning:
     min_turned_z_score: float = 3.5
     inverted_z_score: float = -3.5
     """Pilots that disagree with a guess so clearly are there, in a photo with inverted colours."""
+    fit_noise: float = 6
+    """Over the pilots' z-score, how many pixels their noise moves the worst corner of a fit."""
+    max_ignored_shift: float = 0.3
     max_whole_read_pixels: int = 2_600_000
     """That holds a whole view at any angle. Of more pixels, only the part with pilots is read."""
     min_read_presence: float = 0.25
@@ -221,6 +226,8 @@ class Tuning:
     """A cell is silent if its votes have less than this share of a marked cell's energy."""
     large_part_share: float = 0.05
     min_large_part_cells: int = 4
+    flat_part_deviation: float = 1
+    """A part is flat if its cells' brightness varies by less than this, in grey levels."""
     dominant_silent_share: float = 0.5
     """A silent ground of this share of the cells, as around a product, is found by its silence."""
 

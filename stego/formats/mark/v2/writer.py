@@ -126,6 +126,9 @@ class Mark2Candidate(CheckedCandidate):
     def read_back(self, arrival: Image.Image) -> Recovery | None:
         return self.recovery if self.trial.survives_required(arrival) else None
 
+    def begin_trials(self) -> None:
+        self.edits.begin(self.requirements.preferred.edits)
+
     def missed_attacks(self) -> tuple[str, ...]:
         preferred = self.requirements.preferred
         if preferred.compressions and self.start and self.gain == self.start.gain:
@@ -145,6 +148,7 @@ class Mark2Writer(PayloadWriter):
         self._pattern = pattern_of(key)
         # A strength that is a PSNR is met exactly, which an infinite gain stands for.
         self._min_gain = 1 if isinstance(strength, str) else math.inf
+        self._probed_rooms: dict[Form, int] = {}
         self._last_embedder: Embedder | None = None
         self._last_mark: Mark2Candidate | None = None
         self._shared = SharedFindings()
@@ -307,9 +311,15 @@ class Mark2Writer(PayloadWriter):
     def estimated_room(self) -> int:
         return self._room_at_max_gain
 
-    def proven_room(self, too_large: Secret) -> int:
+    def proven_room(self, too_large: Secret, to_beat: int = 0) -> int:
         if isinstance(too_large, Picture) or not self.is_limited_by_room(too_large):
             return 0
+        if to_beat:
+            first_estimate = self._room_of_probe(self._first_probe)
+            if 0 < TUNING.max_probe_error * first_estimate < to_beat:
+                return 0
+            if self._room_at_max_gain <= to_beat:
+                return 0
 
         def candidates_of(length: int) -> Iterator[Mark2Candidate]:
             if frame := payload_frame(self._pattern.keys, bytes(length)):
@@ -331,7 +341,7 @@ class Mark2Writer(PayloadWriter):
         """
         form, largest_fitting = self._first_probe, 0
         for _ in range(TUNING.max_probes):
-            room = self._probed_room(form, max(self._min_gain, _max_gain(form)))
+            room = self._room_of_probe(form)
             probed = _room_of(form)
             if math.isclose(room, probed, rel_tol=TUNING.probe_tolerance):
                 return room
@@ -343,6 +353,11 @@ class Mark2Writer(PayloadWriter):
             if _room_of(form) == largest_fitting:
                 break
         return max(largest_fitting, min(room, probed))
+
+    def _room_of_probe(self, form: Form) -> int:
+        if form not in self._probed_rooms:
+            self._probed_rooms[form] = self._probed_room(form, max(self._min_gain, _max_gain(form)))
+        return self._probed_rooms[form]
 
     @property
     def _first_probe(self) -> Form:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stego.formats.mark.v2.format import BLOCK, CHIPS, waves
-from stego.lab.nets.mark.filters import as_cells
+from stego.lab.nets.mark.filters import strided_convolution
 from stego.signal.orders import fixed_numbers
 
 _SCRAMBLED_BLOCKS = 37
@@ -14,25 +14,27 @@ _SCRAMBLED_BLOCKS = 37
 class Chips(nn.Module):
     """Chips are (N, rows, columns, chips), and planes (N, 1, H, W) with sides of whole blocks."""
 
+    filters: Tensor
     kernels: Tensor
     scrambling: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        kernels = functional.pixel_unshuffle(torch.tensor(waves())[:, None], BLOCK)
+        filters = torch.tensor(waves())[:, None]
+        kernels = functional.pixel_unshuffle(filters, BLOCK).transpose(0, 1).flip(2, 3)
         bits = fixed_numbers("stego chips", _SCRAMBLED_BLOCKS**2 * CHIPS) & 1
         scrambling = torch.tensor(2.0 * bits - 1).float().view(_SCRAMBLED_BLOCKS, -1, CHIPS)
+        self.register_buffer("filters", filters, persistent=False)
         self.register_buffer("kernels", kernels, persistent=False)
         self.register_buffer("scrambling", scrambling, persistent=False)
 
     def analyse(self, planes: Tensor) -> Tensor:
         padded = functional.pad(planes, (BLOCK // 2,) * 4, "replicate")
-        chips = functional.conv2d(as_cells(padded, BLOCK), self.kernels)
-        return chips.permute(0, 2, 3, 1)
+        return strided_convolution(padded, self.filters, BLOCK).permute(0, 2, 3, 1)
 
     def synthesise(self, chips: Tensor) -> Tensor:
-        kernels, half = self.kernels.transpose(0, 1).flip(2, 3), BLOCK // 2
-        pixels = functional.conv2d(chips.permute(0, 3, 1, 2), kernels, padding=1)
+        half = BLOCK // 2
+        pixels = functional.conv2d(chips.permute(0, 3, 1, 2), self.kernels, padding=1)
         return functional.pixel_shuffle(pixels, BLOCK)[..., half:-half, half:-half]
 
     def spread(self, bits: Tensor, rows: int, columns: int) -> Tensor:

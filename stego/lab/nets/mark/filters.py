@@ -35,25 +35,46 @@ class FilterBank(nn.Module):
     def analyse(self, planes: Tensor) -> Tensor:
         """Converts (N, 1, H, W), with sides of whole cells, to (N, H / 4, W / 4, 2, bands)."""
         padded = functional.pad(planes, (CELL,) * 4, "replicate")
-        cells = functional.conv2d(as_cells(padded, CELL), self._kernels())
+        cells = strided_convolution(padded, self._filters(), CELL)
         return torch.unflatten(cells.permute(0, 2, 3, 1), -1, (2, BANDS))
 
     def synthesise(self, cells: Tensor) -> Tensor:
-        kernels = self._kernels().transpose(0, 1).flip(2, 3)
+        kernels = functional.pixel_unshuffle(self._filters(), CELL).transpose(0, 1).flip(2, 3)
         pixels = functional.conv2d(cells.flatten(3).permute(0, 3, 1, 2), kernels, padding=1)
         return functional.pixel_shuffle(pixels, CELL)
 
-    def _kernels(self) -> Tensor:
-        filters = (self.waves + _CHANGE_SCALE * self.change).view(-1, 1, _WINDOW, _WINDOW)
-        return functional.pixel_unshuffle(filters, CELL)
+    def _filters(self) -> Tensor:
+        return (self.waves + _CHANGE_SCALE * self.change).view(-1, 1, _WINDOW, _WINDOW)
 
 
-def as_cells(planes: Tensor, side: int) -> Tensor:
-    """Converts (N, 1, H, W) to (N, side * side, H / side, W / side), with its channels last.
+class Enlargement(nn.Module):
+    """Enlarges (N, 1, H, W) bilinearly, from cells to pixels.
 
-    The layers that follow have that layout, and arithmetic between two layouts is slow.
+    It is a convolution, since ONNX Runtime's own enlargement takes several times as long.
     """
-    return functional.pixel_unshuffle(planes, side).contiguous(memory_format=torch.channels_last)
+
+    kernels: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        pixel_centres = (torch.arange(CELL)[:, None] + 0.5) / CELL - 0.5
+        taps = (1 - (pixel_centres - torch.arange(-1, 2)).abs()).clamp(min=0)
+        kernels = torch.einsum("ai,bj->abij", taps, taps).reshape(CELL**2, 1, 3, 3)
+        self.register_buffer("kernels", kernels, persistent=False)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        padded = functional.pad(cells, (1,) * 4, "replicate")
+        return functional.pixel_shuffle(functional.conv2d(padded, self.kernels), CELL)
+
+
+def strided_convolution(planes: Tensor, filters: Tensor, stride: int) -> Tensor:
+    """Convolves (N, 1, H, W), in the way that is quickest for the library that will run it."""
+    if torch.compiler.is_exporting():
+        return functional.conv2d(planes, filters, stride=stride)
+    # torch is slow with one channel, so each square of pixels becomes channels. They come last, as
+    # in the layers that follow, since arithmetic between two layouts is slow too.
+    cells = functional.pixel_unshuffle(planes, stride).contiguous(memory_format=torch.channels_last)
+    return functional.conv2d(cells, functional.pixel_unshuffle(filters, stride))
 
 
 def band_frequencies() -> Tensor:
@@ -75,7 +96,9 @@ def smoothed(planes: Tensor, sigma: float) -> Tensor:
 def local_variance(planes: Tensor, sigma: float) -> Tensor:
     """Without a convolution, whose rounding in TF32 or bf16 is larger than a sky's variance."""
     taps, (height, width) = _gaussian(sigma), planes.shape[-2:]
-    moments = functional.pad(torch.cat([planes, planes**2], 1), (len(taps) // 2,) * 4, "replicate")
+    moments = functional.pad(
+        torch.cat([planes, planes * planes], 1), (len(taps) // 2,) * 4, "replicate"
+    )
     for axis, length in ((-1, width), (-2, height)):
         total = moments.narrow(axis, 0, length) * taps[0]
         for place, tap in enumerate(taps[1:], 1):

@@ -10,7 +10,14 @@ from stego.images.geometry import Size
 from stego.lab.colour import luma_of
 from stego.lab.nets.base import Axis, Input, Net
 from stego.lab.nets.layers import BlockLayer, zeroed
-from stego.lab.nets.mark.filters import BANDS, CELL, FilterBank, band_frequencies, smoothed
+from stego.lab.nets.mark.filters import (
+    BANDS,
+    CELL,
+    Enlargement,
+    FilterBank,
+    band_frequencies,
+    smoothed,
+)
 from stego.lab.nets.mark.strength import draw_jitter
 from stego.lab.tensors import in_fp32
 from stego.runtime.contract import Contract
@@ -26,6 +33,7 @@ class _CellNet(Net):
     ) -> None:
         super().__init__(contract)
         self.analysis, self.synthesis = FilterBank(), FilterBank()
+        self.enlargement = Enlargement()
         self.stem = nn.Linear(BANDS + 2 + inputs, width)
         self.layers = nn.Sequential(*(BlockLayer(width) for _ in range(depth)))
         self.head = zeroed(nn.Linear(width, outputs))
@@ -35,9 +43,9 @@ class _CellNet(Net):
         with in_fp32(images):
             luma = luma_of(images.float())[:, None]
             means = smoothed(functional.avg_pool2d(luma, CELL), 1)
-            background = functional.interpolate(means, scale_factor=CELL, mode="bilinear")
-            cells = self.analysis.analyse(luma - background)
-        energies = cells.square().sum(dim=-2)
+            cells = self.analysis.analyse(luma - self.enlargement(means))
+        cosines, sines = (cells * cells).unbind(-2)
+        energies = cosines + sines
         variances = energies.sum(dim=-1, keepdim=True) / CELL**2
         logarithms = torch.log(torch.cat([energies, variances], dim=-1) + _QUIETEST_BAND) / 3
         return cells, variances, [logarithms, means.permute(0, 2, 3, 1) / 64 - 2]
@@ -64,6 +72,7 @@ class MaskingNet(_CellNet):
         cells, variances, described = self._bands(covers)
         colours = functional.avg_pool2d(covers.float(), CELL).permute(0, 2, 3, 1)
         given = [each[:, None, None].expand(*colours.shape[:3], -1) for each in inputs]
+
         features = self._features([*described, (2 * colours - 1) ** 7, *given])
         outputs = self.head(features).float()[..., None, :]
         with in_fp32(covers):

@@ -27,7 +27,7 @@ def visibility(covers: Tensor, residuals: Tensor) -> Tensor:
     for scale, (of_mean, of_peaks) in enumerate(_WEIGHTS):
         if scale:
             light, change = (functional.avg_pool2d(each, 2) for each in (light, change))
-        lightness = (light + _DARK_LIGHT) ** (1 / 3)
+        lightness = _power(light + _DARK_LIGHT, 1 / 3)
         texture = local_variance(lightness, _SIGMA)
         squares = (change / (3 * lightness**2)) ** 2
         if not scale:
@@ -41,10 +41,15 @@ def visibility(covers: Tensor, residuals: Tensor) -> Tensor:
 def _linear_light(images: Tensor) -> tuple[Tensor, Tensor]:
     """Returns the light that the eye's lightness follows, and its slope against grey."""
     is_dark, base = images <= 0.04045, (images + 0.055) / 1.055
-    power = base**1.4
+    power = _power(base, 1.4)
     light = torch.where(is_dark, images / 12.92, power * base)
     slopes = torch.where(is_dark, 1 / 12.92, power * (2.4 / 1.055))
     return _mixed(light), _mixed(slopes)
+
+
+def _power(bases: Tensor, exponent: float) -> Tensor:
+    """ONNX Runtime's own power takes twice as long."""
+    return torch.exp(exponent * bases.log())
 
 
 def _mixed(channels: Tensor) -> Tensor:
