@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from stego.images.geometry import Size
+from stego.images.geometry import Size, scaled_size
 
 Homography = NDArray[np.float64]
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+"""Its corners as x and y, clockwise from the top left."""
 
 
 def shift(right: float, down: float) -> Homography:
@@ -28,10 +31,9 @@ def rotation(degrees: float, size: Size) -> Homography:
 
 def corners_moved(shares: NDArray[np.float64], size: Size) -> Homography:
     """Moves a picture's corners by (4, 2) `shares` of its width and height."""
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-    targets = corners + shares
+    targets = UNIT_SQUARE + shares
     equations = []
-    for (x, y), (u, v) in zip(corners, targets, strict=True):
+    for (x, y), (u, v) in zip(UNIT_SQUARE, targets, strict=True):
         equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
     solution = np.linalg.solve(equations, targets.flatten())
     on_square: Homography = np.append(solution, 1).reshape(3, 3)
@@ -42,3 +44,20 @@ def moved_points(homography: Homography, points: NDArray[np.floating]) -> NDArra
     """Takes and gives (..., 2)."""
     moved = points @ homography[:, :2].T + homography[:, 2]
     return moved[..., :2] / moved[..., 2:]
+
+
+def jacobian(homography: Homography, point: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Returns (2, 2): where a homography takes a step right and a step down from a point."""
+    right, below, here = moved_points(homography, point + np.eye(3, 2))
+    return np.column_stack([right - here, below - here])
+
+
+def warped(image: Image.Image, to_image: Homography, size: Size) -> Image.Image:
+    """Returns a picture of `size`, each of whose points comes from where `to_image` takes it."""
+    # Pillow's transform does not antialias, so the image is shrunk first.
+    shrinkage = math.sqrt(abs(np.linalg.det(jacobian(to_image, np.array(size) / 2))))
+    shrunk = image.resize(scaled_size(image.size, 1 / max(1, shrinkage)), Image.Resampling.LANCZOS)
+    to_shrunk = scaling(image.size, shrunk.size) @ to_image
+    coefficients = (to_shrunk / to_shrunk[2, 2]).ravel()[:8].tolist()
+    bicubic = Image.Resampling.BICUBIC
+    return shrunk.transform(size, Image.Transform.PERSPECTIVE, coefficients, bicubic)

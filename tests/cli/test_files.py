@@ -75,7 +75,7 @@ def test_a_secret_that_does_not_fit_is_refused_with_a_room_that_is_true(cli, ref
 def test_a_secret_that_fits_but_never_reads_back_is_refused(cli, monkeypatch):
     for writer in ("file.writer.GridWriter", "mark.v2.writer.Mark2Writer"):
         monkeypatch.setattr(f"stego.formats.{writer}.candidates", lambda *_: ())
-    monkeypatch.setattr("stego.formats.mark.v2.writer.Mark2Writer.proven_room", lambda *_: 0)
+    monkeypatch.setattr("stego.formats.mark.v2.writer.Mark2Writer.proven_room", lambda *_, **__: 0)
     status, _, err = cli("hide", "cover.png", "--file", "plan é.zip", "-o", "c.png")
     assert (status, "the file does not outlast chat; try" in err) == (2, True)
     assert not Path("c.png").exists()

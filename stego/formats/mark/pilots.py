@@ -103,6 +103,23 @@ class Pilots:
         The result is their correlation with the plane, in standard deviations of chance. It is
         negative if they are inverted. `to_tile` must be affine.
         """
+        derotated = self._derotated(plane, to_tile)
+        # Pilots that are in phase add only to the real parts, so the imaginary ones measure noise.
+        return float(derotated.real.sum() / (np.linalg.norm(derotated.imag) + 1e-20))
+
+    def z_scores_by_shift(self, plane: Array) -> Array:
+        """Returns (TILE_SIDE, TILE_SIDE): `z_score` for each crop of a view that was not resized.
+
+        Row y and column x is for a `plane` whose first pixel lies that far down and across a tile.
+        """
+        derotated = self._derotated(plane, VIEW_TO_TILES)
+        angles = -2 * np.pi * self.tones.T[..., None] * np.arange(TILE_SIDE) / TILE_SIDE
+        across, down = phasors(angles)
+        sums: Array = ((down.T * derotated) @ across).real
+        return sums / (float(np.linalg.norm(derotated)) / 2**0.5 + 1e-20)
+
+    def _derotated(self, plane: Array, to_tile: Array) -> Array:
+        """Returns each pilot's coefficient in a plane, less the phase that `to_tile` predicts."""
         frequencies = self.tones @ to_tile[:2, :2]
         across, down = (
             phasors(-2 * np.pi * np.outer(np.arange(side) + 0.5, along_axis))
@@ -112,9 +129,8 @@ class Pilots:
         row_sums = (plane @ across.view(np.float32)).view(np.complex64)
         coefficients = (row_sums * down).sum(axis=0)
         expected_phases = self.phases + 2 * np.pi * self.tones @ to_tile[:2, 2]
-        derotated = coefficients * np.exp(-1j * expected_phases)
-        # Pilots that are in phase add only to the real parts, so the imaginary ones measure noise.
-        return float(derotated.real.sum() / (np.linalg.norm(derotated.imag) + 1e-20))
+        derotated: Array = coefficients * np.exp(-1j * expected_phases)
+        return derotated
 
 
 @cache

@@ -17,7 +17,9 @@ import numpy as np
 from stego.formats.mark.pilots import Pilots
 from stego.formats.mark.search.phases import TileGuess
 from stego.formats.mark.search.spectra import MAX_FREQUENCY
+from stego.images import homographies
 from stego.images.arrays import Array
+from stego.images.homographies import moved_points, shift
 from stego.signal.phasors import phasors
 from stego.signal.rectangles import Window, best_rectangle
 
@@ -158,7 +160,7 @@ class _PhaseFitter:
         # Each pilot is whitened by its power near the guess, and is left out if it has been lost.
         is_near = self._distances <= _RADIUS_GROWTH * guess.radius
         amplitudes = np.linalg.norm(self._demodulate(guess.to_tile, is_near), axis=0)
-        frequencies = pilots.tones @ guess.to_tile[:2, :2]
+        frequencies = pilots.tones @ homographies.jacobian(guess.to_tile, guess.centre)
         is_measurable = np.abs(frequencies).max(axis=1) < MAX_FREQUENCY
         self._pilot_weights = np.where(is_measurable, guess.polarity, 0) / (amplitudes + 1e-20)
 
@@ -169,8 +171,8 @@ class _PhaseFitter:
         homography before the fall, and the highest z-score on the way.
         """
         # Tiles are counted from the guess's own, so that a change of scale is little of a shift.
-        to_tile = self._guess.to_tile.copy()
-        to_tile[:2, 2] -= np.rint(to_tile[:2] @ [*self._guess.centre, 1])
+        to_tile = self._guess.to_tile
+        to_tile = shift(*-np.rint(moved_points(to_tile, self._guess.centre))) @ to_tile
         radius = self._guess.radius
         accepted = to_tile
         peak_z_score = 0.0

@@ -9,12 +9,13 @@ the pilots' known phases at every shift, and the best become guesses.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from stego.formats.mark.pilots import SHIFT_STEPS, Pilots
+from stego.formats.mark.pilots import SHIFT_STEPS, TILE_SIDE, VIEW_TO_TILES, Pilots
 from stego.formats.mark.search.guesses import (
     similarity_maps,
     slanted_maps,
@@ -22,14 +23,21 @@ from stego.formats.mark.search.guesses import (
     top_indices,
 )
 from stego.formats.mark.search.spectra import MAX_VOTE, Spectra, covering_slices
+from stego.formats.mark.views import LONGEST_PERIOD, SHORTEST_PERIOD
 from stego.images.arrays import Array
+from stego.images.homographies import UNIT_SQUARE, corners_moved, moved_points, shift, warped
 
-_SLANTED_WINDOW_SIDE = 160
+_SLANTED_WINDOW_SIDE = 128
 """The search for a slanted tile uses windows of this side, in pixels."""
-_MAX_SLANTED_WINDOWS = 24
-"""The search for a slanted tile keeps this many windows: those with the most energy."""
+_MAX_SLANTED_WINDOWS = 40
+"""The search for a slanted tile keeps this many windows: the middle ones, where a camera aims."""
+_RECTIFIED_SIDE = 512
+"""Of a rectangle that is seen from the side, the middle square of this side is searched."""
+_RECTIFIED_WINDOW_SIDE = 320
 _MAX_AMPLITUDE = math.sqrt(2 + MAX_VOTE)
 """Whitened coefficients are capped at this size, so that no one peak outweighs the other pilots."""
+_PEAK_RADIUS = 2
+"""Shifts within this many pixels of a guess are the same peak of the correlation."""
 _MAX_PAIRS = 300
 """The phases are checked for this many pairs of a map and a window."""
 _PAIRS_PER_BATCH = 12
@@ -42,7 +50,7 @@ class TileGuess(NamedTuple):
     z_score: float
     """How well the pilots' phases agree with the guess, in standard deviations of chance."""
     to_tile: Array
-    """(3, 3): the affine map from the evidence's pixels to tiles."""
+    """(3, 3): the map from the evidence's pixels to tiles. Only a camera's is not affine."""
     centre: Array
     """(2,): the window's centre, as x and y in pixels."""
     radius: float
@@ -67,12 +75,43 @@ def tile_guesses(
     return _best_in_phase(spectra, pilots, np.concatenate(maps), count)
 
 
+def shifted_guesses(evidence: Array, pilots: Pilots, count: int) -> Iterator[TileGuess]:
+    """Yields the best `count` guesses that only shift the evidence (H, W) by whole pixels."""
+    z_scores = pilots.z_scores_by_shift(evidence)
+    centre = np.array(evidence.shape[::-1]) / 2
+    for _ in range(count):
+        down, across = divmod(int(z_scores.argmax()), TILE_SIDE)
+        to_tile = VIEW_TO_TILES @ shift(across, down)
+        yield TileGuess(float(z_scores[down, across]), to_tile, centre, max(evidence.shape) / 3)
+        peak = np.arange(-_PEAK_RADIUS, _PEAK_RADIUS + 1)
+        z_scores[np.ix_((down + peak) % TILE_SIDE, (across + peak) % TILE_SIDE)] = -np.inf
+
+
 def slanted_tile_guesses(
     evidence: Array, pilots: Pilots, periods: tuple[float, float], count: int
 ) -> list[TileGuess]:
     """Returns the best `count` guesses in the evidence (H, W), for a tile seen from the side."""
     spectra = Spectra(evidence, _SLANTED_WINDOW_SIDE, _MAX_SLANTED_WINDOWS)
     return _best_in_phase(spectra, pilots, slanted_maps(spectra, pilots.tones, *periods), count)
+
+
+def outlined_guess(evidence: Array, pilots: Pilots, corners: Array) -> TileGuess:
+    """Returns the best guess inside a rectangle that is seen from the side, at these corners (4, 2).
+
+    The rectangle only tells the perspective. So it may be a screen's, or one within the photo.
+    """
+    top, right, bottom, left = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
+    size = round((top + bottom) / 2), round((left + right) / 2)
+    width, height = (min(side, _RECTIFIED_SIDE) for side in size)
+    to_evidence = corners_moved(corners / size - UNIT_SQUARE, size)
+    to_evidence = to_evidence @ shift((size[0] - width) // 2, (size[1] - height) // 2)
+    rectified = np.asarray(warped(Image.fromarray(evidence), to_evidence, (width, height)))
+    spectra = Spectra(rectified, _RECTIFIED_WINDOW_SIDE)
+    [guess] = tile_guesses(spectra, pilots, (SHORTEST_PERIOD, LONGEST_PERIOD), count=1)
+    return guess._replace(
+        to_tile=guess.to_tile @ np.linalg.inv(to_evidence),
+        centre=moved_points(to_evidence, guess.centre),
+    )
 
 
 def _best_in_phase(spectra: Spectra, pilots: Pilots, maps: Array, count: int) -> list[TileGuess]:

@@ -59,7 +59,7 @@ def covering_windows(shape: tuple[int, ...], side: int, overlap: float) -> list[
 class Spectra:
     """The spectra of overlapping windows, `side` pixels square, of the evidence (H, W).
 
-    With `max_windows`, only so many windows are kept: those with the most energy. Each window is
+    With `max_windows`, only so many windows are kept: those nearest the middle. Each window is
     padded with zeros to twice its side, which gives two bins for each frequency that it resolves.
     """
 
@@ -73,9 +73,10 @@ class Spectra:
         self.centres = self._half_size + [(columns.start, rows.start) for rows, columns in boxes]
         """(windows, 2): each window's centre, as x and y in pixels of the evidence."""
         if max_windows is not None:
-            strongest = np.argsort(-np.square(windows).sum(axis=(1, 2)))[:max_windows]
-            windows = windows[strongest]
-            self.centres = self.centres[strongest]
+            from_middle = np.linalg.norm(self.centres / evidence.shape[::-1] - 0.5, axis=1)
+            kept = np.argsort(from_middle, kind="stable")[:max_windows]
+            windows = windows[kept]
+            self.centres = self.centres[kept]
 
         # Every other row's sign is changed, which puts frequency 0 in the middle of that axis.
         row_factors = _taper(height) * np.resize(np.array([1, -1], np.float32), height)

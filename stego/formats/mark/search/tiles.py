@@ -35,7 +35,7 @@ _GUESSES_PER_WINDOW_SIZE = 3
 """One search of a region gives this many guesses for each size of window."""
 _SLANTED_GUESSES = 5
 """The search for a slanted tile gives this many guesses."""
-_MIN_SLANTED_PERIOD = 90
+_MIN_SLANTED_PERIOD = 70
 """The search for a slanted tile looks for no shorter period than this, in pixels."""
 _MIN_GUESS_Z_SCORE = 5.5
 """A guess is only refined if it exceeds this z-score, which saves time."""

@@ -18,13 +18,13 @@ from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, load_o
 from stego.formats.mark.v2.format import BLOCK, Frame, Pattern, layer_sizes, middle_size
 from stego.formats.mark.v2.reader import FrameSearch, opened
 from stego.formats.mark.v2.stages import planes_of
-from stego.formats.mark.v2.synchronisation import AlignmentSearch, read_from_copy, warped
+from stego.formats.mark.v2.synchronisation import AlignmentSearch, read_from_copy
 from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.mark.views import view_of
 from stego.images.arrays import Array, as_rgb
 from stego.images.difference import psnr
 from stego.images.geometry import scaled_size
-from stego.images.homographies import scaling
+from stego.images.homographies import scaling, warped
 from stego.runtime.contract import Runtime
 from stego.secrets import Mark
 from stego.signal.residual import Residual, rms

@@ -177,7 +177,7 @@ class FrameSearch:
             moved = [chips for chips in tried if not chips.is_unmoved]
             yield from filter(None, map(self._search.softened, tried[:1] + moved[:1]))
         if not self._decoded_alignments:
-            yield from self._search.searched(is_slanted=True, known=self._decoded_alignments)
+            yield from self._search.slanted(known=self._decoded_alignments)
 
     def _frames_in(self, scores: HeaderScores) -> Iterator[tuple[ChipReading, Frame]]:
         for header in scores.clear():

@@ -9,18 +9,23 @@ tile. A *chip* is one wave of an 8x8 block, and carries one sign.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy as shallow_copy
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from stego.formats.base import ReceivedPhoto
 from stego.formats.mark.pilots import TILE_SIDE, VIEW_TO_TILES, Pilots
-from stego.formats.mark.search.alignment import PATCH, Alignment, aligned
-from stego.formats.mark.search.phases import TileGuess
-from stego.formats.mark.search.tiles import find_slanted_tiles, find_tiles, is_same_alignment
+from stego.formats.mark.search.alignment import PATCH, Alignment, aligned, aligned_for_camera
+from stego.formats.mark.search.phases import TileGuess, outlined_guess, shifted_guesses
+from stego.formats.mark.search.tiles import (
+    find_slanted_tiles,
+    find_tiles,
+    is_same_alignment,
+)
 from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.format import (
     BLOCK,
@@ -32,10 +37,11 @@ from stego.formats.mark.v2.format import (
 )
 from stego.formats.mark.v2.stages import llrs_of, placed, planes_of
 from stego.formats.mark.v2.tuning import TUNING
-from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, view_of, view_scale
+from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, Octave, view_of, view_scale
 from stego.images.arrays import Array, as_rgb
 from stego.images.geometry import Box, Size, scaled_size
-from stego.images.homographies import moved_points, scaling, shift
+from stego.images.homographies import jacobian, moved_points, shift, warped
+from stego.images.outlines import outlines
 from stego.images.turns import TURNS
 from stego.runtime.contract import Runtime
 from stego.signal.rectangles import Window
@@ -131,24 +137,32 @@ class AlignmentSearch:
             if math.prod(size) < TUNING.small_photo_pixels:
                 yield from self._turned_or_bordered(level, view, may_have_border=scale == 1)
 
-    def searched(
-        self, is_slanted: bool = False, known: Sequence[AlignedChips] = ()
-    ) -> Iterator[AlignedChips]:
+    def searched(self, known: Sequence[AlignedChips] = ()) -> Iterator[AlignedChips]:
         """Searches for the pilots at ever smaller sizes, and skips alignments that are `known`."""
+        if not known:
+            yield from self._cropped()
         # Only a picture that is not one marked photo can hold a much smaller one.
         is_one_photo = any(each.is_unmoved for each in known)
-        for image, factor, shortest_period in self._survey.octaves:
-            if is_one_photo and math.prod(image.size) > VIEW_SIDE**2:
+        for octave in self._survey.octaves:
+            if is_one_photo and math.prod(octave.image.size) > VIEW_SIDE**2:
                 continue
-            if image.size not in self._levels:
-                self._levels[image.size] = _Level(self._runtime, image, (1 / factor, 1 / factor))
-            level = self._levels[image.size]
-            sought = level.evidence, self._pilots, shortest_period
-            watch = self._survey.watch_in(image.size)
-            for found in find_slanted_tiles(*sought) if is_slanted else find_tiles(*sought, watch):
-                to_tile, centre = found.to_tile @ level.from_photo, factor * _centre_of(found)
-                if not any(is_same_alignment(to_tile, each.to_tile, centre) for each in known):
-                    yield level.read(found.to_tile, found, False, found.polarity)
+            level, watch = self._level_of_octave(octave), self._survey.watch_in(octave.image.size)
+            found = find_tiles(level.evidence, self._pilots, octave.shortest_period, watch)
+            yield from _read_if_new(level, found, known)
+
+    def slanted(self, known: Sequence[AlignedChips] = ()) -> Iterator[AlignedChips]:
+        """Works as `searched`, for a photo that a camera has seen from the side.
+
+        That is far easier with the outline of the photo, or of its screen, so it is sought first.
+        """
+        for chips in self._outlined():
+            yield chips
+            if known:
+                return
+        for octave in self._survey.octaves:
+            level = self._level_of_octave(octave)
+            found = find_slanted_tiles(level.evidence, self._pilots, octave.shortest_period)
+            yield from _read_if_new(level, found, known)
 
     def at_own_size(self, chips: AlignedChips) -> AlignedChips | None:
         """Reads an alignment again from the size that suits Rnet best, unless it had that size."""
@@ -159,6 +173,43 @@ class AlignmentSearch:
         if chips.scale <= TUNING.softened_scale:
             return None
         return self._read_again(chips, TUNING.softened_scale)
+
+    def _cropped(self) -> Iterator[AlignedChips]:
+        """Tries every shift, in case the photo is a crop of its view that has not been resized.
+
+        With only the shift unknown, far fainter pilots are enough than the search needs. In a small
+        photo they may not even tell the true shift from the next best, so the header is left to.
+        """
+        size = self._photo.image.size
+        if view_scale(size) < 1:
+            return
+        level = self._level_of_size(size)
+        is_small = math.prod(size) < TUNING.small_photo_pixels
+        min_z_score = TUNING.faint_shift_z_score if is_small else TUNING.clear_shift_z_score
+        for guess in shifted_guesses(
+            level.evidence, self._pilots, TUNING.tried_shifts if is_small else 1
+        ):
+            if guess.z_score > min_z_score:
+                found = aligned(level.evidence, self._pilots, guess)
+                yield level.read(_fit_or_guess(level, found, guess.to_tile), found, False)
+
+    def _outlined(self) -> Iterator[AlignedChips]:
+        """Searches inside each outline that the photo has, with its perspective undone."""
+        octaves = sorted(self._survey.octaves, key=lambda octave: octave.factor)
+        for corners in outlines(octaves[0].image, TUNING.tried_outlines) if octaves else ():
+            in_photo = corners * octaves[0].factor
+            long_side = np.ptp(in_photo, axis=0).max()
+            fitting = [x for x in octaves if long_side / x.factor > TUNING.min_outline_side]
+            for octave in fitting[-TUNING.octaves_of_outline :]:
+                whole, in_level = self._level_of_octave(octave), in_photo / octave.factor
+                guess = outlined_guess(whole.evidence, self._pilots, in_level)
+                if guess.z_score < TUNING.min_outlined_z_score:
+                    continue
+                # Rnet takes a camera's noise on a plain ground for a strong signal, which drowns a
+                # faint one. But the outline may be of a part only, so the ground is first left in.
+                for level in (whole, whole.within(in_level)):
+                    if found := aligned_for_camera(level.evidence, self._pilots, guess):
+                        yield level.read(found.to_tile, found, False, found.polarity)
 
     def _turned_or_bordered(
         self, level: "_Level", view: Size, may_have_border: bool
@@ -185,6 +236,12 @@ class AlignmentSearch:
     def _level(self, scale: float) -> "_Level":
         return self._level_of_size(scaled_size(self._photo.image.size, scale))
 
+    def _level_of_octave(self, octave: Octave) -> "_Level":
+        if octave.image.size not in self._levels:
+            scales = 1 / octave.factor, 1 / octave.factor
+            self._levels[octave.image.size] = _Level(self._runtime, octave.image, scales)
+        return self._levels[octave.image.size]
+
     def _level_of_size(self, size: Size) -> "_Level":
         if size not in self._levels:
             whole = self._photo.image.size
@@ -209,21 +266,12 @@ class AlignmentSearch:
             is_inverted = self._pilots.z_score(level.evidence, guess) < TUNING.inverted_z_score
             polarity = -1 if is_inverted else 1
         centre_in_tiles = moved_points(guess, centre[None])[0]
-        jacobian = _jacobian(guess, centre)
+        linear = jacobian(guess, centre)
         affine = np.eye(3)
-        affine[:2] = np.column_stack([jacobian, centre_in_tiles - jacobian @ centre])
+        affine[:2] = np.column_stack([linear, centre_in_tiles - linear @ centre])
         start = TileGuess(0, affine, centre, max(level.size) / 3, polarity)
         found = aligned(level.evidence, self._pilots, start)
-        if found is None:
-            return level.read(guess, None, is_unmoved, polarity)
-        # The fit counts tiles from the centre, and the guess knows which tile is the first.
-        whole_tiles = np.rint(centre_in_tiles - moved_points(found.to_tile, centre[None])[0])
-        fitted = shift(*whole_tiles) @ found.to_tile
-        corners = _corners((0, 0, *level.size))
-        change = TILE_SIDE * np.abs(moved_points(fitted, corners) - moved_points(guess, corners))
-        # A change within the fit's own noise would only cost a resampling.
-        is_needed = change.max() > min(TUNING.max_ignored_shift, TUNING.fit_noise / found.z_score)
-        return level.read(fitted if is_needed else guess, found, is_unmoved, polarity)
+        return level.read(_fit_or_guess(level, found, guess), found, is_unmoved, polarity)
 
 
 class _Level:
@@ -235,8 +283,24 @@ class _Level:
         self.size = image.size
         self.from_photo = np.diag([*scales, 1])
         self._planes = planes_of(runtime, image)
-        self.evidence = self._planes[0, 0, : image.height, : image.width]
+
+    @property
+    def evidence(self) -> Array:
         """What is left of the level once Rnet has taken the photo itself away."""
+        return self._planes[0, 0, : self.size[1], : self.size[0]]
+
+    def within(self, corners: Array) -> "_Level":
+        """Returns the level without any evidence outside these corners (4, 2)."""
+        mask = Image.new("1", self._planes.shape[:1:-1])
+        ImageDraw.Draw(mask).polygon(corners.ravel().tolist(), 1)
+        level = shallow_copy(self)
+        level._planes = self._planes.copy()
+        level._planes[0, 0] *= np.asarray(mask)
+        return level
+
+    def in_photo(self, point: Array) -> Array:
+        """Returns where a point (x, y) of the level lies in the photo."""
+        return moved_points(np.linalg.inv(self.from_photo), point)
 
     def stretched_to(self, view: Size) -> Array:
         """Returns the level's `to_tile`, if the whole level is a view of this size."""
@@ -281,7 +345,7 @@ class _Level:
             to_tile=to_tile @ self.from_photo,
             is_unmoved=is_unmoved,
             scale=scale,
-            centre=centre / self.from_photo.diagonal()[:2],
+            centre=self.in_photo(centre),
             polarity=polarity,
         )
 
@@ -320,15 +384,28 @@ def read_from_copy(
     return level.read(to_tile, None, chips.is_unmoved, chips.polarity, extent)
 
 
-def warped(image: Image.Image, to_image: Array, size: Size) -> Image.Image:
-    """Returns a picture of `size`, each of whose points comes from where `to_image` takes it."""
-    # Pillow's transform does not antialias, so the image is shrunk first.
-    shrinkage = math.sqrt(abs(np.linalg.det(_jacobian(to_image, np.array(size) / 2))))
-    shrunk = image.resize(scaled_size(image.size, 1 / max(1, shrinkage)), Image.Resampling.LANCZOS)
-    to_shrunk = scaling(image.size, shrunk.size) @ to_image
-    coefficients = (to_shrunk / to_shrunk[2, 2]).ravel()[:8].tolist()
-    bicubic = Image.Resampling.BICUBIC
-    return shrunk.transform(size, Image.Transform.PERSPECTIVE, coefficients, bicubic)
+def _read_if_new(
+    level: _Level, alignments: Iterable[Alignment], known: Sequence[AlignedChips]
+) -> Iterator[AlignedChips]:
+    for found in alignments:
+        to_tile, centre = found.to_tile @ level.from_photo, level.in_photo(_centre_of(found))
+        if not any(is_same_alignment(to_tile, each.to_tile, centre) for each in known):
+            yield level.read(found.to_tile, found, False, found.polarity)
+
+
+def _fit_or_guess(level: _Level, found: Alignment | None, guess: Array) -> Array:
+    """Returns the fitted `to_tile`, unless it is within its own noise of the guess it came from."""
+    if found is None:
+        return guess
+    # The fit counts tiles from the centre, and the guess knows which tile is the first.
+    points = np.vstack([np.divide(level.size, 2), _corners((0, 0, *level.size))])
+    changes = moved_points(guess, points) - moved_points(found.to_tile, points)
+    whole_tiles = np.rint(changes[0])
+    noise = min(TUNING.max_ignored_shift, TUNING.fit_noise / found.z_score)
+    if TILE_SIDE * np.abs(changes - whole_tiles).max() < noise:
+        return guess
+    fitted: Array = shift(*whole_tiles) @ found.to_tile
+    return fitted
 
 
 def _roundings(size: Size, scale: float) -> list[Size]:
@@ -359,12 +436,6 @@ def _corners(box: tuple[float, ...]) -> Array:
     return np.array(list(product(box[::2], box[1::2])), float)
 
 
-def _jacobian(homography: Array, point: Array) -> Array:
-    """Returns (2, 2): where a homography takes a step right and a step down from a point."""
-    right, below, here = moved_points(homography, point + np.eye(3, 2))
-    return np.column_stack([right - here, below - here])
-
-
 def _scale_at(to_tile: Array, point: Array) -> float:
     """Returns how many pixels there are for one of the view's along a side, around a point."""
-    return 1 / (TILE_SIDE * math.sqrt(abs(np.linalg.det(_jacobian(to_tile, point))) + 1e-12))
+    return 1 / (TILE_SIDE * math.sqrt(abs(np.linalg.det(jacobian(to_tile, point))) + 1e-12))

@@ -159,6 +159,17 @@ class Tuning:
     """Rnet is told a photo's scale against its view, up to this."""
     small_photo_pixels: int = 300_000
     """With fewer pixels the search is weak, so every turn and border is also tried as it lies."""
+    tried_shifts: int = 4
+    faint_shift_z_score: float = 3
+    """In a small photo, so many shifts are read, if their pilots have this z-score."""
+    clear_shift_z_score: float = 5
+    """In another photo, the best shift needs this z-score. Chance gives it up to 4.5."""
+    tried_outlines: int = 5
+    min_outline_side: int = 380
+    octaves_of_outline: int = 2
+    """An outline is searched in the smallest octaves in which it is still so many pixels long."""
+    min_outlined_z_score: float = 6.7
+    """A guess inside an outline needs this z-score. By chance, the best has about 6.4."""
     min_turned_z_score: float = 3.5
     inverted_z_score: float = -3.5
     """Pilots that disagree with a guess so clearly are there, in a photo with inverted colours."""
