@@ -17,6 +17,7 @@ from PIL import Image
 from stego.formats.base import DEFAULT_STRENGTH, Strength
 from stego.formats.mark.pilots import TILE_SIDE
 from stego.formats.mark.strength import gain_for
+from stego.formats.mark.v2.flatness import block_flatness
 from stego.formats.mark.v2.format import (
     BLOCK,
     CHIPS,
@@ -88,8 +89,13 @@ class Embedder:
         self._visibilities = [share * visibility for share in shares]
         self._layer_gains: list[float] = []
 
-    def residual(self, codeword: Bits, frame: Frame | None = None) -> Residual:
-        """Returns the residual at the strength's visibility. A keyed mark needs its `frame`."""
+    def residual(
+        self, codeword: Bits, frame: Frame | None = None, spared_layers: int = 0
+    ) -> Residual:
+        """Returns the residual at the strength's visibility. A keyed mark needs its `frame`.
+
+        The first `spared_layers`, from the finest on, are left off the cover's flat parts.
+        """
         signs = [layer.signs(self._pattern, self.form, codeword, frame) for layer in self._layers]
         layers = self._layer_residuals(signs)
         # The first frame sets the gains. Any other of the form has the same power.
@@ -102,7 +108,19 @@ class Embedder:
                     self._visibilities[0], self._runtime, self._fine.pixels, layers[0], likely_rms
                 )
         width, height = self._fine.image.size
-        return Residual(self._cover, 255 * self._sum(layers)[0, 0, :height, :width])
+        levels = [
+            255 * gain * x[0, 0, :height, :width]
+            for gain, x in zip(self._layer_gains, layers, strict=True)
+        ]
+        for each in levels[:spared_layers]:
+            each *= 1 - self._fine.flatness
+        return Residual(self._cover, np.sum(levels, axis=0))
+
+    def sparings(self) -> range:
+        """Returns the values of `spared_layers` that are worth a try, the cleanest first."""
+        low, high = TUNING.spared_flat_shares
+        is_worth_it = low < self._fine.flatness.mean() < high
+        return range(len(self._layers) if is_worth_it else 0, 0, -1)
 
     def _adjust_mse_weight(self, layers: list[Array]) -> bool:
         """Runs Hnet again if the minimum PSNR is much nearer or further than it assumed.
@@ -152,6 +170,13 @@ class CoverView:
     def shrunk(self, size: Size) -> "CoverView":
         flattened = self._flattened and view_of(self._flattened, size)
         return CoverView(view_of(self.image, size), flattened)
+
+    @cached_property
+    def flatness(self) -> Array:
+        """(H, W): `block_flatness`, for each pixel."""
+        by_block = Image.fromarray(block_flatness(self.image))
+        box = 0, 0, self.image.width / BLOCK, self.image.height / BLOCK
+        return np.asarray(by_block.resize(self.image.size, Image.Resampling.BILINEAR, box))
 
     @cached_property
     def cells(self) -> Array:

@@ -13,7 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from stego.formats.base import WHOLE_PICTURE_SHARE
 from stego.formats.mark.v2.decoding import ALL_BLOCKS, ChipReading
+from stego.formats.mark.v2.flatness import block_flatness
 from stego.formats.mark.v2.format import BLOCK, CELL, Frame, cell_means
 from stego.formats.mark.v2.origin import COPIED, BindingCheck
 from stego.formats.mark.v2.tuning import TUNING
@@ -104,20 +106,29 @@ def localise(reading: ChipReading, frame: Frame, photo: Image.Image) -> Detectio
     )
 
 
-def has_gaps(reading: ChipReading, frame: Frame) -> bool:
-    """Whether a part of the photo lacks this frame, and so could hold another secret.
+def covers_photo(reading: ChipReading, frame: Frame, photo: Image.Image) -> bool:
+    """Whether a frame lies all over a photo, and leaves no part that could hold another secret."""
+    chips, votes = reading.chips, CellVotes.of(reading.votes_for(frame.codeword))
 
-    A part of one flat colour, such as a sky that is burnt out, holds none.
-    """
-    votes = CellVotes.of(reading.votes_for(frame.codeword))
-    _, _, gain = _marked_part(votes, reading.chips.is_unmoved)
-    parts = chain(_contradicting_parts(votes, gain), _large_unmarked_parts(votes))
-    brightnesses = (reading.chips.cells[part] for part in parts)
-    return any(
-        np.std(cells[~np.isnan(cells)]) > TUNING.flat_part_deviation
-        for cells in brightnesses
-        if not np.isnan(cells).all()
-    )
+    def is_whole(window: Window) -> bool:
+        left, top, right, bottom = chips.box(window, photo.size)
+        return (right - left) * (bottom - top) >= WHOLE_PICTURE_SHARE * math.prod(photo.size)
+
+    def has_gaps(votes: CellVotes, gain: float) -> bool:
+        """A part of one colour, such as a sky that is burnt out, holds no secret."""
+        parts = chain(_contradicting_parts(votes, gain), _large_unmarked_parts(votes))
+        brightnesses = (chips.cells[part][~np.isnan(chips.cells[part])] for part in parts)
+        return any(x.size and x.std() > TUNING.flat_part_deviation for x in brightnesses)
+
+    _, window, gain = _marked_part(votes, chips.is_unmoved)
+    if is_whole(window) and not has_gaps(votes, gain):
+        return True
+    rows, columns = votes.sums.shape
+    if frame.form.is_mark or not is_whole(np.s_[0:rows, 0:columns]):
+        return False
+    # The writer may have left a text off the flat parts.
+    flatness = cell_means(block_flatness(chips.on_grid(photo)), _CELL_BLOCKS)
+    return not has_gaps(votes.within(flatness < TUNING.spared_flatness), gain)
 
 
 def merged(detections: list[Detection]) -> list[Detection]:

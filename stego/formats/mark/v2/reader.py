@@ -5,7 +5,6 @@ lies in the photo, with the *chips* (waves of 8x8 blocks) that Rnet has read the
 guess at the frame's kind and size. A *reading* is an alignment under one header.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, product
@@ -14,12 +13,12 @@ import numpy as np
 from PIL import Image
 
 from stego.errors import Copied, NothingFound
-from stego.formats.base import WHOLE_PICTURE_SHARE, Finding, Reader, ReceivedPhoto, Round
+from stego.formats.base import Finding, Reader, ReceivedPhoto, Round
 from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, HeaderScores, decode_frame
 from stego.formats.mark.v2.format import Frame, Pattern, middle_size, pattern_of, secret_in
 from stego.formats.mark.v2.known_marks import known_marks
-from stego.formats.mark.v2.localisation import Detection, has_gaps, localise, merged
+from stego.formats.mark.v2.localisation import Detection, covers_photo, localise, merged
 from stego.formats.mark.v2.origin import COPIED
 from stego.formats.mark.v2.synchronisation import AlignedChips, AlignmentSearch, read_from_copy
 from stego.formats.mark.v2.tuning import TUNING
@@ -140,13 +139,9 @@ class FrameSearch:
 
         A moved mark's origin may yet be settled by its other layer, which the search has to find.
         """
-        detection = self._localised(reading, frame)
-        is_open = detection.origin == UNSURE and not reading.chips.is_unmoved
-        if is_open or detection.origin == COPIED:
-            return False
-        left, top, right, bottom = detection.box
-        min_area = WHOLE_PICTURE_SHARE * math.prod(self._photo.image.size)
-        return (right - left) * (bottom - top) >= min_area and not has_gaps(reading, frame)
+        origin = self._localised(reading, frame).origin if frame.form.is_mark else None
+        is_open = origin == COPIED or (origin == UNSURE and not reading.chips.is_unmoved)
+        return not is_open and covers_photo(reading, frame, self._photo.image)
 
     def _frames_of(self, proposals: Iterable[AlignedChips]) -> Iterator[tuple[ChipReading, Frame]]:
         for scores in self._scores_of(proposals):

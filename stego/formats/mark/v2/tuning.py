@@ -61,6 +61,12 @@ class Tuning:
     coarse_scale: float = 0.8
     middle_scale: float = 0.7
     """What Hnet is told of the other two views."""
+    flat_detail: tuple[float, float] = (1.5, 4)
+    """A block is flat up to the first mean second difference, and not at all from the second."""
+    spared_flat_shares: tuple[float, float] = (0.1, 0.98)
+    """A short text is first tried off the flat parts of a cover that has such a share of them."""
+    max_sparing_gain: float = 3
+    """At a higher gain, the grain on the rest shows more than what the flat parts are spared."""
     mse_weight: float = 0.3
     """The share of Hnet's cost that is squared error, against visibility, on its first run."""
     mse_weight_range: tuple[float, float] = (0.1, 0.9)
@@ -239,6 +245,8 @@ class Tuning:
     min_large_part_cells: int = 4
     flat_part_deviation: float = 1
     """A part is flat if its cells' brightness varies by less than this, in grey levels."""
+    spared_flatness: float = 0.25
+    """A cell that is flatter than this may have been spared a text."""
     dominant_silent_share: float = 0.5
     """A silent ground of this share of the cells, as around a product, is found by its silence."""
 

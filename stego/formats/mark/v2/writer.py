@@ -193,16 +193,42 @@ class Mark2Writer(PayloadWriter):
             return
         if load_of(frame.form, self._size) > TUNING.hopeless_load:
             return
+        yield from self._sparing_candidates(frame, recovery)
         search = self._gain_search(frame)
         # Marks for several clients of one cover need about the same gain, so one search serves all.
         if frame.form.is_mark and (candidate := self._at_last_gain(search, recovery)):
             yield candidate
         prefers_trim = frame.form.is_short and TRIM in self.requirements.preferred.edits
         start = self._start_for(frame, search)
+        if start.missed:
+            yield from self._sparing_candidates(frame, recovery, may_miss=start.missed)
         for candidate in self._climb(start, _max_gain(frame.form), recovery, prefers_trim):
             if frame.form.is_mark:
                 self._last_mark = candidate
             yield candidate
+
+    def _sparing_candidates(
+        self, frame: Frame, recovery: Recovery, may_miss: tuple[str, ...] = ()
+    ) -> Iterator[Mark2Candidate]:
+        """Yields containers that leave white, flat colour and clear sky clean, if that loses nothing.
+
+        Grain shows most there, and a harsh JPEG wipes it out first. A mark covers those parts all
+        the same, so that any crop of a photo can be traced.
+        """
+        preferred = self.requirements.preferred
+        # Only a short text has preferred compressions, which tell what sparing costs.
+        if not preferred.compressions or self._min_gain == math.inf:
+            return
+        for spared_layers in self._embedder_for(frame.form).sparings():
+            search = self._gain_search(frame, spared_layers=spared_layers)
+            start = self._min_gain_for(
+                preferred.compressions, search, TUNING.max_sparing_gain, may_miss
+            )
+            if set(start.missed) <= set(may_miss):
+                start = self._better_of(start, frame, spared_layers)
+                for candidate in self._climb(start, start.gain, recovery):
+                    if all(map(candidate.edits.survives, preferred.edits)):
+                        yield candidate
 
     def _strongest(self, frame: Frame, recovery: Recovery) -> Iterator[Mark2Candidate]:
         """Yields only the strongest container, which tells soonest whether any would hold."""
@@ -254,12 +280,7 @@ class Mark2Writer(PayloadWriter):
             return self._min_gain_for(
                 self._small_sizes(frame.form), search, TUNING.max_preferred_gain
             )
-        fine = self._min_gain_for(compressions, search, math.inf)
-        middle = middle_size(self._size)
-        is_strained = fine.missed or fine.gain > TUNING.max_preferred_gain
-        if is_strained and middle and HALF_SIZE in compressions:
-            return self._better_of(fine, frame, middle)
-        return fine
+        return self._better_of(self._min_gain_for(compressions, search, math.inf), frame)
 
     def _small_sizes(self, form: Form) -> tuple[str, ...]:
         """Returns the spec of the smallest size at which most covers hold this form, if any."""
@@ -274,13 +295,20 @@ class Mark2Writer(PayloadWriter):
                 return (app.spec,)
         return ()
 
-    def _better_of(self, fine: _Start, frame: Frame, middle_view: Size) -> _Start:
+    def _better_of(self, fine: _Start, frame: Frame, spared_layers: int = 0) -> _Start:
         """Tries a short text on the middle view, and takes that if it misses less or shows less.
 
         A middle view survives a resize better and a crop worse, so it must also survive a crop.
         """
-        search = self._gain_search(frame, middle_view)
-        specs = *self.requirements.preferred.compressions, HALF
+        compressions, middle_view = (
+            self.requirements.preferred.compressions,
+            middle_size(self._size),
+        )
+        is_strained = fine.missed or fine.gain > TUNING.max_preferred_gain
+        if not (is_strained and middle_view and HALF_SIZE in compressions):
+            return fine
+        search = self._gain_search(frame, middle_view, spared_layers)
+        specs = *compressions, HALF
         max_gain = math.inf if fine.missed else fine.gain
         middle = self._min_gain_for(specs, search, max_gain, may_miss=fine.missed)
         misses_fewer = set(middle.missed) < set(fine.missed)
@@ -386,19 +414,26 @@ class Mark2Writer(PayloadWriter):
         fitting = (x for x in FORMS if not x.is_mark and x.frame_bits <= usable_bits)
         return max(map(_room_of, fitting), default=0)
 
-    def _gain_search(self, frame: Frame, middle_view: Size | None = None) -> GainSearch:
-        """Embeds a frame. The cover is only analysed again for another form, or a middle view."""
+    def _gain_search(
+        self, frame: Frame, middle_view: Size | None = None, spared_layers: int = 0
+    ) -> GainSearch:
+        embedder = self._embedder_for(frame.form, middle_view)
+        residual = embedder.residual(frame.codeword, frame, spared_layers)
+        trial_of = partial(Trial, self.runtime, self._pattern, self.requirements, frame=frame)
+        return GainSearch(residual, embedder.min_psnr, trial_of)
+
+    def _embedder_for(self, form: Form, middle_view: Size | None = None) -> Embedder:
+        """The cover is only analysed again for another form, or a middle view."""
         embedder = self._last_embedder
-        if middle_view or embedder is None or embedder.form != frame.form:
-            cover = self._cover_for_marks if frame.form.is_mark else self._cover_for_payloads
+        if middle_view or embedder is None or embedder.form != form:
+            cover = self._cover_for_marks if form.is_mark else self._cover_for_payloads
             embedder = Embedder(
-                self.runtime, cover, self._pattern, frame.form, self.strength, middle_view
+                self.runtime, cover, self._pattern, form, self.strength, middle_view
             )
             if not middle_view:
                 self._last_embedder, self._last_mark = embedder, None
                 self._shared = SharedFindings()
-        trial_of = partial(Trial, self.runtime, self._pattern, self.requirements, frame=frame)
-        return GainSearch(embedder.residual(frame.codeword, frame), embedder.min_psnr, trial_of)
+        return embedder
 
     @cached_property
     def _cover_for_marks(self) -> Image.Image:
