@@ -1,9 +1,11 @@
 """Running `hide` or `reveal` on one file or on many."""
 
 import functools
+import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -21,11 +23,18 @@ from stego.system.files import (
     numbered,
     place_of,
 )
+from stego.system.sharing import thread_count
 from stego.system.terminal import counted, reader_left, remark
+from stego.system.threads import Background
 
 TEXT_SUFFIX = ".txt"
 
 ModelT = TypeVar("ModelT")
+Finishing = Callable[[], None]
+"""Prints or writes the result for one photo."""
+
+# A further photo is only begun while those under way have fewer pixels, which bounds the memory.
+_MAX_PIXELS_UNDER_WAY = 2**22
 
 
 class Job(NamedTuple):
@@ -33,6 +42,12 @@ class Job(NamedTuple):
     target: Path | None = None
     error: InputError | None = None
     """Why the source names no photo."""
+
+
+class _Begun(NamedTuple):
+    job: Job
+    result: Background[Finishing] | StegoError
+    pixels: int
 
 
 class Jobs:
@@ -92,26 +107,39 @@ class Jobs:
         self,
         read: Callable[[Job], ImageFile],
         load_model: Callable[[], ModelT],
-        work: Callable[[ModelT, ImageFile, Job], None],
+        work: Callable[[ModelT, ImageFile, Job], Finishing],
         on_failure: Callable[[Job, StegoError], None] = lambda job, error: None,
         gives_total: bool = True,
     ) -> int:
-        """Does every job, past any bad file. Returns the worst exit status."""
+        """Does every job, past any bad file. Returns the worst exit status.
+
+        `work` runs for several photos at once, on other threads. So it prints and writes nothing,
+        but returns what does. That is called for one photo at a time, in their order.
+        """
         count, self._on_failure = len(self), on_failure
         # Not until a photo has been read, so that a bad one is refused at once.
         model = functools.cache(load_model)
-        for job in tqdm(self._jobs, unit="photo", leave=False, disable=count == 1 or None):
-            if reader_left.is_set() and not self.targets and not self._keeps_errors:
-                break
-            file = None
-            with self._outliving_failure(job):
+
+        def begin(job: Job) -> _Begun:
+            try:
                 if job.error:
                     raise job.error
-                file = read(job)
-            if file is not None:
-                loaded = model()
+                with out_of_memory_as_error(job.source):
+                    file = read(job)
+            except StegoError as error:
+                return _Begun(job, error, 0)
+            result = Background(functools.partial(work, model(), file, job), is_early=count > 1)
+            return _Begun(job, result, math.prod(file.image.size))
+
+        with closing(_side_by_side(map(begin, self._jobs))) as begun:
+            bar = tqdm(begun, total=count, unit="photo", leave=False, disable=count == 1 or None)
+            for job, result, _ in bar:
                 with self._outliving_failure(job):
-                    work(loaded, file, job)
+                    if isinstance(result, StegoError):
+                        raise result
+                    result.result()()
+                if reader_left.is_set() and not self.targets and not self._keeps_errors:
+                    break
         if count > 1 and self.in_folder and gives_total:
             remark(f"Wrote {count - len(self._failures):,} of {counted(count, 'file')}")
         return max(self._failures, default=0)
@@ -129,6 +157,25 @@ class Jobs:
         remark(f"error: {error}")
         self._failures.append(error.exit_status)
         self._on_failure(job, error)
+
+
+def _side_by_side(jobs: Iterator[_Begun]) -> Generator[_Begun, None, None]:
+    """Yields each job once so many later ones have begun that every core has one."""
+    under_way = deque[_Begun]()
+    try:
+        for job in jobs:
+            under_way.append(job)
+            while under_way and (
+                len(under_way) >= thread_count()
+                or sum(each.pixels for each in under_way) > _MAX_PIXELS_UNDER_WAY
+            ):
+                yield under_way.popleft()
+        while under_way:
+            yield under_way.popleft()
+    finally:
+        for _, result, _ in under_way:
+            if isinstance(result, Background):
+                result.cancel()
 
 
 def _photos_of(

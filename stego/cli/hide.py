@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stego.cli import options
 from stego.cli.copies import Copies
-from stego.cli.each_file import Job, Jobs
+from stego.cli.each_file import Finishing, Job, Jobs
 from stego.cli.encoding_option import add_encoding
 from stego.cli.metadata_options import add_metadata_options, metadata_of
 from stego.cli.outputs import Outputs
@@ -99,16 +99,17 @@ def _hide_secret(args: Namespace) -> int:
     secret = _secret_of(args)
     metadata = metadata_of(args)
     key = options.key_of(args, confirm=True)
+    options.begin_deriving(args, key)
 
     def read(job: Job) -> ImageFile:
         assert job.target
         outputs.check(job.target, replace=args.force)
         return read_image_file(job.source)
 
-    def hide(hiding: Hiding, file: ImageFile, job: Job) -> None:
+    def hide(hiding: Hiding, file: ImageFile, job: Job) -> Finishing:
         assert job.target
         maker = ContainerMaker(hiding, file, job.target, args.quality, metadata)
-        outputs.write(maker.make(), hiding.secret, job.source, job.target)
+        return partial(outputs.write, maker.make(), hiding.secret, job.source, job.target)
 
     with outputs.recording():
         return jobs.run(read, lambda: _hiding_of(args, secret, key, _named_model(args)), hide)
@@ -126,8 +127,12 @@ def _hide_copies(args: Namespace) -> int:
         copies.plan(hiding, model or load(hiding.schemes[0].name, device=args.device))
         return hiding
 
+    def make_copies(hiding: Hiding, file: ImageFile, job: Job) -> Finishing:
+        """Each copy is written as soon as it is made, so the covers take turns."""
+        return partial(copies.make, hiding, file, job)
+
     with outputs.recording():
-        status = jobs.run(copies.read_cover, prepare, copies.make, gives_total=False)
+        status = jobs.run(copies.read_cover, prepare, make_copies, gives_total=False)
     copies.sum_up()
     return status
 

@@ -13,8 +13,10 @@ from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
 from stego.formats.base import DEFAULT_STRENGTH, STRENGTHS, Strength, as_strength
+from stego.signal.keys import fixed_keys
 from stego.system.bundled import bundled_configs
 from stego.system.files import ResultFile
+from stego.system.threads import Background
 
 
 def path(text: str) -> Path:
@@ -187,3 +189,9 @@ def _ask(prompt: str) -> str:
         raise InputError("--ask-key needs a terminal; set STEGO_KEY instead") from None
     except EOFError:
         raise InputError("no key was typed") from None
+
+
+def begin_deriving(args: Namespace, key: str | None) -> None:
+    """Derives the shipped models' keys on another core, while the first photo is decoded."""
+    if key and args.model is None:
+        Background(lambda: fixed_keys(key))

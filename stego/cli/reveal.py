@@ -3,17 +3,18 @@
 import hashlib
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from stego.cli import options
 from stego.cli.delivery import Delivery
-from stego.cli.each_file import Job, Jobs
+from stego.cli.each_file import Finishing, Job, Jobs
 from stego.cli.encoding_option import add_encoding
 from stego.cli.listing import Listing
 from stego.cli.mark_table import read_table
 from stego.containers import reveal_file
-from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
+from stego.errors import Copied, InputError, Locked, NothingFound, Remark, StegoError
 from stego.formats.chosen_bits import reading_digits
 from stego.images.reading import ImageFile, read_image_file
 from stego.model import schemes_of
@@ -82,6 +83,7 @@ def run(args: Namespace) -> int:
     rows = read_table(args.among, args.encoding).rows if args.among else []
     among = tuple(row.mark for row in rows)
     key, entries = options.key_of(args), listing.entries
+    options.begin_deriving(args, key)
 
     def load_models() -> Schemes:
         check_schemes(readers := schemes_of(args.model, args.device), key, among)
@@ -89,8 +91,10 @@ def run(args: Namespace) -> int:
             return [reading_digits(reader, args.count) for reader in readers]
         return readers
 
-    def reveal_one(readers: Schemes, file: ImageFile, job: Job) -> None:
-        found, remarks = reveal_file(readers, file, key, among, args.thorough)
+    def reveal_one(readers: Schemes, file: ImageFile, job: Job) -> Finishing:
+        return partial(report, job, *reveal_file(readers, file, key, among, args.thorough))
+
+    def report(job: Job, found: list[Revealed], remarks: list[Remark]) -> None:
         for each in remarks:
             remark(str(each))
         for mark in (each for each in found if each.box):

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 CUDA_PROVIDER = "CUDAExecutionProvider"
 
-# Each session keeps the memory of its largest run, unless it is told to hand that back.
-_LARGE_INPUT = 2**21
 # At any lower level, ONNX Runtime prints each error as well as raising it.
 _LOG_FATAL_ONLY = 4
 # ONNX Runtime has no error class for a lack of memory, and each allocator has its own words.
@@ -39,7 +37,8 @@ def open_session(path: Path, providers: Sequence[Any], threads: int) -> "Inferen
     options = _library().SessionOptions()
     options.log_severity_level = _LOG_FATAL_ONLY
     options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # It would keep a second block for each size of photo.
+    # With these, each session would keep the memory of its largest runs, and be no faster.
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     # Each session has threads of its own, which would keep the cores from the others'.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     with _reporting(InputError, path, "open it"):
@@ -58,8 +57,6 @@ def run_session(session: "InferenceSession", path: Path, inputs: Sequence[Array]
     """Returns the graph's outputs. `path` names the graph in an error."""
     options = _library().RunOptions()
     options.log_severity_level = _LOG_FATAL_ONLY
-    if inputs[0].size > _LARGE_INPUT:
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
     names = [each.name for each in session.get_inputs()]
     if len(names) != len(inputs):
         raise InputError(

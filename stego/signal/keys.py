@@ -4,6 +4,7 @@ A `key` of type `str` is the passphrase as the user typed it, and None means tha
 """
 
 import hashlib
+import threading
 import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _FIXED_SALT = b"stego mark 2"
 """The salt is fixed, since a reader must know the pattern before it can read anything at all."""
 _KEY_BYTES = 32
 """Each of the three fixed keys has this many bytes."""
+_DERIVING_FIXED_KEYS = threading.Lock()
 
 
 class FixedKeys(NamedTuple):
@@ -53,7 +55,9 @@ def fixed_keys(key: str | None) -> FixedKeys:
     """Derives the three fixed keys. Without a passphrase, they are ones that anyone knows."""
     length = len(FixedKeys._fields) * _KEY_BYTES
     if key:
-        material = stretched_key(key, _FIXED_SALT, length)
+        # Several readers ask at once, and all but the first then find the result in the cache.
+        with _DERIVING_FIXED_KEYS:
+            material = stretched_key(key, _FIXED_SALT, length)
     else:
         material = hashlib.shake_256(_FIXED_SALT).digest(length)
     starts = range(0, length, _KEY_BYTES)

@@ -6,6 +6,7 @@ nested, and with one core they run everything in the caller's thread.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,7 @@ ResultT = TypeVar("ResultT")
 
 # `ahead` holds at most this many results, each of which may be a large picture.
 _MOST_AHEAD = 3
+_THREAD_NAME = "stego-pool"
 
 
 @cache
@@ -35,11 +37,17 @@ WITHOUT_BLAS_THREADS = SharedSetting(lambda: _blas().limit(limits=1).restore_ori
 class Background(Generic[ResultT]):
     """A job that starts on another core, if there is one, while the caller does something else."""
 
-    def __init__(self, job: Callable[[], ResultT]) -> None:
+    def __init__(self, job: Callable[[], ResultT], is_early: bool = True) -> None:
+        """Unless `is_early`, the job is left to whoever asks for its result."""
         self._job = job
         self._future: Future[ResultT] | None = None
-        if (threads := thread_count()) > 1:
-            self._future = _pool(os.getpid(), threads).submit(job)
+        if is_early and (threads := thread_count()) > 1:
+            try:
+                self._future = _pool(os.getpid(), threads).submit(job)
+            except RuntimeError:
+                # Python is ending. A job that was left behind, as after a Ctrl-C, stops here.
+                if threading.current_thread().name.startswith(_THREAD_NAME):
+                    raise
 
     def result(self) -> ResultT:
         """Returns the job's result, or raises its error."""
@@ -99,4 +107,4 @@ def ahead(function: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Itera
 @cache
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     """Each process has its own pool, since a forked child lacks the threads of its parent's."""
-    return ThreadPoolExecutor(threads, "stego")
+    return ThreadPoolExecutor(threads, _THREAD_NAME)

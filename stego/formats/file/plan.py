@@ -25,6 +25,7 @@ from stego.formats.file.format import (
     GridForm,
 )
 from stego.formats.file.grid import Grid, Shifts
+from stego.formats.file.jitter import find_jitter, with_jitter
 from stego.images.arrays import Array, luma_planes
 from stego.images.geometry import BLOCK, Size
 from stego.signal.long_code import EFFICIENCY
@@ -68,6 +69,8 @@ _MARGIN_DB = (0, 1.5, 4, 5.2)
 _MAX_MEASURED_BLOCKS = 2**14
 # A carrier's noise has at least this variance, since no picture is finer than whole grey levels.
 _MIN_NOISE = 0.005
+# A lattice with so many standard deviations of the noise between its points is as good as none.
+_SPACING_PER_DEVIATION = 12
 
 
 class GridCapacity(NamedTuple):
@@ -170,6 +173,20 @@ def measure_capacity(
     received_sets = Grid(grid, received.size, shifts=shifts).filter_basis(luma_planes(received))
     sent_coefficients = Grid(grid, sent.size).measure(luma_planes(sent))
     return GridCapacity(grid, sent.size, _noise_variances(sent_coefficients, received_sets))
+
+
+def measure_jitter(
+    grid: GridForm, sent: Image.Image, received: Image.Image, shifts: Shifts
+) -> Shifts:
+    """Returns an attack's `shifts` with its jitter added, which a reader would undo too."""
+    planes, received_grid = luma_planes(received), Grid(grid, received.size, shifts=shifts)
+    errors = (received_grid.measure(planes) - Grid(grid, sent.size).measure(luma_planes(sent)))[
+        ..., 1:
+    ]
+    # The sent values are known, so they can stand for a lattice on which no error wraps around.
+    spacings = _SPACING_PER_DEVIATION * errors.std(axis=(0, 1, 2)) + 1
+    jitter = find_jitter(planes[0], received_grid, errors + spacings / 2, spacings)
+    return with_jitter(shifts, jitter) if jitter else shifts
 
 
 def _noise_variances(sent: Array, received_sets: list[Array]) -> Array:

@@ -3,7 +3,7 @@
 The header gives the form, the photo's turn and any change of its contrast. The reader measures the
 form's carriers, undoes the filter of any resize, and has Rnet give an LLR for each raw bit. These
 LLRs are one *reading*. If the photo does not decode as it lies, the reader finds how an app has
-shifted it, and makes a second reading.
+shifted it, and makes a second reading. A third undoes the jitter of single rows and columns.
 """
 
 import math
@@ -22,6 +22,7 @@ from stego.formats.file.format import NEARLY_CLIPPED, GridForm
 from stego.formats.file.frame import unseal
 from stego.formats.file.grid import Grid, Shifts
 from stego.formats.file.header import WRITTEN_STEPS, FoundHeader, find_header
+from stego.formats.file.jitter import find_jitter, with_jitter
 from stego.formats.payload import secret_of
 from stego.images.arrays import Array, luma_planes
 from stego.images.geometry import BLOCK
@@ -88,60 +89,85 @@ class GridReading(NamedTuple):
 def readings(
     runtime: Runtime, photo: ReceivedPhoto, dither: Dither, is_quick: bool = False
 ) -> Iterator[GridReading]:
-    """Yields a reading of the photo as it lies, and then one as it lay before an app shifted it.
+    """Yields a reading of the photo as it lies, one without an app's shifts, and one without jitter.
 
-    Either is left out if its header is not found. The search for the shifts runs only once the
-    caller asks for more than the first. If `is_quick`, it tries only the upright photo's dither.
+    Each is left out if its header is not found, and is only made once the caller asks for it. If
+    `is_quick`, only the upright photo's dither is tried for the shifts, and the third is left out.
     """
     image, planes = photo.rgb, photo.shared(luma_planes)
+    last = None
     if found := find_header(planes, dither):
-        yield _reading(runtime, image, planes, found, dither, shifts=None)
+        last = _Measurement(runtime, image, planes, found, dither, shifts=None)
+        yield last.reading()
 
     header_steps = [found.gain * found.header.step] if found else WRITTEN_STEPS
     header_dithers = dither.header_offsets[:1] if is_quick else dither.header_offsets
     shifts = find_shifts(planes[0], header_steps, header_dithers)
-    if shifts is None:
-        return
-    found = find_header(planes, dither, shifts)
+    found = find_header(planes, dither, shifts) if shifts else None
     if found and (found.header.form.cells or max(image.size) <= _MAX_SHIFTED_SIDE):
-        yield _reading(runtime, image, planes, found, dither, shifts)
+        last = _Measurement(runtime, image, planes, found, dither, shifts)
+        yield last.reading()
+    if last and last.form.cells and not is_quick and last.undo_jitter():
+        yield last.reading()
 
 
-def _reading(
-    runtime: Runtime,
-    image: Image.Image,
-    planes: Array,
-    found: FoundHeader,
-    dither: Dither,
-    shifts: Shifts | None,
-) -> GridReading:
-    """Reads the raw bits that a header describes. `planes` (1, H, W) is the luma of `image`."""
-    if found.turn != UPRIGHT:
-        image = found.turn.of_image(image)
-        planes = luma_planes(image)
-        if shifts:
-            shifts = _turned_shifts(shifts, found.turn)
-    form = found.header.form
-    grid = Grid(form, image.size, shifts=shifts, dither=dither)
-    coefficient_sets = grid.filter_basis(planes / np.float32(found.gain))
-    weights, fits = _estimated_filter(runtime, form, coefficient_sets)
-    coefficients = np.tensordot(weights, coefficient_sets, axes=1)
+class _Measurement:
+    """The carriers that a header describes, as they are measured in the upright picture."""
 
-    # Rnet corrects each carrier by two traces of damage: what a blur, and clipping, would change.
-    blur_trace = coefficient_sets[1]
-    clipping_trace = grid.measure(luma_planes(image.convert("RGB").point(_CLIPPING_TABLE)))
+    def __init__(
+        self,
+        runtime: Runtime,
+        image: Image.Image,
+        planes: Array,
+        found: FoundHeader,
+        dither: Dither,
+        shifts: Shifts | None,
+    ) -> None:
+        """`planes` (1, H, W) is the luma of `image`."""
+        if found.turn != UPRIGHT:
+            image = found.turn.of_image(image)
+            planes = luma_planes(image)
+            if shifts:
+                shifts = _turned_shifts(shifts, found.turn)
+        self._runtime = runtime
+        self._image = image
+        self._planes = planes / np.float32(found.gain)
+        self._dither = dither
+        self._frame_bytes = found.header.frame_bytes
+        self.form = found.header.form
+        self._measure(shifts)
 
-    def run_rnet(tile: Array, *traces: Array) -> Array:
-        damage = np.stack([_used_carriers(trace, form) for trace in traces], axis=-1)
-        [llrs] = runtime.run("rnet", tile, damage, fits, *form.net_inputs)
-        # Rnet gives every carrier the LLRs of three bits, of which the form may use fewer.
-        return llrs.reshape(*llrs.shape[:3], -1)[..., form.slots]
+    def undo_jitter(self) -> bool:
+        """Measures the carriers again, less any jitter of rows and columns. Returns if there is any."""
+        carriers = _used_carriers(self._coefficients, self.form)
+        spacings = self.form.step / 2**self.form.depths
+        if jitter := find_jitter(self._planes[0], self._grid, carriers, spacings):
+            self._measure(with_jitter(self._shifts, jitter))
+        return jitter is not None
 
-    reach = runtime.constants()["rnet_depth"]
-    llrs = in_tiles(
-        run_rnet, coefficients, blur_trace, clipping_trace, cell=1, side=NET_TILE, reach=reach
-    )
-    return GridReading(llrs.ravel(), found.header.frame_bytes)
+    def reading(self) -> GridReading:
+        form, runtime = self.form, self._runtime
+        # Rnet corrects each carrier by two traces of damage: what a blur, and clipping, would change.
+        clipping_trace = self._grid.measure(luma_planes(self._image.point(_CLIPPING_TABLE)))
+
+        def run_rnet(tile: Array, *traces: Array) -> Array:
+            damage = np.stack([_used_carriers(trace, form) for trace in traces], axis=-1)
+            [llrs] = runtime.run("rnet", tile, damage, self._fits, *form.net_inputs)
+            # Rnet gives every carrier the LLRs of three bits, of which the form may use fewer.
+            return llrs.reshape(*llrs.shape[:3], -1)[..., form.slots]
+
+        inputs = self._coefficients, self._blur_trace, clipping_trace
+        reach = runtime.constants()["rnet_depth"]
+        llrs = in_tiles(run_rnet, *inputs, cell=1, side=NET_TILE, reach=reach)
+        return GridReading(llrs.ravel(), self._frame_bytes)
+
+    def _measure(self, shifts: Shifts | None) -> None:
+        self._shifts = shifts
+        self._grid = Grid(self.form, self._image.size, shifts=shifts, dither=self._dither)
+        coefficient_sets = self._grid.filter_basis(self._planes)
+        weights, self._fits = _estimated_filter(self._runtime, self.form, coefficient_sets)
+        self._coefficients = np.tensordot(weights, coefficient_sets, axes=1)
+        self._blur_trace = coefficient_sets[1]
 
 
 def _estimated_filter(

@@ -27,6 +27,7 @@ from stego.formats.file.plan import (
     COARSE_GRID_SHARE,
     FINE_GRID_SHARE,
     measure_capacity,
+    measure_jitter,
     widest_grid,
     with_step_for_error,
 )
@@ -67,6 +68,8 @@ _HEADER_BOOSTS = (1, 1.5, 2.2)
 _MAX_HEADER_ERROR_FACTOR = 3
 # The noise is measured after this many of the required attacks, of which the harshest come first.
 _MEASURED_ATTACKS = 3
+# An attack that leaves less than this share of the first one's room is looked at for jitter.
+_JITTERED_ROOM_SHARE = 0.75
 # If an attack leaves a shorter side, too few of the smallest grid's carriers remain.
 _MIN_ARRIVING_SIDE = MIN_SIDE // 3
 
@@ -221,12 +224,17 @@ class GridWriter:
 
         probe, self._unclipped_share = embedder.noise_probe(grid, max_error)
         sent_header = measure_header(luma_planes(probe))
-        noise = np.zeros(1)
+        noise, first_room = np.zeros(1), 0.0
         self._header_noise = 0.0
         measured = min(len(channel.attacks) or 1, _MEASURED_ATTACKS)
         for arrival in islice(channel.arrivals(channel.saved(probe)), measured):
             shifts, header_noise = measure_shifts_and_noise(sent_header, luma_planes(arrival)[0])
             capacity = measure_capacity(grid, probe, arrival, shifts if grid.cells else None)
+            room = capacity.room(max_error)
+            if grid.cells and room < _JITTERED_ROOM_SHARE * first_room:
+                shifts = measure_jitter(grid, probe, arrival, shifts)
+                capacity = measure_capacity(grid, probe, arrival, shifts)
+            first_room = first_room or room
             noise = np.maximum(noise, capacity.noise)
             self._header_noise = max(self._header_noise, header_noise)
         cost = (_UNEVEN_NOISE_FACTOR if grid.cells else 1) / max(self._unclipped_share, 0.1)

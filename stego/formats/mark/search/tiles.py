@@ -70,18 +70,28 @@ class Watch:
 
 
 def find_tiles(
-    evidence: Array, pilots: Pilots, min_period: float, watch: Watch | None = None
+    evidence: Array,
+    pilots: Pilots,
+    min_period: float,
+    watch: Watch | None = None,
+    is_expected: bool = False,
 ) -> Iterator[Alignment]:
     """Yields each different alignment of the pilots in the evidence (H, W), as soon as it is found.
 
     The tile may be scaled, rotated, mirrored or stretched, and have a little perspective. Its
     period may be from `min_period` to `LONGEST_PERIOD`. The regions with the most energy come
-    first.
+    first. Other cores work ahead, unless the tile `is_expected` to be found at the first try.
     """
     regions = list(product(_region_spans(evidence.shape[0]), _region_spans(evidence.shape[1])))
     regions.sort(key=lambda region: -np.linalg.norm(evidence[region]))
     guesses_in = partial(_clear_guesses_in, pilots=pilots, periods=(min_period, LONGEST_PERIOD))
-    first_guesses = ahead(partial(guesses_in, evidence, watch=watch), regions)
+    first_guesses: Iterator[Iterable[TileGuess]]
+    if is_expected:
+        first_guesses = (guesses_in(evidence, region, watch=watch) for region in regions)
+    else:
+        first_guesses = ahead(
+            lambda region: list(guesses_in(evidence, region, watch=watch, each=in_threads)), regions
+        )
     found = list[Alignment]()
     unexplained = evidence  # This becomes 0 wherever an alignment has been found.
     for region, guesses in zip(regions, first_guesses, strict=True):
@@ -139,8 +149,12 @@ def _clear_guesses_in(
     pilots: Pilots,
     periods: tuple[float, float],
     watch: Watch | None = None,
-) -> list[TileGuess]:
-    """Returns the clear guesses of one region, in the coordinates of the whole evidence."""
+    each: Callable[..., Iterable[list[TileGuess]]] = map,
+) -> Iterator[TileGuess]:
+    """Yields the clear guesses of one region, in the coordinates of the whole evidence.
+
+    `each` goes through the sizes of window: lazily, or in threads.
+    """
     part, (rows, columns) = evidence[region], region
     watch = None if watch is None or watch.has_clear_sighting else watch
     spectra_of = cache(partial(Spectra, part))
@@ -164,10 +178,8 @@ def _clear_guesses_in(
         return clear_guesses(spectra_of(side), pilots)
 
     corner = np.array([columns.start, rows.start])
-    return [
-        guess._replace(to_tile=guess.to_tile @ shift(*-corner), centre=guess.centre + corner)
-        for guess in chain(*in_threads(in_windows_of, _WINDOW_SIDES))
-    ]
+    for guess in chain.from_iterable(each(in_windows_of, _WINDOW_SIDES)):
+        yield guess._replace(to_tile=guess.to_tile @ shift(*-corner), centre=guess.centre + corner)
 
 
 def is_same_alignment(first: Array, second: Array, point: Array) -> bool:

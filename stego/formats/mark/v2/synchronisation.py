@@ -137,7 +137,9 @@ class AlignmentSearch:
             if math.prod(size) < TUNING.small_photo_pixels:
                 yield from self._turned_or_bordered(level, view, may_have_border=scale == 1)
 
-    def searched(self, known: Sequence[AlignedChips] = ()) -> Iterator[AlignedChips]:
+    def searched(
+        self, known: Sequence[AlignedChips] = (), is_expected: bool = False
+    ) -> Iterator[AlignedChips]:
         """Searches for the pilots at ever smaller sizes, and skips alignments that are `known`."""
         if not known:
             yield from self._cropped()
@@ -147,7 +149,9 @@ class AlignmentSearch:
             if is_one_photo and math.prod(octave.image.size) > VIEW_SIDE**2:
                 continue
             level, watch = self._level_of_octave(octave), self._survey.watch_in(octave.image.size)
-            found = find_tiles(level.evidence, self._pilots, octave.shortest_period, watch)
+            found = find_tiles(
+                level.evidence, self._pilots, octave.shortest_period, watch, is_expected
+            )
             yield from _read_if_new(level, found, known)
 
     def slanted(self, known: Sequence[AlignedChips] = ()) -> Iterator[AlignedChips]:

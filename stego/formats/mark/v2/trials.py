@@ -113,7 +113,7 @@ class Trial:
         """
         if has_moved:
             search = AlignmentSearch(self._runtime, ReceivedPhoto(arrival), self._pattern.pilots)
-            found = islice(search.searched(), TUNING.max_searched_in_trial)
+            found = islice(search.searched(is_expected=True), TUNING.max_searched_in_trial)
             readings = self._of_own_form(HeaderScores(self._pattern, chips) for chips in found)
         else:
             readings = self._readings(arrival, may_search=True)
@@ -241,6 +241,7 @@ class EditTrials:
         """Returns the edits that lose the frame. This is only asked of a container that is kept."""
         if self._begun:
             self._begun.result()
+            self._begun = None  # It refers back to this object, and would keep its pictures alive.
         missed = tuple(spec for spec in specs if not self.survives(spec))
         self._shared.containers += 1
         return missed
