@@ -14,7 +14,7 @@ give the terms that the photo had before.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from stego.formats.file.dither import PLAIN_DITHER, Dither
 from stego.formats.file.format import COEFFICIENT_ORDER, GridForm
 from stego.images.arrays import Array
 from stego.images.geometry import BLOCK, Size
+from stego.signal.cosine_transform import sum_of_waves, sums_with_waves
 
 CLIPPING_ROUNDS = 6
 """A writer corrects its signal up to this many times.
@@ -100,6 +101,12 @@ def _integral_amplitudes(terms: int, pixels: int) -> Array:
     return amplitudes.astype("f")
 
 
+class _FastCosines(NamedTuple):
+    """Stands for `cosines(*shape)`. An FFT applies them to NumPy's arrays many times as fast."""
+
+    shape: tuple[int, int]
+
+
 def picture_waves(terms: tuple[int, int], size: Size, shifts: Shifts | None) -> list[Array]:
     """Returns the waves down (terms[0], H) and across (terms[1], W) a picture of `size` (W, H)."""
     if shifts is None:
@@ -112,12 +119,26 @@ def to_terms(planes: Any, down: Any, across: Any) -> Any:
 
     A term's size is the root mean square of what it adds to the plane, in grey levels.
     """
-    return down @ planes @ across.T / (down.shape[1] * across.shape[1])
+    for waves in (across, down):
+        if isinstance(waves, _FastCosines):
+            sums = sums_with_waves(planes, min(waves.shape))
+            planes = np.pad(
+                sums, [(0, 0)] * (sums.ndim - 1) + [(0, waves.shape[0] - sums.shape[-1])]
+            )
+        else:
+            planes = planes @ waves.T
+        planes = planes.mT
+    return planes / (down.shape[1] * across.shape[1])
 
 
 def from_terms(terms: Any, down: Any, across: Any) -> Any:
     """Transforms terms (..., U, V) to planes (..., H, W), as the inverse of `to_terms`."""
-    return down.T @ (terms @ across)
+    for waves in (down, across):
+        if isinstance(waves, _FastCosines):
+            terms = sum_of_waves(terms.mT[..., : waves.shape[1]], waves.shape[1])
+        else:
+            terms = terms.mT @ waves
+    return terms
 
 
 class Grid:
@@ -149,8 +170,17 @@ class Grid:
         if self._uses_terms:
             # The blocks are cut from a plane of this height and width, with a term for each pixel.
             sides = (BLOCK * self._rows, BLOCK * self._columns) if form.cells else size[::-1]
-            self._picture_waves = list(map(cast, picture_waves(sides, size, shifts)))
-            self._grid_waves = [cast(cosines(side, side)) for side in sides]
+
+            def unshifted(terms: int, pixels: int) -> Any:
+                is_numpy = cast is np.asarray
+                return _FastCosines((terms, pixels)) if is_numpy else cast(cosines(terms, pixels))
+
+            self._picture_waves = list(
+                map(unshifted, sides, size[::-1])
+                if shifts is None
+                else map(cast, picture_waves(sides, size, shifts))
+            )
+            self._grid_waves = list(map(unshifted, sides, sides))
             self._squared_frequencies = [
                 cast(np.linspace(0, 1, side, endpoint=False, dtype="f") ** 2) for side in sides
             ]
