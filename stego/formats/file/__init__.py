@@ -4,7 +4,7 @@
 |---|---|
 | format.py, frame.py, header.py, dither.py, grid.py | What containers depend on |
 | writer.py | Fits a frame to the cover's room, with plan.py and embedding.py |
-| reader.py | Reads the frame, with alignment.py if an app has shifted the photo |
+| reader.py | Reads the frame, with alignment.py and jitter.py if an app has shifted the photo |
 """
 
 from dataclasses import replace

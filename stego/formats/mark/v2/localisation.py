@@ -20,7 +20,7 @@ from stego.formats.mark.v2.format import BLOCK, CELL, Frame, cell_means
 from stego.formats.mark.v2.origin import COPIED, BindingCheck
 from stego.formats.mark.v2.tuning import TUNING
 from stego.images.arrays import Array
-from stego.images.geometry import Box
+from stego.images.geometry import Box, Size
 from stego.secrets import THIS_PHOTO, UNSURE
 from stego.signal.rectangles import Window, best_rectangle
 
@@ -102,33 +102,46 @@ def localise(reading: ChipReading, frame: Frame, photo: Image.Image) -> Detectio
     return detection._replace(
         origin=origin,
         standard_error=binding.likeness.standard_error,
-        changed=_without_repeats([chips.box(part, photo.size) for part in changed]),
+        changed=without_repeats([chips.box(part, photo.size) for part in changed]),
     )
 
 
-def covers_photo(reading: ChipReading, frame: Frame, photo: Image.Image) -> bool:
-    """Whether a frame lies all over a photo, and leaves no part that could hold another secret."""
+class Coverage(NamedTuple):
+    """Where in a photo a frame lies."""
+
+    box: Box
+    gaps: tuple[Box, ...]
+    """The parts of the box that lack the frame, and so could hold another secret."""
+
+    def is_whole(self, photo: Size) -> bool:
+        left, top, right, bottom = self.box
+        is_large = (right - left) * (bottom - top) >= WHOLE_PICTURE_SHARE * math.prod(photo)
+        return is_large and not self.gaps
+
+
+def coverage_of(reading: ChipReading, frame: Frame, photo: Image.Image) -> Coverage:
     chips, votes = reading.chips, CellVotes.of(reading.votes_for(frame.codeword))
 
-    def is_whole(window: Window) -> bool:
-        left, top, right, bottom = chips.box(window, photo.size)
-        return (right - left) * (bottom - top) >= WHOLE_PICTURE_SHARE * math.prod(photo.size)
+    _, marked, gain = _marked_part(votes, chips.is_unmoved)
 
-    def has_gaps(votes: CellVotes, gain: float) -> bool:
-        """A part of one colour, such as a sky that is burnt out, holds no secret."""
-        parts = chain(_contradicting_parts(votes, gain), _large_unmarked_parts(votes))
-        brightnesses = (chips.cells[part][~np.isnan(chips.cells[part])] for part in parts)
-        return any(x.size and x.std() > TUNING.flat_part_deviation for x in brightnesses)
+    def coverage_in(window: Window, may_be_gap: Array) -> Coverage:
+        chosen, gaps = votes.within(may_be_gap), []
+        for part in chain(_contradicting_parts(chosen, gain), _large_unmarked_parts(chosen)):
+            cells = chips.cells[part][~np.isnan(chips.cells[part])]
+            # A part of one colour, such as a sky that is burnt out, holds no secret.
+            if cells.size and cells.std() > TUNING.flat_part_deviation:
+                gaps.append(chips.box(part, photo.size))
+        return Coverage(chips.box(window, photo.size), without_repeats(gaps))
 
-    _, window, gain = _marked_part(votes, chips.is_unmoved)
-    if is_whole(window) and not has_gaps(votes, gain):
-        return True
-    rows, columns = votes.sums.shape
-    if frame.form.is_mark or not is_whole(np.s_[0:rows, 0:columns]):
-        return False
-    # The writer may have left a text off the flat parts.
+    is_marked = np.zeros(votes.sums.shape, bool)
+    is_marked[marked] = True
+    coverage = coverage_in(marked, is_marked)
+    if frame.form.is_mark or coverage.is_whole(photo.size):
+        return coverage
+    # The writer may have left a text off the flat parts, which then count as its own.
     flatness = cell_means(block_flatness(chips.on_grid(photo)), _CELL_BLOCKS)
-    return not has_gaps(votes.within(flatness < TUNING.spared_flatness), gain)
+    rows, columns = flatness.shape
+    return coverage_in(np.s_[0:rows, 0:columns], flatness < TUNING.spared_flatness)
 
 
 def merged(detections: list[Detection]) -> list[Detection]:
@@ -220,7 +233,7 @@ def _silent_ground(votes: CellVotes, part: Window) -> Array:
         ground |= is_new
 
 
-def _without_repeats(boxes: list[Box]) -> tuple[Box, ...]:
+def without_repeats(boxes: list[Box]) -> tuple[Box, ...]:
     """Leaves out each box that lies in the same place as an earlier one."""
     return tuple(
         box

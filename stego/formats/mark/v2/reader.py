@@ -7,7 +7,7 @@ guess at the frame's kind and size. A *reading* is an alignment under one header
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice, product
+from itertools import chain, islice, product, starmap
 
 import numpy as np
 from PIL import Image
@@ -18,7 +18,14 @@ from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, HeaderScores, decode_frame
 from stego.formats.mark.v2.format import Frame, Pattern, middle_size, pattern_of, secret_in
 from stego.formats.mark.v2.known_marks import known_marks
-from stego.formats.mark.v2.localisation import Detection, covers_photo, localise, merged
+from stego.formats.mark.v2.localisation import (
+    Coverage,
+    Detection,
+    coverage_of,
+    localise,
+    merged,
+    without_repeats,
+)
 from stego.formats.mark.v2.origin import COPIED
 from stego.formats.mark.v2.synchronisation import AlignedChips, AlignmentSearch, read_from_copy
 from stego.formats.mark.v2.tuning import TUNING
@@ -74,8 +81,10 @@ class FrameSearch:
         self._pattern = pattern
         self._runtime = runtime
         self._decodes_left = TUNING.max_decodes
+        self._decoded: list[tuple[ChipReading, Frame]] = []
         self._decoded_alignments: list[AlignedChips] = []
         self._detections: dict[tuple[ChipReading, Frame], Detection] = {}
+        self._coverages: dict[tuple[ChipReading, Frame], Coverage] = {}
         self.tried: list[HeaderScores] = []
 
     @cached_property
@@ -92,16 +101,13 @@ class FrameSearch:
         The first round reads the photo as it lies. The second searches until a secret accounts for
         the picture, and the third makes the rest of the search.
         """
-        decoded = list(self._frames_of(self._search.unmoved()))
-        yield self._findings_of(decoded), any(self._is_whole(*each) for each in decoded)
-        searched, is_whole = self._frames_of(self._searched()), False
-        for each in searched:
-            decoded.append(each)
-            if is_whole := self._is_whole(*each):
-                break
-        yield self._findings_of(decoded), is_whole
-        decoded += searched
-        yield self._findings_of(decoded), is_whole
+        unmoved = list(self._frames_of(self._search.unmoved()))
+        yield self._findings_of(self._decoded), any(starmap(self._is_whole, unmoved))
+        searched = self._frames_of(self._searched())
+        is_whole = any(starmap(self._is_whole, searched))
+        yield self._findings_of(self._decoded), is_whole
+        list(searched)
+        yield self._findings_of(self._decoded), is_whole
 
     def frames(self, may_search: bool = True) -> Iterator[tuple[ChipReading, Frame]]:
         """Yields each frame that decodes, with its reading. A frame comes once for each layer."""
@@ -134,6 +140,11 @@ class FrameSearch:
             self._detections[reading, frame] = localise(reading, frame, self._photo.image)
         return self._detections[reading, frame]
 
+    def _coverage(self, reading: ChipReading, frame: Frame) -> Coverage:
+        if (reading, frame) not in self._coverages:
+            self._coverages[reading, frame] = coverage_of(reading, frame, self._photo.image)
+        return self._coverages[reading, frame]
+
     def _is_whole(self, reading: ChipReading, frame: Frame) -> bool:
         """Whether a frame accounts for the whole picture, and no other reading could say more.
 
@@ -141,7 +152,7 @@ class FrameSearch:
         """
         origin = self._localised(reading, frame).origin if frame.form.is_mark else None
         is_open = origin == COPIED or (origin == UNSURE and not reading.chips.is_unmoved)
-        return not is_open and covers_photo(reading, frame, self._photo.image)
+        return not is_open and self._coverage(reading, frame).is_whole(self._photo.image.size)
 
     def _frames_of(self, proposals: Iterable[AlignedChips]) -> Iterator[tuple[ChipReading, Frame]]:
         for scores in self._scores_of(proposals):
@@ -154,6 +165,7 @@ class FrameSearch:
                 found = list(self._frames_in(HeaderScores(self._pattern, again)))
             if found:
                 self._decoded_alignments.append(scores.chips)
+            self._decoded += found
             yield from found
 
     def _scores_of(self, proposals: Iterable[AlignedChips]) -> Iterator[HeaderScores]:
@@ -167,6 +179,10 @@ class FrameSearch:
     def _searched(self) -> Iterator[AlignedChips]:
         """Blur and slant are costly to look for, so they come last, and only if nothing decoded."""
         yield from self._search.searched(known=self._decoded_alignments)
+        # A photo that was pasted into a marked one leaves a gap in that mark.
+        gaps = [gap for each in self._decoded for gap in self._coverage(*each).gaps]
+        for gap in without_repeats(gaps)[: TUNING.searched_gaps]:
+            yield from self._search.searched_within(gap, known=self._decoded_alignments)
         if not self._decoded_alignments:
             tried = [scores.chips for scores in self.tried]
             moved = [chips for chips in tried if not chips.is_unmoved]

@@ -37,9 +37,9 @@ from stego.formats.mark.v2.format import (
 )
 from stego.formats.mark.v2.stages import llrs_of, placed, planes_of
 from stego.formats.mark.v2.tuning import TUNING
-from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, Octave, view_of, view_scale
+from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, Octave, octaves, view_of, view_scale
 from stego.images.arrays import Array, as_rgb
-from stego.images.geometry import Box, Size, scaled_size
+from stego.images.geometry import Box, Size, cut_out, scaled_size
 from stego.images.homographies import jacobian, moved_points, shift, warped
 from stego.images.outlines import outlines
 from stego.images.turns import TURNS
@@ -154,6 +154,13 @@ class AlignmentSearch:
             )
             yield from _read_if_new(level, found, known)
 
+    def searched_within(self, box: Box, known: Sequence[AlignedChips]) -> Iterator[AlignedChips]:
+        """Works as `searched` in one part of the photo, where a mark around it cannot outshine it."""
+        for image, factor, shortest_period in octaves(cut_out(self._photo.rgb, box)):
+            level = _Level(self._runtime, image, (1 / factor, 1 / factor), corner=box[:2])
+            found = find_tiles(level.evidence, self._pilots, shortest_period)
+            yield from _read_if_new(level, found, known)
+
     def slanted(self, known: Sequence[AlignedChips] = ()) -> Iterator[AlignedChips]:
         """Works as `searched`, for a photo that a camera has seen from the side.
 
@@ -188,6 +195,9 @@ class AlignmentSearch:
         if view_scale(size) < 1:
             return
         level = self._level_of_size(size)
+        if watch := self._survey.watch_in(size):
+            [seen] = shifted_guesses(level.evidence, watch.pilots, count=1)
+            watch.has_clear_sighting |= seen.z_score > TUNING.clear_shift_z_score
         is_small = math.prod(size) < TUNING.small_photo_pixels
         min_z_score = TUNING.faint_shift_z_score if is_small else TUNING.clear_shift_z_score
         for guess in shifted_guesses(
@@ -199,11 +209,11 @@ class AlignmentSearch:
 
     def _outlined(self) -> Iterator[AlignedChips]:
         """Searches inside each outline that the photo has, with its perspective undone."""
-        octaves = sorted(self._survey.octaves, key=lambda octave: octave.factor)
-        for corners in outlines(octaves[0].image, TUNING.tried_outlines) if octaves else ():
-            in_photo = corners * octaves[0].factor
+        by_size = sorted(self._survey.octaves, key=lambda octave: octave.factor)
+        for corners in outlines(by_size[0].image, TUNING.tried_outlines) if by_size else ():
+            in_photo = corners * by_size[0].factor
             long_side = np.ptp(in_photo, axis=0).max()
-            fitting = [x for x in octaves if long_side / x.factor > TUNING.min_outline_side]
+            fitting = [x for x in by_size if long_side / x.factor > TUNING.min_outline_side]
             for octave in fitting[-TUNING.octaves_of_outline :]:
                 whole, in_level = self._level_of_octave(octave), in_photo / octave.factor
                 guess = outlined_guess(whole.evidence, self._pilots, in_level)
@@ -281,11 +291,17 @@ class AlignmentSearch:
 class _Level:
     """The photo at one size, with what Rnet has made of it."""
 
-    def __init__(self, runtime: Runtime, image: Image.Image, scales: tuple[float, float]) -> None:
-        """`scales` take the photo's width and height to those of `image`."""
+    def __init__(
+        self,
+        runtime: Runtime,
+        image: Image.Image,
+        scales: tuple[float, float],
+        corner: tuple[int, int] = (0, 0),
+    ) -> None:
+        """`scales` take the photo's width and height to those of `image`, which begins at `corner`."""
         self._runtime = runtime
         self.size = image.size
-        self.from_photo = np.diag([*scales, 1])
+        self.from_photo = np.diag([*scales, 1]) @ shift(-corner[0], -corner[1])
         self._planes = planes_of(runtime, image)
 
     @property
@@ -304,7 +320,8 @@ class _Level:
 
     def in_photo(self, point: Array) -> Array:
         """Returns where a point (x, y) of the level lies in the photo."""
-        return moved_points(np.linalg.inv(self.from_photo), point)
+        to_photo: Array = np.linalg.inv(self.from_photo)
+        return moved_points(to_photo, point)
 
     def stretched_to(self, view: Size) -> Array:
         """Returns the level's `to_tile`, if the whole level is a view of this size."""

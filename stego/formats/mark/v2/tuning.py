@@ -211,6 +211,7 @@ class Tuning:
     max_decodes: int = 256
     """Of one photo. Each is one more list of chances for a wrong secret."""
     max_alignments: int = 48
+    searched_gaps: int = 4
     explained_share: float = 0.7
     """A part holds another mark if those that were read explain less of its header than this."""
 
