@@ -174,9 +174,8 @@ class Refusal:
             return None
         writers = [failure.writer for failure in self.failures if isinstance(failure, NoRoom)]
         room = 0
-        for writer in reversed(
-            writers
-        ):  # The last model shows the most, and mostly holds the most.
+        # The last model shows the most, and mostly holds the most.
+        for writer in reversed(writers):
             room = max(room, writer.proven_room(secret, to_beat=room))
         return room_refusal(secret, self.spec, room) if room > 0 else None
 
@@ -195,10 +194,13 @@ class Refusal:
         # not help against it.
         if self.has_own_quality or self.spec != CHAT:
             trials.append(self._try_less_lossy_files())
-        is_parallel = math.prod(self.destination.cover.size) <= MAX_PIXELS_IN_PARALLEL
-        return [
-            each for found in (in_threads if is_parallel else map)(list, trials) for each in found
-        ]
+        # A plug-in's method or attack may not bear being run in two threads at once.
+        is_built_in = self.spec == CHAT and catalog.versions_of(self.hiding.schemes[0].name)
+        is_parallel = (
+            is_built_in and math.prod(self.destination.cover.size) <= MAX_PIXELS_IN_PARALLEL
+        )
+        results = in_threads(list, trials) if is_parallel else trials
+        return [remedy for found in results for remedy in found]
 
     def _last_resort(self) -> Remedy:
         """Returns general advice, for when none of the trials has found a remedy."""

@@ -149,9 +149,10 @@ class Channel:
 
         digests = set()
         # Many a caller needs only the first arrival, so the others are not begun before it is used.
-        for arrival, digest in itertools.chain(
-            map(arrival_and_digest, cases[:1]), ahead(arrival_and_digest, cases[1:])
-        ):
+        # A plug-in's attack may not bear being run in two threads at once.
+        first = map(arrival_and_digest, cases[:1])
+        others = (ahead if self.spec == CHAT else map)(arrival_and_digest, cases[1:])
+        for arrival, digest in itertools.chain(first, others):
             # Chains that differ only in how they shrink do the same to a small photo.
             if digest not in digests:
                 digests.add(digest)

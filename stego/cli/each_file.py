@@ -110,10 +110,11 @@ class Jobs:
         work: Callable[[ModelT, ImageFile, Job], Finishing],
         on_failure: Callable[[Job, StegoError], None] = lambda job, error: None,
         gives_total: bool = True,
+        is_parallel: bool = False,
     ) -> int:
         """Does every job, past any bad file. Returns the worst exit status.
 
-        `work` runs for several photos at once, on other threads. So it prints and writes nothing,
+        With `is_parallel`, `work` runs for several photos at once. So it prints and writes nothing,
         but returns what does. That is called for one photo at a time, in their order.
         """
         count, self._on_failure = len(self), on_failure
@@ -128,10 +129,14 @@ class Jobs:
                     file = read(job)
             except StegoError as error:
                 return _Begun(job, error, 0)
-            result = Background(functools.partial(work, model(), file, job), is_early=count > 1)
+            result = Background(
+                functools.partial(work, model(), file, job), is_early=is_parallel and count > 1
+            )
             return _Begun(job, result, math.prod(file.image.size))
 
-        with closing(_side_by_side(map(begin, self._jobs))) as begun:
+        with closing(
+            _side_by_side(map(begin, self._jobs), thread_count() if is_parallel else 1)
+        ) as begun:
             bar = tqdm(begun, total=count, unit="photo", leave=False, disable=count == 1 or None)
             for job, result, _ in bar:
                 with self._outliving_failure(job):
@@ -159,14 +164,14 @@ class Jobs:
         self._on_failure(job, error)
 
 
-def _side_by_side(jobs: Iterator[_Begun]) -> Generator[_Begun, None, None]:
-    """Yields each job once so many later ones have begun that every core has one."""
+def _side_by_side(jobs: Iterator[_Begun], count: int) -> Generator[_Begun, None, None]:
+    """Yields each job once later ones have begun, so that `count` are under way."""
     under_way = deque[_Begun]()
     try:
         for job in jobs:
             under_way.append(job)
             while under_way and (
-                len(under_way) >= thread_count()
+                len(under_way) >= count
                 or sum(each.pixels for each in under_way) > _MAX_PIXELS_UNDER_WAY
             ):
                 yield under_way.popleft()

@@ -112,7 +112,12 @@ def _hide_secret(args: Namespace) -> int:
         return partial(outputs.write, maker.make(), hiding.secret, job.source, job.target)
 
     with outputs.recording():
-        return jobs.run(read, lambda: _hiding_of(args, secret, key, _named_model(args)), hide)
+        return jobs.run(
+            read,
+            lambda: _hiding_of(args, secret, key, _named_model(args)),
+            hide,
+            is_parallel=options.is_built_in(args),
+        )
 
 
 def _hide_copies(args: Namespace) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from stego import catalog
 from stego.catalog import model_names
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
@@ -189,6 +190,12 @@ def _ask(prompt: str) -> str:
         raise InputError("--ask-key needs a terminal; set STEGO_KEY instead") from None
     except EOFError:
         raise InputError("no key was typed") from None
+
+
+def is_built_in(args: Namespace) -> bool:
+    """Whether only stego's own code will run, which is known to bear several threads at once."""
+    is_shipped = args.model is None or bool(catalog.versions_of(args.model))
+    return is_shipped and not plugins_of(args)
 
 
 def begin_deriving(args: Namespace, key: str | None) -> None:

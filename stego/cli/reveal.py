@@ -109,7 +109,11 @@ def run(args: Namespace) -> int:
         entries.append(entry)
 
     status = jobs.run(
-        lambda job: read_image_file(job.source), load_models, reveal_one, note_failure
+        lambda job: read_image_file(job.source),
+        load_models,
+        reveal_one,
+        note_failure,
+        is_parallel=options.is_built_in(args),
     )
     listing.save()
     return status

@@ -1,6 +1,6 @@
 """The DCT-II along one axis, and its transpose, by an FFT of the same length (Makhoul, 1980).
 
-The waves are those of a *term*: wave k is cos(pi k (n + 1/2) / length), times sqrt(2) unless k is 0.
+Wave k is cos(pi k (n + 1/2) / length), times sqrt(2) unless k is 0.
 """
 
 import math

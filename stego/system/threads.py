@@ -31,7 +31,7 @@ def _blas() -> ThreadpoolController:
 
 
 WITHOUT_BLAS_THREADS = SharedSetting(lambda: _blas().limit(limits=1).restore_original_limits)
-"""A job that uses these functions runs within this, as NumPy's own threads would halve its speed."""
+"""A job that uses these functions runs within this, or NumPy's threads would halve its speed."""
 
 
 class Background(Generic[ResultT]):

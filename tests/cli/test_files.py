@@ -139,7 +139,7 @@ def test_a_picture_takes_the_faintest_model_that_brings_it_back_well(cli, spec, 
     ("secret", "spec"),
     [
         (["--text", "noon"], "crop:0.02"),
-        (["--file", "plan é.zip"], "crop:0.1"),
+        (["--file", "plan é.zip"], "crop:0.03"),
         (["--mark", "noon"], "resize:0.1"),
         (["--secret", "secret.png", "--model", "picture"], SHRUNK),
     ],

@@ -29,8 +29,8 @@ from stego.formats.mark.v2.format import (
     secret_in,
     unseal,
 )
+from stego.formats.mark.v2.levels import AlignedChips
 from stego.formats.mark.v2.reader import FrameSearch
-from stego.formats.mark.v2.synchronisation import AlignedChips
 from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.payload import packed, payload_of
 from stego.secrets import File, Mark, Text

@@ -86,7 +86,7 @@ def with_jitter(shifts: Shifts | None, jitter: Shifts) -> Shifts:
 
 
 def _periodic_part(gradient: Array) -> Array:
-    """Keeps only the peaks of a gradient's spectrum. The rest is noise, which a fit would follow."""
+    """Keeps only the peaks of a gradient's spectrum. A fit would follow the rest, its noise."""
     length = _PADDING * len(gradient)
     spectrum = np.fft.rfft(gradient, length)
     powers = np.square(np.abs(spectrum))

@@ -89,7 +89,7 @@ class GridReading(NamedTuple):
 def readings(
     runtime: Runtime, photo: ReceivedPhoto, dither: Dither, is_quick: bool = False
 ) -> Iterator[GridReading]:
-    """Yields a reading of the photo as it lies, one without an app's shifts, and one without jitter.
+    """Yields readings of the photo: as it lies, without an app's shifts, and without jitter.
 
     Each is left out if its header is not found, and is only made once the caller asks for it. If
     `is_quick`, only the upright photo's dither is tried for the shifts, and the third is left out.
@@ -138,7 +138,7 @@ class _Measurement:
         self._measure(shifts)
 
     def undo_jitter(self) -> bool:
-        """Measures the carriers again, less any jitter of rows and columns. Returns if there is any."""
+        """Measures the carriers again without the jitter, if there is any. Returns whether so."""
         carriers = _used_carriers(self._coefficients, self.form)
         spacings = self.form.step / 2**self.form.depths
         if jitter := find_jitter(self._planes[0], self._grid, carriers, spacings):
@@ -147,7 +147,7 @@ class _Measurement:
 
     def reading(self) -> GridReading:
         form, runtime = self.form, self._runtime
-        # Rnet corrects each carrier by two traces of damage: what a blur, and clipping, would change.
+        # Rnet corrects each carrier by two traces of damage: what a blur and clipping change.
         clipping_trace = self._grid.measure(luma_planes(self._image.point(_CLIPPING_TABLE)))
 
         def run_rnet(tile: Array, *traces: Array) -> Array:

@@ -283,7 +283,7 @@ class _PhaseFitter:
 
 
 def _patches(evidence: Array, is_chosen: Array) -> Array:
-    """Returns (chosen, PATCH, PATCH) from a grid (rows, columns), with 0 past the evidence's edge."""
+    """Returns (chosen, PATCH, PATCH) by a mask (rows, columns), with 0 past the edge."""
     if not is_chosen.any():
         return np.zeros((0, PATCH, PATCH), np.float32)
     # Only the box around the chosen patches is padded, since the evidence may be far larger.

@@ -96,7 +96,7 @@ def slanted_tile_guesses(
 
 
 def outlined_guess(evidence: Array, pilots: Pilots, corners: Array) -> TileGuess:
-    """Returns the best guess inside a rectangle that is seen from the side, at these corners (4, 2).
+    """Returns the best guess inside a rectangle seen from the side, with these corners (4, 2).
 
     The rectangle only tells the perspective. So it may be a screen's, or one within the photo.
     """

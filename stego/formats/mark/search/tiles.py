@@ -26,7 +26,7 @@ from stego.signal.rectangles import Window
 from stego.system.threads import ahead, in_threads
 
 _REGION_SIDE = 768
-"""A region is about this many pixels square, lest a mark in a corner of a page drown in the whole."""
+"""A region is about this many pixels square, lest a mark in a corner drown in a whole page."""
 _REGION_OVERLAP = 192
 """Neighbouring regions overlap by this many pixels."""
 _WINDOW_SIDES = (384, 192)
@@ -122,7 +122,7 @@ def find_slanted_tiles(evidence: Array, pilots: Pilots, min_period: float) -> It
 
 
 def _region_spans(length: int) -> list[slice]:
-    """Covers one side of the evidence. The regions' size gives way, so that their overlap need not."""
+    """Covers one side of the evidence. The regions' size is fitted to keep their overlap."""
     count = max(1, round((length - _REGION_OVERLAP) / (_REGION_SIDE - _REGION_OVERLAP)))
     starts = [(length - _REGION_OVERLAP) * number // count for number in range(count + 1)]
     return [slice(start, following + _REGION_OVERLAP) for start, following in pairwise(starts)]

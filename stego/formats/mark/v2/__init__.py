@@ -5,7 +5,7 @@
 | format.py | What containers depend on, as docs/spec/mark-2.md specifies it |
 | tuning.py | The numbers that the writer and the reader are free to choose |
 | writer.py, embedding.py, trials.py, erasing.py | Making the faintest container that survives |
-| reader.py, synchronisation.py, decoding.py | Finding a photo's frames |
+| reader.py, synchronisation.py, levels.py, decoding.py | Finding a photo's frames |
 | stages.py, flatness.py | Running the nets in tiles, and finding where grain would show |
 | localisation.py, origin.py, known_marks.py | Tracing a mark: its place, photo and owner |
 """

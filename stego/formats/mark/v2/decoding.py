@@ -28,7 +28,7 @@ from stego.formats.mark.v2.format import (
     Pattern,
     unseal,
 )
-from stego.formats.mark.v2.synchronisation import AlignedChips
+from stego.formats.mark.v2.levels import AlignedChips
 from stego.formats.mark.v2.tuning import TUNING
 from stego.images.arrays import Array
 from stego.signal.code import Bits, Logits

@@ -16,9 +16,10 @@ from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, Header, HeaderScores, decode_frame
 from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, load_of
 from stego.formats.mark.v2.format import BLOCK, Frame, Pattern, layer_sizes, middle_size
+from stego.formats.mark.v2.levels import read_from_copy
 from stego.formats.mark.v2.reader import FrameSearch, opened
 from stego.formats.mark.v2.stages import planes_of
-from stego.formats.mark.v2.synchronisation import AlignmentSearch, read_from_copy
+from stego.formats.mark.v2.synchronisation import AlignmentSearch
 from stego.formats.mark.v2.tuning import TUNING
 from stego.formats.mark.views import view_of
 from stego.images.arrays import Array, as_rgb

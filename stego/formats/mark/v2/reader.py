@@ -18,6 +18,7 @@ from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, HeaderScores, decode_frame
 from stego.formats.mark.v2.format import Frame, Pattern, middle_size, pattern_of, secret_in
 from stego.formats.mark.v2.known_marks import known_marks
+from stego.formats.mark.v2.levels import AlignedChips, read_from_copy
 from stego.formats.mark.v2.localisation import (
     Coverage,
     Detection,
@@ -27,7 +28,7 @@ from stego.formats.mark.v2.localisation import (
     without_repeats,
 )
 from stego.formats.mark.v2.origin import COPIED
-from stego.formats.mark.v2.synchronisation import AlignedChips, AlignmentSearch, read_from_copy
+from stego.formats.mark.v2.synchronisation import AlignmentSearch
 from stego.formats.mark.v2.tuning import TUNING
 from stego.images.pixels import on_white
 from stego.runtime.contract import Runtime

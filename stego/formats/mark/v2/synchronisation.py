@@ -1,25 +1,19 @@
-"""Synchronisation: finding where the pattern's grid lies in a photo, and reading its chips there.
+"""Synchronisation: finding where the pattern's grid may lie in a photo.
 
-Three kinds of coordinates meet here: pixels of the photo, pixels of a *level* (the photo at the
-size at which Rnet has seen it), and *tiles* of the pattern. A `to_tile` is a 3x3 homography from
-pixels to tiles. It is only known up to whole tiles; the header settles those.
-
-The *pattern* is the key's plan of the signal. Its *pilots* are faint sinusoids that repeat with the
-tile. A *chip* is one wave of an 8x8 block, and carries one sign.
+The *pattern* is the key's plan of the signal. Its *pilots* are faint sinusoids that repeat with a
+square *tile*. A `to_tile` is a 3x3 homography from pixels to tiles. A *level* is the photo at the
+size at which Rnet has seen it, and levels.py reads the chips from it.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy as shallow_copy
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from stego.formats.base import ReceivedPhoto
 from stego.formats.mark.pilots import TILE_SIDE, VIEW_TO_TILES, Pilots
-from stego.formats.mark.search.alignment import PATCH, Alignment, aligned, aligned_for_camera
+from stego.formats.mark.search.alignment import Alignment, aligned, aligned_for_camera
 from stego.formats.mark.search.phases import TileGuess, outlined_guess, shifted_guesses
 from stego.formats.mark.search.tiles import (
     find_slanted_tiles,
@@ -28,80 +22,18 @@ from stego.formats.mark.search.tiles import (
 )
 from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.format import (
-    BLOCK,
-    CELL,
-    PATTERN_TILES,
-    cell_means,
     coarse_scale,
     middle_scale,
 )
-from stego.formats.mark.v2.stages import llrs_of, placed, planes_of
+from stego.formats.mark.v2.levels import AlignedChips, Level, centre_of, corners_of
 from stego.formats.mark.v2.tuning import TUNING
-from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, Octave, octaves, view_of, view_scale
-from stego.images.arrays import Array, as_rgb
+from stego.formats.mark.views import MAX_NET_PIXELS, VIEW_SIDE, Octave, octaves, view_scale
+from stego.images.arrays import Array
 from stego.images.geometry import Box, Size, cut_out, scaled_size
-from stego.images.homographies import jacobian, moved_points, shift, warped
+from stego.images.homographies import jacobian, moved_points, shift
 from stego.images.outlines import outlines
 from stego.images.turns import TURNS
 from stego.runtime.contract import Runtime
-from stego.signal.rectangles import Window
-
-
-@dataclass(frozen=True, eq=False)
-class AlignedChips:
-    """Rows and columns of the pattern's blocks, as they were read from a photo in one alignment."""
-
-    llrs: Array
-    """(rows, columns, chips): Rnet's log odds that a chip's sign is 1, and 0 outside the photo."""
-    cells: Array
-    """Each cell's mean brightness, and NaN outside the photo."""
-    presence: Array
-    """(rows, columns, 1), from 0 to 1: how clearly the pilots show at each block."""
-    corner: tuple[int, int]
-    """The first block's row and column, counted from the tile that `to_tile` calls the first."""
-    to_tile: Array
-    """The homography from the photo's pixels to tiles."""
-    is_unmoved: bool
-    """Whether the photo is taken to be whole: perhaps resized or turned, but not cropped."""
-    scale: float
-    """The size of the level that Rnet saw, against the view that the layer was written on."""
-    centre: Array
-    """The point of the photo around which the pattern lies."""
-    polarity: int
-    """-1 if the photo's colours were inverted, and else 1. `llrs` and `cells` have that undone."""
-
-    @property
-    def is_slanted(self) -> bool:
-        """Whether it has perspective. The fit can then be off in a corner, which seems unmarked."""
-        tilt = np.abs(self.to_tile[2, :2]) @ self.centre / abs(self.to_tile[2] @ [*self.centre, 1])
-        return bool(tilt > TUNING.max_level_tilt)
-
-    @property
-    def photo_scale(self) -> float:
-        """How many of the photo's pixels there are for one of the view's, along a side."""
-        return _scale_at(self.to_tile, self.centre)
-
-    @property
-    def from_grid(self) -> Array:
-        """The homography from the blocks' pixels, counted from the first block, to the photo's."""
-        row, column = self.corner
-        to_tiles = VIEW_TO_TILES @ shift(BLOCK * column, BLOCK * row)
-        from_grid: Array = np.linalg.inv(self.to_tile) @ to_tiles
-        return from_grid
-
-    def on_grid(self, photo: Image.Image, step: int = 1) -> Image.Image:
-        """Returns the photo as it lies on the blocks, with one pixel for each `step` of theirs."""
-        rows, columns = (BLOCK * count // step for count in self.llrs.shape[:2])
-        return warped(as_rgb(photo), self.from_grid @ np.diag([step, step, 1]), (columns, rows))
-
-    def box(self, cells: Window, photo: Size) -> Box:
-        """Returns the upright box of the photo that holds these rows and columns of cells."""
-        rows, columns = cells
-        corners = _corners((columns.start, rows.start, columns.stop, rows.stop)) * CELL
-        points = moved_points(self.from_grid, corners).clip(0, photo)
-        edges = np.rint([*points.min(axis=0), *points.max(axis=0)])
-        left, top, right, bottom = edges.astype(int).tolist()
-        return left, top, right, bottom
 
 
 class AlignmentSearch:
@@ -112,7 +44,7 @@ class AlignmentSearch:
         self._photo = photo
         self._pilots = pilots
         self._survey = photo.shared(Survey)
-        self._levels: dict[Size, _Level] = {}
+        self._levels: dict[Size, Level] = {}
 
     def exactly_unmoved(self, view: Size) -> AlignedChips:
         """Reads the photo's view of this size exactly as it lies, without looking at the pilots."""
@@ -155,9 +87,9 @@ class AlignmentSearch:
             yield from _read_if_new(level, found, known)
 
     def searched_within(self, box: Box, known: Sequence[AlignedChips]) -> Iterator[AlignedChips]:
-        """Works as `searched` in one part of the photo, where a mark around it cannot outshine it."""
+        """Works as `searched` in one part of the photo, so that no mark around it outshines it."""
         for image, factor, shortest_period in octaves(cut_out(self._photo.rgb, box)):
-            level = _Level(self._runtime, image, (1 / factor, 1 / factor), corner=box[:2])
+            level = Level(self._runtime, image, (1 / factor, 1 / factor), corner=box[:2])
             found = find_tiles(level.evidence, self._pilots, shortest_period)
             yield from _read_if_new(level, found, known)
 
@@ -226,7 +158,7 @@ class AlignmentSearch:
                         yield level.read(found.to_tile, found, False, found.polarity)
 
     def _turned_or_bordered(
-        self, level: "_Level", view: Size, may_have_border: bool
+        self, level: Level, view: Size, may_have_border: bool
     ) -> Iterator[AlignedChips]:
         """Yields the turn, or the place inside a border, where the pilots fit best, if they do."""
         view_in_tiles = view[0] / TILE_SIDE, view[1] / TILE_SIDE
@@ -247,25 +179,25 @@ class AlignmentSearch:
         level = self._level(scale)
         return self._refined(level, chips.to_tile @ np.linalg.inv(level.from_photo), chips)
 
-    def _level(self, scale: float) -> "_Level":
+    def _level(self, scale: float) -> Level:
         return self._level_of_size(scaled_size(self._photo.image.size, scale))
 
-    def _level_of_octave(self, octave: Octave) -> "_Level":
+    def _level_of_octave(self, octave: Octave) -> Level:
         if octave.image.size not in self._levels:
             scales = 1 / octave.factor, 1 / octave.factor
-            self._levels[octave.image.size] = _Level(self._runtime, octave.image, scales)
+            self._levels[octave.image.size] = Level(self._runtime, octave.image, scales)
         return self._levels[octave.image.size]
 
-    def _level_of_size(self, size: Size) -> "_Level":
+    def _level_of_size(self, size: Size) -> Level:
         if size not in self._levels:
             whole = self._photo.image.size
             scales = size[0] / whole[0], size[1] / whole[1]
-            self._levels[size] = _Level(self._runtime, self._survey.view(size), scales)
+            self._levels[size] = Level(self._runtime, self._survey.view(size), scales)
             self._survey.evidence[size] = self._levels[size].evidence
         return self._levels[size]
 
     def _refined(
-        self, level: "_Level", guess: Array, earlier: AlignedChips | None = None
+        self, level: Level, guess: Array, earlier: AlignedChips | None = None
     ) -> AlignedChips:
         """Fits a guess to the pilots, if they are clear, and reads the chips there.
 
@@ -288,138 +220,21 @@ class AlignmentSearch:
         return level.read(_fit_or_guess(level, found, guess), found, is_unmoved, polarity)
 
 
-class _Level:
-    """The photo at one size, with what Rnet has made of it."""
-
-    def __init__(
-        self,
-        runtime: Runtime,
-        image: Image.Image,
-        scales: tuple[float, float],
-        corner: tuple[int, int] = (0, 0),
-    ) -> None:
-        """`scales` take the photo's width and height to those of `image`, which begins at `corner`."""
-        self._runtime = runtime
-        self.size = image.size
-        self.from_photo = np.diag([*scales, 1]) @ shift(-corner[0], -corner[1])
-        self._planes = planes_of(runtime, image)
-
-    @property
-    def evidence(self) -> Array:
-        """What is left of the level once Rnet has taken the photo itself away."""
-        return self._planes[0, 0, : self.size[1], : self.size[0]]
-
-    def within(self, corners: Array) -> "_Level":
-        """Returns the level without any evidence outside these corners (4, 2)."""
-        mask = Image.new("1", self._planes.shape[:1:-1])
-        ImageDraw.Draw(mask).polygon(corners.ravel().tolist(), 1)
-        level = shallow_copy(self)
-        level._planes = self._planes.copy()
-        level._planes[0, 0] *= np.asarray(mask)
-        return level
-
-    def in_photo(self, point: Array) -> Array:
-        """Returns where a point (x, y) of the level lies in the photo."""
-        to_photo: Array = np.linalg.inv(self.from_photo)
-        return moved_points(to_photo, point)
-
-    def stretched_to(self, view: Size) -> Array:
-        """Returns the level's `to_tile`, if the whole level is a view of this size."""
-        return np.diag([*np.divide(view, self.size) / TILE_SIDE, 1])
-
-    def read(
-        self,
-        to_tile: Array,
-        found: Alignment | None,
-        is_unmoved: bool,
-        polarity: int = 1,
-        extent: tuple[Array, Array] | None = None,
-    ) -> AlignedChips:
-        """Resamples the level onto the pattern's grid, and has Rnet weigh each chip.
-
-        `found` is the pilots' fit, if there is one. `extent` is the top left and the bottom right
-        corner of what is read, in pixels of the view; by default, all that the level covers.
-        """
-        centre = _centre_of(found) if found else np.array(self.size) / 2
-        start, stop = extent or self._extent(to_tile, found, centre)
-        to_level = np.linalg.inv(to_tile) @ VIEW_TO_TILES
-        planes, is_inside = placed(self._runtime, self._planes, to_level, start, stop)
-        if polarity < 0:
-            evidence, luma = planes[:, 0], planes[:, 1]
-            planes = np.stack([-evidence, 255 - luma], axis=1)
-        scale = _scale_at(to_tile, centre)
-        told = min(max(scale, TUNING.min_readable_scale), TUNING.max_told_scale)
-        llrs = llrs_of(self._runtime, planes, told)
-
-        presence = np.ones_like(is_inside)
-        if found:
-            block_centres = np.meshgrid(*map(np.arange, start + BLOCK / 2, stop, [BLOCK, BLOCK]))
-            presence[..., 0] = _presence_at(
-                found, moved_points(to_level, np.stack(block_centres, -1))
-            )
-        is_whole_cell = cell_means(is_inside[..., 0], CELL // BLOCK) == 1
-        return AlignedChips(
-            llrs=np.where(is_inside > 0, np.nan_to_num(llrs), 0),
-            cells=np.where(is_whole_cell, cell_means(planes[0, 1]), np.nan),
-            presence=presence,
-            corner=(int(start[1]) // BLOCK, int(start[0]) // BLOCK),
-            to_tile=to_tile @ self.from_photo,
-            is_unmoved=is_unmoved,
-            scale=scale,
-            centre=self.in_photo(centre),
-            polarity=polarity,
-        )
-
-    def _extent(
-        self, to_tile: Array, found: Alignment | None, centre: Array
-    ) -> tuple[Array, Array]:
-        """Returns the two corners of the whole cells that the level covers, in pixels of the view.
-
-        Of a large level, only the part with pilots counts. It is at most one pattern wide.
-        """
-        points = TILE_SIDE * moved_points(to_tile, _corners((0, 0, *self.size)))
-        if found and np.ptp(points, axis=0).prod() > TUNING.max_whole_read_pixels:
-            rows, columns = found.window(TUNING.min_read_presence)
-            box = np.array([columns.start, rows.start, columns.stop, rows.stop])
-            box += TUNING.read_margin * np.array([-1, -1, 1, 1])
-            points = TILE_SIDE * moved_points(to_tile, _corners(tuple(box)).clip(0, self.size))
-        middle = TILE_SIDE * moved_points(to_tile, centre[None])
-        reach = PATTERN_TILES * TILE_SIDE / 2
-        points = points.clip(middle - reach, middle + reach)
-        points = np.vstack([points, middle - CELL, middle + CELL])
-        # A cell of which less than a quarter is covered is left out.
-        start, stop = np.floor(points.min(0) / CELL + 0.25), np.ceil(points.max(0) / CELL - 0.25)
-        return CELL * start, CELL * stop
-
-
-def read_from_copy(
-    runtime: Runtime, chips: AlignedChips, photo: Size, copy: Image.Image
-) -> AlignedChips:
-    """Reads the same blocks from an edited copy of a photo of this size. It may be resized."""
-    if chips.photo_scale * copy.width / photo[0] > TUNING.min_resize_factor:
-        copy = view_of(copy, scaled_size(photo, 1 / chips.photo_scale))
-    level = _Level(runtime, copy, (copy.width / photo[0], copy.height / photo[1]))
-    (row, column), (rows, columns) = chips.corner, chips.llrs.shape[:2]
-    extent = BLOCK * np.array([column, row]), BLOCK * np.array([column + columns, row + rows])
-    to_tile = chips.to_tile @ np.linalg.inv(level.from_photo)
-    return level.read(to_tile, None, chips.is_unmoved, chips.polarity, extent)
-
-
 def _read_if_new(
-    level: _Level, alignments: Iterable[Alignment], known: Sequence[AlignedChips]
+    level: Level, alignments: Iterable[Alignment], known: Sequence[AlignedChips]
 ) -> Iterator[AlignedChips]:
     for found in alignments:
-        to_tile, centre = found.to_tile @ level.from_photo, level.in_photo(_centre_of(found))
+        to_tile, centre = found.to_tile @ level.from_photo, level.in_photo(centre_of(found))
         if not any(is_same_alignment(to_tile, each.to_tile, centre) for each in known):
             yield level.read(found.to_tile, found, False, found.polarity)
 
 
-def _fit_or_guess(level: _Level, found: Alignment | None, guess: Array) -> Array:
+def _fit_or_guess(level: Level, found: Alignment | None, guess: Array) -> Array:
     """Returns the fitted `to_tile`, unless it is within its own noise of the guess it came from."""
     if found is None:
         return guess
     # The fit counts tiles from the centre, and the guess knows which tile is the first.
-    points = np.vstack([np.divide(level.size, 2), _corners((0, 0, *level.size))])
+    points = np.vstack([np.divide(level.size, 2), corners_of((0, 0, *level.size))])
     changes = moved_points(guess, points) - moved_points(found.to_tile, points)
     whole_tiles = np.rint(changes[0])
     noise = min(TUNING.max_ignored_shift, TUNING.fit_noise / found.z_score)
@@ -434,29 +249,3 @@ def _roundings(size: Size, scale: float) -> list[Size]:
     sides = (round(side * scale, 6) for side in size)
     widths, heights = (sorted({math.floor(side), math.ceil(side)}) for side in sides)
     return list(product(widths, heights))
-
-
-def _presence_at(found: Alignment, points: Array) -> Array:
-    """Looks up the pilots' presence at points (..., 2) of the level."""
-    last_patch = np.array(found.presence.shape[::-1]) - 1
-    patches = np.nan_to_num(points / PATCH).clip(0, last_patch).astype(np.intp)
-    presence: Array = found.presence[patches[..., 1], patches[..., 0]]
-    return presence
-
-
-def _centre_of(found: Alignment) -> Array:
-    """Returns the centre of mass of the pilots' presence, in pixels of the level."""
-    weights = found.presence**2 + 1e-9
-    patch_centres = (np.indices(weights.shape)[::-1] + 0.5) * PATCH
-    centre: Array = (patch_centres * weights).sum(axis=(1, 2)) / weights.sum()
-    return centre
-
-
-def _corners(box: tuple[float, ...]) -> Array:
-    """Returns the four corners (4, 2) of a box's left, top, right and bottom."""
-    return np.array(list(product(box[::2], box[1::2])), float)
-
-
-def _scale_at(to_tile: Array, point: Array) -> float:
-    """Returns how many pixels there are for one of the view's along a side, around a point."""
-    return 1 / (TILE_SIDE * math.sqrt(abs(np.linalg.det(jacobian(to_tile, point))) + 1e-12))

@@ -210,7 +210,7 @@ class Mark2Writer(PayloadWriter):
     def _sparing_candidates(
         self, frame: Frame, recovery: Recovery, may_miss: tuple[str, ...] = ()
     ) -> Iterator[Mark2Candidate]:
-        """Yields containers that leave white, flat colour and clear sky clean, if that loses nothing.
+        """Yields containers that leave flat colour and clear sky clean, if that loses nothing.
 
         Grain shows most there, and a harsh JPEG wipes it out first. A mark covers those parts all
         the same, so that any crop of a photo can be traced.
