@@ -2,7 +2,7 @@
 
 python scripts/measure_against.py OTHER_CHECKOUT SMALL_PHOTOS LARGE_PHOTOS OUT_DIR
 
-Each job runs on three photos in one process. The first run is not timed, since it pays for the
+Each job runs on two photos in one process. The first run is not timed, since it pays for the
 start-up and the key. Both checkouts read the same containers, which the other one has made.
 """
 
@@ -24,7 +24,7 @@ from tables import photos_in, print_table
 
 THIS_CHECKOUT = Path(__file__).parent.parent
 KEY, TEXT, MARK = "a few words", "Meet me at the north gate at nine.", "ANN-0042-abc"
-PHOTOS_PER_JOB = 3
+PHOTOS_PER_JOB = 2
 _WORKER = """
 import json, os, resource, sys, time
 from stego.cli import main
