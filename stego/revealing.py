@@ -16,11 +16,11 @@ from stego.errors import Copied, InputError, Locked, NothingFound, StegoError
 from stego.formats.base import (
     DEFAULT_STRENGTH,
     MAX_PIXELS_IN_PARALLEL,
-    WHOLE_PICTURE_SHARE,
     Finding,
     ReceivedPhoto,
     Round,
     Scheme,
+    is_whole_picture,
 )
 from stego.images.geometry import Box, Size
 from stego.secrets import Mark, Picture, Secret, Sighting, Value
@@ -67,11 +67,7 @@ class Revealed:
     @property
     def is_partial(self) -> bool:
         """Whether a mark's box is only a part of the picture. `origin` is then about that part."""
-        if self.box is None:
-            return False
-        left, top, right, bottom = self.box
-        box_area = (right - left) * (bottom - top)
-        return box_area < WHOLE_PICTURE_SHARE * math.prod(self.picture_size)
+        return self.box is not None and not is_whole_picture(self.box, self.picture_size)
 
     @property
     def origin(self) -> str | None:

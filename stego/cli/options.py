@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from stego import catalog
-from stego.catalog import model_names
+from stego.catalog import model_names, versions_of
 from stego.config.overrides import parse_overrides
 from stego.config.reader import read_yaml
 from stego.errors import InputError
@@ -194,7 +193,7 @@ def _ask(prompt: str) -> str:
 
 def is_built_in(args: Namespace) -> bool:
     """Whether only stego's own code will run, which is known to bear several threads at once."""
-    is_shipped = args.model is None or bool(catalog.versions_of(args.model))
+    is_shipped = args.model is None or bool(versions_of(args.model))
     return is_shipped and not plugins_of(args)
 
 

@@ -42,7 +42,7 @@ SharedT = TypeVar("SharedT")
 
 MAX_PIXELS_IN_PARALLEL = 2**24
 """Readers and trials each make copies of a photo, so on a larger one they run one at a time."""
-WHOLE_PICTURE_SHARE = 0.85
+_WHOLE_PICTURE_SHARE = 0.85
 """A secret's box counts as the whole picture if it covers this share of it.
 
 A box is found in whole cells, so even the box of a whole photo can fall short of its edges.
@@ -316,6 +316,12 @@ def as_strength(given: Strength) -> Strength:
     with suppress(ValueError):
         return float(given) if isinstance(given, str) else given
     return given
+
+
+def is_whole_picture(box: Box, picture: Size) -> bool:
+    """Whether a secret's box is large enough to count as all of a picture of this size."""
+    left, top, right, bottom = box
+    return (right - left) * (bottom - top) >= _WHOLE_PICTURE_SHARE * math.prod(picture)
 
 
 def picture_recovery(

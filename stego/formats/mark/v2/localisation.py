@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from stego.formats.base import WHOLE_PICTURE_SHARE
+from stego.formats.base import is_whole_picture
 from stego.formats.mark.v2.decoding import ALL_BLOCKS, ChipReading
 from stego.formats.mark.v2.flatness import block_flatness
 from stego.formats.mark.v2.format import BLOCK, CELL, Frame, cell_means
@@ -114,9 +114,7 @@ class Coverage(NamedTuple):
     """The parts of the box that lack the frame, and so could hold another secret."""
 
     def is_whole(self, photo: Size) -> bool:
-        left, top, right, bottom = self.box
-        is_large = (right - left) * (bottom - top) >= WHOLE_PICTURE_SHARE * math.prod(photo)
-        return is_large and not self.gaps
+        return is_whole_picture(self.box, photo) and not self.gaps
 
 
 def coverage_of(reading: ChipReading, frame: Frame, photo: Image.Image) -> Coverage:
