@@ -83,6 +83,13 @@ def test_a_shipped_model_has_a_cost_and_a_method_has_none():
     assert cost_of(stego.load("lsb"), 64) == Cost(None, None, None)
 
 
+@pytest.mark.parametrize("name", ["file", "mark"])
+def test_nets_that_hide_a_picture_as_bits_have_only_their_parameters_counted(name):
+    parameters, *multiply_adds = cost_of(stego.load(name), 256)
+    assert parameters > 40_000
+    assert multiply_adds == [None, None]
+
+
 @pytest.fixture
 def paper(cli):
     """Evaluates nets and a method on two test sets, and returns what was printed."""

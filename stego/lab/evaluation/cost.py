@@ -12,6 +12,7 @@ from stego.lab.nets.base import count_parameters, evaluating
 from stego.lab.runtime.torch_runtime import TorchRuntime
 from stego.model import Model
 from stego.runtime.contract import Contract
+from stego.secrets import Picture
 
 
 class Cost(NamedTuple):
@@ -34,7 +35,7 @@ def cost_of(model: Model, side: int) -> Cost:
         return Cost()
     nets, (hnet, rnet) = runtime.nets, runtime.nets.contracts
     parameters = count_parameters(nets)
-    if rnet.bits:
+    if rnet.bits or model.scheme.format.hides[0] is not Picture:
         return Cost(parameters)
     return Cost(
         parameters,
