@@ -31,28 +31,31 @@ if TYPE_CHECKING:
     from stego.lab.training.run import fit
     from stego.lab.training.settings import Settings, load_settings
     from stego.model import Model, export_onnx, hide, load, load_onnx, reveal, reveal_all
+    from stego.videos import hide_video, reveal_video
 
 __all__ = [
     "JPEG", "Copied", "InputError", "Locked", "Model", "NothingFound", "Settings", "StegoError",
-    "__version__", "export_onnx", "export_pictures", "fit", "hide", "load", "load_onnx",
-    "load_settings", "register_adversary", "register_attack", "register_callback",
+    "__version__", "export_onnx", "export_pictures", "fit", "hide", "hide_video", "load",
+    "load_onnx", "load_settings", "register_adversary", "register_attack", "register_callback",
     "register_dataset", "register_detector", "register_loss", "register_method", "register_metric",
-    "register_model", "register_sampler", "report", "reveal", "reveal_all", "score",
+    "register_model", "register_sampler", "report", "reveal", "reveal_all", "reveal_video", "score",
 ]  # fmt: skip
 
 # Most public names are imported on first use. The lazy_loader package could do that, but it has no
 # hook that runs before torch is imported, which is when `configure_libraries` must be called.
-_LAB_MODULES = {
-    "JPEG": "attacks.jpeg.layer",
-    "score": "evaluation.evaluator",
-    "export_pictures": "evaluation.pictures",
-    "report": "reporting.page",
-    "fit": "training.run",
-    "Settings": "training.settings",
-    "load_settings": "training.settings",
-    **{name: "plugins.register" for name in __all__ if name.startswith("register_")},
+_MODULES = {
+    "hide_video": "videos",
+    "reveal_video": "videos",
+    "JPEG": "lab.attacks.jpeg.layer",
+    "score": "lab.evaluation.evaluator",
+    "export_pictures": "lab.evaluation.pictures",
+    "report": "lab.reporting.page",
+    "fit": "lab.training.run",
+    "Settings": "lab.training.settings",
+    "load_settings": "lab.training.settings",
+    **{name: "lab.plugins.register" for name in __all__ if name.startswith("register_")},
 }
-"""The module below `stego.lab` that defines each name. Other lazy names are in `stego.model`."""
+"""The module below `stego` that defines each name. Other lazy names are in `stego.model`."""
 
 
 def __getattr__(name: str) -> Any:
@@ -60,8 +63,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'stego' has no attribute {name!r}")
     configure_libraries()
-    module = f"stego.lab.{_LAB_MODULES[name]}" if name in _LAB_MODULES else "stego.model"
-    return getattr(importlib.import_module(module), name)
+    return getattr(importlib.import_module(f"stego.{_MODULES.get(name, 'model')}"), name)
 
 
 def __dir__() -> list[str]:

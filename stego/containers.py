@@ -4,6 +4,7 @@ This is the entry point of the commands and the browser page. It adds what only 
 an image format and metadata, and collects the remarks for the user.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from stego import catalog
 from stego.attacks.app_chains import LOSSLESS
 from stego.errors import InputError, Remark, naming
+from stego.formats.base import Scheme
 from stego.formats.requirements import Destination
 from stego.hiding import Hiding, PreparedCover
 from stego.images.difference import psnr
@@ -24,9 +26,9 @@ from stego.images.writing import encode_as, growth, losses, output_format, suite
 from stego.remedies import Advice, Remedy
 from stego.revealing import EarlierSecrets, Revealed, Schemes, Search
 from stego.secrets import Mark, Recovery, Secret
-from stego.system.files import identity
+from stego.system.files import identity, write_atomically
 
-_PROTECTION_WORDING = {
+PROTECTION_WORDING = {
     "encrypted": "encrypted",
     "scrambled": "only scrambled: this model has no cipher",
     "open": "open: anyone can reveal it",
@@ -53,6 +55,13 @@ class Container:
     protection: str
     """What the key did to the secret: `encrypted` or `scrambled`, or `open` if there was no key."""
 
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    def save(self, target: Path, *, replace: bool) -> None:
+        write_atomically(target, self.content, replace=replace)
+
     def __str__(self) -> str:
         if self.outlasts is None:
             robustness = ""
@@ -60,7 +69,7 @@ class Container:
             robustness = ", until it is compressed"
         else:
             robustness = f", outlasts {self.outlasts}"
-        protection = _PROTECTION_WORDING[self.protection]
+        protection = PROTECTION_WORDING[self.protection]
         return f"container {self.psnr:.1f} dB, {self.recovery}{robustness}; {protection}"
 
 
@@ -160,8 +169,13 @@ class ContainerMaker:
             remarks=[*file.remarks, *(Remark(file.name, note) for note in notes)],
             outlasts=hidden.outlasts,
             model=hidden.scheme.name,
-            protection="open" if hiding.key is None else str(hidden.scheme.format.key_effect),
+            protection=protection_of(hidden.scheme, hiding.key),
         )
+
+
+def protection_of(scheme: Scheme, key: str | None) -> str:
+    """Returns what a key does to the scheme's secrets, as a key of `PROTECTION_WORDING`."""
+    return "open" if key is None else str(scheme.format.key_effect)
 
 
 def _checked_replacement(

@@ -585,13 +585,16 @@ def reveal_all(
     Raises:
         InputError: An argument is wrong, or the model cannot look for known marks.
     """
-    marks: tuple[str, ...] = ()
-    if among is not None:
-        marks = tuple(listed(among, (str,), "among takes marks as str"))
+    return _search(model, container, key, checked_marks(among), thorough).found
+
+
+def checked_marks(among: Iterable[str] | None) -> tuple[str, ...]:
+    """Returns a caller's known marks, and refuses any that is no mark."""
+    marks = () if among is None else tuple(listed(among, (str,), "among takes marks as str"))
     for mark in marks:
         with naming(f"among {mark!r}"):
             checked_mark(mark)
-    return _search(model, container, key, marks, thorough).found
+    return marks
 
 
 def _search(

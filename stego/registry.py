@@ -162,6 +162,8 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
         "none": "base:NoAttack",
         "jpeg": "codecs:JpegAttack",
         "webp": "codecs:WebpAttack",
+        "h264": "codecs:H264Attack",
+        "h265": "codecs:H265Attack",
         "resize": "scaling:ResizeAttack",
         "fit": "scaling:FitAttack",
         "stretch": "scaling:StretchAttack",
@@ -193,8 +195,9 @@ ATTACKS: "Registry[type[Attack]]" = Registry(
         "app-feed": "apps:FeedAttack",
         "chain": "chain:ChainAttack",
     },
+    replaceable=["h264", "h265"],
 )
-"""The attacks, by their names in a spec."""
+"""The attacks, by their names in a spec. Plug-ins may have had the video codecs' names first."""
 
 LOSSES: "Registry[type[Loss]]" = Registry(
     "loss",

@@ -40,7 +40,7 @@ Findings = Iterable[tuple[Scheme, Finding]]
 
 @dataclass(frozen=True)
 class Revealed:
-    """A secret that was found in a photo. `stego.reveal_all` returns a list of these."""
+    """A secret that was found in a photo or a video. `stego.reveal_all` returns a list of these."""
 
     typed: Secret
     """The secret as a `Text`, `Mark`, `File` or `Picture`."""
@@ -83,6 +83,16 @@ class Revealed:
     def changed(self) -> tuple[Box, ...]:
         """The parts of a keyed mark's own photo that were seen to be changed after marking."""
         return self._sighting.changed
+
+    @property
+    def start(self) -> float | None:
+        """The second at which a mark's part of a video begins. None for a photo."""
+        return self._sighting.start
+
+    @property
+    def end(self) -> float | None:
+        """The second at which that part ends."""
+        return self._sighting.end
 
     @property
     def _sighting(self) -> Sighting:

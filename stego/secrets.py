@@ -76,6 +76,9 @@ class Sighting(NamedTuple):
     """A bound on the chance of a false match, if the mark was among those that were looked for."""
     changed: tuple[Box, ...] = ()
     """The parts of a keyed mark's own photo that were seen to be changed after marking."""
+    start: float | None = None
+    end: float | None = None
+    """In a video, the seconds between which the mark was read."""
 
 
 @dataclass(frozen=True)

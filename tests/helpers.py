@@ -51,7 +51,7 @@ ATTACK_SPECS = [
     *["fit:20", "stretch:1.1", "crop:0.5:2", "flip", "perspective:0.02", "border:5"],
     *["page:0.8:96x72", "caption:0.15", "sharpen:2", "median:3", "gamma:0.7", "saturation:1.5"],
     *["hue:30", "grey", "app-halve:12", "app-sample:20", "app-boxes:20", "app-feed:20", "camera"],
-    "turn:90",
+    *["turn:90", "h264:30", "h265:30"],
 ]
 
 

@@ -72,3 +72,9 @@ WATERMARKS = {
     "watermark-1/short-body.jpg": (256, None, None, "A-42"),
     "watermark-1/uuid-keyed.jpg": (256, None, "clé", "0F8FAD5B-D9CB-469F-A165-70867728950E"),
 }
+# Each video's key and mark: on the middle view, on the coarse one, and at the video's own size.
+VIDEOS = {
+    "mark-2/video-middle-keyed.mp4": ("clé", "client-012345678"),
+    "mark-2/video-coarse.webm": (None, "0f8fad5b-d9cb-469f-a165-70867728950e"),
+    "mark-2/video-small-keyed.mkv": ("clé", "née"),
+}

@@ -6,6 +6,7 @@ import pytest
 
 from helpers import ROOT, python
 from manual import run_programs
+from video_files import write_clip
 
 PAGES = [
     ROOT / "README.md",
@@ -45,3 +46,17 @@ def test_the_tracing_page_leads_from_a_table_to_the_leak(cli):
     [mark] = entry["secrets"]
     assert (mark["text"], mark["origin"], len(sent)) == (sent[0]["mark"], "this photo", 2)
     assert mark["p_value"] < 1e-6
+
+
+@pytest.mark.slow
+def test_the_video_page_leads_from_a_table_to_the_leak(cli):
+    write_clip("clip.mp4", seconds=2, sound="aac")
+    page = ROOT / "docs" / "video.md"
+    run_programs(page, cli)
+    [entry] = json.loads(Path("found.json").read_text())["files"]
+    [mark] = entry["secrets"]
+    assert (mark["text"], mark["start"], mark["end"]) == ("NG-0042", 0, 2)
+    assert mark["p_value"] < 1e-6
+    [scoring] = re.findall(r"(?m)^stego (evaluate .*)", page.read_text(encoding="utf-8"))
+    status, out, _ = cli(*scoring.split())
+    assert (status, "1 of 1" in out) == (0, True)

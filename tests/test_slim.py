@@ -26,6 +26,7 @@ from stego.system import extras
 
 from helpers import ATTACK_SPECS, ROOT, photo, psnr, python
 from kept_containers import AVIF_PICTURES, FILES, KEPT, LONG_TEXTS, MARKS, PICTURES, TEXTS
+from video_files import write_clip
 
 PICTURE, CONTENT = photo(19, (96, 64)), bytes(range(200))
 SECRETS = {"picture": "--secret", "text": "--text", "mark": "--mark", "file": "--file"}
@@ -175,7 +176,8 @@ for model in ("message-1", "mark-1", "file-2"):
     stego.hide(cover, "noon", model=model)
 stego.hide(cover, Image.open("picture.png"), model="picture-1")
 """
-    done = run(program(venv, "python"), "-c", code, *ATTACK_SPECS)
+    specs = (spec for spec in ATTACK_SPECS if not spec.startswith("h26"))
+    done = run(program(venv, "python"), "-c", code, *specs)
     assert (done.returncode, done.stderr) == (0, "")
     Path("table.csv").write_text("mark\nID-1\n")
     flags = ["--key", "k", "--json", "sent.json"]
@@ -245,3 +247,19 @@ def test_a_command_that_needs_torch_says_which_install_has_it(stego, command):
     done = stego(*command.split())
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "needs torch, which stego-slim leaves out" in done.stderr
+
+
+@installed
+def test_it_marks_a_video_once_it_has_the_extra(venv, stego):
+    """This comes last, since it adds to the environment that the others share."""
+    write_clip("clip.mp4", sound="aac")
+    hide = "hide", "clip.mp4", "--mark", "ID-1", "--key", "k", "-o", "marked.mp4"
+    refused = stego(*hide)
+    assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
+    assert "pip install './slim[video]'" in refused.stderr
+    project = tomllib.loads((ROOT / "slim/pyproject.toml").read_text())["project"]
+    added = run(program(venv, "pip"), "install", *project["optional-dependencies"]["video"])
+    assert added.returncode == 0, added.stderr
+    hidden = stego(*hide)
+    assert hidden.returncode == 0, hidden.stderr
+    assert stego("reveal", "marked.mp4", "--key", "k").stdout == "ID-1"

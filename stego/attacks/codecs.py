@@ -1,13 +1,17 @@
-"""JPEG and lossy WebP."""
+"""JPEG, lossy WebP, and the video codecs H.264 and H.265."""
 
 from typing import Annotated, Literal, Self
 
 from numpy.random import Generator
+from PIL import Image
 from pydantic import BeforeValidator, model_validator
 
-from stego.attacks.base import Attack, AttackedImage, QualityRange, draw_whole
+from stego.attacks.base import Attack, AttackedImage, QualityRange, WholeRange, draw_whole, within
 from stego.attacks.jpeg_options import Backend, Gradient, Subsampling, check_options, with_colons
 from stego.images.writing import through_jpeg, through_webp
+from stego.video.paths import require_pyav
+
+CrfRange = Annotated[WholeRange, within(0, 51, "whole number")]
 
 
 class JpegAttack(Attack):
@@ -44,3 +48,35 @@ class WebpAttack(Attack):
 
     def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
         return picture.with_image(through_webp(picture.image, draw_whole(self.quality, random)))
+
+
+class VideoCodecAttack(Attack):
+    """A picture is encoded as a video of one frame. `evaluate --videos` encodes the whole clip."""
+
+    spec_fields = ("crf",)
+
+    crf: CrfRange = (23, 23)
+    """The constant rate factor, from 0 to 51. A higher one is harsher."""
+
+    @model_validator(mode="after")
+    def _has_pyav(self) -> Self:
+        require_pyav(self.kind)
+        return self
+
+    def through(self, image: Image.Image, crf: int) -> Image.Image:
+        from stego.video.codecs import CODECS, through_codec
+
+        return through_codec(image, crf, CODECS[self.kind])
+
+    def real(self, picture: AttackedImage, random: Generator) -> AttackedImage:
+        return picture.with_image(self.through(picture.image, draw_whole(self.crf, random)))
+
+
+class H264Attack(VideoCodecAttack):
+    kind: Literal["h264"] = "h264"
+    """Real H.264, by x264 on the CPU. It needs the extra `video`."""
+
+
+class H265Attack(VideoCodecAttack):
+    kind: Literal["h265"] = "h265"
+    """Real H.265, by x265 on the CPU. It needs the extra `video`."""

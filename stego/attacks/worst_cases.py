@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from stego.attacks.base import Attack, range_fields
 from stego.attacks.camera import CameraAttack
 from stego.attacks.chain import ChainAttack
-from stego.attacks.codecs import JpegAttack, WebpAttack
+from stego.attacks.codecs import JpegAttack, VideoCodecAttack, WebpAttack
 from stego.attacks.filters import BlurAttack, MedianAttack
 from stego.attacks.geometric import CropAttack, PerspectiveAttack, RotateAttack
 from stego.attacks.overlays import CaptionAttack
@@ -125,7 +125,7 @@ def _worst_values(step: Attack, low: float, high: float) -> list[float]:
     match step:
         case JpegAttack() | WebpAttack() | DropoutAttack():
             values = [low]
-        case BlurAttack() | MedianAttack() | NoiseAttack():
+        case BlurAttack() | MedianAttack() | NoiseAttack() | VideoCodecAttack():
             values = [high]
         case RotateAttack() | HueAttack() | CameraAttack() if low == high:
             values = [low, -low]

@@ -2,28 +2,35 @@
 
 import hashlib
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stego.cli.client_folders import ClientFolders, EarlierBatches
-from stego.cli.copy_settings import Settings, differences, key_check_of, settings_of
-from stego.cli.each_file import Job, Jobs
+from stego.cli.copy_settings import Settings, differences, for_video, key_check_of, settings_of
+from stego.cli.each_file import FILE_SUFFIXES, Job, Jobs, Source
 from stego.cli.mark_table import Row, check_marks_name_clients, read_table
 from stego.cli.metadata_options import metadata_of
 from stego.cli.outputs import Outputs
 from stego.cli.record import FOLDER_RECORD, Entry, Record
 from stego.cli.row_failures import RowFailures
-from stego.containers import ContainerMaker
+from stego.cli.video_options import video_maker
+from stego.containers import Container, ContainerMaker
 from stego.errors import InputError, StegoError, naming
 from stego.hiding import Hiding
-from stego.images.formats import WRITTEN_BY_SUFFIX
 from stego.images.reading import ImageFile, read_image_file
 from stego.model import Model
 from stego.secrets import Mark
 from stego.system.files import digest_of, is_inside, place_of
 from stego.system.terminal import counted, remark
 from stego.version import __version__
+from stego.video.paths import WRITTEN_SUFFIXES
+
+if TYPE_CHECKING:
+    from stego.video.source import Video
+    from stego.videos.marking import MarkedVideo
 
 
 class _Copy(NamedTuple):
@@ -40,7 +47,7 @@ class Copies:
         self._outputs = outputs
         self._output = Path(args.output)
         self._metadata = metadata_of(args)
-        if self._output.suffix.lower() in WRITTEN_BY_SUFFIX and not self._output.is_dir():
+        if self._output.suffix.lower() in FILE_SUFFIXES and not self._output.is_dir():
             raise InputError(f"{self._output} names one file; with --marks, -o takes a folder")
         table = read_table(args.marks, args.encoding)
         check_marks_name_clients(table)
@@ -78,6 +85,8 @@ class Copies:
         self._folders.check_against(self._record.files)
         recorded = {(entry.get("path"), entry["sha256"]): entry for entry in entries}
         covers = {job: digest for job in self._jobs if (digest := _digest_of_cover(job))}
+        # A video is too large to be read at once, so its digest is the one that was taken here.
+        self._cover_digests |= {job.source: covers[job] for job in covers if job.is_video}
         conflicts = []
         for job, cover_digest in covers.items():
             for copy in self._copies_of(job):
@@ -99,7 +108,7 @@ class Copies:
             )
         self._remark_on_others(covers)
 
-    def make(self, hiding: Hiding, file: ImageFile, job: Job) -> None:
+    def make(self, hiding: Hiding, file: Source, job: Job) -> None:
         """Makes one cover's copies. An error that leaves this method ends the cover."""
         cover_digest = self._cover_digests[job.source]
         failures = RowFailures()
@@ -110,7 +119,7 @@ class Copies:
             else:
                 missing.append(copy)
         maker = None
-        if missing:
+        if missing and isinstance(file, ImageFile):
             name = missing[0].target
             maker = ContainerMaker(hiding, file, name, self._args.quality, self._metadata)
         try:
@@ -119,7 +128,9 @@ class Copies:
                     self._outputs.keep(self._existing[copy.target], job.source, copy.target)
                     self._kept += 1
                 elif maker and not failures.rules_out(copy.row):
-                    self._make_one(maker, copy, job, failures)
+                    self._make_one(partial(maker.make, Mark(copy.row.mark)), copy, job, failures)
+            if missing and not isinstance(file, ImageFile):
+                self._make_videos(hiding, file, missing, job, failures)
         finally:
             for error in failures.errors():
                 self._jobs.fail(job, error)
@@ -131,27 +142,44 @@ class Copies:
         if self._written:
             remark(f"{self._record.path} tells who got what. Keep it, and give it to no client")
 
-    def _make_one(
-        self, maker: ContainerMaker, copy: _Copy, job: Job, failures: RowFailures
+    def _make_videos(
+        self, hiding: Hiding, video: "Video", copies: list[_Copy], job: Job, failures: RowFailures
     ) -> None:
-        mark = Mark(copy.row.mark)
+        maker = video_maker(self._args, hiding, video, copies[0].target)
+        waiting = (copy for copy in copies if not failures.rules_out(copy.row))
+        while group := list(islice(waiting, maker.copies_at_once)):
+            with maker.drafts([(Mark(copy.row.mark), copy.target) for copy in group]) as drafts:
+                for copy, draft in zip(group, drafts, strict=True):
+                    self._make_one(partial(maker.verified, draft), copy, job, failures)
+
+    def _make_one(
+        self,
+        make: Callable[[], "Container | MarkedVideo"],
+        copy: _Copy,
+        job: Job,
+        failures: RowFailures,
+    ) -> None:
         try:
-            container = maker.make(mark)
+            container = make()
         except StegoError as error:
             failures.note_failure(copy.row, error)
             return
         failures.note_success(copy.row)
         self._outputs.write(
             container,
-            mark,
+            Mark(copy.row.mark),
             job.source,
             copy.target,
             folder=self._folders.by_row[copy.row].relative_to(self._output).as_posix(),
             cover_sha256=self._cover_digests[job.source],
-            settings=self._settings,
+            settings=self._settings_for(copy),
             stego_version=__version__,
         )
         self._written += 1
+
+    def _settings_for(self, copy: _Copy) -> Settings:
+        is_video = copy.target.suffix.lower() in WRITTEN_SUFFIXES
+        return for_video(self._settings, self._args.crf) if is_video else self._settings
 
     def _copies_of(self, job: Job) -> Iterator[_Copy]:
         for row, folder in self._folders.by_row.items():
@@ -170,7 +198,7 @@ class Copies:
                 f"{FOLDER_RECORD} does not tell what it was made from: it has been changed, or "
                 "another program or an older stego wrote it"
             )
-        found = differences(entry, cover_digest, copy.row.mark, self._settings)
+        found = differences(entry, cover_digest, copy.row.mark, self._settings_for(copy))
         return f"was made {', and '.join(found)}" if found else None
 
     def _can_keep(self, copy: _Copy, cover_digest: str) -> bool:

@@ -24,6 +24,7 @@ _DIFFERENCES = {
     "strength": "another --strength",
     "survive": "another --survive",
     "quality": "another --quality",
+    "crf": "another --crf",
     "model": "another model",
     "metadata": "other metadata flags",
 }
@@ -45,6 +46,11 @@ def settings_of(
         "model": model.sha256 or model.name,
         "metadata": sorted(x.replace("_", "-") for x in flags if x.startswith(("keep_", "drop_"))),
     }
+
+
+def for_video(settings: Settings, crf: int | None) -> Settings:
+    """Returns a run's settings as they apply to a video. Its photos may have a quality."""
+    return settings | {"survive": None, "quality": None, "crf": crf}
 
 
 def differences(entry: Entry, cover_sha256: str, mark: str, settings: Settings) -> list[str]:

@@ -25,6 +25,8 @@ class Delivery:
     def deliver(self, job: Job, found: list[Revealed]) -> list[Path | None]:
         """Returns the file that each secret is in. The texts share one."""
         texts = [each.typed.value for each in found if isinstance(each.typed, Text)]
+        if job.is_video:  # A mark may be in several of its parts.
+            texts = list(dict.fromkeys(texts))
         text = texts[0] if len(texts) == 1 else "".join(f"{each}\n" for each in texts)
         targets = self._in_folder(job, found) if self._is_folder(job, found) else _to(job, found)
         files = {}

@@ -1,4 +1,4 @@
-"""Running `hide` or `reveal` on one file or on many."""
+"""Running `hide` or `reveal` on one file or on many. A video is taken only if it is named."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from tqdm import tqdm
 
@@ -26,8 +26,16 @@ from stego.system.files import (
 from stego.system.sharing import thread_count
 from stego.system.terminal import counted, reader_left, remark
 from stego.system.threads import Background
+from stego.video.paths import VIDEO_SUFFIXES, is_video, require_pyav, videos_in
+
+if TYPE_CHECKING:
+    from stego.video.source import Video
+
+Source: TypeAlias = "ImageFile | Video"
 
 TEXT_SUFFIX = ".txt"
+FILE_SUFFIXES = *WRITTEN_BY_SUFFIX, *VIDEO_SUFFIXES, TEXT_SUFFIX
+"""An output with one of these is meant as a file, unless such a folder exists."""
 
 ModelT = TypeVar("ModelT")
 Finishing = Callable[[], None]
@@ -42,12 +50,13 @@ class Job(NamedTuple):
     target: Path | None = None
     error: InputError | None = None
     """Why the source names no photo."""
+    is_video: bool = False
 
 
 class _Begun(NamedTuple):
     job: Job
     result: Background[Finishing] | StegoError
-    pixels: int
+    pixels: float
 
 
 class Jobs:
@@ -68,7 +77,8 @@ class Jobs:
         self.in_folder, self._keeps_errors = False, keeps_errors
         self._failures: list[int] = []
         target = None if output is None else Path(output)
-        found = list(_photos_of(inputs, target, keeps_errors or len(inputs) > 1))
+        self.videos = set(filter(is_video, inputs))
+        found = list(_photos_of(inputs, self.videos, target, keeps_errors or len(inputs) > 1))
         if target is not None:
             found = _without_earlier_outputs(found, target, suffix_for)
         photos = [each for each in found if isinstance(each, Photo)]
@@ -78,17 +88,23 @@ class Jobs:
         if target is None:
             self.targets = []
         elif is_one and not target.is_dir() and not str(output).endswith(("/", os.sep)):
-            check_name(target)
+            if not self.videos:
+                check_name(target)
             check_writable_file(target, replace=force)
             self.targets = [target]
-        elif target.suffix.lower() in (*WRITTEN_BY_SUFFIX, TEXT_SUFFIX) and not target.is_dir():
+        elif target.suffix.lower() in FILE_SUFFIXES and not target.is_dir():
             raise InputError(f"{target} names one file; for several, -o takes a folder")
         else:
             check_writable_folder(target)
             self.in_folder = True
             self.targets = list(_in_folder(target, photos, suffix_for, inputs))
         targets = iter(self.targets)
-        self._jobs = [x if isinstance(x, Job) else Job(x.path, next(targets, None)) for x in found]
+        self._jobs = [
+            x
+            if isinstance(x, Job)
+            else Job(x.path, next(targets, None), None, x.path in self.videos)
+            for x in found
+        ]
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -107,7 +123,7 @@ class Jobs:
         self,
         read: Callable[[Job], ImageFile],
         load_model: Callable[[], ModelT],
-        work: Callable[[ModelT, ImageFile, Job], Finishing],
+        work: Callable[[ModelT, Source, Job], Finishing],
         on_failure: Callable[[Job, StegoError], None] = lambda job, error: None,
         gives_total: bool = True,
         is_parallel: bool = False,
@@ -116,6 +132,7 @@ class Jobs:
 
         With `is_parallel`, `work` runs for several photos at once. So it prints and writes nothing,
         but returns what does. That is called for one photo at a time, in their order.
+        `read` opens a photo. A video takes all cores, so nothing runs beside it.
         """
         count, self._on_failure = len(self), on_failure
         # Not until a photo has been read, so that a bad one is refused at once.
@@ -126,13 +143,13 @@ class Jobs:
                 if job.error:
                     raise job.error
                 with out_of_memory_as_error(job.source):
-                    file = read(job)
+                    file = _opened_video(job.source) if job.is_video else read(job)
             except StegoError as error:
                 return _Begun(job, error, 0)
-            result = Background(
-                functools.partial(work, model(), file, job), is_early=is_parallel and count > 1
-            )
-            return _Begun(job, result, math.prod(file.image.size))
+            is_early = is_parallel and count > 1 and not job.is_video
+            result = Background(functools.partial(work, model(), file, job), is_early)
+            pixels = math.prod(file.image.size) if isinstance(file, ImageFile) else math.inf
+            return _Begun(job, result, pixels)
 
         with closing(
             _side_by_side(map(begin, self._jobs), thread_count() if is_parallel else 1)
@@ -164,6 +181,13 @@ class Jobs:
         self._on_failure(job, error)
 
 
+def _opened_video(path: Path) -> "Video":
+    require_pyav(f"{path} is a video, which")
+    from stego.video.source import Video
+
+    return Video(path)
+
+
 def _side_by_side(jobs: Iterator[_Begun], count: int) -> Generator[_Begun, None, None]:
     """Yields each job once later ones have begun, so that `count` are under way."""
     under_way = deque[_Begun]()
@@ -184,7 +208,7 @@ def _side_by_side(jobs: Iterator[_Begun], count: int) -> Generator[_Begun, None,
 
 
 def _photos_of(
-    inputs: Sequence[Path], output: Path | None, keeps_errors: bool
+    inputs: Sequence[Path], videos: set[Path], output: Path | None, keeps_errors: bool
 ) -> Iterator[Photo | Job]:
     """Yields a failed job for an input that names no photo."""
     is_output = output_filter(output, inputs)
@@ -192,6 +216,11 @@ def _photos_of(
         if is_output(source):
             remark(f"{source} is passed over, since the output goes there")
             continue
+        if source in videos:
+            yield Photo(source.parent, source.name)
+            continue
+        if source.is_dir() and (unnamed := next(videos_in(source), None)):
+            remark(f"{source} is searched for photos only; name each video, such as {unnamed}")
         try:
             yield from find_photos([source], is_output)
         except InputError as error:

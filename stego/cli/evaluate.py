@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stego.attacks.suites import chosen_attacks
+from stego.cli.evaluate_videos import evaluate_videos
 from stego.cli.named_paths import named_models, named_sets
 from stego.cli.options import add_json, add_model, json_file, path
 from stego.cli.scoring_options import add_terms, add_trial_options, terms_of
@@ -24,8 +25,18 @@ _JSON_FIELDS = '("(models|sets)".*)?"stego_version".*"model_sha256"'
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model(parser, "--checkpoint", several=True, more_help="; NAME=MODEL names its row")
+    names = "; NAME=MODEL names its row"
+    add_model(parser, "--checkpoint", "mark, with --videos", several=True, more_help=names)
     add_trial_options(parser, "none, and JPEG 90, 80, 70 and 50", named=True)
+    parser.add_argument(
+        "--videos",
+        metavar="PATH",
+        type=path,
+        nargs="+",
+        action="extend",
+        help="score marks in these clips, or folders of them, in place of --images; "
+        "attacks may then also be vp9:36 and fps:15",
+    )
     parser.add_argument(
         "--detectability",
         metavar="SPEC",
@@ -52,6 +63,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.videos:
+        return evaluate_videos(args)
+    for flag, value in (("--checkpoint", args.model), ("--images or --videos", args.images)):
+        if value is None:
+            raise InputError(f"{flag} is required (see `stego evaluate --help`)")
     if args.json and args.csv and args.json.resolve() == args.csv.resolve():
         raise InputError(f"--json and --csv both name {args.csv}; give each a file of its own")
     sources, photo_sets = named_models(args.model), named_sets(args.images)

@@ -1,15 +1,17 @@
-"""Hide a picture, a text, a mark or a file in photos."""
+"""Hide a picture, a text, a mark or a file in photos, or a mark in videos."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stego.cli import options
 from stego.cli.copies import Copies
-from stego.cli.each_file import Finishing, Job, Jobs
+from stego.cli.each_file import Finishing, Job, Jobs, Source
 from stego.cli.encoding_option import add_encoding
 from stego.cli.metadata_options import add_metadata_options, metadata_of
 from stego.cli.outputs import Outputs
+from stego.cli.video_options import add_crf, check_video_options, video_maker
 from stego.containers import ContainerMaker, suffix_for
 from stego.errors import InputError
 from stego.hiding import Hiding
@@ -19,11 +21,19 @@ from stego.model import Model, load
 from stego.secrets import MAX_SECRET_BYTES, File, Mark, Secret, Text, secret_from
 from stego.system.terminal import remark
 from stego.system.text_files import exact_text, read_bytes
+from stego.video.paths import is_video, video_suffix_for
+
+if TYPE_CHECKING:
+    from stego.video.source import Video
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "covers", metavar="COVER", type=options.path, nargs="+", help="photos, or folders of them"
+        "covers",
+        metavar="COVER",
+        type=options.path,
+        nargs="+",
+        help="photos, folders of them, or videos",
     )
     secret = parser.add_mutually_exclusive_group(required=True)
     secret.add_argument(
@@ -78,6 +88,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"1 to 100, for JPEG, AVIF and HEIC (default: {DEFAULT_QUALITY}), "
         "and for WebP (default: lossless)",
     )
+    add_crf(parser)
     add_metadata_options(parser)
 
 
@@ -106,8 +117,16 @@ def _hide_secret(args: Namespace) -> int:
         outputs.check(job.target, replace=args.force)
         return read_image_file(job.source)
 
-    def hide(hiding: Hiding, file: ImageFile, job: Job) -> Finishing:
+    def hide_in_video(hiding: Hiding, video: "Video", target: Path) -> None:
+        maker = video_maker(args, hiding, video, target)
+        outputs.check(target, replace=args.force)
+        with maker.drafts([(Mark(args.mark), target)]) as [draft]:
+            outputs.write(maker.verified(draft), draft.mark, video.path, target)
+
+    def hide(hiding: Hiding, file: Source, job: Job) -> Finishing:
         assert job.target
+        if not isinstance(file, ImageFile):
+            return partial(hide_in_video, hiding, file, job.target)
         maker = ContainerMaker(hiding, file, job.target, args.quality, metadata)
         return partial(outputs.write, maker.make(), hiding.secret, job.source, job.target)
 
@@ -132,7 +151,7 @@ def _hide_copies(args: Namespace) -> int:
         copies.plan(hiding, model or load(hiding.schemes[0].name, device=args.device))
         return hiding
 
-    def make_copies(hiding: Hiding, file: ImageFile, job: Job) -> Finishing:
+    def make_copies(hiding: Hiding, file: Source, job: Job) -> Finishing:
         """Each copy is written as soon as it is made, so the covers take turns."""
         return partial(copies.make, hiding, file, job)
 
@@ -144,8 +163,13 @@ def _hide_copies(args: Namespace) -> int:
 
 def _jobs_of(args: Namespace, output: str) -> Jobs:
     format_of = partial(output_format, quality=args.quality)
-    suffix_of = partial(suffix_for, quality=args.quality)
-    return Jobs(args.covers, output, suffix_of, format_of, args.force)
+
+    def suffix_of(cover: Path) -> str:
+        return video_suffix_for(cover) if is_video(cover) else suffix_for(cover, args.quality)
+
+    jobs = Jobs(args.covers, output, suffix_of, format_of, args.force)
+    check_video_options(args, jobs)
+    return jobs
 
 
 def _named_model(args: Namespace) -> Model | None:

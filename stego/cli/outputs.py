@@ -1,10 +1,10 @@
 """Writing the containers of one `hide`, each with its entry in the records."""
 
-import hashlib
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stego.cli.each_file import Jobs
 from stego.cli.record import FOLDER_RECORD, FORMAT_VERSION, Entry, Record
@@ -16,9 +16,11 @@ from stego.system.files import (
     check_apart,
     check_writable_file,
     place_of,
-    write_atomically,
 )
 from stego.system.terminal import remark, say_exactly
+
+if TYPE_CHECKING:
+    from stego.videos.marking import MarkedVideo
 
 
 class Outputs:
@@ -66,18 +68,23 @@ class Outputs:
         check_writable_file(target, replace=replace)
 
     def write(
-        self, container: Container, secret: Secret, cover: Path, target: Path, **fields: object
+        self,
+        container: "Container | MarkedVideo",
+        secret: Secret,
+        cover: Path,
+        target: Path,
+        **fields: object,
     ) -> None:
         """Writes one container. `fields` are added to its entry."""
         entry: Entry = {"cover": str(cover), "file": str(target)}
         entry |= {"kind": secret.kind, "model": container.model}
         if isinstance(secret, Mark):
             entry["mark"] = secret.value
-        entry |= {"sha256": hashlib.sha256(container.content).hexdigest(), **fields}
+        entry |= {"sha256": container.sha256, **fields}
         with ExitStack() as stack:
             for record in self._records:
                 stack.enter_context(record.adding(entry))
-            write_atomically(target, container.content, replace=self._force)
+            container.save(target, replace=self._force)
         self._entries.append(entry)
         for line in map(str, container.remarks):
             if line not in self._said:

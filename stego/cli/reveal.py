@@ -9,7 +9,7 @@ from typing import Any
 
 from stego.cli import options
 from stego.cli.delivery import Delivery
-from stego.cli.each_file import Finishing, Job, Jobs
+from stego.cli.each_file import Finishing, Job, Jobs, Source
 from stego.cli.encoding_option import add_encoding
 from stego.cli.listing import Listing
 from stego.cli.mark_table import read_table
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="CONTAINER",
         type=options.path,
         nargs="+",
-        help="photos, or folders of them",
+        help="photos, folders of them, or videos",
     )
     options.add_output(
         parser,
@@ -91,13 +91,18 @@ def run(args: Namespace) -> int:
             return [reading_digits(reader, args.count) for reader in readers]
         return readers
 
-    def reveal_one(readers: Schemes, file: ImageFile, job: Job) -> Finishing:
-        return partial(report, job, *reveal_file(readers, file, key, among, args.thorough))
+    def reveal_one(readers: Schemes, file: Source, job: Job) -> Finishing:
+        if isinstance(file, ImageFile):
+            return partial(report, job, *reveal_file(readers, file, key, among, args.thorough))
+
+        from stego.videos.reading import reveal_video_file
+
+        return partial(report, job, *reveal_video_file(readers, file, key, among, args.thorough))
 
     def report(job: Job, found: list[Revealed], remarks: list[Remark]) -> None:
         for each in remarks:
             remark(str(each))
-        for mark in (each for each in found if each.box):
+        for mark in (each for each in found if each.box or each.end):
             if notes := list(_notes_on(mark, has_table=bool(among), is_alone=len(found) == 1)):
                 remark(f"{job.source}: the mark {mark.secret!r} {', and '.join(notes)}")
         secrets = [_described(*x) for x in zip(found, delivery.deliver(job, found), strict=True)]
@@ -120,7 +125,9 @@ def run(args: Namespace) -> int:
 
 
 def _notes_on(mark: Revealed, has_table: bool, is_alone: bool) -> Iterator[str]:
-    if mark.origin == THIS_PHOTO and mark.is_partial:
+    if mark.end:
+        yield f"is read from {mark.start:.1f} s to {mark.end:.1f} s"
+    elif mark.origin == THIS_PHOTO and mark.is_partial:
         yield f"was made for the part in the box {mark.box}"
     else:
         if not is_alone or mark.is_partial:
@@ -141,8 +148,10 @@ def _notes_on(mark: Revealed, has_table: bool, is_alone: bool) -> Iterator[str]:
 
 def _described(revealed: Revealed, output: Path | None) -> dict[str, Any]:
     match revealed.typed:
-        case Mark(text, sighting) if sighting.box:
+        case Mark(text, sighting) if sighting.box or sighting.end:
             about: dict[str, Any] = {"text": text, **sighting._asdict()}
+            if not sighting.end:
+                del about["start"], about["end"]
         case Text(text):
             about = {"text": text}
         case File(content, name):

@@ -19,7 +19,7 @@ def add_images(parser: ArgumentParser, default: str | None = None, named: bool =
         type=path_as_typed if named else path,
         nargs="+",
         action="extend",
-        required=default is None,
+        required=default is None and not named,  # `evaluate` may take videos instead.
         help=with_default([f"folders, text files that list images, or images{naming}"], default),
     )
     parser.add_argument(
@@ -51,7 +51,8 @@ def add_attacks(parser: ArgumentParser, default_attacks: str) -> None:
         metavar="SPEC",
         nargs="+",
         action="extend",
-        help="none, jpeg:80, jpeg:80:444, webp:80, resize:0.5, resize:0.5:lanczos, fit:1280, "
+        help="none, jpeg:80, jpeg:80:444, webp:80, h264:30, h265:30, "
+        "resize:0.5, resize:0.5:lanczos, fit:1280, "
         "chat, app-halve:1280, app-sample:1280, app-boxes:1280, app-feed:1080, "
         "stretch:1.1, crop:0.5, crop:0.5:2, flip, turn:90, rotate:2, perspective:0.02, "
         "camera:30, border:40, page:0.8, caption:0.15, cropout:0.5, dropout:0.5, noise:0.02, "

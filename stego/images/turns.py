@@ -19,6 +19,10 @@ class Turn(NamedTuple):
     """Whether left and right change places."""
     swaps_axes: bool
 
+    @property
+    def inverse(self) -> "Turn":
+        return Turn(self.flips_columns, self.flips_rows, True) if self.swaps_axes else self
+
     def of_array(self, array: Array, axes: tuple[int, int]) -> Array:
         """Returns a turned view. `axes` are those of the rows and of the columns."""
         flipped_axes = tuple(compress(axes, (self.flips_rows, self.flips_columns)))

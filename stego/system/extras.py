@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from stego.errors import InputError
 
-EXTRAS_OF_SLIM = ("heic",)
+EXTRAS_OF_SLIM = ("heic", "video")
 
 _LAB = ("torch", "torchvision", "kornia", "safetensors", "matplotlib", "psutil", "filelock")
 _SLIM = "stego-slim"

@@ -13,7 +13,7 @@ import tempfile
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
 from stego.errors import InputError, StegoError
@@ -55,6 +55,8 @@ def size_of(path: os.PathLike[str]) -> int | None:
 def digest_of(path: os.PathLike[str], length: int = -1) -> str | None:
     try:
         with open(path, "rb") as file:
+            if length < 0:  # A video may be larger than the memory.
+                return hashlib.file_digest(file, "sha256").hexdigest()
             return hashlib.sha256(file.read(length)).hexdigest()
     except OSError:
         return None
@@ -122,22 +124,46 @@ def write_atomically(path: Path, content: bytes, *, replace: bool = True) -> Non
 
     Without `replace`, it refuses a file that another command has made in the meantime.
     """
-    # Through a link, not over it.
-    target = path.resolve()
-    partial = target.with_name(f".{secrets.token_hex(6)}{_PARTIAL}")
+    with staged(path) as partial:
+        with _writing(path):
+            partial.write_bytes(content)
+        publish(partial, path, replace=replace)
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Gives an empty hidden file on the disk of `path`, for `publish`, and then removes it."""
+    target = path.resolve()  # Through a link, not over it.
+    with _writing(path):
+        partial = _nearest_existing(target.parent) / f".{secrets.token_hex(6)}{_PARTIAL}"
+        partial.touch(exist_ok=False)
     try:
+        # It is no more open to others than the file that it replaces, but its owner can write it.
+        _keep_mode(target, partial)
+        with suppress(OSError):
+            partial.chmod(partial.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def publish(partial: Path, path: Path, *, replace: bool) -> None:
+    """Gives a staged file its name, once all of it has reached the disk."""
+    target = path.resolve()
+    with _writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("xb") as file:
-                _keep_mode(target, partial)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            (_replace if replace else _create)(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        _keep_mode(target, partial)
+        (_replace if replace else _create)(partial, target)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        if isinstance(error, FileExistsError) and target.is_file():
+        if isinstance(error, FileExistsError) and path.is_file():
             raise _exists(path) from None
         raise StegoError(f"cannot write {path}: {error.strerror}") from None
 

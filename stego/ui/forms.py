@@ -25,6 +25,7 @@ from stego.system.files import safe_name
 from stego.system.terminal import counted
 from stego.ui.models import Models
 from stego.ui.problems import PageError, Problem
+from stego.video.paths import starts_as_video
 
 
 class Fields(BaseModel, extra="forbid"):
@@ -175,6 +176,8 @@ def _unreadable(file: File, error: InputError) -> PageError:
     """Tells from the file's header why the reader has refused it."""
     if not file.content:
         return PageError(Problem.EMPTY_PHOTO, name=file.name)
+    if starts_as_video(file.content):
+        return PageError(Problem.VIDEO, name=file.name)
     try:
         with Image.open(io.BytesIO(file.content), formats=formats.installed()) as header:
             is_huge = header.width * header.height > MAX_PIXELS

@@ -16,6 +16,10 @@ class Problem(Enum):
     NO_PHOTO = "No photo is chosen. Choose one first."
     EMPTY_PHOTO = "“{name}” is empty. Save or download it again, or choose another."
     NOT_A_PHOTO = "“{name}” is not a photo that stego can open. Choose a JPEG, PNG or WebP."
+    VIDEO = (
+        "“{name}” is a video, and this page takes only photos. "
+        "Use the commands stego hide and stego reveal for it."
+    )
     UNKNOWN_FORMAT = (
         "stego cannot open this kind of {format}. Save “{name}” as a JPEG or PNG first."
     )

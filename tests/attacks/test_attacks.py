@@ -30,6 +30,7 @@ def both_forms(spec, container, cover):
     ("spec", "levels"),
     [
         *((spec, 0) for spec in ["none", "jpeg:70:422", "webp:70", "crop:0.4", "cropout:0.4"]),
+        *((spec, 0) for spec in ["h264:30", "h265:30"]),
         *((f"resize:{scale}:{name}", 1) for scale in (0.37, 0.5, 1.6) for name in FILTERS),
         *((f"{kind}:{factor}", 1) for kind in ("brightness", "contrast") for factor in (0.7, 1.3)),
         *((spec, 0) for spec in ["crop:0.4:2", "flip", "border:7", "border:3..9:black"]),
@@ -161,7 +162,7 @@ def test_every_attack_gives_8_bits_and_a_gradient(spec, size):
     assert 0 < containers.grad.norm() < torch.inf
 
 
-@pytest.mark.parametrize("spec", [spec for spec in ATTACK_SPECS if "webp" not in spec])
+@pytest.mark.parametrize("spec", [spec for spec in ATTACK_SPECS if spec[:3] not in ("web", "h26")])
 def test_off_the_cpu_nothing_is_read_back(spec):
     containers = torch.empty(2, 3, 32, 32, device="meta", requires_grad=True)
     in_training(parse_attack(spec), containers, containers.detach()).image.sum().backward()

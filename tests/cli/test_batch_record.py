@@ -312,7 +312,7 @@ def test_every_option_of_hide_is_recorded_or_leaves_the_copies_alone():
     names = vars(parser.parse_args(HIDE[1:])).keys()
     recorded = {"covers", "marks", "encoding", "key", "ask_key", "strength", "survive", "quality"}
     other_secrets = {"secret", "text", "text_file", "mark", "file"}
-    rest = names - recorded - other_secrets - {"model", "output", "json", "force", "device"}
+    rest = names - recorded - other_secrets - {"model", "crf", "output", "json", "force", "device"}
     assert all(name.startswith(("keep_", "drop_")) for name in rest)
 
 

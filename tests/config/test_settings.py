@@ -138,7 +138,7 @@ def test_a_bundled_name_wins_over_a_path():
         ("train: 5", "train should hold `key: value` settings"),
         ("attacks: [{quality: 101}]", "attacks.0.quality should be a whole number from 1 to 100"),
         ("attacks: [{quality: [90, 50]}]", "should be [low, high], each a whole number from 1"),
-        ("attacks: [swirl]", "attacks.0.kind should be one of 'none', 'jpeg', 'webp', 'resize'"),
+        ("attacks: [swirl]", "attacks.0.kind should be one of 'none', 'jpeg', 'webp', 'h264'"),
         ("attacks: [{kind: blur, quality: 5}]", "applies only when attacks.kind is jpeg or webp"),
         ("attacks: [{gradient: ste}]", "attacks.0.gradient should be 'straight', 'cubic'"),
         ("attacks: [{backend: kornia, gradient: mask}]", "attacks.0: JPEG backend kornia has"),

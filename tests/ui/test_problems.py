@@ -80,6 +80,7 @@ REQUESTS = {
     Problem.NO_PHOTO: lambda: ("hide", {}, {}),
     Problem.EMPTY_PHOTO: lambda: hide(cover=b""),
     Problem.NOT_A_PHOTO: lambda: hide(cover=b"Dear Ann"),
+    Problem.VIDEO: lambda: hide(cover=b"\0\0\0\x18ftypmp42" + bytes(20)),
     Problem.UNKNOWN_FORMAT: lambda: hide(cover=b"II*\0" + bytes(20)),
     Problem.DAMAGED_PHOTO: lambda: hide(cover=COVER[:2000]),
     Problem.HUGE_PHOTO: lambda: hide(cover=b"P5 20000 20000 255\n"),

@@ -55,7 +55,7 @@ LONGEST_PERIOD = 1.3 * TILE_SIDE
 """Each octave is searched up to this period, in pixels. A longer one is left to the next octave."""
 _SHORTEST_PERIOD_AFTER_HALVING = 0.46 * LONGEST_PERIOD
 """Smaller octaves are searched down to this period, which just overlaps the octave before."""
-_MIN_OCTAVE_SIDE = 64
+MIN_OCTAVE_SIDE = 64
 """An octave whose short side has fewer pixels than this is not searched."""
 _MAX_WHOLE_PHOTO_SIDE = VIEW_SIDE * LONGEST_PERIOD / TILE_SIDE
 """If a whole marked photo has a longer side than this, in pixels, its period is out of range."""
@@ -76,7 +76,7 @@ def octaves(photo: Image.Image) -> list[Octave]:
     image = _shrunk(photo, factor)
     shortest_period: float = SHORTEST_PERIOD
     all_octaves = []
-    while min(image.size) >= _MIN_OCTAVE_SIDE:
+    while min(image.size) >= MIN_OCTAVE_SIDE:
         all_octaves.append(Octave(image, factor, shortest_period))
         image = _shrunk(image, 2)
         factor *= 2

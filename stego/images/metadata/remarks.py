@@ -38,13 +38,16 @@ def left_out_remarks(selection: Selection, keep: Keep) -> Iterator[Advice]:
     """A mark's remark names the fields. Other secrets keep none, and only the main ones count."""
     if Keep.DESCRIPTION in keep:
         if selection.left_out:
-            cause = f"some of its metadata is left out: {_in_words(selection.left_out)}"
-            yield Advice(cause, [Remedy("metadata")])
+            yield left_out_advice(selection.left_out)
         return
     if any(topic in selection.unwanted_topics for topic in _CAPTION_TOPICS):
         yield Advice("its caption is dropped, with its other metadata", [Remedy("metadata")])
     if AUTHORSHIP.intersection(selection.unwanted_topics):
         yield Advice("its author and rights are dropped", [Remedy("authorship")])
+
+
+def left_out_advice(names: Iterable[str]) -> Advice:
+    return Advice(f"some of its metadata is left out: {_in_words(names)}", [Remedy("metadata")])
 
 
 def credentials_remark(credentials: Credentials) -> str:

@@ -1,17 +1,18 @@
 """Draws the plan of an attack's differentiable form, which gives 8-bit values as the real one."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from numpy.random import Generator
+from PIL import Image
 from torch import Tensor
 
 from stego.attacks.base import Attack, Attacked, NoAttack
 from stego.attacks.camera import LENS, SENSOR, CameraAttack
 from stego.attacks.chain import ChainAttack
-from stego.attacks.codecs import JpegAttack, WebpAttack
+from stego.attacks.codecs import JpegAttack, VideoCodecAttack, WebpAttack
 from stego.attacks.regeneration import VaeAttack
 from stego.images.geometry import Size
 from stego.images.writing import through_webp
@@ -68,6 +69,9 @@ def _with_step(
         case JpegAttack() | WebpAttack():
             qualities = random.integers(*attack.quality, batch.count, endpoint=True).tolist()
             return plan.with_image(_compressed(attack, batch, qualities))
+        case VideoCodecAttack():
+            crfs = random.integers(*attack.crf, batch.count, endpoint=True).tolist()
+            return plan.with_image(_through_host_codec(attack.through, batch, crfs))
         case CameraAttack():
             frame, view, light = attack.draw(plan.size, random)
             plan = photographed(plan, frame, view, shapes.canvas)
@@ -89,15 +93,21 @@ def _compressed(
     attack: JpegAttack | WebpAttack, batch: PlannedBatch, qualities: list[int]
 ) -> PlannedBatch:
     if isinstance(attack, WebpAttack):
-        # WebP has JPEG's luma, and halves and doubles chroma with the same weights.
-        codec = partial(on_host, through_webp, qualities=qualities)
-        return batch.then_outside_graphs(partial(straight_through, codec, subsampling="4:2:0"))
+        return _through_host_codec(through_webp, batch, qualities)
     layer = JPEG(attack.subsampling, backend=attack.backend, gradient=attack.gradient)
     if layer.backend == "kornia" or layer.runs_libjpeg(batch.device):
         return batch.then_outside_graphs(partial(layer, quality=qualities))
     tables = tables_on(batch.device, qualities)
     options = layer.subsampling, layer.gradient, layer.is_imitation
     return batch.then(tensor_jpeg, tables, *options, batch.size_on_canvas())
+
+
+def _through_host_codec(
+    through: Callable[[Image.Image, int], Image.Image], batch: PlannedBatch, qualities: list[int]
+) -> PlannedBatch:
+    """WebP and the video codecs have JPEG's luma and halved chroma, and so get its gradient."""
+    codec = partial(on_host, through, qualities=qualities)
+    return batch.then_outside_graphs(partial(straight_through, codec, subsampling="4:2:0"))
 
 
 def _through_vae(images: Tensor) -> Tensor:

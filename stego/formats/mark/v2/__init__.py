@@ -8,19 +8,26 @@
 | reader.py, synchronisation.py, levels.py, decoding.py | Finding a photo's frames |
 | stages.py, flatness.py | Running the nets in tiles, and finding where grain would show |
 | localisation.py, origin.py, known_marks.py | Tracing a mark: its place, photo and owner |
+| video/ | The same mark in each frame of a video |
 """
+
+from collections.abc import Sequence
 
 from PIL import Image
 
 from stego.formats.base import STRENGTHS, Format, Scheme, Strength
 from stego.formats.mark.v2.format import BLOCK
 from stego.formats.mark.v2.reader import Mark2Reader
+from stego.formats.mark.v2.video.reader import Mark2VideoReader
+from stego.formats.mark.v2.video.writer import Mark2VideoWriter
 from stego.formats.mark.v2.writer import Mark2Writer
 from stego.formats.mark.views import view_of
 from stego.formats.mark_text import MAX_BYTES, checked_mark
 from stego.formats.payload import check_limits, payload_of
 from stego.formats.requirements import Requirements
+from stego.formats.video import Effort
 from stego.images.arrays import net_input
+from stego.images.geometry import Size
 from stego.secrets import File, Mark, Picture, Secret, Text
 
 
@@ -47,6 +54,16 @@ class Mark2Scheme(Scheme):
         self, requirements: Requirements, strength: Strength, key: str | None
     ) -> Mark2Writer:
         return Mark2Writer(self.runtime, requirements, strength, key)
+
+    def video_writer(
+        self, size: Size, marks: Sequence[Mark], strength: Strength, key: str | None
+    ) -> Mark2VideoWriter:
+        return Mark2VideoWriter(self.runtime, size, marks, strength, key)
+
+    def video_reader(
+        self, size: Size, key: str | None, among: tuple[str, ...], effort: Effort
+    ) -> Mark2VideoReader:
+        return Mark2VideoReader(self.runtime, size, key, among, effort)
 
     def visibility(self, container: Image.Image, cover: Image.Image) -> float:
         after, before = (net_input(view_of(each), BLOCK) for each in (container, cover))

@@ -146,10 +146,15 @@ class ChipReading:
 
     def codeword_llrs(self, blocks: Window = ALL_BLOCKS, by_presence: bool = False) -> Logits:
         """Adds up, for each bit of the codeword, the LLRs of its data chips in these blocks."""
+        llrs = self.chips.llrs[blocks]
+        return self.summed_by_bit(
+            llrs * self.chips.presence[blocks] if by_presence else llrs, blocks
+        )
+
+    def summed_by_bit(self, chip_llrs: Array, blocks: Window = ALL_BLOCKS) -> Logits:
+        """Works as `codeword_llrs`, for any LLRs (rows, columns, chips) of these blocks."""
         signs, _, bit_numbers, is_data = (each[blocks] for each in self.layout)
-        llrs = self.chips.llrs[blocks] * (signs * is_data)
-        if by_presence:
-            llrs *= self.chips.presence[blocks]
+        llrs = chip_llrs * (signs * is_data)
         sums = np.bincount(bit_numbers.ravel(), llrs.ravel(), self.form.codeword_bits)
         return sums.astype(np.float32)
 

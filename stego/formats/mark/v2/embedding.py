@@ -52,6 +52,10 @@ def fine_scale(form: Form, cover: Size) -> float:
     return float(np.clip(TUNING.min_shrunk_side / min(view_size(cover)), by_load, 1))
 
 
+def pilot_share_of(form: Form, cover: Size) -> float:
+    return TUNING.pilot_share_by_load.at(load_of(form, cover))
+
+
 class Embedder:
     """Makes residuals for any frames of one form in one cover, which it analyses only once."""
 
@@ -81,8 +85,8 @@ class Embedder:
             views = [(self._fine, fine_scale(form, cover.size))]
             for size in layer_sizes(cover.size, form)[1:]:
                 views.append((self._fine.shrunk(size), TUNING.coarse_scale))
-        load = load_of(form, cover.size)
-        self._layers = [Layer(runtime, view, scale, load) for view, scale in views]
+        pilot_share = pilot_share_of(form, cover.size)
+        self._layers = [Layer(runtime, view, scale, pilot_share) for view, scale in views]
         visibility = limits.visibility * _visibility_share(form, cover.size)
         coarse = TUNING.mark_coarse_share if form.is_mark else TUNING.payload_coarse_share
         shares = [1 - coarse, coarse] if len(views) > 1 else [1]
@@ -187,12 +191,12 @@ class CoverView:
 class Layer:
     """Hnet's analysis of one view, from which it draws any chips and pilots."""
 
-    def __init__(self, runtime: Runtime, view: CoverView, scale: float, load: float) -> None:
-        """`scale` is how far the view may be shrunk. `load` is the frame's bits for each chip."""
+    def __init__(self, runtime: Runtime, view: CoverView, scale: float, pilot_share: float) -> None:
+        """`scale` is how far the view may be shrunk. `pilot_share` is of the residual's power."""
         self._runtime = runtime
         self.view = view
         self._scale = scale
-        self._pilot_share = TUNING.pilot_share_by_load.at(load)
+        self._pilot_share = pilot_share
         self.analyse(TUNING.mse_weight)
 
     def analyse(self, mse_weight: float) -> None:

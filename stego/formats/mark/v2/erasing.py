@@ -14,7 +14,7 @@ from stego.errors import InputError
 from stego.formats.base import ReceivedPhoto
 from stego.formats.mark.survey import Survey
 from stego.formats.mark.v2.decoding import ChipReading, Header, HeaderScores, decode_frame
-from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, load_of
+from stego.formats.mark.v2.embedding import CoverView, Layer, fine_scale, pilot_share_of
 from stego.formats.mark.v2.format import BLOCK, Frame, Pattern, layer_sizes, middle_size
 from stego.formats.mark.v2.levels import read_from_copy
 from stego.formats.mark.v2.reader import FrameSearch, opened
@@ -173,8 +173,8 @@ class _OldLayer:
         # Hnet draws the layer again, on the cover as it lay when the layer was written.
         grid = chips.on_grid(cover)
         view = CoverView(grid if chips.polarity > 0 else ImageOps.invert(grid))
-        scale, load = fine_scale(frame.form, grid.size), load_of(frame.form, grid.size)
-        self._layer = Layer(runtime, view, scale, load)
+        scale = fine_scale(frame.form, grid.size)
+        self._layer = Layer(runtime, view, scale, pilot_share_of(frame.form, grid.size))
         self._signs = self._layer.signs(pattern, frame.form, self._codeword, frame, reading.corner)
         self._pilots = self._layer.pilots(pattern, reading.corner)
         # Hnet also takes out some of the cover's own detail, whatever the chips say.

@@ -46,29 +46,36 @@ class KnownMarks:
     def named(
         self, alignments: Sequence[HeaderScores], decoded: Sequence[Frame]
     ) -> Iterator[tuple[ChipReading, Frame, float]]:
-        """Yields each further mark that the photo holds, with its best reading and its p-value.
-
-        Marks that are decoded or named are subtracted, since they would drown a fainter one.
-        """
-        for form, frames in self.frames.items():
+        """Yields each further mark that the photo holds, with its best reading and its p-value."""
+        for form in self.frames:
             readings = list(_readings(self._pattern, form, alignments))
             # Parts of the photo in which no pilots show are left out, as they would only add noise.
             llrs = np.stack([reading.codeword_llrs(by_presence=True) for reading in readings])
             priors = np.array([_prior_weight(reading) for reading in readings])
-            known = [frame for frame in decoded if frame.form == form]
-            for round_share in TUNING.naming_round_shares:
-                rest = less_marks(llrs, known)
-                is_candidate = self.z_scores(form, rest).max(axis=0) > TUNING.candidate_z_score
-                candidates = [frames[number] for number in np.flatnonzero(is_candidate)]
-                shares = round_share * priors / priors.sum()
-                known_before = len(known)
-                for frame in candidates:
-                    p_value, best = p_value_of(frame, rest, shares, len(self._all_frames))
-                    if p_value <= TUNING.naming_p_value:
-                        known.append(frame)
-                        yield readings[best], frame, p_value
-                if len(known) == known_before:
-                    break
+            for best, frame, p_value in self.named_in(form, llrs, priors, decoded):
+                yield readings[best], frame, p_value
+
+    def named_in(
+        self, form: Form, llrs: Array, priors: Array, decoded: Sequence[Frame]
+    ) -> Iterator[tuple[int, Frame, float]]:
+        """Works as `named` for one form, on LLRs (readings, bits), and gives a reading's number.
+
+        Marks that are decoded or named are subtracted, since they would drown a fainter one.
+        """
+        known = [frame for frame in decoded if frame.form == form]
+        for round_share in TUNING.naming_round_shares:
+            rest = less_marks(llrs, known)
+            is_candidate = self.z_scores(form, rest).max(axis=0) > TUNING.candidate_z_score
+            candidates = [self.frames[form][number] for number in np.flatnonzero(is_candidate)]
+            shares = round_share * priors / priors.sum()
+            known_before = len(known)
+            for frame in candidates:
+                p_value, best = p_value_of(frame, rest, shares, len(self._all_frames))
+                if p_value <= TUNING.naming_p_value:
+                    known.append(frame)
+                    yield best, frame, p_value
+            if len(known) == known_before:
+                break
 
     def z_scores(self, form: Form, llrs: Array) -> Array:
         """Returns each word's correlation (readings, marks) with LLRs (readings, bits)."""

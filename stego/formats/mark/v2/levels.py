@@ -201,7 +201,7 @@ def read_from_copy(
     """Reads the same blocks from an edited copy of a photo of this size. It may be resized."""
     if chips.photo_scale * copy.width / photo[0] > TUNING.min_resize_factor:
         copy = view_of(copy, scaled_size(photo, 1 / chips.photo_scale))
-    level = Level(runtime, copy, (copy.width / photo[0], copy.height / photo[1]))
+    level = Level(runtime, as_rgb(copy), (copy.width / photo[0], copy.height / photo[1]))
     (row, column), (rows, columns) = chips.corner, chips.llrs.shape[:2]
     extent = BLOCK * np.array([column, row]), BLOCK * np.array([column + columns, row + rows])
     to_tile = chips.to_tile @ np.linalg.inv(level.from_photo)
