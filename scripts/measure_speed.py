@@ -39,8 +39,8 @@ def timed(job: Job) -> float:
     return time.perf_counter() - began
 
 
-def ratio_row(name: str, *jobs: Job) -> list[str]:
-    turns = [[timed(job) for job in jobs] for _ in range(4)][1:]
+def ratio_row(name: str, *jobs: Job, counted_turns: int = 3) -> list[str]:
+    turns = [[timed(job) for job in jobs] for _ in range(1 + counted_turns)][1:]
     ours, other = map(median, zip(*turns, strict=True))
     return [name, f"{ours:.1f} s", f"{other:.1f} s", f"{ours / other:.2f}"]
 

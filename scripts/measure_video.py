@@ -75,13 +75,10 @@ def print_speed(clip: Path, out: Path) -> None:
         memory.append([f"{clip.name}, {seconds} s", hiding, command_cell("reveal", marked)])
     short = out / f"{SHORT_SECONDS}.mp4"
     hide = partial(stego.hide_video, short, out / "short.mp4", MARK, KEY, force=True)
+    reveal, row = partial(stego.reveal_video, marked, KEY), partial(ratio_row, counted_turns=1)
     rows = [
-        ratio_row("Hiding, against a transcode", hide, partial(transcode, short, out / "a.mp4")),
-        ratio_row(
-            "Revealing, against decoding",
-            partial(stego.reveal_video, marked, KEY),
-            partial(decode, marked),
-        ),
+        row("Hiding, against a transcode", hide, partial(transcode, short, out / "plain.mp4")),
+        row("Revealing, against decoding", reveal, partial(decode, marked)),
     ]
     print_table([clip.name, "Its time", "The other's", "Ratio"], rows)
     print_table(["Whole command", "`hide`", "`reveal`"], memory)

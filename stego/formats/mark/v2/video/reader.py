@@ -176,7 +176,10 @@ class Mark2VideoReader(VideoReader):
 
     def _searched_sizes(self) -> list[Size]:
         whole = self.exposure_size
-        sizes = (scaled_size(whole, min(1, side / max(whole))) for side in VIDEO.searched_sides)
+        sides = VIDEO.searched_sides[
+            : VIDEO.glanced_sides if self._effort is Effort.GLANCE else None
+        ]
+        sizes = (scaled_size(whole, min(1, side / max(whole))) for side in sides)
         return [size for size in dict.fromkeys(sizes) if min(size) >= MIN_OCTAVE_SIDE]
 
     def _level_of(self, size: Size, exposure: Exposure) -> Level:

@@ -35,7 +35,10 @@ class VideoTuning:
     max_coarse_video_side: int = 1000
     """A video whose long side has more pixels gets the middle view, and not the coarse one."""
     psnr_by_side: Curve = field(default_factory=lambda: Curve((640, 1280, 1920), (46, 51, 52)))
-    """Of a still scene at `normal`, by the long side. A small video's chips have few pixels."""
+    """Of a still scene of usual detail at `normal`, by the long side.
+
+    A small video's chips have few pixels each, so an encoder drops more of them.
+    """
     psnr_offsets: dict[str, float] = field(
         default_factory=lambda: {"subtle": 4, "normal": 0, "strong": -4}
     )
@@ -43,17 +46,26 @@ class VideoTuning:
     """By the share of the picture that changes. Motion hides a mark, and makes encoders drop it."""
     motion_seconds: float = 0.5
     """That share is smoothed with this time constant."""
+    psnr_drop_by_detail: Curve = field(default_factory=lambda: Curve((6, 13), (0, 3.5)))
+    """Detail does the same. It is the typical step between neighbours, and the larger drop counts."""
+    smoothness_by_detail: Curve = field(default_factory=lambda: Curve((1.5, 4), (1, 0)))
+    smooth_psnr_rise_by_side: Curve = field(
+        default_factory=lambda: Curve((640, 960, 1920), (0, 1, 2))
+    )
+    """A smooth picture shows a mark most. A large one keeps it well, and so can do with less."""
     min_gain_step: float = 0.03
     """While no residual is drawn, the gain only follows once it is off by this share."""
+    flat_share_by_side: Curve = field(default_factory=lambda: Curve((960, 1920), (0.6, 1)))
+    """Clear sky and flat colour keep this share of the residual, which is stronger in a small video."""
     pilot_share: float = 0.12
     change_range: tuple[float, float] = (1.5, 6)
     """A block keeps its residual up to the first mean change of luma, and none from the second."""
     cut_share: float = 0.5
-    fast_share: float = 0.05
-    """Hnet is run at once if the first share of the picture has changed, and soon at the second."""
-    fast_seconds: float = 0.03
-    slow_seconds: float = 0.12
-    """How long a residual is kept at least, while the picture changes fast or slowly."""
+    """Hnet is run at once if this share of the picture has changed."""
+    kept_seconds_by_share: Curve = field(
+        default_factory=lambda: Curve((0.005, 0.02, 0.05), (0.3, 0.1, 0.03))
+    )
+    """After a smaller change, it is run once the residual is so old."""
 
     # Gathering evidence: reader.py and tracks.py
 
@@ -69,6 +81,8 @@ class VideoTuning:
     """Of all the exposures that one search adds up."""
     searched_sides: tuple[int, ...] = (384, 256, 768)
     """The long sides at which the pilots are sought. The first suits most crops."""
+    glanced_sides: int = 2
+    """A glance leaves out the last of those, which is the slowest."""
     alignments_per_side: int = 4
     new_header_z_score: float = 5
     read_exposure_z_score: float = 3

@@ -47,6 +47,7 @@ class Mark2VideoWriter(VideoWriter):
         is_middle = max(self.view) == MIDDLE_SIDE
         self._scale = TUNING.middle_scale if is_middle else TUNING.coarse_scale
         self._gain = _Gain(size, strength)
+        self._flat_share = VIDEO.flat_share_by_side.at(max(size))
         self._given_gain = 0.0
         self._layer: Layer
         self._drawn_at = -math.inf
@@ -59,8 +60,11 @@ class Mark2VideoWriter(VideoWriter):
         change = luma - self._drawn_for
         block_weights = _weights_of(change)
         changed_share = float(block_weights.mean())
+        is_due = self._is_due(changed_share, time - self._drawn_at)
+        if is_due:
+            self._gain.detail = _detail_of(luma)
         gain = self._gain.at(time, changed_share)
-        if self._is_due(changed_share, time - self._drawn_at):
+        if is_due:
             weights = self._for_each_pixel(block_weights)
             self._draw(luma, weights)
             self._drawn_at = time
@@ -75,9 +79,11 @@ class Mark2VideoWriter(VideoWriter):
         view = CoverView(Image.fromarray(luma).convert("RGB"))
         self._layer = Layer(self._runtime, view, self._scale, VIDEO.pilot_share)
         pilots, signs = self._pilots, self._signs
+        sparing = 1 - (1 - self._flat_share) * view.flatness
 
         def blend(number: int) -> None:
             drawn = self._layer.residual(signs[number], pilots)[0, 0, : len(luma), : self.view[0]]
+            drawn *= sparing
             self._residuals[number] += weights * (drawn / rms(drawn) - self._residuals[number])
 
         in_threads(blend, range(len(signs)))
@@ -94,8 +100,7 @@ class Mark2VideoWriter(VideoWriter):
     def _is_due(changed_share: float, age: float) -> bool:
         if changed_share > VIDEO.cut_share:
             return True
-        is_fast = changed_share > VIDEO.fast_share
-        return changed_share > 0 and age > (VIDEO.fast_seconds if is_fast else VIDEO.slow_seconds)
+        return changed_share > 0 and age > VIDEO.kept_seconds_by_share.at(changed_share)
 
     def _for_each_pixel(self, by_block: Array) -> Array:
         """Spreads each block's weight to its neighbours, whose chips overlap it, and smooths it."""
@@ -107,23 +112,40 @@ class Mark2VideoWriter(VideoWriter):
 
 
 class _Gain:
-    """The residual's RMS in grey levels. A named strength lets it rise slowly with the motion."""
+    """The residual's RMS in grey levels. A named strength lets it follow the motion and the detail."""
 
     def __init__(self, size: Size, strength: Strength) -> None:
-        self._follows_motion = isinstance(strength, str)
-        if isinstance(strength, str):
-            strength = VIDEO.psnr_by_side.at(max(size)) + VIDEO.psnr_offsets[strength]
-        self._still_psnr = strength
+        self._side, self._strength = max(size), strength
+        self.detail = 0.0
         self._motion = 0.0
         self._time: float | None = None
 
     def at(self, time: float, changed_share: float) -> float:
-        if self._follows_motion and self._time is not None:
+        if self._time is not None:
             # A frame counts for no more than a tenth of a second, so a slide show stays still.
             step = 1 - math.exp(-min(time - self._time, 0.1) / VIDEO.motion_seconds)
             self._motion += step * (changed_share - self._motion)
         self._time = time
-        return math.sqrt(error_at(self._still_psnr - VIDEO.psnr_drop_by_motion.at(self._motion)))
+        return math.sqrt(error_at(self._psnr()))
+
+    def _psnr(self) -> float:
+        if not isinstance(self._strength, str):
+            return self._strength
+        usual = VIDEO.psnr_by_side.at(self._side) + VIDEO.psnr_offsets[self._strength]
+        drops = (
+            VIDEO.psnr_drop_by_motion.at(self._motion),
+            VIDEO.psnr_drop_by_detail.at(self.detail),
+        )
+        smoothness = VIDEO.smoothness_by_detail.at(self.detail)
+        return usual - max(drops) + smoothness * VIDEO.smooth_psnr_rise_by_side.at(self._side)
+
+
+def _detail_of(luma: Array) -> float:
+    """Returns the blocks' typical step between neighbouring pixels, by the geometric mean."""
+    levels = luma.astype(np.float32)
+    steps = np.abs(np.diff(levels, axis=0))[:, 1:] + np.abs(np.diff(levels, axis=1))[1:]
+    by_block = np.asarray(Image.fromarray(steps / 2).reduce(BLOCK))
+    return float(np.expm1(np.log1p(by_block).mean()))
 
 
 def _weights_of(change: Array) -> Array:
