@@ -136,16 +136,12 @@ class Video:
     def _decoded(self, container: InputContainer) -> Iterator["av.VideoFrame | av.Packet[Stream]"]:
         picture = self.picture_in(container)
         picture.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        usual_step = max(1, round(1 / (self.rate * _fraction(picture.time_base))))
-        last_pts: int | None = None
+        time_base = _fraction(picture.time_base)
+        clock = _Clock(time_base, self.rate)
         ends: dict[int, float] = {}
         for packet in self._packets(container):
             assert packet.stream
-            if (
-                packet.size
-                and (pts := packet.dts if packet.pts is None else packet.pts) is not None
-            ):
-                end = float((pts + (packet.duration or 0)) * packet.time_base)
+            if (end := _end_of(packet)) is not None:
                 ends[packet.stream.index] = max(end, ends.get(packet.stream.index, end))
             if packet.stream.index != picture.index:
                 if packet.size:
@@ -155,22 +151,21 @@ class Video:
                 frames = picture.decode(packet)
             except av.FFmpegError:
                 # A recording may begin with packets whose earlier frames it lacks.
-                if last_pts is not None:
-                    self._note_damage(last_pts * picture.time_base)
+                if clock.last is not None:
+                    self._note_damage(clock.last * time_base)
                 continue
             for frame in frames:
-                pts = frame.best_effort_timestamp
-                if pts is None:
-                    pts = 0 if last_pts is None else last_pts + usual_step
-                frame.pts = last_pts = pts if last_pts is None else max(pts, last_pts + 1)
-                frame.time_base = picture.time_base
+                frame.pts, frame.time_base = clock.tick(frame.best_effort_timestamp), time_base
                 if frame.is_corrupt:
-                    self._note_damage(pts * picture.time_base)
+                    self._note_damage(frame.pts * time_base)
                 yield frame
         missing = _declared_end(container, picture) - max(ends.values(), default=0)
         if missing > max(_DURATION_TOLERANCE, float(2 / self.rate)):
             self.fault = _CUT_SHORT
-        self.duration = ends.get(picture.index, self.duration + self._start) - float(self._start)
+        if picture.index in ends and not clock.has_restarted:
+            self.duration = ends[picture.index] - float(self._start)
+        else:
+            self.duration = float((clock.last or 0) * time_base + 1 / self.rate - self._start)
 
     def _packets(self, container: InputContainer) -> Iterator["av.Packet[Stream]"]:
         try:
@@ -184,6 +179,38 @@ class Video:
     def _note_damage(self, time: Fraction) -> None:
         seconds = max(0, float(time - self._start))
         self.fault = self.fault or f"it is damaged at about {seconds:.1f} s; copy it again"
+
+
+class _Clock:
+    """Gives the frames times that always rise, in units of the stream's time base."""
+
+    def __init__(self, time_base: Fraction, rate: Fraction) -> None:
+        self._usual_step = max(1, round(1 / (rate * time_base)))
+        self._one_second = 1 / time_base
+        self._offset = 0
+        self.last: int | None = None
+        self.has_restarted = False
+        """Whether the file's own times began anew, as in streams that were joined end to end."""
+
+    def tick(self, stored: int | None) -> int:
+        """Returns the next frame's time, for the one that the file gives it, if any."""
+        if self.last is None:
+            self.last = stored or 0
+        elif stored is None:
+            self.last += self._usual_step
+        else:
+            if stored + self._offset < self.last - self._one_second:
+                self._offset, self.has_restarted = self.last + self._usual_step - stored, True
+            self.last = max(stored + self._offset, self.last + 1)
+        return self.last
+
+
+def _end_of(packet: "av.Packet[Stream]") -> float | None:
+    """Returns the second at which a packet ends, if it tells."""
+    start = packet.dts if packet.pts is None else packet.pts
+    if start is None or not packet.size:
+        return None
+    return float((start + (packet.duration or 0)) * packet.time_base)
 
 
 def is_cover_art(stream: Stream) -> bool:

@@ -184,6 +184,25 @@ def test_chapters_are_kept_and_a_second_picture_is_not(cli):
         assert len(file.streams) == 1
 
 
+def test_a_font_and_an_odd_tag_reach_the_copy():
+    def set_up(file, _):
+        file.add_attachment("a.ttf", "font/ttf", b"a font")
+
+    clip = write_clip("clip.mkv", 0.5, set_up=set_up, tags={"title": "cafX"})
+    clip.write_bytes(clip.read_bytes().replace(b"cafX", b"caf\xe9"))
+    with av.open(str(marked(clip, "marked.mkv"))) as file:
+        assert [each.data for each in file.streams.attachments] == [b"a font"]
+    assert b"caf\xe9" in Path("marked.mkv").read_bytes()
+
+
+def test_an_interlaced_picture_stays_interlaced():
+    def set_up(_, stream):
+        stream.codec_context.options["flags"] = "+ildct+ilme"
+
+    clip = write_clip("clip.mp4", 0.5, set_up=set_up)
+    assert [frames_of(x)[0].interlaced_frame for x in (clip, marked(clip))] == [True, True]
+
+
 def cut(path, share=0.7):
     content = Path(path).read_bytes()
     Path(path).write_bytes(content[: int(share * len(content))])

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,15 @@ def test_a_video_of_several_copies_gives_each_mark_with_its_times(copies, cli):
     images = [image for each in cuts for image in part(copies, *each)]
     assert parts_in(images) == about((A, 0, 6.3), (B, 6.3, 11.3), (C, 18.3, 23.3), (A, 23.3, 28.3))
     assert cli("reveal", "leak.mp4", "--key", KEY).out == f"{A}\n{B}\n{C}\n"
+
+
+@pytest.mark.slow
+def test_streams_that_were_joined_end_to_end_are_read_one_after_the_other(copies):
+    streams = (write_clip("part.ts", images=part(copies, x, 0, 5)).read_bytes() for x in (A, B))
+    Path("leak.ts").write_bytes(b"".join(streams))
+    with warnings.catch_warnings(action="ignore"):  # The joint counts as damage.
+        found = stego.reveal_video("leak.ts", KEY)
+    assert [(x.secret, x.start, x.end) for x in found] == about((A, 0, 5), (B, 5, 10))
 
 
 @pytest.mark.slow

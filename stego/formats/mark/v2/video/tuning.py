@@ -47,7 +47,7 @@ class VideoTuning:
     motion_seconds: float = 0.5
     """That share is smoothed with this time constant."""
     psnr_drop_by_detail: Curve = field(default_factory=lambda: Curve((6, 13), (0, 3.5)))
-    """Detail does the same. It is the typical step between neighbours, and the larger drop counts."""
+    """Detail, the typical step between pixels, does the same. The larger drop counts."""
     smoothness_by_detail: Curve = field(default_factory=lambda: Curve((1.5, 4), (1, 0)))
     smooth_psnr_rise_by_side: Curve = field(
         default_factory=lambda: Curve((640, 960, 1920), (0, 1, 2))
@@ -56,7 +56,7 @@ class VideoTuning:
     min_gain_step: float = 0.03
     """While no residual is drawn, the gain only follows once it is off by this share."""
     flat_share_by_side: Curve = field(default_factory=lambda: Curve((960, 1920), (0.6, 1)))
-    """Clear sky and flat colour keep this share of the residual, which is stronger in a small video."""
+    """Sky and flat colour keep this share of the residual. A large video's is faint anyway."""
     pilot_share: float = 0.12
     change_range: tuple[float, float] = (1.5, 6)
     """A block keeps its residual up to the first mean change of luma, and none from the second."""

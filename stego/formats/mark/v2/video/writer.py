@@ -112,7 +112,7 @@ class Mark2VideoWriter(VideoWriter):
 
 
 class _Gain:
-    """The residual's RMS in grey levels. A named strength lets it follow the motion and the detail."""
+    """The residual's RMS in grey levels. At a named strength, it follows motion and detail."""
 
     def __init__(self, size: Size, strength: Strength) -> None:
         self._side, self._strength = max(size), strength
