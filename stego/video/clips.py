@@ -81,9 +81,11 @@ class Clip(NamedTuple):
             assert isinstance(stream, av.VideoStream)
             codec.set_up(stream.codec_context, crf, model.reformat(format=pixel_format))
             stream.codec_context.time_base = _TIME_BASE
+            pts = -1
             for time, frame in chain([first], frames):
                 frame = frame.reformat(*size, pixel_format)
-                frame.pts, frame.time_base = round(time / _TIME_BASE), _TIME_BASE
+                pts = max(pts + 1, round(time / _TIME_BASE))
+                frame.pts, frame.time_base = pts, _TIME_BASE
                 frame.duration = round(1 / self.rate / _TIME_BASE)
                 frame.pict_type = PictureType.NONE
                 file.mux(stream.encode(frame))

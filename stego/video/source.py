@@ -1,5 +1,6 @@
 """Opening a video file, and decoding its frames in order."""
 
+import math
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -201,7 +202,10 @@ class _Clock:
         else:
             if stored + self._offset < self.last - self._one_second:
                 self._offset, self.has_restarted = self.last + self._usual_step - stored, True
-            self.last = max(stored + self._offset, self.last + 1)
+            # A frame that is out of order moves on by a millisecond, which any format can tell.
+            least_step = math.ceil(self._one_second / 1000)
+            time = stored + self._offset
+            self.last = time if time > self.last else self.last + least_step
         return self.last
 
 

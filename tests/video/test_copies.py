@@ -79,6 +79,12 @@ def test_a_variable_frame_rate_is_kept(suffix):
     assert [round(1000 * x.time) for x in frames_of(marked(clip, f"marked{suffix}"))] == times
 
 
+def test_frames_get_rising_times_whatever_the_file_says():
+    clock = source._Clock(time_base=Fraction(1, 10_000), rate=Fraction(10))
+    stored = [None, 1000, 1000, 500, None, 30_000, 0, 1000]
+    assert list(map(clock.tick, stored)) == [0, 1000, 1010, 1020, 2020, 30_000, 31_000, 32_000]
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
 def test_rotation_pixel_shape_and_colour_tags_are_kept(suffix):
     def set_up(_, stream):
