@@ -12,6 +12,8 @@ from PIL import Image, ImageOps
 import stego
 from stego.formats.mark.v2.format import mark_frame, pattern_of
 from stego.formats.mark.v2.known_marks import KnownMarks
+from stego.formats.mark.v2.origin import BindingCheck
+from stego.formats.mark.v2.tuning import Tuning
 from stego.formats.mark.v2.video import timeline
 from stego.formats.mark.v2.video.tracks import Trail
 from stego.lab.evaluation.videos import attacked, excerpt_starts, steps_of
@@ -88,6 +90,17 @@ def test_five_seconds_are_read_after(copies, tmp_path, spec):
 def test_a_screenshot_is_read_as_a_photo_and_is_never_called_copied(copies):
     for image in images_of(copies / f"{A}.mp4")[::17]:
         assert [(x.secret, x.origin) for x in stego.reveal_all(image, KEY)] == [(A, "unsure")]
+
+
+def test_a_frames_chips_say_that_it_is_unbound_however_much_else_accuses_it(monkeypatch):
+    """The other tests for a copied mark pass by chance in about one frame of a hundred."""
+    name, (key, mark) = next(iter(VIDEOS.items()))
+    screenshot = images_of(KEPT / name)[0]
+    monkeypatch.setattr(BindingCheck, "_describe_some_picture", lambda *_: True)
+    assert [(x.secret, x.origin) for x in stego.reveal_all(screenshot, key)] == [(mark, "unsure")]
+    monkeypatch.setattr("stego.formats.mark.v2.origin.TUNING", Tuning(min_unbound_likeness=9))
+    with pytest.raises(stego.Copied):
+        stego.reveal(screenshot, key)
 
 
 @pytest.mark.slow

@@ -211,10 +211,12 @@ class Layer:
         codeword: Bits,
         frame: Frame | None,
         corner: tuple[int, int] = (0, 0),
+        is_bound: bool = True,
     ) -> Array:
         """Returns what each chip (rows, columns, chips) carries: header, data or binding.
 
         `corner` is the row and the column of the pattern at which the view's first block lies.
+        Unless `is_bound`, the binding chips say that the mark is tied to no picture.
         """
         blocks = tuple(side // BLOCK for side in self.view.pixels.shape[2:])
         layout = pattern.layout(form, corner, blocks)
@@ -222,7 +224,8 @@ class Layer:
         values += layout.is_data * (2 * codeword.astype(np.float32) - 1)[layout.bit_numbers]
         if frame and pattern.binds(form):
             binding = BindingChips(pattern, frame, layout)
-            values += binding.laid_out(binding.values(self.view.cells))
+            said = binding.values(self.view.cells) if is_bound else binding.unbound_values
+            values += binding.laid_out(said)
         signs: Array = values * layout.signs
         return signs
 

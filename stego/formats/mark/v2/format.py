@@ -395,6 +395,8 @@ FLAT_DISTANCE = 1.5
 """In grey levels. Nearer its plane, noise could turn a patch's sign, so the chip's value is 0."""
 DISTANCE_RAMP = 5
 """Over this many further grey levels, the chip's value grows to -1 or 1."""
+UNBOUND_LEVEL = 0.7
+"""The size of each binding chip's value in a mark that is tied to no picture, as a video's is."""
 
 
 class BindingChips:
@@ -417,6 +419,9 @@ class BindingChips:
         """Each chip's block row, block column, and number within its block."""
         self.normals = normals[binding_ranks[self.places]]
         """The unit normal of each chip's plane, with a weight for each cell of its patch."""
+        word = pattern.keys.sign_stream(f"unbound {frame.content.hex()}", BINDING_CHIPS)
+        self.unbound_values = UNBOUND_LEVEL * word[binding_ranks[self.places]]
+        """What the chips carry instead, to say that the mark is tied to no picture."""
         rows, columns, _ = self.places
         self.patch_places = (rows + 1) // 2, (columns + 1) // 2
         """The row and the column of the cell that lies right of and below each patch's centre."""

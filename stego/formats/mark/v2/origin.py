@@ -9,7 +9,8 @@ plain background, such as a sky, or the one behind a cut-out.
 `this photo` is evidence, and needs binding chips that agree with the picture's brightness. `copied`
 is an accusation, and disagreement is not enough for it, since a tone curve, a change of hue or a
 new ground also changes brightness. It needs chips that describe some picture, and that no
-recolouring of this one explains. All else is `unsure`.
+recolouring of this one explains. All else is `unsure`, as is a video's frame, whose chips say that
+its mark is tied to no picture.
 """
 
 import math
@@ -98,6 +99,7 @@ class BindingCheck:
             return THIS_PHOTO
         is_copied = (
             likeness.is_unlike
+            and self._likeness_of(self._chips.unbound_values).value < TUNING.min_unbound_likeness
             and not any(self._likeness(half).is_own for half in _halves(cells))
             and self._recoloured_z_score(cells) * likeness.standard_error
             < TUNING.max_recoloured_likeness

@@ -256,6 +256,8 @@ class Tuning:
     min_own_likeness: float = 0.6
     max_copied_likeness: float = 0.3
     """A likeness is 1 in the mark's own photo and 0 in another. A verdict needs its own side."""
+    min_unbound_likeness: float = 0.5
+    """Chips that agree so well with the word of an unbound mark are those of a video's frame."""
     similar_photo_likeness: float = 0.1
     damaged_photo_likeness: float = 0.75
     likeness_standard_errors: float = 3.5

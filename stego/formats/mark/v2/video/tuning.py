@@ -34,7 +34,9 @@ class VideoTuning:
 
     max_coarse_video_side: int = 1000
     """A video whose long side has more pixels gets the middle view, and not the coarse one."""
-    psnr_by_side: Curve = field(default_factory=lambda: Curve((640, 1280, 1920), (46, 51, 52)))
+    psnr_by_side: Curve = field(
+        default_factory=lambda: Curve((640, 1280, 1920), (45.7, 50.7, 51.7))
+    )
     """Of a still scene of usual detail at `normal`, by the long side.
 
     A small video's chips have few pixels each, so an encoder drops more of them.

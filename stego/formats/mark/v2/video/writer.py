@@ -4,8 +4,8 @@ A residual that was drawn anew for each frame would flicker with the camera's no
 was kept for several would trail behind edges. So each block keeps its residual until its own
 picture has changed, and is then blended towards what Hnet draws for the present frame.
 
-The binding chips stay at 0. They would have to change with every motion, and a frame whose chips
-lagged behind its picture could pass for a forgery.
+The binding chips say that the mark is tied to no picture. They would otherwise have to change with
+every motion, and a frame whose chips lagged behind its picture could pass for a forgery.
 """
 
 import math
@@ -94,7 +94,10 @@ class Mark2VideoWriter(VideoWriter):
 
     @cached_property
     def _signs(self) -> list[Array]:
-        return [self._layer.signs(self._pattern, x.form, x.codeword, None) for x in self._frames]
+        return [
+            self._layer.signs(self._pattern, x.form, x.codeword, x, is_bound=False)
+            for x in self._frames
+        ]
 
     @staticmethod
     def _is_due(changed_share: float, age: float) -> bool:
