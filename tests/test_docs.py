@@ -6,7 +6,7 @@ import pytest
 
 from helpers import ROOT, python
 from manual import run_programs
-from video_files import write_clip
+from video_files import pan, write_clip
 
 PAGES = [
     ROOT / "README.md",
@@ -50,7 +50,7 @@ def test_the_tracing_page_leads_from_a_table_to_the_leak(cli):
 
 @pytest.mark.slow
 def test_the_video_page_leads_from_a_table_to_the_leak(cli):
-    write_clip("clip.mp4", seconds=2, sound="aac")
+    write_clip("clip.mp4", images=pan(20, (960, 540)), sound="aac")
     page = ROOT / "docs" / "video.md"
     run_programs(page, cli)
     [entry] = json.loads(Path("found.json").read_text())["files"]

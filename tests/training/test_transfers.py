@@ -111,8 +111,8 @@ def test_the_manual_gives_each_kinds_copies_and_reads(kind):
 
 @pytest.mark.parametrize("spec", [each for each in ATTACK_SPECS if "+" not in each])
 @pytest.mark.slow
-def test_only_webp_adds_a_read(spec):
+def test_only_a_codec_on_the_host_adds_a_read(spec):
     tiny = {"model.width": 16, "model.depth": 1, "train.average": 0.9, "train.accumulate": 1}
     copies, reads = transfers("blocks", 32, spec, **tiny)
-    assert reads == 1 + spec.startswith("webp")
+    assert reads == 1 + spec.startswith(("webp", "h26"))
     assert copies <= MORE_COPIES.get(spec, 4)
